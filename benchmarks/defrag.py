@@ -23,9 +23,9 @@ from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU, MEMORY, Resources
-from reberth.placement.world import World
+from reberth.placement.snapshot import World
 from reberth.planner.defrag import plan_defrag
-from reberth.planner.plan import DrainRequest, Plan
+from reberth.planner.result import DrainRequest, Plan
 
 NODES = 5_000
 _NAMESPACE = "ml"

@@ -19,9 +19,9 @@ from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.resources import CPU, GPU, MEMORY
-from reberth.placement.world import World
+from reberth.placement.snapshot import World
 from reberth.planner.drain import plan_drain
-from reberth.planner.plan import DrainRequest, Plan
+from reberth.planner.result import DrainRequest, Plan
 
 NODES, PODS = 10_000, 100_000
 

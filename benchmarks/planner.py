@@ -12,7 +12,7 @@ from time import perf_counter
 from ortools.sat.python import cp_model
 
 from reberth import Node, Pod, SearchTimeout, drain
-from reberth.planner.search import Impossible, Outcome, Packed, Problem, TimedOut, pack
+from reberth.solver.packing import Impossible, Outcome, Packed, Problem, TimedOut, pack
 
 SECONDS = 1.0
 

@@ -21,7 +21,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from benchmarks.replay import Replay, replaying
-from reberth.kube.api import PAGE_SIZE
+from reberth.kube.client.api import PAGE_SIZE
 from reberth_controller.webhook.certificates import issue
 
 NODES, PODS = 5_000, 150_000

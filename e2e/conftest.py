@@ -8,7 +8,7 @@ from e2e.cluster import GPUS, RealCluster, gpu_nodes
 from e2e.connection import KubeconfigClient
 from e2e.release import NAMESPACE, RESTRICTED, Release, split_image
 from reberth.api import names
-from reberth.kube.errors import ConfigError
+from reberth.kube.client.errors import ConfigError
 from reberth.model.resources import GPU
 from reberth.sandbox import binaries
 from reberth.sandbox.errors import SandboxError

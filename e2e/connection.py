@@ -2,7 +2,7 @@
 
 import asyncio
 
-from reberth.kube.credentials import Credentials
+from reberth.kube.auth.credentials import Credentials
 from reberth.sandbox.client import Client
 
 

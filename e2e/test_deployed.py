@@ -3,7 +3,7 @@
 from e2e.cluster import MINE
 from e2e.release import NAMESPACE
 from reberth.api import names
-from tests.drain import scenes
+from tests.integration.drain import scenes
 from tests.support import build
 from tests.support.cluster import is_ready
 

@@ -13,18 +13,18 @@ import typer
 
 from reberth.api import names
 from reberth.api.pod_rules import read_pod_rules
-from reberth.kube.api import Api, connect
-from reberth.kube.cache import ClusterCache
-from reberth.kube.errors import KubeError
+from reberth.kube.client.api import Api, connect
+from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.errors import KubeError
 from reberth.kube.lease import Leader
 from reberth.model.label_keys import label_key
 from reberth.serving.logs import configure_logging
 from reberth.serving.probes import add_probes, new_app
 from reberth.serving.server import run_until_signalled, serve
-from reberth_controller import metrics
-from reberth_controller.leading import RUNS, Leading
-from reberth_controller.mover.cluster import Cluster
-from reberth_controller.settings import Settings
+from reberth_controller.runtime import metrics
+from reberth_controller.manager import RUNS, Leading
+from reberth_controller.runtime.context import Cluster
+from reberth_controller.runtime.settings import Settings
 from reberth_controller.webhook import serve_webhook
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)

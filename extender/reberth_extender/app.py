@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
-from reberth.kube.cache import ClusterCache
+from reberth.kube.cache.cluster import ClusterCache
 from reberth.serving.probes import add_probes, new_app
 from reberth_extender import protocol
 from reberth_extender.metrics import Metrics

@@ -4,9 +4,9 @@ import asyncio
 import logging
 from typing import NoReturn
 
-from reberth.kube.api import Api
-from reberth.kube.errors import KubeError, NotFound
-from reberth.kube.kinds import Kind
+from reberth.kube.client.api import Api
+from reberth.kube.client.errors import KubeError, NotFound
+from reberth.kube.client.kinds import Kind
 
 log = logging.getLogger(__name__)
 

@@ -11,13 +11,13 @@ from typing import Annotated
 import typer
 
 from reberth.api import names
-from reberth.kube.api import connect
-from reberth.kube.cache import ClusterCache
-from reberth.kube.errors import KubeError
+from reberth.kube.client.api import connect
+from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.errors import KubeError
 from reberth.model.label_keys import label_key
 from reberth.model.resources import GPU
-from reberth.placement.completion import Objective
-from reberth.placement.strategies import BEST_FIT, STRATEGIES, SparingGpus
+from reberth.placement.scoring.completion import Objective
+from reberth.placement.scoring.strategies import BEST_FIT, STRATEGIES, SparingGpus
 from reberth.serving.logs import configure_logging
 from reberth.serving.server import run_until_signalled, serve
 from reberth_extender.app import build_app, build_probes

@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
-from reberth.kube.cache import ClusterCache
+from reberth.kube.cache.cluster import ClusterCache
 from reberth.serving.collectors import ClusterCollector
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10)

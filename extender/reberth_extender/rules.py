@@ -12,10 +12,10 @@ from reberth.api import names
 from reberth.model.ledger import Ledger, Slot
 from reberth.model.node import UNSCHEDULABLE_TAINT, NodeInfo, Taint
 from reberth.model.pod import PodInfo
-from reberth.placement.fit import Shortfall, shortfall
-from reberth.placement.strategies import Strategy
+from reberth.placement.rules.fit import Shortfall, shortfall
+from reberth.placement.scoring.strategies import Strategy
 from reberth_extender.protocol import Filtered
-from reberth_extender.wishes import Wish
+from reberth_extender.gpu_models.preferences import Wish
 
 TOP_SCORE = 10
 UNKNOWN_NODE = "the extender has not seen this node"

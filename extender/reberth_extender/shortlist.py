@@ -10,7 +10,7 @@ from itertools import chain, islice
 from reberth.model.ledger import Ledger, Slot
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
-from reberth.placement.strategies import Strategy
+from reberth.placement.scoring.strategies import Strategy
 from reberth_extender import rules
 from reberth_extender.protocol import Candidates
 

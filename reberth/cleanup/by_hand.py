@@ -5,7 +5,7 @@ import shlex
 
 from reberth.api import names
 from reberth.api.job_transfer import JobTransfer, Mode
-from reberth.kube.api import Json
+from reberth.kube.client.api import Json
 
 RESUMPTION: Json = {
     "metadata": {"annotations": {names.SUSPENDED_FOR_ANNOTATION: None, names.UNSETTLED_ANNOTATION: None}},

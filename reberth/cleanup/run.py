@@ -8,9 +8,9 @@ from functools import partial
 from reberth.cleanup.by_hand import ByHand
 from reberth.cleanup.leftovers import Leftover, NotYet, find_leftovers
 from reberth.cleanup.takeover import as_leader, check_namespace, stop_controller
-from reberth.kube.api import Api
-from reberth.kube.errors import ApiError
-from reberth.kube.parallel import each
+from reberth.kube.client.api import Api
+from reberth.kube.client.errors import ApiError
+from reberth.kube.client.parallel import each
 
 _PAUSE = 3.0
 """Longer than the webhook's timeout, so that the next look sees a pod that was being gated at the last."""

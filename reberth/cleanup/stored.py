@@ -6,9 +6,9 @@ import logging
 from dataclasses import dataclass
 
 from reberth.api import names
-from reberth.kube.api import Api, Json
-from reberth.kube.errors import Conflict
-from reberth.kube.kinds import POD, SECRET
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import Conflict
+from reberth.kube.client.kinds import POD, SECRET
 from reberth.model.objects import dig
 
 log = logging.getLogger(__name__)

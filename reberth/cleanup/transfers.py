@@ -13,10 +13,10 @@ from reberth.api.member_cluster import LOCAL
 from reberth.cleanup import by_hand
 from reberth.cleanup.by_hand import ByHand
 from reberth.cleanup.writes import without_finalizer
-from reberth.kube.api import Api, Json
-from reberth.kube.edit import edit
-from reberth.kube.errors import ApiError, Conflict
-from reberth.kube.kinds import JOB, JOB_TRANSFER, POD
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.edit import edit
+from reberth.kube.client.errors import ApiError, Conflict
+from reberth.kube.client.kinds import JOB, JOB_TRANSFER, POD
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import controller_of, dig
 from reberth.planner.transfer import jobs

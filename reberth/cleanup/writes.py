@@ -3,10 +3,10 @@
 from reberth.api import names
 from reberth.api.moves import Move
 from reberth.api.workload import TEMPLATE_HASH_LABEL
-from reberth.kube.api import Api, Json
-from reberth.kube.edit import edit
-from reberth.kube.events import reference
-from reberth.kube.kinds import DEPLOYMENT, NODE, POD, REPLICA_SET
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.edit import edit
+from reberth.kube.client.events import reference
+from reberth.kube.client.kinds import DEPLOYMENT, NODE, POD, REPLICA_SET
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import typer
 
-from reberth.kube.errors import ApiError, Forbidden, KubeError
+from reberth.kube.client.errors import ApiError, Forbidden, KubeError
 
 _DENIED = re.compile(
     r'User "(.*?)" cannot (\w+) resource "(.*?)" in API group "(.*?)"(?: in the namespace "(.*?)")?'

@@ -9,18 +9,18 @@ from typing import Annotated
 
 import typer
 
-from reberth.cli.cleanup import cleanup
-from reberth.cli.defrag import defrag
-from reberth.cli.demo import demo
-from reberth.cli.drain import drain
-from reberth.cli.kubectl_flags import KubectlSyntax
-from reberth.cli.plan import plan
-from reberth.cli.sandbox import sandbox
-from reberth.cli.scheduler_config import scheduler_config
-from reberth.cli.simulate import simulate
-from reberth.cli.top import top
-from reberth.cli.transfer import transfer
-from reberth.kube.errors import KubeError
+from reberth.cli.commands.cleanup import cleanup
+from reberth.cli.commands.defrag import defrag
+from reberth.cli.commands.demo import demo
+from reberth.cli.commands.drain import drain
+from reberth.cli.options.kubectl_flags import KubectlSyntax
+from reberth.cli.commands.plan import plan
+from reberth.cli.commands.sandbox import sandbox
+from reberth.cli.commands.scheduler_config import scheduler_config
+from reberth.cli.commands.simulate import simulate
+from reberth.cli.commands.top import top
+from reberth.cli.commands.transfer import transfer
+from reberth.kube.client.errors import KubeError
 
 EXPECTED_ERRORS: tuple[type[Exception], ...] = (KubeError, OSError)
 """Trouble outside the program, whose text says all that a user needs. Anything else keeps its traceback."""

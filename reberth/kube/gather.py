@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Awaitable, Collection, Iterable, Sequence
 
 from reberth.api import names
-from reberth.kube import kinds
-from reberth.kube.api import Api, Json
-from reberth.kube.errors import Forbidden, NotFound
-from reberth.kube.kinds import Kind
+from reberth.kube.client import kinds
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import Forbidden, NotFound
+from reberth.kube.client.kinds import Kind
 from reberth.model.decode import pod_from_json
 from reberth.model.in_tree import PLUGINS, driver_of
 from reberth.model.objects import Objects, controller_of, dig

@@ -14,7 +14,7 @@ from reberth.model.ledger import Ledger, Slot
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU
-from reberth.placement.strategies import strategy_named
+from reberth.placement.scoring.strategies import strategy_named
 
 _LARGEST = 2**63 - 1
 """The most that Kubernetes can count."""

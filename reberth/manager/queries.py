@@ -7,7 +7,7 @@ from reberth.manager.errors import UnknownName, WrongType
 from reberth.manager.moves import search_moves
 from reberth.manager.values import Node, Pod, info_of, slot_of
 from reberth.model.ledger import Slot
-from reberth.placement.fit import misfit
+from reberth.placement.rules.fit import misfit
 
 
 def eligible_nodes(nodes: Iterable[Node], pod: Pod) -> list[str]:

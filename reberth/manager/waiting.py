@@ -7,7 +7,7 @@ from reberth.manager.sizes import spelled
 from reberth.model.ledger import Slot
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU
-from reberth.placement.fit import misfit, shortfall
+from reberth.placement.rules.fit import misfit, shortfall
 
 
 def why_no_node(pod: PodInfo, slots: Collection[Slot]) -> Waiting | None:

@@ -11,8 +11,8 @@ from reberth.model.ledger import Ledger, Slot
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, figure, is_gpu
-from reberth.placement.fit import Misfit, shortfall
-from reberth.placement.world import World
+from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement.snapshot import World
 
 _NOT_READY = Misfit("NodeNotReady", "cannot run on a node that is not Ready")
 

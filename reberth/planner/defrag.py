@@ -10,15 +10,15 @@ from reberth.api.moves import Blocker
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, figure
 from reberth.placement.quarantine import quarantined
-from reberth.placement.world import World
-from reberth.planner.explain import by_rule
-from reberth.planner.extras import Extras
-from reberth.planner.no_shift import not_enough_free, why_no_shift
-from reberth.planner.pace import shifted_at_pace, slowdowns
-from reberth.planner.plan import Answer, DrainRequest, Infeasible, OutOfTime, Plan, blocker
-from reberth.planner.referee import ForOnePod, Referee
-from reberth.planner.search import Impossible
-from reberth.planner.shift import Found, Goal, shift
+from reberth.placement.snapshot import World
+from reberth.planner.assignment.explain import by_rule
+from reberth.planner.make_room.candidates import Extras
+from reberth.planner.make_room.explain import not_enough_free, why_no_shift
+from reberth.planner.optimize.gpu_speed import shifted_at_pace, slowdowns
+from reberth.planner.result import Answer, DrainRequest, Infeasible, OutOfTime, Plan, blocker
+from reberth.planner.make_room.validate import ForOnePod, Referee
+from reberth.solver.packing import Impossible
+from reberth.solver.min_moves import Found, Goal, shift
 
 _Task = tuple[Goal, Referee]
 

@@ -9,22 +9,22 @@ from reberth.api.moves import Action, Blocker
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
-from reberth.placement.fit import Misfit
+from reberth.placement.rules.fit import Misfit
 from reberth.placement.quarantine import quarantined
-from reberth.placement.world import World
-from reberth.planner import preemption
-from reberth.planner.attempt import Attempt
-from reberth.planner.explain import explain, unmodelled_blocker
-from reberth.planner.extra_moves import plan_with_extras
-from reberth.planner.improve import Improver
-from reberth.planner.pace import at_pace, slowdowns
-from reberth.planner.part_plan import plan_part
-from reberth.planner.plan import Answer, DrainRequest, Infeasible, OutOfTime, Plan, Step
-from reberth.planner.relations import Relations
-from reberth.planner.screening import Screening
-from reberth.planner.sources import pods_to_clear
-from reberth.planner.targets import Targets
-from reberth.planner.triage import review, too_many, triage
+from reberth.placement.snapshot import World
+from reberth.planner.assignment import preemption
+from reberth.planner.assignment.attempt import Attempt
+from reberth.planner.assignment.explain import explain, unmodelled_blocker
+from reberth.planner.make_room.extra_moves import plan_with_extras
+from reberth.planner.optimize.improve import Improver
+from reberth.planner.optimize.gpu_speed import at_pace, slowdowns
+from reberth.planner.partial.partial_plan import plan_part
+from reberth.planner.result import Answer, DrainRequest, Infeasible, OutOfTime, Plan, Step
+from reberth.planner.assignment.relations import Relations
+from reberth.planner.partial.subset_review import Screening
+from reberth.planner.eligibility.sources import pods_to_clear
+from reberth.planner.assignment.targets import Targets
+from reberth.planner.eligibility import review, too_many, triage
 
 _QUARANTINED = Misfit("Quarantined", "is kept off nodes that have just failed a GPU pod")
 

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 from reberth.api import names
 from reberth.api.moves import Blocker, Move
 from reberth.model.pod import PodInfo
-from reberth.placement.fit import Misfit, shortfall
-from reberth.placement.world import World
-from reberth.planner import preemption
-from reberth.planner.consent import consents, movable_in
-from reberth.planner.detached import make_way
-from reberth.planner.plan import DrainRequest
-from reberth.planner.targets import objection
-from reberth.planner.triage import triage
-from reberth.planner.triage.caution import caution
+from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement.snapshot import World
+from reberth.planner.assignment import preemption
+from reberth.planner.eligibility.consent import consents, movable_in
+from reberth.planner.eligibility.detached import make_way
+from reberth.planner.result import DrainRequest
+from reberth.planner.assignment.targets import objection
+from reberth.planner.eligibility import triage
+from reberth.planner.eligibility.protected import caution
 
 
 def recheck(world: World, request: DrainRequest, move: Move, hold: PodInfo | None) -> str | None:

@@ -1,6 +1,6 @@
 """The sandbox's errors."""
 
-from reberth.kube.errors import KubeError
+from reberth.kube.client.errors import KubeError
 
 
 class SandboxError(KubeError):

@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from reberth.api import names
-from reberth.kube.cache import ClusterCache
+from reberth.kube.cache.cluster import ClusterCache
 from reberth.model.ledger import Ledger
 from reberth.placement.room import Room, gpu_kinds, held_by_node, survey
 

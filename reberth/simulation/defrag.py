@@ -9,9 +9,9 @@ from reberth.api.nodedrain import NodeDrainSpec
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
-from reberth.placement.world import World
+from reberth.placement.snapshot import World
 from reberth.planner.defrag import plan_defrag
-from reberth.planner.plan import DrainRequest, Plan
+from reberth.planner.result import DrainRequest, Plan
 from reberth.simulation.cluster import NAMESPACE, OWNER
 from reberth.simulation.policies import POLICIES, Policy, Rescue
 

@@ -12,7 +12,7 @@ from typing import Final
 
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
-from reberth.placement.strategies import STRATEGIES, SparingGpus, Strategy
+from reberth.placement.scoring.strategies import STRATEGIES, SparingGpus, Strategy
 from reberth.simulation.cluster import Amounts, Cluster
 from reberth.simulation.workload import Size
 

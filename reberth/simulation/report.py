@@ -5,7 +5,7 @@ from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
-from reberth.placement.strategies import STRATEGIES
+from reberth.placement.scoring.strategies import STRATEGIES
 from reberth.simulation import drawing
 from reberth.simulation.churn import LIMIT, Comparison
 

@@ -11,11 +11,11 @@ import sys
 from collections import Counter
 from dataclasses import dataclass, field
 
-from reberth.kube.api import connect
+from reberth.kube.client.api import connect
 from reberth.kube.gather import gather
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
-from reberth.placement.world import World
+from reberth.placement.snapshot import World
 from tests.differential.clusters import RandomCluster
 from tests.differential.oracle import RULES, start_oracle, without
 

@@ -1,6 +1,6 @@
 """A slice of the soak. `make soak` runs all of it."""
 
-from tests.drain.scenes import allow_surges
+from tests.integration.drain.scenes import allow_surges
 from tests.soak.batch import run_batch
 from tests.soak.faults import fault_for
 from tests.soak.history import phase_of

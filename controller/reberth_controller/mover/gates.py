@@ -4,15 +4,15 @@ import logging
 
 from reberth.api import names
 from reberth.cleanup.writes import is_gated
-from reberth.kube.api import Api, Json
-from reberth.kube.edit import edit
-from reberth.kube.errors import ApiError
-from reberth.kube.kinds import POD
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.edit import edit
+from reberth.kube.client.errors import ApiError
+from reberth.kube.client.kinds import POD
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Requirement
-from reberth_controller.mover.cluster import Cluster
-from reberth_controller.mover.holds import idle_pod
+from reberth_controller.runtime.context import Cluster
+from reberth_controller.mover.holds.pods import idle_pod
 from reberth_controller.mover.retry import may_pass
 
 log = logging.getLogger(__name__)

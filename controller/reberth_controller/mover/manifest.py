@@ -3,9 +3,9 @@
 import copy
 
 from reberth.api import names
-from reberth.kube.api import Json
+from reberth.kube.client.api import Json
 from reberth.model.objects import dig
-from reberth.placement.gpu_models import BAR_MARK
+from reberth.placement.rules.gpu_models import BAR_MARK
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _TOKEN_VOLUME = "kube-api-access-"

@@ -2,9 +2,9 @@
 
 from reberth.api import names
 from reberth.cleanup.writes import cordoned_by
-from reberth.kube.api import Api, Json
-from reberth.kube.edit import edit
-from reberth.kube.kinds import NODE
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.edit import edit
+from reberth.kube.client.kinds import NODE
 from reberth.model.objects import dig
 
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from reberth.planner.plan import DrainRequest
+from reberth.planner.result import DrainRequest
 from reberth_controller.mover.record import Setback
 
 

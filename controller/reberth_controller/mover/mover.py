@@ -8,22 +8,23 @@ from contextlib import suppress
 
 from reberth.api.base import epoch, seconds
 from reberth.api.moves import RESERVED, Action, Blocker, Move, MoveState, Phase
-from reberth.kube.cache import Entry
-from reberth.kube.errors import KubeError
+from reberth.kube.cache.cluster import Entry
+from reberth.kube.client.errors import KubeError
 from reberth.model.pod import PodInfo
-from reberth_controller.mover import claims, progress
-from reberth_controller.mover.cluster import Cluster
-from reberth_controller.mover.company import Company
-from reberth_controller.mover.demand import Demands
-from reberth_controller.mover.evict import Evictor
-from reberth_controller.mover.handover import HandOvers
-from reberth_controller.mover.holds import release
+from reberth_controller.mover.replacement import matching
+from reberth_controller.mover import progress
+from reberth_controller.runtime.context import Cluster
+from reberth_controller.mover.handover.batching import Company
+from reberth_controller.mover.replacement.owner import Demands
+from reberth_controller.mover.evictor import Evictor
+from reberth_controller.mover.handover.handover import HandOvers
+from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.mission import Mission
 from reberth_controller.mover.record import Record
-from reberth_controller.mover.recreate import Recreator
-from reberth_controller.mover.rehold import Reholder
+from reberth_controller.mover.bare_pods.recreate import Recreator
+from reberth_controller.mover.holds.restore import Reholder
 from reberth_controller.mover.retry import Backoff, may_pass
-from reberth_controller.mover.surge import Surges
+from reberth_controller.mover.surge.surge import Surges
 
 CANCEL_GRACE = 15.0
 """Once the resource is deleted, pods that are evicted already get this long to take their room."""
@@ -86,8 +87,8 @@ class Mover:
         await self._surges.advance(self._idle_moves())
         # 2. Match new pods to holds. A claim is written before it is acted on.
         await self._recreator.recreate_due()
-        await claims.vet_revisions(self._cluster, self._record)
-        claims.claim_waiting(self._cluster, self._record)
+        await matching.vet_revisions(self._cluster, self._record)
+        matching.claim_waiting(self._cluster, self._record)
         await self._demands.settle_due()
         self._describe()
         await self._record.flush()

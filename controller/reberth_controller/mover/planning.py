@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from reberth.api.moves import DRAINED, PLANNED, Action, Blocker, Phase
 from reberth.api.nodedrain import NodeDrainSpec
-from reberth.planner.plan import Answer, DrainRequest, Infeasible, OutOfTime, Plan
-from reberth_controller.metrics import PLANNER_SECONDS
-from reberth_controller.mover.cluster import Cluster
+from reberth.planner.result import Answer, DrainRequest, Infeasible, OutOfTime, Plan
+from reberth_controller.runtime.metrics import PLANNER_SECONDS
+from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.preflight import preflight
 from reberth_controller.mover.record import Record
 

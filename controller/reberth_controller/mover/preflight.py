@@ -5,17 +5,17 @@ from functools import partial
 
 from reberth.api.moves import Action, Blocker
 from reberth.cleanup.writes import evict, set_fence
-from reberth.kube.errors import ApiError, Conflict, NotFound, TooManyRequests
-from reberth.kube.kinds import POD
-from reberth.kube.parallel import each
-from reberth.planner.plan import Step, blocker
-from reberth_controller.mover.cluster import Cluster
+from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequests
+from reberth.kube.client.kinds import POD
+from reberth.kube.client.parallel import each
+from reberth.planner.result import Step, blocker
+from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.detach import detach
 from reberth_controller.mover.gates import let_through
-from reberth_controller.mover.holds import hold_pod, workload_of
+from reberth_controller.mover.holds.pods import hold_pod, workload_of
 from reberth_controller.mover.record import Record
 from reberth_controller.mover.retry import may_pass
-from reberth_controller.mover.stored import try_recreating
+from reberth_controller.mover.bare_pods.store import try_recreating
 
 Trial = Callable[[], Awaitable[object]]
 

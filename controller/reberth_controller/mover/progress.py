@@ -6,8 +6,8 @@ from reberth.api.base import epoch, timestamp
 from reberth.api.moves import Action, Blocker, Move, MoveState
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
-from reberth.planner.detached import detached_from
-from reberth_controller.mover.evict import has_left
+from reberth.planner.eligibility.detached import detached_from
+from reberth_controller.mover.evictor import has_left
 from reberth_controller.mover.record import Record, Setback
 
 

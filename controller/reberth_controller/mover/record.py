@@ -18,13 +18,13 @@ from reberth.api.moves import (
     MoveStatus,
     Phase,
 )
-from reberth.kube.api import Api, Json
-from reberth.kube.edit import edit, replace_status
-from reberth.kube.errors import Invalid, NotFound
-from reberth.kube.events import Events, reference
-from reberth.kube.kinds import Kind
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.edit import edit, replace_status
+from reberth.kube.client.errors import Invalid, NotFound
+from reberth.kube.client.events import Events, reference
+from reberth.kube.client.kinds import Kind
 from reberth.model.pod import PodInfo
-from reberth_controller.metrics import Tally
+from reberth_controller.runtime.metrics import Tally
 
 log = logging.getLogger(__name__)
 

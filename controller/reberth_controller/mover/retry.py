@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from reberth.kube.errors import ApiError, KubeError, WriteRefused
+from reberth.kube.client.errors import ApiError, KubeError, WriteRefused
 
 log = logging.getLogger(__name__)
 

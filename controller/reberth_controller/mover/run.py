@@ -18,17 +18,17 @@ from reberth.api.moves import (
     MoveState,
     Phase,
 )
-from reberth.kube.api import Json
-from reberth.kube.errors import ApiError, KubeError
-from reberth.kube.parallel import each
-from reberth.planner.plan import DrainRequest, Infeasible, Plan
-from reberth_controller.mover.cluster import Cluster
-from reberth_controller.mover.holds import release_all
+from reberth.kube.client.api import Json
+from reberth.kube.client.errors import ApiError, KubeError
+from reberth.kube.client.parallel import each
+from reberth.planner.result import DrainRequest, Infeasible, Plan
+from reberth_controller.runtime.context import Cluster
+from reberth_controller.mover.holds.pods import release_all
 from reberth_controller.mover.mover import Mover
 from reberth_controller.mover.planning import Planning
 from reberth_controller.mover.record import Record, Setback
-from reberth_controller.mover.recreate import account_for_stored
-from reberth_controller.mover.reserve import create_holds, next_wave, wait_for_holds
+from reberth_controller.mover.bare_pods.recreate import account_for_stored
+from reberth_controller.mover.holds.reserve import create_holds, next_wave, wait_for_holds
 from reberth_controller.mover.retry import Backoff, may_pass
 
 log = logging.getLogger(__name__)

@@ -7,15 +7,15 @@ from typing import NoReturn
 
 from reberth.api import names
 from reberth.cleanup.writes import ungate, unmark
-from reberth.kube.cache import Entry
-from reberth.kube.errors import KubeError
-from reberth.kube.parallel import each
+from reberth.kube.cache.cluster import Entry
+from reberth.kube.client.errors import KubeError
+from reberth.kube.client.parallel import each
 from reberth.model.pod import PodInfo
-from reberth_controller.mover.claims import belongs_to, unwanted
-from reberth_controller.mover.cluster import Cluster
-from reberth_controller.mover.holds import release
+from reberth_controller.mover.replacement.matching import belongs_to, unwanted
+from reberth_controller.runtime.context import Cluster
+from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.retry import Backoff
-from reberth_controller.mover.strays import give_back, sweep_strays
+from reberth_controller.mover.surge.orphans import give_back, sweep_strays
 
 _GATED_TICK, _SWEEP_INTERVAL = 0.1, 2.0
 

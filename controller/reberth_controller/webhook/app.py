@@ -7,9 +7,9 @@ from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response
 from starlette.requests import ClientDisconnect
 
-from reberth.kube.api import Json
+from reberth.kube.client.api import Json
 from reberth.serving.probes import new_app
-from reberth_controller.metrics import WEBHOOK_DECISIONS
+from reberth_controller.runtime.metrics import WEBHOOK_DECISIONS
 from reberth_controller.webhook.decision import ROUTE_PATH, NewPod, needs_gate, patch_for, route
 from reberth_controller.webhook.holds import Holds
 

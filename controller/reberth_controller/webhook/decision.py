@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from reberth.api import names, workload
-from reberth.kube.api import Json
+from reberth.kube.client.api import Json
 from reberth.model.pod import Owner
 from reberth_controller.webhook.holds import Holds
 

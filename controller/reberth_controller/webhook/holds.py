@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from reberth.api import names
-from reberth.kube.cache import Entry
+from reberth.kube.cache.cluster import Entry
 from reberth.model.pod import PodInfo
-from reberth.planner.sources import is_hold
+from reberth.planner.eligibility.sources import is_hold
 
 
 class Holds:

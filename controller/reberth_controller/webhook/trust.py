@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from typing import NoReturn
 
 from reberth.api import names
-from reberth.kube.api import Api, Json
-from reberth.kube.errors import Conflict, KubeError
-from reberth.kube.kinds import SECRET, WEBHOOK_CONFIGURATION
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import Conflict, KubeError
+from reberth.kube.client.kinds import SECRET, WEBHOOK_CONFIGURATION
 from reberth_controller.webhook.certificates import Identity, issue
 from reberth_controller.webhook.decision import ROUTE_PATH, ROUTE_WEBHOOK
 

@@ -13,7 +13,7 @@ from reberth.model.objects import Json, dig
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import PODS, is_gpu
 from reberth.model.saved.shapes import SAVE_COMMAND, SAVE_PROFILES
-from reberth.model.saved.snapshot import Snapshot
+from reberth.model.saved.cluster import Snapshot
 
 _USUAL_POD_LIMIT = 110
 _OWNERS = {("apps", "ReplicaSet"), ("apps", "StatefulSet"), ("batch", "Job")}

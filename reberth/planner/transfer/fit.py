@@ -10,11 +10,11 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, is_gpu
-from reberth.placement.world import World
-from reberth.planner.explain import explain
-from reberth.planner.plan import OutOfTime
-from reberth.planner.transfer.seating import Seating, Seats
-from reberth.planner.transfer.spare import node_of, nodes_left
+from reberth.placement.snapshot import World
+from reberth.planner.assignment.explain import explain
+from reberth.planner.result import OutOfTime
+from reberth.planner.transfer.placement import Seating, Seats
+from reberth.planner.transfer.scale_up import node_of, nodes_left
 
 _OUTSIDE_A_DRAIN = (
     (r"which \S+/\S+ has", "which another pod has"),  # the reader may have no right to that pod's name

@@ -7,7 +7,7 @@ from reberth.api.moves import Blocker
 from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
 from reberth.model.resources import MEMORY, figure, from_thousandths, parse_quantity
-from reberth.planner.triage.quotas import covers, standing, usage_of
+from reberth.planner.eligibility.quotas import covers, standing, usage_of
 
 _STORAGE = "requests.storage"
 

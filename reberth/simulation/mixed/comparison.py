@@ -5,7 +5,7 @@ from math import ceil, floor, log10
 from statistics import fmean
 from typing import NamedTuple
 
-from reberth.placement.completion import Objective
+from reberth.placement.scoring.completion import Objective
 from reberth.simulation import drawing
 from reberth.simulation.mixed.policies import BASELINE, POLICIES
 from reberth.simulation.mixed.replay import Run, replay

@@ -7,8 +7,8 @@ from math import inf
 
 import numpy as np
 
-from reberth.placement.completion import Dispatcher, Fleet, Job, Objective
-from reberth.placement.completion.fleet import Floats
+from reberth.placement.scoring.completion import Dispatcher, Fleet, Job, Objective
+from reberth.placement.scoring.completion.fleet import Floats
 from reberth.simulation.mixed.replay import Policy, Scene
 
 BASELINE = "first-free"

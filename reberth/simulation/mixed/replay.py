@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from reberth.placement.completion import Job, next_doubt, remaining
-from reberth.placement.completion.fleet import Floats
+from reberth.placement.scoring.completion import Job, next_doubt, remaining
+from reberth.placement.scoring.completion.fleet import Floats
 from reberth.simulation.mixed.workload import Pool, Task
 
 

@@ -1,0 +1,1 @@
+"""`unmanagedPods: Recreate`: moves pods that have no controller."""

@@ -1,0 +1,1 @@
+"""Passes held room to a replacement, behind a fence."""

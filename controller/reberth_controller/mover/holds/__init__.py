@@ -1,0 +1,1 @@
+"""Holds: idle pods that keep room on a target node."""

@@ -1,0 +1,1 @@
+"""Finds the new pod that replaces a moved one."""

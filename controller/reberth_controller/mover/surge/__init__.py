@@ -1,0 +1,1 @@
+"""`moveStrategy: SurgeFirst`: the replacement starts before the old pod is evicted."""

@@ -1,0 +1,1 @@
+"""The controllers that `--multi-cluster` adds."""

@@ -1,0 +1,57 @@
+"""Which of the clusters in which a Job would start a policy likes best."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from reberth.api.balance_policy import BalancePolicySpec, ClusterChoice
+from reberth.api.moves import Blocker
+from reberth_controller.multicluster.balance_policy.candidate import Candidate
+
+if TYPE_CHECKING:
+    from reberth_controller.multicluster.balance_policy.expressions import Expression
+
+
+@dataclass(frozen=True, order=True)
+class Rank:
+    """The lowest wins."""
+
+    failures: int
+    score: float
+    preference: float
+    new_nodes: int
+    fullness: int
+    name: str
+
+
+class Choice:
+    def __init__(self, spec: BalancePolicySpec) -> None:
+        """Raises ValueError for an expression that can never work."""
+        self._prefer = spec.prefer
+        self._filter, self._score = _compile("filter", spec.filter), _compile("score", spec.score)
+
+    def rank(self, candidate: Candidate, failures: int = 0) -> Rank | Blocker:
+        """`failures` counts the Job's transfers to that cluster that came to nothing."""
+        cluster, offer = candidate.cluster, candidate.offer
+        try:
+            if self._filter and not self._filter.evaluate(candidate):
+                return Blocker(reason="FilteredOut", message="The filter rules it out.")
+            score = self._score.evaluate(candidate) if self._score else 0.0
+        except ValueError as error:
+            return Blocker(reason="ExpressionFailed", message=f"The {error}.")
+        match self._prefer:
+            case ClusterChoice.MOST_AVAILABLE:
+                preference = -float(cluster.free_gpus)
+            case ClusterChoice.CHEAPEST:
+                preference = math.inf if offer.cost is None else offer.cost
+            case ClusterChoice.FASTEST:
+                preference = math.inf if offer.speed is None else -offer.speed
+        return Rank(failures, -score, preference, offer.new_nodes, -cluster.free_gpus, cluster.name)
+
+
+def _compile(field: Literal["filter", "score"], text: str | None) -> "Expression | None":
+    if text is None:
+        return None
+    from reberth_controller.multicluster.balance_policy.expressions import Expression
+
+    return Expression(field, text)

@@ -1,0 +1,129 @@
+"""What one connection's watches show of a cluster: its ledger, its Jobs, and each Job's pods."""
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from reberth.api.base import epoch
+from reberth.kube.client.api import Api, Json
+from reberth.kube.cache.cluster import ClusterCache, Entry
+from reberth.kube.client.errors import Gone, KubeError
+from reberth.kube.client.kinds import JOB
+from reberth.kube.cache.watch import Watch
+from reberth.model.groups import Groups
+from reberth.model.pod import PodInfo
+from reberth.model.resources import is_gpu
+from reberth.placement.room import is_open
+from reberth.planner.transfer import jobs
+
+UNKNOWN_MODEL = "unknown"
+
+_FORGET_SECONDS = 60.0
+
+
+@dataclass
+class Starts:
+    """The UIDs of Jobs of which a pod was ever seen so. It outlasts a connection."""
+
+    bound: set[str] = field(default_factory=set)
+    ran: set[str] = field(default_factory=set)
+
+
+class View:
+    def __init__(self, api: Api, cache: ClusterCache, starts: Starts) -> None:
+        """Somebody else runs the cache."""
+        self.cache = cache
+        self.jobs: dict[str, Json] = {}
+        self.changes = 0
+        self._starts = starts
+        self._pods = Groups[str]()
+        self._gpu_jobs: dict[str, Json] = {}  # those that wait, as far as the Job itself says
+        self._watch = Watch(api, JOB, Json, self._put_job, self._remove_job)
+
+    @property
+    def synced(self) -> bool:
+        return self.cache.synced and self._watch.synced
+
+    @property
+    def fresh(self) -> bool:
+        return self.cache.fresh and self._watch.fresh
+
+    @property
+    def error(self) -> KubeError | None:
+        """A watch that has expired only lists again."""
+        errors = (self.cache.error, self._watch.error)
+        return next((error for error in errors if error and not isinstance(error, Gone)), None)
+
+    async def run(self) -> NoReturn:
+        for pod in self.cache.ledger.pods.values():
+            self._notice(None, pod)
+        unsubscribe = self.cache.subscribe(self._notice)
+        forgetting = asyncio.create_task(self._forget_now_and_then())
+        try:
+            await self._watch.run()
+        finally:
+            unsubscribe()
+            forgetting.cancel()
+
+    def pods_of(self, job_uid: str) -> list[PodInfo]:
+        return list(self._pods.get(job_uid).values())
+
+    def waiting_jobs(self) -> list[Json]:
+        return [job for uid, job in self._gpu_jobs.items() if jobs.is_waiting(job, self.pods_of(uid))]
+
+    def free_gpus(self) -> dict[str, int]:
+        ledger, free = self.cache.ledger, Counter[str]()
+        for slot in ledger.slots.values():
+            for resource, total in slot.node.allocatable.items():
+                if total and is_gpu(resource):
+                    left = max(slot.free.get(resource, 0), 0) if is_open(slot.node) else 0
+                    free[ledger.model_of(slot.node) or UNKNOWN_MODEL] += left
+        return dict(sorted(free.items()))
+
+    def _put_job(self, job: Json) -> None:
+        """Whatever can fail comes first, so that the watch skips a Job that no reader could use."""
+        job = {"apiVersion": JOB.api_version, "kind": JOB.kind, **job}
+        uid = job["metadata"]["uid"]
+        job["metadata"].pop("managedFields", None)
+        if jobs.ending(job):
+            job["spec"].pop("template", None)
+        waits = jobs.is_waiting(job, ()) and jobs.gpus_per_pod(job) and epoch(jobs.waiting_since(job))
+        self.jobs[uid] = job
+        if waits:
+            self._gpu_jobs[uid] = job
+        else:
+            self._gpu_jobs.pop(uid, None)
+        self.changes += 1
+
+    def _remove_job(self, uid: str) -> None:
+        self.jobs.pop(uid, None)
+        self._gpu_jobs.pop(uid, None)
+        self.changes += 1
+
+    def _notice(self, old: Entry, new: Entry) -> None:
+        self.changes += 1
+        before, after = _job_of(old), _job_of(new)
+        if before and old:
+            self._pods.remove(before, old.uid)
+        if after and isinstance(new, PodInfo):
+            self._pods.add(after, new)
+            if new.node:
+                self._starts.bound.add(after)
+            if new.phase in ("Running", "Succeeded"):
+                self._starts.ran.add(after)
+
+    async def _forget_now_and_then(self) -> NoReturn:
+        """At the second look: a pod may be seen before its Job."""
+        missing: set[str] = set()
+        while True:
+            await asyncio.sleep(_FORGET_SECONDS)
+            known = self._starts.bound | self._starts.ran
+            before, missing = missing, known - self.jobs.keys() if self.fresh else set()
+            self._starts.bound -= before & missing
+            self._starts.ran -= before & missing
+
+
+def _job_of(entry: Entry) -> str | None:
+    owner = entry.owner if isinstance(entry, PodInfo) else None
+    return owner.uid if owner and (owner.group, owner.kind) == ("batch", "Job") else None

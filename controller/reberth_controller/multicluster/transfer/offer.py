@@ -1,0 +1,181 @@
+"""Whether a Job would start in another cluster, as what, and at what cost. It makes no real write."""
+
+import asyncio
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from reberth.api.member_cluster import LOCAL
+from reberth.api.moves import Blocker
+from reberth.kube.client import kinds
+from reberth.kube.client.api import Json
+from reberth.kube.client.errors import ApiError, Forbidden, NotFound, Unreachable
+from reberth.kube.gather import gather_to_place
+from reberth.model.decode import pod_from_json
+from reberth.model.objects import Objects, dig
+from reberth.model.pod import PodInfo
+from reberth.model.resources import is_gpu
+from reberth.placement.snapshot import World
+from reberth.planner.result import OutOfTime
+from reberth.planner.transfer import unknowns
+from reberth.planner.transfer.clone import bar_from, clone_of, names_job_among_others
+from reberth.planner.transfer.fit import Fit, fit, queue_of, still_to_come, too_few_gpus
+from reberth.planner.transfer.jobs import parallel_pods
+from reberth.planner.transfer.models import cost_of, profile_and_bar
+from reberth.planner.transfer.quota import over_quota
+from reberth_controller.multicluster.member.member import Member
+from reberth_controller.runtime.context import Cluster
+from reberth_controller.mover.retry import may_pass
+from reberth_controller.multicluster.transfer.dry_run import admitted_pod, missing
+
+_SEARCH_SECONDS = 3.0
+_SOURCE_SECONDS = 2.0
+"""Other sources' Jobs wait for the target's lock meanwhile."""
+_LONGEST_DENIAL = 600
+
+
+@dataclass(frozen=True)
+class Offer:
+    clone: Json
+    """Suspended. It lacks only its name, and the label of its transfer."""
+    pods: Sequence[PodInfo]
+    """All of its parallel pods, as admission would make them."""
+    cost: float | None
+    """Of the GPUs as placed, for an hour. None if a model has no cost."""
+    speed: float | None
+    """By the Job's GpuProfile, on the slowest model that it is placed on."""
+    new_nodes: int
+    """That the autoscaler would have to add for it."""
+
+
+async def offer(
+    cluster: Cluster, source: Member, target: Member, job: Json, *, transfer_uid: str = ""
+) -> Offer | Blocker:
+    """A caller that will act holds `target.admission`. A KubeError that may pass is raised."""
+    namespace, name = job["metadata"]["namespace"], job["metadata"]["name"]
+    for member in (target,) if source.name == LOCAL else (target, source):
+        if not member.spec.allows(namespace):
+            way = "sent to" if member is target else "taken from"
+            message = (
+                f"Jobs of the namespace {namespace} may not be {way} {member.name}. "
+                "An admin can add it to spec.namespaces of that MemberCluster."
+            )
+            return Blocker(reason="NamespaceNotAllowed", message=message)
+    if problem := target.problem:
+        raise Unreachable(problem)
+    try:
+        answer = await _offer(cluster, source, target, job, transfer_uid)
+    except ApiError as error:
+        if may_pass(error):
+            raise
+        answer = _denial(error)
+    if isinstance(answer, Offer):
+        return answer
+    verb = "might" if answer.reason in (unknowns.NOT_MODELLED, "OutOfTime", "TooManyPods") else "would"
+    message = f"The Job {namespace}/{name} {verb} not start in {target.name}: {answer.message}"
+    return Blocker(reason=answer.reason, message=message)
+
+
+async def _offer(cluster: Cluster, source: Member, target: Member, job: Json, uid: str) -> Offer | Blocker:
+    # 1. What needs no request.
+    meta, template, spec, count = job["metadata"], job["spec"]["template"], target.spec, parallel_pods(job)
+    labels, shapes = dig(template, "metadata", "labels"), spec.node_shapes or ()
+    original = pod_from_json({**template, "metadata": {"namespace": meta["namespace"], "labels": labels}})
+    clone = clone_of(job, source.name, spec.context)
+    if refusal := unknowns.doubt_of_spec(original) or too_few_gpus(original, count, target.ledger, shapes):
+        return refusal
+    if not 0 < count <= unknowns.MOST_PODS:
+        message = (
+            f"it runs {count} pods at once, and Reberth plans 1 to {unknowns.MOST_PODS}. Change parallelism."
+        )
+        return Blocker(reason="TooManyPods" if count else "Suspended", message=message)
+    if names_job_among_others(clone, meta["name"]):
+        return unknowns.not_modelled("its affinity or spread lists its own name among those of other Jobs")
+
+    # 2. What it refers to, and what admission says.
+    api, namespace = target.api, clone["metadata"]["namespace"]
+    refusal, profiles = await asyncio.gather(
+        missing(api, clone), _profiles(cluster, source, meta["namespace"])
+    )
+    if refusal:
+        return refusal
+    profile, bar = profile_and_bar(original, profiles, target.ledger, shapes)
+    if bar:
+        bar_from(clone, bar)
+    admitted = await admitted_pod(api, clone, meta["name"], uid)
+    pod = replace(pod_from_json(admitted), owner=None)
+    if refusal := unknowns.doubt_of_spec(pod):
+        return refusal
+    pods = [replace(pod, uid=f"{pod.uid}-{number}", name=f"{pod.name}-{number}") for number in range(count)]
+
+    # 3. Quotas and room, by one snapshot.
+    others = [*_expected(target, uid), *queue_of(target.ledger)]
+    quotas, objects = await asyncio.gather(
+        api.list(kinds.RESOURCE_QUOTA, namespace), gather_to_place(api, pod, others)
+    )
+    expected = _expected(target, uid)
+    unborn = [other for other in expected if other.uid not in target.ledger.pods]
+    found = over_quota(pods, admitted["spec"], quotas, unborn) or await _search(
+        cluster, target, objects, pods, expected
+    )
+    if isinstance(found, Blocker):
+        return found
+    models = [target.ledger.model_of(node) for node in found.nodes]
+    gpus = sum(amount for resource, amount in pod.requests.items() if is_gpu(resource))
+    speed = min(map(profile.guess_on, models)) if profile else None
+    return Offer(clone, pods, cost_of(gpus, models, spec.costs or {}), speed, found.new_nodes)
+
+
+async def _search(
+    cluster: Cluster, target: Member, objects: Objects, pods: Sequence[PodInfo], expected: Sequence[PodInfo]
+) -> Fit | Blocker:
+    world = cluster.world(objects) if target.name == LOCAL else World(target.ledger, objects)
+    shapes, deadline = target.spec.node_shapes or (), time.monotonic() + _SEARCH_SECONDS
+
+    def search() -> Fit | Blocker | OutOfTime:
+        doubt = unknowns.doubt_of_volumes(world, pods, expected)
+        return doubt or fit(world, pods, expected, shapes, lambda: time.monotonic() > deadline)
+
+    try:
+        found = await asyncio.to_thread(search)
+    finally:
+        deadline = 0.0
+    if isinstance(found, OutOfTime):
+        message = f"no placement was found or ruled out within {_SEARCH_SECONDS:g} s. Try again later."
+        return Blocker(reason="OutOfTime", message=message)
+    return found
+
+
+def _expected(target: Member, own_uid: str) -> list[PodInfo]:
+    return [
+        pod
+        for uid, other in target.expected.items()
+        if uid != own_uid
+        for pod in still_to_come(other.pods, target.pods_of(other.clone_uid) if other.clone_uid else ())
+    ]
+
+
+async def _profiles(cluster: Cluster, source: Member, namespace: str) -> list[Json]:
+    if source.name != LOCAL:
+        try:
+            async with asyncio.timeout(_SOURCE_SECONDS):
+                return await source.api.list(kinds.GPU_PROFILE, namespace)
+        except (NotFound, Forbidden):  # nothing has to be installed in a member
+            pass
+        except TimeoutError:
+            raise Unreachable(
+                f"{source.name} did not list GpuProfiles within {_SOURCE_SECONDS:g} s"
+            ) from None
+    return await cluster.api.list(kinds.GPU_PROFILE, namespace)
+
+
+def _denial(error: ApiError) -> Blocker:
+    said = " ".join(error.message.split())[:_LONGEST_DENIAL].rstrip(".")
+    if "exceeded quota" in said:
+        return Blocker(reason="Quota", message=f"{said}. Raise the quota.")
+    if re.search(r'User "[^"]+" cannot ', said):
+        return Blocker(reason="Denied", message=f"{said}. An admin must grant that to Reberth's account.")
+    return Blocker(reason="Denied", message=f"{said}. Change the Job, or have that allowed there.")

@@ -1,0 +1,1 @@
+"""What every controller is built on: the shared clients, the reconciler and the status writer."""

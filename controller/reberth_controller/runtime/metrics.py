@@ -1,0 +1,105 @@
+"""What the controller tells Prometheus. No label takes the name of a pod, a node or a drain."""
+
+from collections import Counter as Count
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Protocol
+
+from prometheus_client import REGISTRY, Counter, Histogram
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from reberth.api.moves import FINAL_PHASES, MoveState, MoveStatus, Phase
+from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.kinds import Kind
+from reberth.serving.collectors import ClusterCollector
+
+_CANCELLED = "Cancelled"
+_OUTCOMES = (*sorted(FINAL_PHASES), _CANCELLED)
+_UNDER_WAY = (Phase.WAITING, Phase.RESERVING, Phase.MOVING)
+_MOVE_ENDS = (MoveState.DONE, MoveState.NO_REPLACEMENT_NEEDED, MoveState.FAILED, MoveState.CANCELLED)
+
+_DRAINS = Counter("reberth_drains", "Drains that have ended. Previews are left out.", ["kind", "outcome"])
+_MOVES = Counter("reberth_moves", "Moves that have ended.", ["kind", "outcome"])
+_BLOCKERS = Counter("reberth_blockers", "Drains that have met a blocker of this reason.", ["kind", "reason"])
+_ROOM_LOST = Counter("reberth_held_room_lost", "Times that a moved pod lost the room held for it.", ["kind"])
+PLANNER_SECONDS = Histogram(
+    "reberth_planner_duration_seconds",
+    "Time taken by one search for a plan.",
+    ["kind"],
+    buckets=(0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 20, 30, 60),
+)
+WEBHOOK_DECISIONS = Counter("reberth_webhook_decisions", "New pods that the webhook saw.", ["decision"])
+
+
+class Tally:
+    """Counts what happens to one status. What it holds at the start was counted by an earlier leader."""
+
+    def __init__(self, kind: Kind, status: MoveStatus) -> None:
+        self._kind, self._status = kind.kind, status
+        self._counted = set(self._facts())
+
+    def note(self) -> None:
+        for fact in set(self._facts()) - self._counted:
+            self._counted.add(fact)
+            counter, label, _ = fact
+            counter.labels(self._kind, label).inc()
+
+    def lose_room(self, message: str) -> None:
+        if (fact := (_ROOM_LOST, "", message)) not in self._counted:
+            self._counted.add(fact)
+            _ROOM_LOST.labels(self._kind).inc()
+
+    def _facts(self) -> Iterator[tuple[Counter, str, str]]:
+        """A counter, its label, and what tells this occurrence from others."""
+        status = self._status
+        if status.phase in (None, Phase.PREVIEWED):
+            return
+        yield from ((_MOVES, move.state, move.uid) for move in status.moves if move.state in _MOVE_ENDS)
+        yield from ((_BLOCKERS, found.reason, "") for found in status.blockers if found.reason != _CANCELLED)
+        if status.phase in FINAL_PHASES:
+            cancelled = status.failure is not None and status.failure.reason == _CANCELLED
+            yield _DRAINS, _CANCELLED if cancelled else str(status.phase), ""
+
+
+class _Record(Protocol):
+    kind: Kind
+    status: MoveStatus
+
+
+class Activity(Collector):
+    """Whether this replica leads, and what it is working on."""
+
+    def __init__(self, kinds: Iterable[Kind], leading: Callable[[], bool]) -> None:
+        self._kinds, self._leading = tuple(kinds), leading
+        self.records: Mapping[str, _Record] = {}
+        """Those of the latest term as leader."""
+
+    def collect(self) -> Iterator[Metric]:
+        leading = self._leading()
+        yield GaugeMetricFamily("reberth_leader", "1 on the replica that holds the Lease.", int(leading))
+        counts = Count((record.kind, record.status.phase) for record in self.records.values() if leading)
+        active = GaugeMetricFamily("reberth_drains_active", "Drains under way.", labels=["kind", "phase"])
+        for kind in self._kinds:
+            for phase in _UNDER_WAY:
+                active.add_metric([kind.kind, phase], counts[kind, phase])
+        yield active
+
+
+def register(
+    cache: ClusterCache, namespace: str, kinds: Iterable[Kind], leading: Callable[[], bool]
+) -> Activity:
+    """Once a process. Series start at zero, or `increase` would miss the first thing that each counts."""
+    kinds = tuple(kinds)
+    for kind in kinds:
+        for outcome in _OUTCOMES:
+            _DRAINS.labels(kind.kind, outcome)
+        for end in _MOVE_ENDS:
+            _MOVES.labels(kind.kind, end)
+        _ROOM_LOST.labels(kind.kind)
+        PLANNER_SECONDS.labels(kind.kind)
+    for decision in ("gated", "passed", "unread"):
+        WEBHOOK_DECISIONS.labels(decision)
+    activity = Activity(kinds, leading)
+    REGISTRY.register(activity)
+    REGISTRY.register(ClusterCollector(cache, namespace))
+    return activity

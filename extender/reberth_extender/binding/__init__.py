@@ -1,0 +1,1 @@
+"""Binds pods, tracks those about to be bound, and requeues those that were refused."""

@@ -1,0 +1,1 @@
+"""The strategy `completion-time`, which queues pods that state a duration."""

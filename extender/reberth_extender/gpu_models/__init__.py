@@ -1,0 +1,1 @@
+"""GpuProfiles, and pods' preferences among GPU models."""

@@ -1,0 +1,95 @@
+"""`reberth defrag`: creates a Defrag and follows it to its end, or shows what one would do."""
+
+import re
+import secrets
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reberth.cli.options import syntax
+from reberth.cli.failure import Failure, reported
+from reberth.cli.options.common import Connection, ModelLabel, Output, grouped
+from reberth.cli.commands.plan import answer
+
+if TYPE_CHECKING:
+    from reberth.api.defrag import DefragSpec
+
+_SLACK = 10
+"""Seconds for a controller to take a Defrag up."""
+
+
+@grouped
+def defrag(
+    connection: Connection,
+    pod: Annotated[
+        str | None, typer.Option("--for", metavar="NAMESPACE/POD", help="Make room for this waiting pod.")
+    ] = None,
+    free_nodes: Annotated[
+        int | None, typer.Option(metavar="N", help="Have this many nodes with all of their GPUs free.")
+    ] = None,
+    max_moves: Annotated[int, typer.Option(metavar="N", help="The most pods that may be moved.")] = 8,
+    delete_empty_dir_data: Annotated[
+        bool, typer.Option("--delete-emptydir-data", help="Allow losing an emptyDir on disk.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the moves, and change nothing. Needs nothing installed.")
+    ] = False,
+    timeout: Annotated[str, typer.Option(metavar="DURATION", help="Evict no more after this long.")] = "30m",
+    output: Output = "text",
+    model_label: ModelLabel = None,
+) -> None:
+    """Move the fewest consenting pods that make room for a pod, or free whole nodes. Ctrl-C cancels it.
+
+    Exits with 0 if the room is made, 1 if not, and 2 for bad input or no cluster.
+    """
+    from reberth.api.moves import Phase
+    from reberth.views.defrag_preview import look, preview_defrag
+    from reberth.cli.follow.moves import carry_out
+    from reberth.cli.render.status import new_console, print_json, print_pictures
+    from reberth.cli.render.progress import Progress
+    from reberth.kube.client.kinds import DEFRAG
+
+    with reported():
+        seconds = syntax.duration(timeout, "--timeout")
+        spec = _spec(pod, free_nodes, max_moves, seconds)
+        spec.delete_empty_dir_data = delete_empty_dir_data
+        if dry_run:
+            answer(preview_defrag(connection, spec, syntax.model_label(model_label)), output)
+        if model_label is not None:
+            raise Failure("--gpu-model-label needs --dry-run: the controller goes by its own setting.")
+        console = new_console(stderr=output == "json")
+        before = look(connection) if output == "text" else None
+        body = {"metadata": {"name": f"defrag-{secrets.token_hex(3)}"}, "spec": spec.to_json()}
+        # The controller keeps the time-out, and lets the last move finish. This one is for when none runs.
+        status = carry_out(connection, DEFRAG, body, Progress(console), 2 * seconds + _SLACK)
+    if output == "json":
+        print_json(status.to_json())
+    elif before and status.disturbed and (after := look(connection)):
+        print_pictures(console, status, before.ledger, after.ledger, after.namespace)
+    raise typer.Exit(0 if status.phase == Phase.SUCCEEDED else 1)
+
+
+def _spec(pod: str | None, free_nodes: int | None, max_moves: int, seconds: int) -> "DefragSpec":
+    from pydantic import ValidationError
+
+    from reberth.api.defrag import DefragSpec
+
+    if (pod is None) == (free_nodes is None):
+        raise Failure("Give --for NAMESPACE/POD or --free-nodes N: one or the other.")
+    if not seconds:
+        raise Failure("--timeout must be above zero.")
+    wanted = re.fullmatch("(?P<namespace>[a-z0-9][-a-z0-9]*)/(?P<name>[a-z0-9][-.a-z0-9]*)", pod or "")
+    if pod is not None and not wanted:
+        raise Failure(f"--for: {pod!r} is not a pod. Write NAMESPACE/POD.")
+    fields = {
+        "makeRoomFor": wanted.groupdict() if wanted else None,
+        "freeNodes": free_nodes,
+        "maxMoves": max_moves,
+        "timeout": syntax.written(seconds),
+    }
+    try:
+        return DefragSpec.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        flags = {"makeRoomFor": "for", "freeNodes": "free-nodes", "maxMoves": "max-moves"}
+        raise Failure(f"--{flags.get(str(first['loc'][0]), 'timeout')}: {first['msg']}.") from error

@@ -1,0 +1,81 @@
+"""`reberth drain`: creates a NodeDrain, and follows it to its end."""
+
+import re
+import secrets
+from typing import Annotated, Any, Literal
+
+import typer
+
+from reberth.cli.options import syntax
+from reberth.cli.options.drain import DrainOptions
+from reberth.cli.failure import reported
+from reberth.cli.options.kubectl_flags import KubectlFlags
+from reberth.cli.options.common import Connection, Output, grouped
+from reberth.cli.commands.plan import answer
+
+
+def _option(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar)
+
+
+@grouped
+def drain(
+    options: DrainOptions,
+    kubectl: KubectlFlags,
+    connection: Connection,
+    output: Output = "text",
+    name: Annotated[str | None, _option("For the NodeDrain. By default one is made up.")] = None,
+    cordon: Annotated[
+        Literal["WhenPlanned", "Immediately"], _option("Immediately cordons even if the drain is refused.")
+    ] = "WhenPlanned",
+    when_blocked: Annotated[
+        Literal["Refuse", "Wait"], _option("Wait goes ahead once there is a plan.")
+    ] = "Refuse",
+    wait_timeout: Annotated[
+        str | None, _option("How long to wait for a plan, or for pods under a Wait rule.", "DURATION")
+    ] = None,
+    pod_ready_timeout: Annotated[str, _option("How long one move may take.", "DURATION")] = "10m",
+    on_delete: Annotated[
+        Literal["KeepCordon", "Uncordon"], _option("What deleting the finished NodeDrain does.")
+    ] = "KeepCordon",
+) -> None:
+    """Empty nodes, but only once room is held for every pod on them. Ctrl-C cancels the drain.
+
+    Exits with 0 if the nodes are drained, 1 if not, and 2 for bad input or no cluster.
+    """
+    from reberth.api.moves import Phase
+    from reberth.cli.follow.moves import carry_out
+    from reberth.cli.render.status import new_console, print_json
+    from reberth.views.preview import Question
+    from reberth.cli.render.progress import Progress
+    from reberth.kube.client.kinds import NODE_DRAIN
+
+    with reported():
+        timeout = syntax.duration(kubectl.timeout, "--timeout")
+        spec = kubectl.applied_to(options).spec(
+            dryRun=kubectl.dry_run == "server",
+            cordon=cordon,
+            whenBlocked=when_blocked,
+            waitTimeout=_duration(wait_timeout, "--wait-timeout"),
+            podReadyTimeout=_duration(pod_ready_timeout, "--pod-ready-timeout"),
+            onDelete=on_delete,
+        )
+        if kubectl.dry_run == "client":
+            answer(Question(spec).ask_cluster(connection), output)
+        body = {"metadata": {"name": name or _name(spec.node_names)}, "spec": spec.to_json()}
+        progress = Progress(new_console(stderr=output == "json"))
+        status = carry_out(connection, NODE_DRAIN, body, progress, timeout or None)
+    if output == "json":
+        print_json(status.to_json())
+    clear = status.phase == Phase.PREVIEWED and not status.blockers
+    raise typer.Exit(0 if clear or status.phase == Phase.SUCCEEDED else 1)
+
+
+def _duration(text: str | None, flag: str) -> str | None:
+    return None if text is None else syntax.written(syntax.duration(text, flag))
+
+
+def _name(nodes: list[str] | None) -> str:
+    """Made here and not by the server, so that it is known even if the reply to the creation is lost."""
+    stem = re.findall("[a-z0-9]+", nodes[0].partition(".")[0][:40]) if nodes else []
+    return "-".join(["drain", *stem, secrets.token_hex(3)])

@@ -1,0 +1,54 @@
+"""`reberth plan`: what a drain would do. It writes nothing, and needs nothing installed."""
+
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from reberth.cli.options import syntax
+from reberth.cli.options.drain import DrainOptions
+from reberth.cli.failure import Failure, reported
+from reberth.cli.options.common import Connection, Files, ModelLabel, Output, grouped
+
+if TYPE_CHECKING:
+    from reberth.views.preview import Preview
+
+
+@grouped
+def plan(
+    options: DrainOptions,
+    connection: Connection,
+    files: Files = None,
+    output: Output = "text",
+    operator_namespace: Annotated[str | None, typer.Option(help="Where Reberth runs, or would.")] = None,
+    allow_recreate: Annotated[
+        bool,
+        typer.Option("--allow-recreate", help="As the chart's drain.allowRecreate."),
+    ] = False,
+    planning_seconds: Annotated[
+        float | None, typer.Option(min=0, help="The longest search. Unset: 30.")
+    ] = None,
+    model_label: ModelLabel = None,
+) -> None:
+    """Show where a drain would move each pod, or what blocks it. Changes nothing.
+
+    Exits with 0 if the nodes would be emptied, 1 if not, and 2 for bad input or no cluster.
+    """
+    from reberth.views.preview import Question
+
+    with reported():
+        if files and connection != Connection():
+            raise Failure("-f reads no cluster. Leave out either it, or --kubeconfig and --context.")
+        label = syntax.model_label(model_label)
+        question = Question(options.spec(), operator_namespace, allow_recreate, planning_seconds, label)
+        preview = question.ask_files(files) if files else question.ask_cluster(connection)
+    answer(preview, output)
+
+
+def answer(preview: "Preview", output: Output) -> NoReturn:
+    from reberth.cli.render.status import print_json, print_preview
+
+    if output == "json":
+        print_json(preview.status.to_json())
+    else:
+        print_preview(preview)
+    raise typer.Exit(1 if preview.status.blockers else 0)

@@ -1,0 +1,48 @@
+"""`reberth top`: where the GPUs are, and why pods wait. It writes nothing, and needs nothing installed."""
+
+from typing import Annotated
+
+import typer
+
+from reberth.cli.options import syntax
+from reberth.cli.failure import Failure, reported
+from reberth.cli.options.common import Connection, Files, ModelLabel, Output, grouped
+
+
+@grouped
+def top(
+    connection: Connection,
+    selector: Annotated[
+        str | None, typer.Option("--selector", "-l", help="Draw and count only the nodes with these labels.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="A row for every node and every waiting pod, however many.")
+    ] = False,
+    files: Files = None,
+    output: Output = "text",
+    operator_namespace: Annotated[str | None, typer.Option(help="Where Reberth keeps its holds.")] = None,
+    model_label: ModelLabel = None,
+) -> None:
+    """Show each node's GPUs as used, held and free, and why GPU pods wait. Changes nothing.
+
+    Exits with 0, or with 2 for bad input or no cluster.
+    """
+    from reberth.views import usage
+    from reberth.cli.render.status import print_json
+    from reberth.cli.render.usage import print_usage
+
+    with reported():
+        if files and connection != Connection():
+            raise Failure("-f reads no cluster. Leave out either it, or --kubeconfig and --context.")
+        chosen = None if selector is None else syntax.selector(selector, "--selector")
+        label = syntax.model_label(model_label)
+        if files:
+            found = usage.from_files(files, chosen, operator_namespace, label)
+        else:
+            found = usage.from_cluster(connection, chosen, operator_namespace, label)
+        if selector and not found.slots:
+            raise Failure(f"No node matches {selector}. See kubectl get nodes --show-labels.")
+    if output == "json":
+        print_json(found.to_json())
+    else:
+        print_usage(found, everything=everything)

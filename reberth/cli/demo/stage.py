@@ -1,0 +1,155 @@
+"""Builds a small cluster in a sandbox, reads it back from the API server, and prints what it finds."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from reberth.api import names
+from reberth.api.moves import FINAL_PHASES, MoveStatus
+from reberth.cli.render.picture import Picture, is_hold
+from reberth.model.decode import node_from_json, pod_from_json
+from reberth.model.ledger import Ledger
+from reberth.sandbox import builders
+from reberth.sandbox.client import Json
+from reberth.sandbox.sandbox import Sandbox
+from reberth.sandbox.statuses import condition_status
+from reberth.sandbox.waiting import wait_for
+from reberth.sandbox.watcher import Watcher
+
+_PATIENCE = 120
+_CLEARED = ("NodeDrain", "Deployment", "StatefulSet", "ReplicaSet", "Pod", "Node")
+"""Owners go before what they would create again."""
+
+
+class Stage:
+    def __init__(self, box: Sandbox, console: Console) -> None:
+        self.box = box
+        self.console = console
+        self._client = box.client
+        self._namespace = "default"
+
+    def heading(self, title: str) -> None:
+        self.console.print()
+        self.console.print(title, style="bold cyan")
+
+    def say(self, content: RenderableType, style: str = "", indent: int = 2) -> None:
+        content = Text(content, style) if isinstance(content, str) else content
+        options = self.console.options.update_width(self.console.width - indent)
+        for segments in self.console.render_lines(content, options, pad=False):
+            line = Text.assemble(" " * indent, *((part.text, part.style or "") for part in segments))
+            line.rstrip()
+            self.console.print(line)
+
+    def show(self, caption: str, ledger: Ledger | None = None) -> Ledger:
+        """Draws the cluster as it is now, unless given another moment. Returns what it drew."""
+        ledger = ledger or self.ledger()
+        self.console.print()
+        self.say(caption)
+        self.say(Picture(ledger), indent=4)
+        return ledger
+
+    def ledger(self) -> Ledger:
+        ledger = Ledger()
+        for node in self._client.list("Node"):
+            ledger.put_node(node_from_json(node))
+        for pod in self._client.list("Pod"):
+            ledger.put_pod(pod_from_json(pod))
+        return ledger
+
+    def reset(self, namespace: str, **gpus: int) -> None:
+        """Replaces the cluster with empty nodes of these names and sizes. New pods go in `namespace`."""
+        for kind in _CLEARED:
+            self._wait(partial(self._clear, kind), f"every {kind} to go")
+        self._namespace = namespace
+        self._client.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
+        account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}}
+        self._client.apply(account, namespace)
+        for name, count in gpus.items():
+            self._client.create(builders.node(name, gpu=count))
+        self._wait(
+            lambda: not any(node["spec"].get("taints") for node in self._client.list("Node")),
+            "the nodes to accept pods",
+        )
+
+    def start(self, *workloads: tuple[Json, Sequence[str]]) -> None:
+        """Starts each workload with a pod on each of its nodes, and waits until all are Ready."""
+        for workload, nodes in workloads:
+            workload["spec"]["replicas"] = len(nodes)
+            self.box.place(workload, nodes, self._namespace)
+        self.settle(sum(len(nodes) for _, nodes in workloads))
+
+    def submit(self, pod: Json) -> None:
+        """Returns once its scheduler has bound the pod, or has found no node for it."""
+        count = len(self._client.list("Pod", self._namespace))
+        self._client.create(pod, self._namespace)
+        self.settle(count + 1)
+
+    def settle(self, count: int) -> None:
+        """Waits for `count` pods and no more, each of them Ready or found unschedulable."""
+
+        def settled() -> bool:
+            pods = self._client.list("Pod", self._namespace)
+            return len(pods) == count and all(map(_at_rest, pods))
+
+        self._wait(settled, f"{count} pods to be Ready or unschedulable")
+
+    def kubectl(self, *arguments: str, stdin: str = "") -> list[str]:
+        """Prints the command, runs it, and returns the lines of its output."""
+        self.console.print()
+        self.say(f"$ kubectl {' '.join(arguments)}", "bold")
+        for line in stdin.splitlines():
+            self.say(line, "dim", indent=4)
+        return self.box.kubectl(*arguments, stdin=stdin, timeout=_PATIENCE).stdout.splitlines()
+
+    def drain(self, name: str, node: str) -> MoveStatus:
+        """Applies a NodeDrain, and returns its final status."""
+        manifest = f"apiVersion: {names.API_VERSION}\nkind: NodeDrain\nmetadata: {{name: {name}}}\n"
+        self.kubectl("apply", "-f", "-", stdin=f"{manifest}spec: {{nodeNames: [{node}]}}\n")
+
+        def status() -> MoveStatus:
+            return MoveStatus.model_validate(self._client.get("NodeDrain", name).get("status", {}))
+
+        self._wait(lambda: status().phase in FINAL_PHASES, f"the NodeDrain {name} to end")
+        return status()
+
+    @contextmanager
+    def before_first_eviction(self) -> Iterator[list[Ledger]]:
+        """Yields a list that gets the pods as they stood just before the first one was told to stop.
+
+        That moment is too short to poll for, so it is taken from a watch.
+        """
+        ledger, moment = self.ledger(), list[Ledger]()
+
+        def follow(change: str, item: Json) -> None:
+            pod = pod_from_json(item)
+            if pod.terminating and not is_hold(pod) and not moment:
+                moment.append(ledger.copy())
+            if change == "DELETED":
+                ledger.remove_pod(pod.uid)
+            else:
+                ledger.put_pod(pod)
+
+        watcher = Watcher(self._client, "Pod", follow)
+        try:
+            yield moment
+        finally:
+            watcher.stop()
+
+    def _clear(self, kind: str) -> bool:
+        found = self._client.list(kind)
+        for item in found:
+            self._client.delete(kind, item["metadata"]["name"], item["metadata"].get("namespace"), grace=0)
+        return not found
+
+    def _wait(self, condition: Callable[[], bool], what: str) -> None:
+        wait_for(condition, what, timeout=_PATIENCE)
+
+
+def _at_rest(pod: Json) -> bool:
+    refused = any(found.get("reason") == "Unschedulable" for found in pod["status"].get("conditions", ()))
+    return "deletionTimestamp" not in pod["metadata"] and (
+        refused or condition_status(pod, "Ready") == "True"
+    )

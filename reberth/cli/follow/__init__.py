@@ -1,0 +1,1 @@
+"""Creates a custom resource and follows its status to the end."""

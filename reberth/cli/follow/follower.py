@@ -1,0 +1,109 @@
+"""What the commands that create a resource and follow it share: the watch, the signals and the deletion."""
+
+import asyncio
+import logging
+import signal
+import time
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from reberth.cli.failure import Failure, explained
+from reberth.cli.render.progress import Lines
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import Conflict, KubeError, NotFound
+from reberth.kube.client.kinds import Kind
+from reberth.kube.cache.watch import Watch
+
+PICK_UP_SECONDS = 10.0
+_RELEASE_SECONDS = 60.0
+_TICK = 0.1
+
+
+class Follower(ABC):
+    def __init__(self, api: Api, kind: Kind, body: Json, lines: Lines) -> None:
+        self._api, self._kind, self._body, self._lines = api, kind, body, lines
+        self._name, self._namespace = body["metadata"]["name"], body["metadata"].get("namespace")
+        self._title = f"{kind.kind.lower()}/{self._name}"
+        self._address = f"{self._title} -n {self._namespace}" if self._namespace else self._title
+        fields = {"metadata.name": self._name}
+        self._watch = Watch(
+            api, kind, Json, self._put, self._remove, namespace=self._namespace, fields=fields
+        )
+        self._uid = ""
+        self._gone = self._lost = False
+        self._signals = 0
+
+    @abstractmethod
+    def _see(self, body: Json) -> None: ...
+
+    @asynccontextmanager
+    async def _created(self, if_not_installed: str) -> AsyncIterator[None]:
+        logging.getLogger("reberth.kube").setLevel(logging.ERROR)  # a lost watch gets a line of its own
+        try:
+            await self._watch.load()  # before anything is created that could not be followed
+        except NotFound as error:
+            raise Failure(
+                f"The cluster at {self._api.transport.server} has no {self._kind.kind} resource. "
+                f"{if_not_installed}"
+            ) from error
+        for ending in signal.SIGINT, signal.SIGTERM:
+            signal.signal(ending, self._count_signal)
+        await self._create()
+        watching = asyncio.create_task(self._watch.run())
+        try:
+            with self._lines:
+                yield
+        finally:
+            watching.cancel()
+
+    async def _create(self) -> None:
+        try:
+            created = await self._api.create(self._kind, self._body)
+        except Conflict as error:
+            raise Failure(f"{self._title} exists already. Delete it, or choose another --name.") from error
+        except KubeError as error:
+            if error.temporary:
+                raise Failure(
+                    f"{error}. It may run all the same: see `kubectl get {self._address}`."
+                ) from error
+            raise
+        self._uid = created["metadata"]["uid"]
+        self._lines.say(f"Created {self._title}. Ctrl-C cancels it.")
+        with suppress(KubeError):  # so that the watch knows of it, and misses no deletion
+            await self._watch.load()
+
+    async def _delete_and_wait(self) -> None:
+        """Until the controller lets it go, a minute has passed, or another signal comes."""
+        signals = self._signals
+        await self._delete()
+        await self._until(lambda: self._gone or self._signals > signals, _RELEASE_SECONDS)
+
+    async def _delete(self) -> None:
+        try:
+            await self._api.delete(self._kind, self._name, self._namespace, uid=self._uid)
+        except KubeError as error:
+            raise Failure(
+                f"{self._title} is still in force: {explained(error).rstrip('.')}. "
+                f"Run `kubectl delete {self._address}`."
+            ) from error
+
+    async def _until(self, condition: Callable[[], bool], seconds: float = float("inf")) -> None:
+        """Looks at local state only: the watch, the clock and the signals."""
+        deadline = time.monotonic() + seconds
+        while not condition() and time.monotonic() < deadline:
+            error = self._watch.error
+            if error and not self._lost:
+                self._lines.say(f"warning: Lost sight of {self._title}; trying again. {explained(error)}")
+            self._lost = error is not None
+            await asyncio.sleep(_TICK)
+
+    def _count_signal(self, *_: object) -> None:
+        self._signals += 1
+
+    def _put(self, body: Json) -> None:
+        if body["metadata"]["uid"] == self._uid:
+            self._see(body)
+
+    def _remove(self, uid: str) -> None:
+        self._gone |= uid == self._uid

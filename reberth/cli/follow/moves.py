@@ -1,0 +1,77 @@
+"""Creates a resource that moves pods, and follows it. Ctrl-C or a time-out deletes it, which cancels it."""
+
+import asyncio
+import time
+
+from reberth.api.moves import FINAL_PHASES, MoveStatus, Phase
+from reberth.cli.follow.follower import PICK_UP_SECONDS, Follower
+from reberth.cli.options.common import Connection
+from reberth.cli.render.progress import Progress
+from reberth.kube.client.api import Api, Json, connect
+from reberth.kube.client.kinds import DEFRAG, Kind
+
+
+def carry_out(
+    connection: Connection, kind: Kind, body: Json, progress: Progress, timeout: float | None
+) -> MoveStatus:
+    """Returns the last status that it saw."""
+
+    async def run() -> MoveStatus:
+        async with connect(connection.kubeconfig, connection.context) as api:
+            return await _MoveFollower(api, kind, body, progress).run(timeout)
+
+    return asyncio.run(run())
+
+
+class _MoveFollower(Follower):
+    def __init__(self, api: Api, kind: Kind, body: Json, progress: Progress) -> None:
+        super().__init__(api, kind, body, progress)
+        self._progress, self._status = progress, MoveStatus()
+
+    async def run(self, timeout: float | None) -> MoveStatus:
+        preview = "--dry-run" if self._kind == DEFRAG else "reberth plan"
+        async with self._created(f"Install Reberth; `{preview}` works without it."):
+            await self._see_through(timeout)
+        self._progress.conclude(self._status)
+        return self._status
+
+    async def _see_through(self, timeout: float | None) -> None:
+        started = time.monotonic()
+
+        def stopped() -> bool:
+            return (
+                self._over
+                or self._signals > 0
+                or (timeout is not None and time.monotonic() > started + timeout)
+            )
+
+        await self._until(lambda: stopped() or self._status.phase is not None, PICK_UP_SECONDS)
+        if self._status.phase is None and not (self._gone or self._signals):
+            self._progress.say(
+                f"warning: No controller has answered {self._title} yet. See whether one runs: "
+                "kubectl get pods -A -l app.kubernetes.io/name=reberth",
+                "yellow",
+            )
+        await self._until(stopped)
+        if self._status.phase == Phase.PREVIEWED:
+            await self._delete()
+        elif not self._over:
+            await self._cancel("Interrupted" if self._signals else f"Timed out after {timeout:g} s")
+        elif self._status.phase not in FINAL_PHASES:
+            self._progress.say(f"{self._title} was deleted by someone else, which cancelled it.", "red")
+
+    async def _cancel(self, why: str) -> None:
+        self._progress.say(
+            f"{why}. Deleting {self._title}: no more pods are evicted, and moved ones stay moved."
+        )
+        await self._delete_and_wait()
+        rest = "is deleted" if self._gone else "stays until the controller has released what it holds"
+        self._progress.say(f"Cancelled: {self._title} {rest}.", "red")
+
+    @property
+    def _over(self) -> bool:
+        return self._gone or self._status.phase in (*FINAL_PHASES, Phase.PREVIEWED)
+
+    def _see(self, body: Json) -> None:
+        self._status = MoveStatus.model_validate(body.get("status") or {})
+        self._progress.update(self._status)

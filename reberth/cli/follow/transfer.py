@@ -1,0 +1,123 @@
+"""Follows a JobTransfer until it is decided, and says what became of its Job."""
+
+from contextlib import suppress
+
+from reberth.api.job_transfer import CLONE_WON, DECIDED, IN_TOUCH, JOB_STAYS, JobTransfer, Mode, TransferPhase
+from reberth.cli.failure import Failure
+from reberth.cli.follow.follower import PICK_UP_SECONDS, Follower
+from reberth.cli.render.progress import Lines
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import KubeError
+from reberth.kube.client.kinds import JOB_TRANSFER
+
+_NOT_THERE = ("AlreadyTransferred", "AnotherCloneStarted", "JobNotFound")
+"""The reasons for which a Job that this transfer did not send may run elsewhere all the same."""
+_VERBS = {
+    TransferPhase.RUNNING: "runs",
+    TransferPhase.SUCCEEDED: "has succeeded",
+    TransferPhase.FAILED: "has failed",
+}
+
+
+class TransferFollower(Follower):
+    def __init__(self, api: Api, body: Json, lines: Lines) -> None:
+        super().__init__(api, JOB_TRANSFER, body, lines)
+        self._transfer = JobTransfer.model_validate(body)
+
+    async def run(self) -> JobTransfer:
+        """Returns the record that says where the Job is: this one, or another that has sent it."""
+        async with self._created("Install or upgrade Reberth, with multiCluster.enabled=true."):
+            await self._see_through()
+        record, reason = self._transfer, self._transfer.status.reason
+        if reason in _NOT_THERE and (winner := await self._winner()):
+            record = winner
+            self._lines.say(
+                f"It was sent by jobtransfer/{winner.metadata.name}, so {self._title} is deleted."
+            )
+            with suppress(Failure):  # it has ended, and can do nothing
+                await self._delete()
+        self._lines.say(_fate(record, gone=self._gone), "bold" if record.status.started_at else "bold red")
+        return record
+
+    async def _see_through(self) -> None:
+        def stopped() -> bool:
+            return self._gone or self._phase in DECIDED or self._signals > 0
+
+        await self._until(lambda: stopped() or self._phase is not None, PICK_UP_SECONDS)
+        if self._phase is None and not stopped():
+            await self._give_up()
+            return
+        await self._until(stopped)
+        if self._phase in DECIDED:
+            return
+        if self._gone:
+            self._lines.say(f"{self._title} was deleted by someone else.", "red")
+            return
+        self._lines.say(f"Interrupted. Deleting {self._title}, which withdraws a clone that has not started.")
+        await self._delete_and_wait()
+
+    async def _give_up(self) -> None:
+        """Left there, it would send the Job whenever somebody turns the feature on."""
+        blind = self._watch.error is not None
+        await self._delete_and_wait()
+        if blind:
+            self._lines.say(f"Deleted {self._title}, since it could not be followed.", "red")
+        elif self._phase is not None:
+            self._lines.say(f"The controller answered too late: {self._title} was being deleted.", "red")
+        else:
+            raise Failure(
+                f"No controller answered within {PICK_UP_SECONDS:g} s, so {self._title} is deleted, and "
+                "the Job is untouched. The controller must run with --multi-cluster "
+                "(chart value multiCluster.enabled)."
+            )
+
+    async def _winner(self) -> JobTransfer | None:
+        """The last to have sent this Job. By UID while there is a Job, since its name can be used again."""
+        try:
+            everyone = map(JobTransfer.model_validate, await self._api.list(JOB_TRANSFER, self._namespace))
+        except KubeError:
+            return None
+        spec, uid = self._transfer.spec, self._transfer.status.job_uid
+        winners = (
+            other
+            for other in everyone
+            if other.status.started_at
+            and (other.spec.job, other.spec.from_cluster) == (spec.job, spec.from_cluster)
+            and uid in (None, other.status.job_uid)
+        )
+        return max(winners, key=lambda winner: winner.status.started_at or "", default=None)
+
+    @property
+    def _phase(self) -> TransferPhase | None:
+        return self._transfer.status.phase
+
+    def _see(self, body: Json) -> None:
+        self._transfer = JobTransfer.model_validate(body)
+        status = self._transfer.status
+        if status.phase is None:
+            return
+        touch = status.condition(IN_TOUCH)
+        style = "yellow" if touch and touch.status == "False" else ""
+        self._lines.once("phase", ": ".join(filter(None, (status.phase, status.message))), style)
+        self._lines.show(status.phase)
+
+
+def _fate(transfer: JobTransfer, *, gone: bool) -> str:
+    meta, spec, status = transfer.metadata, transfer.spec, transfer.status
+    job, target = f"The Job {meta.namespace}/{spec.job}", f"the cluster {spec.to_cluster}"
+    if status.clone:
+        target += f", as {status.clone.namespace}/{status.clone.name}"
+    if status.reason == "CloneDeleted" and status.phase in CLONE_WON:
+        return f"{job} stays suspended: it was sent to {target}, and somebody deleted it there."
+    if status.phase in CLONE_WON:
+        return f"{job} {_VERBS[status.phase]} in {target}."
+    if status.phase in JOB_STAYS or (gone and status.phase in (None, TransferPhase.PENDING)):
+        there = status.job_uid and status.reason not in (*_NOT_THERE, "AnotherTransfer")
+        return f"{job} stays in the cluster {spec.from_cluster}." if there else "This transfer sent nothing."
+    original = "may be suspended" if spec.mode == Mode.STOP_ORIGINAL else "may still start"
+    way_out = (
+        f"Its JobTransfer is gone, so look at both: `kubectl describe job/{spec.job} -n {meta.namespace}`."
+        if gone
+        else f"The controller goes on: see `kubectl get jobtransfer/{meta.name} -n {meta.namespace}`."
+    )
+    return f"Not decided. {job} {original}, and its clone may run in {target}. {way_out}"

@@ -1,0 +1,1 @@
+"""Prints plans, statuses and GPU usage as text or JSON."""

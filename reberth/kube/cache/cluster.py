@@ -1,0 +1,203 @@
+"""A ledger that follows the cluster, and knows how far it can be trusted.
+
+Everything here runs on one event loop, so code that does not await sees a ledger that stands still.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from msgspec.structs import replace
+
+from reberth.api.names import MODEL_LABEL
+from reberth.kube.client.api import Api
+from reberth.kube.client.errors import KubeError, Unreachable
+from reberth.kube.client.kinds import NODE, POD
+from reberth.kube.cache.watch import Timing, Watch
+from reberth.model.decode import node_from_wire, pod_from_wire
+from reberth.model.ledger import Ledger
+from reberth.model.node import NodeInfo
+from reberth.model.pod import PodInfo
+from reberth.model.resources import GPU
+from reberth.model.wire import WireNode, WirePod
+
+log = logging.getLogger(__name__)
+
+Entry = PodInfo | NodeInfo | None
+Subscriber = Callable[[Entry, Entry], object]
+
+_PARALLEL_READS = 8
+_TICK = 0.1
+
+
+class ClusterCache:
+    def __init__(
+        self,
+        api: Api,
+        gpu_resources: Iterable[str] = (GPU,),
+        *,
+        model_label: str = MODEL_LABEL,
+        timing: Timing | None = None,
+    ) -> None:
+        self.ledger = Ledger(gpu_resources, model_label)
+        self._pods = Watch(api, POD, WirePod, self._put_pod, self._remove_pod, timing=timing)
+        self._nodes = Watch(api, NODE, WireNode, self._put_node, self._remove_node, timing=timing)
+        self._node_names: dict[str, str] = {}  # by UID
+        self._assumed: dict[str, str] = {}  # pod UID -> node
+        self._subscribers: tuple[Subscriber, ...] = ()
+        self._changed = asyncio.Event()
+
+    @property
+    def synced(self) -> bool:
+        """Whether both first lists are complete."""
+        return self._pods.synced and self._nodes.synced
+
+    @property
+    def age(self) -> float:
+        """Seconds since both watches were last known to be alive. Infinite until synced."""
+        return max(self._pods.age, self._nodes.age)
+
+    @property
+    def fresh(self) -> bool:
+        return self._pods.fresh and self._nodes.fresh
+
+    @property
+    def error(self) -> KubeError | None:
+        """Why a watch is down, while one is."""
+        return self._pods.error or self._nodes.error
+
+    @property
+    def skipped(self) -> int:
+        """How many times a pod or a node could not be read."""
+        return self._pods.skipped + self._nodes.skipped
+
+    async def run(self) -> NoReturn:
+        """Runs until it is cancelled."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._nodes.run())
+            await self._pods.run()
+        raise AssertionError("a watch never returns")
+
+    async def load(self) -> Ledger:
+        """Lists once, for a caller that wants a snapshot and no watch. A failure is raised, not retried."""
+        await self._nodes.load()
+        await self._pods.load()
+        return self.ledger
+
+    def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
+        """Calls `subscriber(old, new)` after each change to a pod or a node. Returns its own undo."""
+        self._subscribers += (subscriber,)
+
+        def unsubscribe() -> None:
+            self._subscribers = tuple(other for other in self._subscribers if other is not subscriber)
+
+        return unsubscribe
+
+    async def until(self, predicate: Callable[[], object], timeout: float | None) -> bool:
+        """False when time ran out. Checks after changes, and at a steady tick for what time alone changes."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        while not predicate():
+            left = _TICK if deadline is None else deadline - time.monotonic()
+            if left <= 0:
+                return False
+            self._changed.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(left, _TICK)):
+                    await self._changed.wait()
+        return True
+
+    async def confirm(self, node_names: Iterable[str], timeout: float = 30.0) -> None:
+        """Returns once the ledger is, for these nodes and their pods, no older than this call."""
+        turns = asyncio.Semaphore(_PARALLEL_READS)
+
+        async def read(name: str) -> None:
+            def known() -> list[str]:
+                return [slot.node.uid] if (slot := self.ledger.slots.get(name)) else []
+
+            def bound() -> list[str]:
+                return [uid for uid in self.ledger.pods_on(name) if uid not in self._assumed]
+
+            async with turns:
+                await self._nodes.read({"metadata.name": name}, known)
+                await self._pods.read({"spec.nodeName": name}, bound)
+
+        reads: list[asyncio.Task[Any]] = [asyncio.create_task(read(name)) for name in set(node_names)]
+        try:
+            async with asyncio.timeout(timeout):
+                await asyncio.gather(*reads)
+        except TimeoutError:
+            raise Unreachable(f"Could not read {len(reads)} nodes afresh within {timeout:g} s") from None
+        finally:
+            for task in reads:
+                task.cancel()
+
+    async def confirm_nodes(self) -> None:
+        """Reads every node live, without its pods."""
+        await self._nodes.read(None, lambda: self._node_names)
+
+    async def confirm_pod(self, namespace: str, name: str, uid: str) -> PodInfo | None:
+        """Reads one pod live. None when there is no pod of that name and UID."""
+
+        def known() -> list[str]:
+            pod = self.ledger.pods.get(uid)
+            return [uid] if pod and (pod.namespace, pod.name) == (namespace, name) else []
+
+        await self._pods.read({"metadata.name": name}, known, namespace)
+        return self.ledger.pods[uid] if known() else None
+
+    def assume(self, uid: str, node: str) -> None:
+        """Counts a waiting pod as bound, until the cluster shows it bound or gone, or `forget` is called."""
+        pod = self.ledger.waiting[uid]
+        self._assumed[uid] = node
+        self._record(replace(pod, node=node))
+
+    def forget(self, uid: str) -> None:
+        """Takes back an assumption. Does nothing once the cluster has shown the pod bound or gone."""
+        if self._assumed.pop(uid, None) is not None:
+            self._record(replace(self.ledger.pods[uid], node=None))
+
+    def is_assumed(self, uid: str) -> bool:
+        return uid in self._assumed
+
+    def _put_pod(self, wire: WirePod) -> None:
+        pod = pod_from_wire(wire)
+        if pod.uid in self._assumed:
+            if pod.node is None:  # an event from before the Binding must not free the room
+                pod = replace(pod, node=self._assumed[pod.uid])
+            else:
+                del self._assumed[pod.uid]
+        self._record(pod)
+
+    def _record(self, pod: PodInfo) -> None:
+        self._tell(self.ledger.put_pod(pod), pod)
+
+    def _remove_pod(self, uid: str) -> None:
+        self._assumed.pop(uid, None)
+        if old := self.ledger.remove_pod(uid):
+            self._tell(old, None)
+
+    def _put_node(self, wire: WireNode) -> None:
+        node = node_from_wire(wire)
+        slot = self.ledger.slots.get(node.name)
+        if slot and slot.node.uid != node.uid:
+            # The name was reused. The earlier node's events may still be on their way.
+            if node.version < slot.node.version:
+                return
+            self._node_names.pop(slot.node.uid, None)
+        self._node_names[node.uid] = node.name
+        self._tell(self.ledger.put_node(node), node)
+
+    def _remove_node(self, uid: str) -> None:
+        if (name := self._node_names.pop(uid, None)) is not None:
+            self._tell(self.ledger.remove_node(name), None)
+
+    def _tell(self, old: Entry, new: Entry) -> None:
+        self._changed.set()
+        for subscriber in self._subscribers:
+            try:
+                subscriber(old, new)
+            except Exception:
+                log.exception("A subscriber of the cache failed")

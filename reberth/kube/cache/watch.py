@@ -1,0 +1,304 @@
+"""Keeps a caller's copy of one kind of object current, whatever happens to the connection.
+
+Three sources feed the copy: the stream of events, a full list (at the start, after a 410, and now and
+then in case an event was lost), and small live reads. They overlap in time, so resource versions decide:
+an object never goes back to an older state, and a deleted one never returns.
+"""
+
+import asyncio
+import logging
+import math
+import random
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Generic, NoReturn, TypeVar
+
+import msgspec
+
+from reberth.kube.client.api import Api, Page, Selector, selector_params
+from reberth.kube.client.errors import ApiError, Gone, KubeError, Unreachable, error_from_reply
+from reberth.kube.client.kinds import Kind
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_AT_A_STRETCH = 100
+"""How many items of a list are taken in before the requests that are being served get a turn."""
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    period: int = 5
+    """The server is asked to end each watch after this many seconds: a quiet cluster's sign of life."""
+    slack: float = 3.0
+    """A watch that says nothing for this much longer than its period is dead."""
+    relist: float = 600.0
+    """Seconds between full lists."""
+
+    @property
+    def stale_after(self) -> float:
+        """Long enough to notice one dead watch and hear from its successor."""
+        return 2 * (self.period + self.slack)
+
+
+class _Metadata(msgspec.Struct, gc=False):
+    version: int = msgspec.field(name="resourceVersion")
+    uid: str = ""
+    name: str = ""
+
+
+class _Head(msgspec.Struct, gc=False):
+    metadata: _Metadata
+
+
+class _Event(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+_decode_head = msgspec.json.Decoder(_Head, strict=False).decode
+_decode_event = msgspec.json.Decoder(_Event).decode
+
+
+class Watch(Generic[T]):
+    """Calls `put(item)` for each new or changed object, and `remove(uid)` for each that is gone.
+
+    A list removes what vanished only after its last page, so the copy is never half empty. A name that was
+    reused may therefore be put under its new UID before the old UID is removed.
+    """
+
+    def __init__(
+        self,
+        api: Api,
+        kind: Kind,
+        item_type: type[T],
+        put: Callable[[T], object],
+        remove: Callable[[str], object],
+        *,
+        namespace: str | None = None,
+        labels: Selector = None,
+        fields: Selector = None,
+        timing: Timing | None = None,
+    ) -> None:
+        self._api, self._kind = api, kind
+        self._namespace, self._labels, self._fields = namespace, labels, fields
+        self._decode = msgspec.json.Decoder(item_type).decode
+        self._put, self._remove = put, remove
+        self.timing = timing or Timing()
+        self.listed = asyncio.Event()
+        self.error: KubeError | None = None
+        """Why the watch is down, while it is."""
+        self.skipped = 0
+        """How many times an object could not be read."""
+        self._alive = -math.inf
+        self._position = 0  # the stream has told us all up to this version
+        self._versions: dict[str, int] = {}
+        self._removed: dict[str, int] = {}  # kept while an older state of the object can still arrive
+        self._reads = 0
+        self._must_list = True
+        self._stream: asyncio.Task[None] | None = None
+
+    @property
+    def synced(self) -> bool:
+        return self.listed.is_set()
+
+    @property
+    def age(self) -> float:
+        """Seconds since the last sign of life. Infinite before the first list."""
+        return time.monotonic() - self._alive
+
+    @property
+    def fresh(self) -> bool:
+        return self.age < self.timing.stale_after
+
+    async def run(self) -> NoReturn:
+        """Runs until it is cancelled. Every API failure is tried again."""
+        relisting = asyncio.create_task(self._relist_now_and_then())
+        try:
+            await self._follow()
+        finally:
+            relisting.cancel()
+
+    async def load(self) -> None:
+        """Lists everything, once. Enough by itself for a caller that wants a snapshot."""
+        self._position, _ = await self._list(self._namespace, self._fields, lambda: self._versions)
+        self._alive, self._must_list, self.error = time.monotonic(), False, None
+        self.listed.set()
+
+    async def read(
+        self, fields: Selector, expected: Callable[[], Iterable[str]], namespace: str = ""
+    ) -> None:
+        """Brings the objects that match `fields` up to date, without waiting for the stream.
+
+        `expected` gives the UIDs that the copy believes to match; those that the server lacks are removed.
+        """
+        before = self._position
+        _, changed = await self._list(namespace or self._namespace, fields, expected)
+        if changed:
+            asyncio.get_running_loop().call_later(1.0, self._renew_if_still_at, before)
+
+    def _renew_if_still_at(self, position: int) -> None:
+        if self._position == position and self._stream is not None:
+            self._stream.cancel()
+
+    async def _follow(self) -> NoReturn:
+        failures = 0
+        while True:
+            try:
+                if self._must_list:
+                    await self.load()
+                # After a failure, a short watch proves sooner that all is well again.
+                await self._stream_until_renewed(1 if failures else self.timing.period)
+                failures = 0
+            except KubeError as error:
+                self._must_list |= _needs_list(error)
+                if self.error is None or failures % 10 == 0:
+                    log.warning("Watching %s again: %s", self._kind.plural, error)
+                self.error = error
+                await asyncio.sleep(min(0.05 * 2 ** min(failures, 10), 3.0) * random.uniform(0.5, 1))
+                failures += 1
+
+    async def _stream_until_renewed(self, period: int) -> None:
+        stream = self._stream = asyncio.create_task(self._read_stream(period))
+        try:
+            await asyncio.wait([stream])
+        finally:
+            stream.cancel()
+        if stream.cancelled():
+            raise Unreachable("a live read showed changes that the watch had not")
+        stream.result()
+
+    async def _read_stream(self, period: int) -> None:
+        params = selector_params(self._labels, self._fields) | {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": str(self._position),
+            "timeoutSeconds": str(period),
+        }
+        path, started = self._kind.path(self._namespace), time.monotonic()
+        async with aclosing(self._api.transport.lines(path, params, period + self.timing.slack)) as batches:
+            async for batch in batches:
+                for line in batch:
+                    self._handle(line)
+                self._alive, self.error = time.monotonic(), None
+                await asyncio.sleep(0)  # a backlog must not starve the requests that are being served
+        if time.monotonic() - started < period / 2:
+            raise Unreachable("the API server ended the watch early")
+        self._alive, self.error = time.monotonic(), None
+        if not self._reads:
+            self._removed = {uid: at for uid, at in self._removed.items() if at > self._position}
+
+    def _handle(self, line: bytes) -> None:
+        try:
+            event = _decode_event(line)
+            if event.type == "ERROR":
+                raise error_from_reply(0, bytes(event.object), f"the watch of {self._kind.plural}")
+            head = _decode_head(event.object).metadata
+        except msgspec.DecodeError as error:
+            # Nobody knows what that event said, and asking for it again would give the same bytes.
+            raise Gone(410, "Unreadable", f"an event could not be read: {error}") from error
+        if event.type == "DELETED":
+            self._drop(head.uid, head.version)
+        elif event.type != "BOOKMARK":
+            self._offer(head, event.object)
+        self._position = head.version
+
+    async def _relist_now_and_then(self) -> NoReturn:
+        while True:
+            await asyncio.sleep(self.timing.relist * random.uniform(0.9, 1.1))
+            try:
+                await self._list(self._namespace, self._fields, lambda: self._versions)
+            except KubeError as error:
+                log.warning("Cannot list %s: %s", self._kind.plural, error)
+
+    async def _list(
+        self, namespace: str | None, fields: Selector, expected: Callable[[], Iterable[str]]
+    ) -> tuple[int, bool]:
+        """Merges a snapshot into the copy. Returns its version, and whether it changed anything."""
+        seen: set[str] = set()
+        version, changed, position = 0, False, self._position
+        self._reads += 1
+        pages = _read_ahead(self._api.pages(self._kind, namespace, labels=self._labels, fields=fields))
+        try:
+            async for page in pages:
+                version = int(page.metadata.version or 0)
+                if version < position:
+                    self._start_over(version)
+                    position = 0
+                for count, item in enumerate(page.items or (), 1):
+                    if count % _AT_A_STRETCH == 0:
+                        await asyncio.sleep(0)
+                    try:
+                        head = _decode_head(item).metadata
+                    except msgspec.DecodeError as error:
+                        self._skip("an object", error)
+                        continue
+                    seen.add(head.uid)
+                    changed |= self._offer(head, item)
+                await asyncio.sleep(0)
+            for uid in [uid for uid in expected() if uid not in seen]:
+                changed |= self._drop(uid, version)
+        finally:
+            self._reads -= 1
+            await pages.aclose()
+        return version, changed
+
+    def _start_over(self, version: int) -> None:
+        """Versions went backwards: etcd was restored from a backup, and ours mean nothing now."""
+        log.warning("The version of %s fell from %d to %d", self._kind.plural, self._position, version)
+        self._versions = dict.fromkeys(self._versions, 0)
+        self._removed.clear()
+        self._position, self._must_list = version, True
+        if self._stream is not None:
+            self._stream.cancel()
+
+    def _offer(self, head: _Metadata, item: msgspec.Raw) -> bool:
+        uid = head.uid
+        if head.version <= (self._versions.get(uid) or self._removed.get(uid, 0)):
+            return False
+        self._versions[uid] = head.version
+        try:
+            self._put(self._decode(item))
+        except Exception as error:  # one odd object must not blind us to all the others
+            self._skip(head.name, error)
+        return True
+
+    def _drop(self, uid: str, version: int) -> bool:
+        known = self._versions.get(uid)
+        if known is not None and known > version:
+            return False
+        self._removed[uid] = max(version, self._removed.get(uid, 0))
+        if known is None:
+            return False
+        del self._versions[uid]
+        try:
+            self._remove(uid)
+        except Exception as error:
+            self._skip(uid, error)
+        return True
+
+    def _skip(self, name: str, error: Exception) -> None:
+        self.skipped += 1
+        log.error("Skipped %s among the %s: %r", name, self._kind.plural, error)
+
+
+async def _read_ahead(pages: AsyncIterator[Page]) -> AsyncGenerator[Page, None]:
+    """The API server makes the next page while the caller takes in this one."""
+    page = await anext(pages)
+    while page.metadata.token:
+        coming = asyncio.ensure_future(anext(pages))
+        try:
+            yield page
+            page = await coming
+        finally:
+            coming.cancel()
+    await anext(pages, None)
+    yield page
+
+
+def _needs_list(error: KubeError) -> bool:
+    return isinstance(error, Gone) or (
+        isinstance(error, ApiError) and any(c.reason == "ResourceVersionTooLarge" for c in error.causes)
+    )

@@ -1,0 +1,1 @@
+"""Calls to the Kubernetes API, and their errors."""

@@ -1,0 +1,201 @@
+"""Calls to the Kubernetes API, on plain JSON.
+
+The `kubernetes` package's models cost nearly a millisecond a pod, so replies are decoded by msgspec.
+No call retries by itself: only the caller knows whether a write that may have happened can be repeated.
+"""
+
+import builtins
+import os
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from reberth.api import names
+from reberth.kube.auth.credentials import Credentials
+from reberth.kube.client.errors import Conflict, NotFound, Unreachable, WriteRefused
+from reberth.kube.client.kinds import Kind
+from reberth.kube.client.transport import Transport
+
+Json = dict[str, Any]
+Selector = str | Mapping[str, str] | None
+PatchStyle = Literal["merge", "strategic", "json", "apply"]
+T = TypeVar("T")
+
+PAGE_SIZE = 500
+_METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+_PATCH_TYPES = {
+    "merge": "application/merge-patch+json",
+    "strategic": "application/strategic-merge-patch+json",
+    "json": "application/json-patch+json",
+    "apply": "application/apply-patch+yaml",
+}
+
+
+class _PageMetadata(msgspec.Struct):
+    version: str = msgspec.field(name="resourceVersion", default="")
+    token: str = msgspec.field(name="continue", default="")
+
+
+class Page(msgspec.Struct):
+    """Part of a list. Its items are still bytes, so that a bad one spoils no other."""
+
+    metadata: _PageMetadata
+    items: list[msgspec.Raw] | None = None
+
+
+class Api:
+    def __init__(self, transport: Transport, field_manager: str = names.FIELD_MANAGER) -> None:
+        self.transport = transport
+        self.field_manager = field_manager
+        self.may_write: Callable[[], bool] = lambda: True
+        """Asked before every write, so that a leader that has lost its Lease changes nothing."""
+
+    async def get(self, kind: Kind, name: str, namespace: str | None = None) -> Json:
+        return self._decode(await self.transport.call("GET", kind.path(namespace, name)), Json)
+
+    async def find(self, kind: Kind, name: str, namespace: str | None = None) -> Json | None:
+        try:
+            return await self.get(kind, name, namespace)
+        except NotFound:
+            return None
+
+    async def exists(self, kind: Kind, name: str, namespace: str | None = None) -> bool:
+        """Asks for the metadata alone, so that a Secret's data is not sent."""
+        try:
+            await self.transport.call("GET", kind.path(namespace, name), accept=_METADATA_ONLY)
+        except NotFound:
+            return False
+        return True
+
+    async def list(
+        self, kind: Kind, namespace: str | None = None, *, labels: Selector = None, fields: Selector = None
+    ) -> builtins.list[Json]:
+        return [
+            {"apiVersion": kind.api_version, "kind": kind.kind, **self._decode(item, Json)}
+            async for page in self.pages(kind, namespace, labels=labels, fields=fields)
+            for item in page.items or ()
+        ]
+
+    async def pages(
+        self, kind: Kind, namespace: str | None = None, *, labels: Selector = None, fields: Selector = None
+    ) -> AsyncIterator[Page]:
+        """One consistent snapshot, no older than this call, a page at a time."""
+        params = {**selector_params(labels, fields), "limit": str(PAGE_SIZE)}
+        while True:
+            page = self._decode(await self.transport.call("GET", kind.path(namespace), params), Page)
+            yield page
+            if not page.metadata.token:
+                return
+            params["continue"] = page.metadata.token
+
+    async def create(
+        self,
+        kind: Kind,
+        body: Mapping[str, Any],
+        namespace: str | None = None,
+        *,
+        name: str | None = None,
+        subresource: str | None = None,
+        dry_run: bool = False,
+    ) -> Json:
+        """With `name` and `subresource`, posts an eviction, a binding or a token request."""
+        if subresource is None:
+            body = {"apiVersion": kind.api_version, "kind": kind.kind, **body}
+        namespace = namespace or body.get("metadata", {}).get("namespace")
+        path = kind.path(namespace, name if subresource else None, subresource)
+        return await self._write("POST", path, body, self._options(dry_run))
+
+    async def replace(self, kind: Kind, body: Mapping[str, Any], *, subresource: str | None = None) -> Json:
+        path = kind.path(body["metadata"].get("namespace"), body["metadata"]["name"], subresource)
+        body = {"apiVersion": kind.api_version, "kind": kind.kind, **body}
+        return await self._write("PUT", path, body, self._options(dry_run=False))
+
+    async def patch(
+        self,
+        kind: Kind,
+        name: str,
+        body: object,
+        namespace: str | None = None,
+        *,
+        style: PatchStyle = "merge",
+        subresource: str | None = None,
+        dry_run: bool = False,
+    ) -> Json:
+        """`apply` takes over the fields that it names, whoever owned them."""
+        params = self._options(dry_run) | ({"force": "true"} if style == "apply" else {})
+        path = kind.path(namespace, name, subresource)
+        return await self._write("PATCH", path, body, params, _PATCH_TYPES[style])
+
+    async def delete(
+        self,
+        kind: Kind,
+        name: str,
+        namespace: str | None = None,
+        *,
+        uid: str | None = None,
+        grace: int | None = None,
+    ) -> bool:
+        """False when the object is gone already, or the name now belongs to another UID."""
+        options: Json = {"propagationPolicy": "Background"}
+        if uid is not None:
+            options["preconditions"] = {"uid": uid}
+        if grace is not None:
+            options["gracePeriodSeconds"] = grace
+        try:
+            await self._write("DELETE", kind.path(namespace, name), options, {})
+        except NotFound:
+            return False
+        except Conflict as error:
+            if "UID in" not in error.message:  # any other conflict leaves the object there
+                raise
+            return False
+        return True
+
+    def _options(self, dry_run: bool) -> dict[str, str]:
+        return {"fieldManager": self.field_manager} | ({"dryRun": "All"} if dry_run else {})
+
+    async def _write(
+        self,
+        method: str,
+        path: str,
+        body: object,
+        params: Mapping[str, str],
+        content_type: str = "application/json",
+    ) -> Json:
+        if not self.may_write():
+            raise WriteRefused(f"Did not send {method} {path}: this replica is not the leader")
+        reply = await self.transport.call(method, path, params, msgspec.json.encode(body), content_type)
+        return self._decode(reply, Json)
+
+    def _decode(self, reply: bytes | msgspec.Raw, shape: type[T]) -> T:
+        try:
+            return msgspec.json.decode(reply, type=shape)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            server = self.transport.server
+            raise Unreachable(f"{server} did not answer as a Kubernetes API server does: {error}") from error
+
+
+def selector_params(labels: Selector, fields: Selector) -> dict[str, str]:
+    return {
+        key: chosen if isinstance(chosen, str) else ",".join(f"{k}={v}" for k, v in chosen.items())
+        for key, chosen in (("labelSelector", labels), ("fieldSelector", fields))
+        if chosen
+    }
+
+
+@asynccontextmanager
+async def connect(
+    kubeconfig: str | os.PathLike[str] | None = None,
+    context: str | None = None,
+    *,
+    field_manager: str = names.FIELD_MANAGER,
+    timeout: float = 30.0,
+) -> AsyncIterator[Api]:
+    """Loads credentials, and sends nothing yet. `timeout` bounds each call, and each page of a list."""
+    transport = Transport(await Credentials.load(kubeconfig, context), field_manager, timeout)
+    try:
+        yield Api(transport, field_manager)
+    finally:
+        await transport.close()

@@ -1,0 +1,59 @@
+"""Read, decide, write: a change that depends on what an object holds now."""
+
+import asyncio
+import random
+from collections.abc import Callable
+
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import Conflict, NotFound
+from reberth.kube.client.kinds import Kind
+
+_TRIES = 8
+
+
+async def edit(
+    api: Api,
+    kind: Kind,
+    name: str,
+    namespace: str | None,
+    change: Callable[[Json], Json | None],
+    *,
+    uid: str | None = None,
+    subresource: str | None = None,
+    dry_run: bool = False,
+) -> Json | None:
+    """Applies the merge patch that `change` makes of the live object, unless that has changed meanwhile.
+
+    `change` returns None when nothing is to be done, which makes a repeat after a lost reply harmless.
+    Returns the object as it then is; None if it is gone, or is not the one with `uid`.
+    """
+    tries = 0
+    while True:
+        live = await api.find(kind, name, namespace)
+        if live is None or uid not in (None, live["metadata"]["uid"]):
+            return None
+        patch = change(live)
+        if patch is None:
+            return live
+        patch["metadata"] = {
+            **patch.get("metadata", {}),
+            "resourceVersion": live["metadata"]["resourceVersion"],
+        }
+        try:
+            return await api.patch(kind, name, patch, namespace, subresource=subresource, dry_run=dry_run)
+        except NotFound:
+            return None
+        except Conflict:
+            tries += 1
+            if tries == _TRIES:
+                raise
+            await asyncio.sleep(random.uniform(0, 0.01 * tries))
+
+
+async def replace_status(api: Api, kind: Kind, name: str, uid: str, status: Json) -> None:
+    """All of a cluster-scoped object's status. It fails if the name now belongs to another UID."""
+    patch = [
+        {"op": "test", "path": "/metadata/uid", "value": uid},
+        {"op": "add", "path": "/status", "value": status},
+    ]
+    await api.patch(kind, name, patch, style="json", subresource="status")

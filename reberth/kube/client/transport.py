@@ -1,0 +1,164 @@
+"""HTTP to the API server: bytes in, bytes out, a deadline on everything, and failures as KubeErrors."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+import aiohttp
+from yarl import URL
+
+from reberth.kube.auth.credentials import Credentials
+from reberth.kube.client.errors import ApiError, Cause, Forbidden, StillStarting, Unreachable, error_from_reply
+
+CONNECTIONS = 64
+
+_STARTUP_SECONDS = 30.0
+_MOST_CAUSES = 32
+
+
+class Transport:
+    def __init__(
+        self, credentials: Credentials, user_agent: str, timeout: float, *, largest: float = math.inf
+    ) -> None:
+        """`largest` bounds the bytes of a reply, and of a line of a stream."""
+        self._largest = largest
+        self._credentials = credentials
+        self._timeout = timeout
+        self._last_unreachable = -math.inf
+        self.server = credentials.server
+        headers = {"User-Agent": user_agent, "Accept": "application/json"}
+        near = credentials.in_cluster or URL(self.server).host in ("127.0.0.1", "::1", "localhost")
+        if near:
+            headers["Accept-Encoding"] = "identity"  # gzip would cost more time than it saves
+
+        def session(limit: int) -> aiohttp.ClientSession:
+            return aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=limit),
+                headers=headers,
+                timeout=aiohttp.ClientTimeout(),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                trust_env=not near,
+                read_bufsize=2**18,
+            )
+
+        # Apart, so that a burst of writes never keeps a watch waiting for a connection.
+        self._calls = session(CONNECTIONS)
+        self._streams = session(0)
+
+    async def close(self) -> None:
+        await self._calls.close()
+        await self._streams.close()
+
+    async def call(
+        self,
+        method: str,
+        path: str,
+        params: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        content_type: str = "application/json",
+        *,
+        accept: str | None = None,
+    ) -> bytes:
+        async with (
+            self._answering(f"{method} {path}", self._timeout),
+            asyncio.timeout(self._timeout),
+            await self._send(self._calls, method, path, params, body, content_type, accept) as response,
+        ):
+            return await self._read(response)
+
+    async def lines(
+        self, path: str, params: Mapping[str, str], silence: float
+    ) -> AsyncGenerator[list[bytes], None]:
+        """The whole lines of a stream, in batches. `silence` seconds without a byte is Unreachable."""
+        async with self._answering(f"the watch of {path}", silence):
+            async with asyncio.timeout(silence):
+                response = await self._send(self._streams, "GET", path, params)
+            async with response:
+                rest = bytearray()
+                while True:
+                    async with asyncio.timeout(silence):
+                        chunk = await response.content.readany()
+                    if not chunk:
+                        return
+                    ended, newline, begun = chunk.rpartition(b"\n")
+                    if newline:
+                        yield self._credentials.scrub(bytes(rest) + ended).split(b"\n")
+                        rest.clear()
+                    rest += begun
+                    self._check_size(rest)
+
+    async def _read(self, response: aiohttp.ClientResponse) -> bytes:
+        reply = bytearray()
+        async for chunk in response.content.iter_any():
+            reply += chunk
+            self._check_size(reply)
+        return self._credentials.scrub(bytes(reply))
+
+    def _check_size(self, data: bytearray) -> None:
+        if len(data) > self._largest:
+            raise Unreachable(f"{self.server} sent more than {self._largest / 2**20:g} MiB in one piece")
+
+    async def _send(
+        self,
+        session: aiohttp.ClientSession,
+        method: str,
+        path: str,
+        params: Mapping[str, str] | None,
+        body: bytes | None = None,
+        content_type: str = "",
+        accept: str | None = None,
+    ) -> aiohttp.ClientResponse:
+        credentials = self._credentials
+        headers = {} if body is None else {"Content-Type": content_type}
+        if accept:
+            headers["Accept"] = accept
+        if authorization := await credentials.authorization():
+            headers["Authorization"] = authorization
+        if session.closed:
+            raise Unreachable(f"The connection to {self.server} was closed")
+        response = await session.request(
+            method,
+            self.server + path,
+            params=params,
+            data=body,
+            headers=headers,
+            ssl=credentials.tls,
+            server_hostname=credentials.server_name,
+            proxy=credentials.proxy,
+            allow_redirects=False,
+        )
+        if response.status < 300:
+            return response
+        if response.status == 401:
+            credentials.expire()
+        async with response:
+            error = error_from_reply(response.status, await self._read(response), f"{method} {path}")
+        hide = credentials.redact
+        causes = tuple(Cause(*(hide(str(part)) for part in cause)) for cause in error.causes[:_MOST_CAUSES])
+        error = type(error)(error.status, hide(error.reason), hide(error.message), causes, error.call)
+        raise StillStarting(*error.args) if self._is_starting(error) else error
+
+    def _is_starting(self, error: ApiError) -> bool:
+        """With its bindings loaded first, it misses a built-in role. Otherwise only the timing tells."""
+        if not isinstance(error, Forbidden) or 'is forbidden: User "' not in error.message:
+            return False
+        just_back = time.monotonic() - self._last_unreachable < _STARTUP_SECONDS
+        return just_back or '"system:basic-user" not found' in error.message
+
+    @asynccontextmanager
+    async def _answering(self, call: str, seconds: float) -> AsyncIterator[None]:
+        try:
+            yield
+        except TimeoutError as error:
+            raise Unreachable(
+                f"The API server at {self.server} did not answer {call} within {seconds:g} s"
+            ) from error
+        except (aiohttp.ClientError, OSError) as error:
+            self._last_unreachable = time.monotonic()
+            reason = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
+            cause = " ".join(str(reason).split()) or type(reason).__name__
+            shown = self._credentials.redact(cause)
+            # A traceback prints the cause, and aiohttp's errors hold the request's headers.
+            raise Unreachable(f"Cannot reach the API server at {self.server}: {shown}") from None

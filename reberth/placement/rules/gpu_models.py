@@ -1,0 +1,114 @@
+"""The models of GPU that a pod cannot run on, and those that would slow it down."""
+
+from contextlib import suppress
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from reberth.model.ledger import Ledger
+from reberth.model.node import NodeInfo
+from reberth.model.objects import Objects
+from reberth.model.pod import PodInfo
+from reberth.model.resources import is_gpu
+from reberth.model.selectors import Labels, NodeTerm, Requirement
+from reberth.placement.rules.fit import Misfit
+from reberth.placement.speeds import Profile, names_model, preferred_models, profile_for
+
+RULE = "GpuModel"
+BAR_MARK = "reberth.dev-cannot-run"
+"""Among the values of a node affinity that Reberth has added, which tells it from the pod's own."""
+
+
+class _Profiles(dict[str, list[Profile]]):
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+
+    def __missing__(self, namespace: str) -> list[Profile]:
+        self[namespace] = list(map(Profile.from_json, self._objects.all("GpuProfile", namespace).values()))
+        return self[namespace]
+
+
+class GpuModels:
+    def __init__(self, ledger: Ledger, objects: Objects) -> None:
+        self._ledger = ledger
+        self.profiles = _Profiles(objects)
+        """By namespace. A hot loop looks here first, and makes no call where there is none."""
+        self._matched: dict[str, tuple[Labels, Profile | None]] = {}  # by UID
+        self._verdicts: dict[tuple[str, str, str], Misfit | None] = {}
+        self._ruled_out: dict[tuple[str, str], frozenset[str]] = {}
+
+    def profile_of(self, pod: PodInfo) -> Profile | None:
+        """A pod that asks for no GPU has none."""
+        if not (profiles := self.profiles[pod.namespace]) or not any(map(is_gpu, pod.requests)):
+            return None
+        known = self._matched.get(pod.uid)
+        if known is None or known[0] is not pod.labels:
+            known = self._matched[pod.uid] = pod.labels, profile_for(pod, profiles)
+        return known[1]
+
+    def misfit(self, pod: PodInfo, node: NodeInfo) -> Misfit | None:
+        if (profile := self.profile_of(pod)) is None:
+            return None
+        model = self._ledger.model_of(node)
+        if (key := (pod.namespace, profile.name, model)) not in self._verdicts:
+            message = f"has speed 0 on {model} in the GpuProfile {pod.namespace}/{profile.name}"
+            self._verdicts[key] = Misfit(RULE, message) if profile.speed_on(model) == 0 else None
+        return self._verdicts[key]
+
+    def ruled_out(self, pod: PodInfo) -> frozenset[str]:
+        """The cluster's models that the pod cannot run on."""
+        if (profile := self.profile_of(pod)) is None:
+            return frozenset()
+        if (key := (pod.namespace, profile.name)) not in self._ruled_out:
+            self._ruled_out[key] = frozenset(m for m in self._models if profile.speed_on(m) == 0)
+        return self._ruled_out[key]
+
+    def bar(self, pod: PodInfo) -> Requirement | None:
+        """The rule as any scheduler reads it. The profile's own names stand for nodes yet to come."""
+        profile = self.profile_of(pod)
+        named = [name for name, speed in profile.speeds if not speed] if profile else ()
+        if not named:
+            return None
+        values = self.ruled_out(pod).union(name for name in named if name[-1].isalnum())
+        return Requirement(self._ledger.model_label, "NotIn", (*sorted(values), BAR_MARK))
+
+    def with_bar(self, pod: PodInfo) -> PodInfo:
+        if (bar := self.bar(pod)) is None:
+            return pod
+        if pod.node_affinity is None:
+            return replace(pod, node_affinity=(NodeTerm((bar,)),))
+        terms = (term for term in pod.node_affinity if term.match_expressions or term.match_fields)
+        barred = (replace(term, match_expressions=(*term.match_expressions, bar)) for term in terms)
+        return replace(pod, node_affinity=tuple(barred))
+
+    def slower(self, pod: PodInfo, than: str | None) -> frozenset[str]:
+        """The cluster's models that suit the pod less than that of this node."""
+        profile = self.profile_of(pod)
+        wishes = () if profile else _preference(pod)
+        if not (profile or wishes) or (source := self._ledger.slots.get(than or "")) is None:
+            return frozenset()
+
+        def pace(model: str) -> float:
+            if profile:
+                return profile.guess_on(model)
+            return -next(
+                (place for place, name in enumerate(wishes) if names_model(name, model)), len(wishes)
+            )
+
+        now = pace(self._ledger.model_of(source.node))
+        return frozenset(model for model in self._models if pace(model) < now)
+
+    def model_on(self, node: str | None) -> str:
+        return self._ledger.model_of(self._ledger.slots[node or ""].node)
+
+    @cached_property
+    def _models(self) -> set[str]:
+        return {self._ledger.model_of(slot.node) for slot in self._ledger.slots.values()}
+
+
+def _preference(pod: PodInfo) -> tuple[str, ...]:
+    """A malformed annotation counts as none."""
+    if pod.annotations and any(map(is_gpu, pod.requests)):
+        with suppress(ValueError):
+            return preferred_models(pod)
+    return ()

@@ -1,0 +1,1 @@
+"""The fit rules for PersistentVolumeClaims."""

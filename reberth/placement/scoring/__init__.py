@@ -1,0 +1,1 @@
+"""Strategies that rank the nodes on which a pod fits."""

@@ -1,0 +1,125 @@
+"""In which order waiting jobs choose a host, and what each host costs them.
+
+A job that takes a fast GPU delays others. Both optimising objectives price that by first sharing all the jobs
+out among the models, in fractions, as if each model were one pool. That takes a few passes over an array.
+"""
+
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from reberth.placement.scoring.completion.fleet import Fleet, Floats, Job
+
+_ROUNDS = 12
+_SLACK = 1.01
+"""Whole jobs cannot end quite as evenly as fractions of them."""
+
+
+class Objective(StrEnum):
+    ARRIVAL_ORDER = "arrival-order"
+    MIN_MEAN_COMPLETION = "min-mean-completion"
+    MIN_MAKESPAN = "min-makespan"
+
+
+class Ranking(NamedTuple):
+    order: Sequence[int]
+    costs: Callable[[int, Floats], Floats]
+    """Of each host for one job, given when it would end there."""
+
+
+def rank(objective: Objective, fleet: Fleet, jobs: Sequence[Job]) -> Ranking:
+    """`jobs` are in order of arrival."""
+    if objective == Objective.ARRIVAL_ORDER or len(jobs) < 2:
+        return Ranking(range(len(jobs)), lambda _, ends: ends)
+    pools = _Pools(fleet, jobs)
+    return _for_makespan(pools) if objective == Objective.MIN_MAKESPAN else _for_mean(pools)
+
+
+class _Pools:
+    """Arrays have a row for each model and a column for each job."""
+
+    def __init__(self, fleet: Fleet, jobs: Sequence[Job]) -> None:
+        self.models, count = fleet.models, len(jobs[0].durations)
+        known = np.isfinite(fleet.free_in)
+        sizes = np.bincount(fleet.models, known.sum(axis=1), count)[:, None]
+        self.sizes = np.maximum(sizes, 1)
+        busy = np.bincount(fleet.models, fleet.free_in.sum(axis=1, where=known), count)
+        self.backlog = busy[:, None] / self.sizes
+        """How long the model's average GPU is busy already."""
+        self.soonest = np.full(count, inf)
+        np.minimum.at(self.soonest, fleet.models, fleet.free_in[:, 0])
+        durations = np.array([job.durations for job in jobs]).T
+        self.barred = np.where(np.isfinite(durations) & (sizes > 0), 0, inf)
+        self.durations = np.where(self.barred, 0, durations)
+        self.loads = self.durations * [job.gpus for job in jobs] / self.sizes
+        """What a job adds to the model's backlog."""
+        self.every = np.arange(len(jobs))
+
+    def choose(self, costs: Floats) -> Floats:
+        chosen = np.zeros(costs.shape)
+        chosen[costs.argmin(axis=0), self.every] = 1
+        return chosen
+
+    def on_likeliest(self, shares: Floats) -> Floats:
+        durations: Floats = self.durations[shares.argmax(axis=0), self.every]
+        return durations
+
+
+def _for_mean(pools: _Pools) -> Ranking:
+    """Each pool runs its shortest jobs first, so a job waits for the shorter, and delays the longer.
+
+    The total is then convex in the shares, and the Frank-Wolfe method approaches its minimum.
+    """
+    rows = np.arange(len(pools.loads))[:, None]
+    by_length = pools.durations.argsort(axis=1, kind="stable")
+    place = by_length.argsort(axis=1)
+    loads = pools.loads[rows, by_length]
+    alone = pools.durations + pools.backlog + pools.barred
+    beside = (pools.sizes - 1) / 2  # so many of the longer ones run beside it, not after it
+    shares = pools.choose(alone)
+    for step in range(_ROUNDS + 1):
+        ordered = shares[rows, by_length]
+        counted, work = ordered.cumsum(axis=1), ordered * loads
+        tolls = loads * np.maximum(counted[:, -1:] - counted - beside, 0)
+        costs = alone + (tolls + work.cumsum(axis=1) - work)[rows, place]
+        shares += (pools.choose(costs) - shares) * (2 / (step + 3))
+    order = pools.on_likeliest(shares).argsort(kind="stable")
+    counted = shares[:, order].cumsum(axis=1)
+    later = (counted[:, -1:] - counted)[:, order.argsort()]
+    delays = (pools.loads * np.maximum(later - beside, 0)).T
+    return Ranking(order.tolist(), lambda job, ends: ends + delays[job][pools.models])
+
+
+def _for_makespan(pools: _Pools) -> Ranking:
+    """A model's price rises until all pools end together. The longest jobs choose first: the cheapest host
+    on which they end in time, or else the one on which they end soonest.
+    """
+    earliest = pools.durations + pools.soonest[:, None] + pools.barred
+    least = earliest.min(axis=0)
+    floor = horizon = float(least.max(initial=0, where=np.isfinite(least)))
+    if not floor:
+        return Ranking((), lambda _, ends: ends)
+    # At first an average job costs the same on each model that some job can use.
+    totals = pools.loads.sum(axis=1, keepdims=True)
+    prices = (pools.barred == 0).sum(axis=1, keepdims=True) / np.where(totals, totals, 1)
+    shares = np.zeros(pools.loads.shape)
+    for step in range(_ROUNDS + 1):
+        chosen = pools.choose(np.where(earliest <= horizon, pools.loads * prices, inf))
+        shares += (chosen - shares) * (2 / (step + 2))
+        ends = pools.backlog + (chosen * pools.loads).sum(axis=1, keepdims=True)
+        level = float((ends * prices).sum() / prices.sum())
+        prices *= np.exp(np.clip(ends / level - 1, -1, 1) / (step + 2))
+        horizon = max(floor, level)
+    fares, horizon = (pools.loads * prices).T, horizon * _SLACK
+
+    def costs(job: int, ends: Floats) -> Floats:
+        in_time = ends <= horizon
+        if not in_time.any():
+            return ends
+        fare = np.where(in_time, fares[job][pools.models], inf)
+        return np.where(fare == fare.min(), ends, inf)
+
+    return Ranking((-pools.on_likeliest(shares)).argsort(kind="stable").tolist(), costs)

@@ -1,0 +1,71 @@
+"""What a placement takes from the pods to come: whole nodes, and the CPU and memory that free GPUs need."""
+
+from collections.abc import Iterable
+
+from reberth.model.ledger import Slot
+from reberth.model.resources import CPU, MEMORY, Resources
+from reberth.placement.scoring.mix import Mix
+
+_STRANDING = 0.1
+"""The price of one stranded GPU, where a whole node of average worth is 1. Tuned in the churn simulation,
+in which anything from 0.05 to 0.3 does about as well."""
+_STEPS = 10_000
+_AMPLE = 1e6
+
+
+def gpu_pod_ranks(mix: Mix, resource: str, asks: Resources, slots: Iterable[Slot]) -> list[tuple[int, ...]]:
+    """The worth that a node loses, plus the GPUs that the pod strands there; then the fewest free GPUs.
+
+    A node with `used` GPUs taken keeps 1 / (used + 1) of its worth: the fewer that have to end, the sooner
+    it is whole again.
+    """
+    gpus, cpu, memory = asks[resource], asks.get(CPU, 0), asks.get(MEMORY, 0)
+    cpu_each, memory_each, worth = mix.cpu_per_gpu, mix.memory_per_gpu, mix.worth
+
+    def stranded(free_gpus: int, free_cpu: int, free_memory: int) -> float:
+        by_cpu = free_cpu / cpu_each if cpu_each else _AMPLE
+        by_memory = free_memory / memory_each if memory_each else _AMPLE
+        short = free_gpus - max(by_cpu if by_cpu < by_memory else by_memory, 0)
+        # Squared, since pods below the average still fit a node that is only a little short.
+        return short * short / free_gpus if short > 0 else 0
+
+    known: dict[tuple[float, int, int, int, int], tuple[int, int]] = {}
+    ranks: list[tuple[int, ...]] = []
+    for slot in slots:
+        has, free = slot.node.allocatable, slot.free
+        total = has.get(resource, 0)
+        value = worth.get((total, has.get(CPU, 0), has.get(MEMORY, 0)), 0)
+        state = (value, total, free.get(resource, 0), free.get(CPU, 0), free.get(MEMORY, 0))
+        if (rank := known.get(state)) is None:
+            _, _, g, c, m = state
+            cost = _STRANDING * (stranded(g - gpus, c - cpu, m - memory) - stranded(g, c, m))
+            cost += value / (total - g + 1) - value / (total - g + gpus + 1)
+            rank = known[state] = (round(cost * _STEPS), g)
+        ranks.append(rank)
+    return ranks
+
+
+def cpu_pod_ranks(mix: Mix, resource: str, asks: Resources, slots: Iterable[Slot]) -> list[tuple[int, ...]]:
+    """Nodes with no GPU come first, and rank equal. Of the rest: the fewest GPUs newly stranded, then one
+    that no large pod needs, then the most CPU and memory to spare once its free GPUs have had their share.
+    """
+    cpu, memory = asks.get(CPU, 0), asks.get(MEMORY, 0)
+    cpu_each, memory_each, worth = mix.cpu_per_gpu, mix.memory_per_gpu, mix.worth
+
+    def served(free_cpu: int, free_memory: int) -> float:
+        by_cpu = free_cpu / cpu_each if cpu_each else _AMPLE
+        by_memory = free_memory / memory_each if memory_each else _AMPLE
+        return by_cpu if by_cpu < by_memory else by_memory
+
+    ranks: list[tuple[int, ...]] = []
+    for slot in slots:
+        has, free = slot.node.allocatable, slot.free
+        if not (total := has.get(resource, 0)):
+            ranks.append((0, 0, 0, 0))
+            continue
+        g, c, m = free.get(resource, 0), free.get(CPU, 0), free.get(MEMORY, 0)
+        spare = served(c - cpu, m - memory) - g
+        stranded = 0 if spare >= 0 else int((min(served(c, m) - g, 0) - spare) * _STEPS)
+        needed = (total, has.get(CPU, 0), has.get(MEMORY, 0)) in worth
+        ranks.append((1, stranded, needed, int(-spare * _STEPS)))
+    return ranks

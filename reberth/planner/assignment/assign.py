@@ -1,0 +1,118 @@
+"""Turns pods and targets into the plain numbers that `pack` takes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from reberth.model.pod import PodInfo
+from reberth.model.resources import CPU, GPU, MEMORY, PODS, is_gpu
+from reberth.placement.snapshot import World
+from reberth.planner.assignment.relations import Relations, repelled_only
+from reberth.solver.packing import Impossible, Packed, Problem, TimedOut, pack
+from reberth.planner.assignment.shortlist import shortlist
+from reberth.planner.assignment.targets import Targets
+
+
+def dimensions(pods: Sequence[PodInfo]) -> list[str]:
+    """GPUs come first even when no pod wants one, so that best fit keeps such pods off free GPUs."""
+    wanted = {resource for pod in pods for resource in pod.requests}
+    gpus = sorted(filter(is_gpu, wanted)) or [GPU]
+    return [*gpus, CPU, MEMORY, *sorted(wanted - {*gpus, CPU, MEMORY})]
+
+
+def problem_of(pods: Sequence[PodInfo], targets: Targets, *, spare_slots: int = 0) -> Problem:
+    resources = dimensions(pods)
+    columns = [
+        [free - spare_slots for free in column] if resource == PODS and spare_slots else column
+        for resource, column in zip(resources, targets.rooms(resources), strict=True)
+    ]
+    return Problem(
+        free=list(zip(*columns, strict=True)),
+        needs=[tuple(pod.requests.get(resource, 0) for resource in resources) for pod in pods],
+        allowed=[targets.allowed(pod) for pod in pods],
+    )
+
+
+def assign(
+    pods: Sequence[PodInfo], targets: Targets, expired: Callable[[], bool]
+) -> tuple[int, ...] | Impossible | TimedOut:
+    """A target for each pod, by resources and the rules that no move can change."""
+    # A node at its pod limit has no slot for whatever else starts there: greedily try to leave one.
+    if len(pods) ** 2 < len(targets.names):
+        listed = shortlist(pods, targets, dimensions(pods), spare_slots=1)
+        outcome = pack(problem_of(pods, targets.only(listed), spare_slots=1), lambda: True)
+        if isinstance(outcome, Packed):
+            return tuple(listed[node] for node in outcome.nodes)
+    else:
+        outcome = pack(problem_of(pods, targets, spare_slots=1), lambda: True)
+    if not isinstance(outcome, Packed):
+        outcome = pack(problem_of(pods, targets), expired)
+    return outcome.nodes if isinstance(outcome, Packed) else outcome
+
+
+def assign_apart(
+    world: World, targets: Targets, relations: Relations, expired: Callable[[], bool]
+) -> dict[int, int] | Impossible | TimedOut:
+    """A tighter bound than `assign`, by the steps' positions."""
+    problem = problem_apart(world, targets, relations, expired)
+    outcome = problem if isinstance(problem, TimedOut) else pack(problem, expired)
+    wanting = [position for position, step in enumerate(relations.steps) if step.replacement]
+    return dict(zip(wanting, outcome.nodes, strict=True)) if isinstance(outcome, Packed) else outcome
+
+
+def problem_apart(
+    world: World, targets: Targets, relations: Relations, expired: Callable[[], bool]
+) -> Problem | TimedOut:
+    """What any plan for these replacements, or for some of them, has to satisfy.
+
+    It also keeps pods off the nodes from which a pod that stays repels them, and counts replicas that
+    cannot share a node as wanting a resource of which the node has one.
+    """
+    wanting = {
+        position: step.replacement for position, step in enumerate(relations.steps) if step.replacement
+    }
+    problem = problem_of(list(wanting.values()), targets)
+    allowed = {position: targets.allowed(new) for position, new in wanting.items()}
+    by_kind = defaultdict(list)
+    for position in sorted(wanting.keys() - set(relations.plain)):
+        by_kind[relations.kinds[position]].append(position)
+
+    columns: list[tuple[list[int], set[int]]] = []
+    with ExitStack() as stack:
+        for step in relations.steps:
+            stack.callback(world.remove(step.pod.uid))
+        for members in by_kind.values():
+            if expired():
+                return TimedOut()
+            nodes = frozenset[int]().union(*(allowed[position] for position in members))
+            places = _places(world, targets, [wanting[position] for position in members], nodes)
+            for position in members:
+                allowed[position] = frozenset(index for index in allowed[position] if places[index])
+            if len(members) > 1 and 1 in places:
+                columns.append((places, set(members)))
+
+    return Problem(
+        free=[(*row, *(places[i] for places, _ in columns)) for i, row in enumerate(problem.free)],
+        needs=[
+            (*row, *(int(position in members) for _, members in columns))
+            for position, row in zip(wanting, problem.needs, strict=True)
+        ],
+        allowed=list(allowed.values()),
+    )
+
+
+def _places(world: World, targets: Targets, alike: Sequence[PodInfo], nodes: frozenset[int]) -> list[int]:
+    """For each target, at most how many of these pods it can take: none, one or all."""
+    first, last = repelled_only(alike[0]), repelled_only(alike[-1])
+    places = [0] * len(targets.names)
+    for index in nodes:
+        name = targets.names[index]
+        if world.misfit(first, name) is None:
+            places[index] = 1
+            if len(alike) > 1:
+                undo = world.put(replace(first, node=name))
+                places[index] = 1 if world.misfit(last, name) else len(alike)
+                undo()
+    return places

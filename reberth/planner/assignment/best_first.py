@@ -1,0 +1,80 @@
+"""A pod's targets in best-fit order, for callers that usually stop at the first few of thousands."""
+
+import heapq
+from bisect import bisect_left
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from copy import copy
+from itertools import tee
+from math import inf
+from operator import ge
+
+from msgspec.structs import replace
+
+from reberth.model.pod import PodInfo
+from reberth.model.resources import PODS
+from reberth.placement.snapshot import World
+from reberth.planner.assignment.assign import dimensions
+from reberth.planner.eligibility.detached import make_way
+from reberth.planner.result import Step
+from reberth.planner.assignment.targets import Targets
+
+Rank = tuple[int, ...]
+"""Lower is better. It ends with the node's index."""
+
+
+class BestFirst:
+    """Make it before any replacement is placed: it sorts the nodes once, by the room that they have then."""
+
+    def __init__(self, pods: Sequence[PodInfo], targets: Targets) -> None:
+        self._targets = targets
+        self._resources = dimensions(pods)
+        slots, *rooms = targets.rooms([PODS, *self._resources])
+        self._ranks = sorted(zip([free == 1 for free in slots], *rooms, range(len(slots)), strict=True))
+        self._roomy: dict[Hashable, Iterator[Rank]] = {}
+
+    def nodes(self, pod: PodInfo, used: Mapping[int, Rank]) -> Iterator[int]:
+        """Those with room. `used` has the present rank of each node that has received a pod since."""
+        allowed = self._targets.allowed(pod)
+        least = (0, *[pod.requests.get(resource) or -inf for resource in self._resources])
+        if (allowed, least) not in self._roomy:
+            # Each copy of a tee starts from the beginning, and no node is looked at twice.
+            self._roomy[allowed, least] = tee(self._with_room(allowed, least), 1)[0]
+        untouched = (rank for rank in copy(self._roomy[allowed, least]) if rank[-1] not in used)
+        touched = sorted(r for r in used.values() if r >= least and r[-1] in allowed)
+        return (r[-1] for r in heapq.merge(untouched, touched) if all(map(ge, r, least)))
+
+    def _with_room(self, allowed: frozenset[int], least: tuple[float, ...]) -> Iterator[Rank]:
+        for position in range(bisect_left(self._ranks, least), len(self._ranks)):
+            rank = self._ranks[position]
+            if rank[-1] in allowed and all(map(ge, rank, least)):
+                yield rank
+
+    def move_in_turn(self, steps: Sequence[Step], world: World, stack: ExitStack) -> dict[str, str]:
+        """Moves pods for as long as one can move: one that is stuck may be freed by a later one.
+
+        Returns the target of each that moved, by its UID, in order. Closing `stack` takes the moves back.
+        """
+        names = self._targets.names
+        used: dict[int, Rank] = {}
+        placed: dict[str, str] = {}
+        while True:
+            before = len(placed)
+            for step in steps:
+                if (new := step.replacement) is None or step.pod.uid in placed:
+                    continue
+                undo = make_way(world, step.pod, surge=step.surge)
+                fitting = (i for i in self.nodes(new, used) if not world.misfit(new, names[i]))
+                if (index := next(fitting, None)) is None:
+                    undo()
+                    continue
+                stack.callback(undo)
+                stack.callback(world.remove(step.pod.uid))
+                stack.callback(world.put(replace(new, node=names[index])))
+                placed[step.pod.uid], used[index] = names[index], self.rank(index)
+            if len(placed) == before:
+                return placed
+
+    def rank(self, index: int) -> Rank:
+        free = self._targets.slot(index).free
+        return (free.get(PODS, 0) == 1, *[free.get(resource, 0) for resource in self._resources], index)

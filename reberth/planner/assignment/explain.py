@@ -1,0 +1,165 @@
+"""Says why there is no plan: which pods are left over, the numbers, and the way out."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from reberth.api.moves import Blocker
+from reberth.model.pod import PodInfo
+from reberth.model.resources import CPU, MEMORY, PODS, describe, figure, is_gpu
+from reberth.placement.rules import gpu_models
+from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement.snapshot import World
+from reberth.planner.assignment import preemption
+from reberth.planner.assignment.assign import dimensions
+from reberth.planner.assignment.best_first import BestFirst
+from reberth.planner.eligibility.detached import make_way
+from reberth.planner.result import Step, blocker
+from reberth.planner.assignment.relations import Relations
+from reberth.planner.assignment.targets import Targets
+from reberth.planner.eligibility.surge import in_its_own_way
+
+_SHORT_OF = {CPU: "InsufficientCPU", MEMORY: "InsufficientMemory", PODS: "NoPodSlot"}
+_ADD_ROOM = "Add a node, or free some room."
+_BY_HAND = "Move the pod by hand, or add a pod rule that says Evict or Skip."
+_WAYS_OUT = {
+    "NodeUnschedulable": "Uncordon a node, or add one.",
+    "NodeNotReady": "Repair a node, or add one.",
+    "HoldFailed": "Repair that node or let its drain end, or add a node.",
+    "TargetsRequired": "Add or label a node that matches, or widen targets.required.",
+    "TaintToleration": "Add the toleration, or a node without the taint.",
+    "NodeAffinity": "Add a node that matches, or widen the selector.",
+    "NodePorts": "Add a node on which the port is free.",
+    "VolumeBinding": "Add a node that can reach the volume, or add a pod rule that says Evict or Skip.",
+    "VolumeZone": "Add a node in the volume's zone.",
+    "VolumeRestrictions": "Remove the other pod that uses the claim.",
+    "NodeVolumeLimits": "Add a node, or free an attachment.",
+    "InterPodAffinity": "Add a node in a domain that the rule allows, or make the rule a preferred one.",
+    "PodTopologySpread": "Add room in the emptiest domain, or raise maxSkew.",
+    gpu_models.RULE: "Add or free a node of another model, or correct the profile.",
+    preemption.RULE: "Make room for the waiting pod first, or delete it.",
+}
+_STILL_A_DOMAIN = (
+    " A cordoned node still counts as a domain, unless the constraint has nodeTaintsPolicy: Honor."
+)
+
+
+def unmodelled_blocker(pod: PodInfo, why: Misfit) -> Blocker:
+    return blocker(pod, "NotModelled", f"{why.message}. {_BY_HAND}")
+
+
+def explain(relations: Relations, world: World, targets: Targets) -> list[Blocker]:
+    """Blames the pods that have no room even alone; if there are none, those that best fit leaves over.
+
+    The search has proven that no order does better than leaving some pod over.
+    """
+    pairs = [(step.pod, step.replacement) for step in relations.steps if step.replacement]
+    best_first = BestFirst([new for _, new in pairs], targets)
+    alone = [(pod, new) for pod, new in pairs if next(best_first.nodes(new, {}), None) is None]
+    if alone:
+        return [_no_room(pod, new, targets, "") for pod, new in alone]
+
+    resources = dimensions([new for _, new in pairs])
+    wanting = sorted(
+        relations.steps, key=lambda s: [-(s.replacement or s.pod).requests.get(r, 0) for r in resources]
+    )
+    with ExitStack() as stack:
+        for step in relations.steps:
+            if step.replacement is None:
+                stack.callback(world.remove(step.pod.uid))
+        placed = best_first.move_in_turn(wanting, world, stack)
+        when = " once the other pods have theirs" if placed else ""
+        blockers = [
+            _unplaced(step.pod, step.replacement, world, targets, when, step.surge)
+            for step in wanting
+            if step.replacement and step.pod.uid not in placed
+        ]
+    message = f"Each pod fits somewhere, but not all of them together, in any order. {_ADD_ROOM}"
+    return blockers or [Blocker(reason="NoPlacement", message=message)]
+
+
+def left_behind(moved: Sequence[Step], left: Sequence[Step], world: World, targets: Targets) -> list[Blocker]:
+    """Why each of the steps `left` is no part of a partial plan."""
+    when = " once the other pods have theirs" if any(step.target for step in moved) else ""
+    with ExitStack() as stack:
+        for step in moved:
+            stack.callback(world.remove(step.pod.uid))
+            if step.replacement:
+                stack.callback(world.put(replace(step.replacement, node=step.target)))
+        return [_stays(step, world, targets, when) for step in left]
+
+
+def _stays(step: Step, world: World, targets: Targets, when: str) -> Blocker:
+    pod, new = step.pod, step.replacement
+    if new is None:
+        return blocker(pod, "NoPlacement", "stays, since a pod that moves needs it there. Drain again later.")
+    undo = make_way(world, pod, surge=step.surge)
+    slots = map(targets.slot, targets.allowed(new))
+    fits = any(not shortfall(new.requests, s.free) and not world.misfit(new, s.node.name) for s in slots)
+    undo()
+    if fits:
+        return blocker(
+            pod, "NoPlacement", f"fits somewhere, but no plan was found with the others. {_ADD_ROOM}"
+        )
+    return _unplaced(pod, new, world, targets, when, step.surge)
+
+
+def _unplaced(pod: PodInfo, new: PodInfo, world: World, targets: Targets, when: str, surge: bool) -> Blocker:
+    slots = (targets.slot(index) for index in sorted(targets.allowed(new)))
+    roomy = [slot.node.name for slot in slots if shortfall(new.requests, slot.free) is None]
+    if not roomy:
+        return _no_room(pod, new, targets, when)
+    undo = world.remove(pod.uid)
+    verdicts = [world.misfit(new, name) for name in roomy]
+    undo()
+    if surge and None in verdicts:
+        return in_its_own_way(pod, new, world, roomy[verdicts.index(None)])
+    return by_rule(pod, verdicts, f"no node that has room{when}")
+
+
+def _no_room(pod: PodInfo, new: PodInfo, targets: Targets, when: str) -> Blocker:
+    if not targets.names:
+        return blocker(pod, "NoOtherNode", "has no other node to go to. Add a node.")
+    if threats := [verdict for _, verdict in sorted(targets.barred(new).items())]:
+        return by_rule(pod, threats, f"no node that has room{when}")
+    slots = [targets.slot(index) for index in sorted(targets.allowed(new))]
+    if not slots:
+        verdicts = [targets.objection(new, name) for name in targets.names]
+        # Why the nodes that were asked for will not do says more than that the rest were not asked for.
+        asked_for = [verdict for verdict in verdicts if verdict and verdict.rule != "TargetsRequired"]
+        if 0 < len(asked_for) < len(verdicts):
+            return by_rule(pod, asked_for, "no node that matches targets.required")
+        return by_rule(pod, verdicts, "no other node")
+    if unfit := targets.room_on_wrong_models(new):
+        return by_rule(pod, unfit, f"no node that has room{when}")
+    # Narrow the nodes down one resource at a time, GPUs first, and name the one that leaves none.
+    among = "one node" if len(slots) == len(targets.names) else "a node that it may use"
+    for resource in dimensions([new]):
+        needed = new.requests.get(resource, 0)
+        if not needed:
+            continue
+        most = max(slots, key=lambda slot: slot.free.get(resource, 0))
+        enough = [slot for slot in slots if slot.free.get(resource, 0) >= needed]
+        if not enough:
+            free = figure(resource, max(most.free.get(resource, 0), 0))
+            reason = (
+                "InsufficientGPU" if is_gpu(resource) else _SHORT_OF.get(resource, "InsufficientResource")
+            )
+            message = f"needs {describe(resource, needed)}; the most free on {among}{when} is {free}"
+            return blocker(pod, reason, f"{message} ({most.node.name}). {_ADD_ROOM}")
+        if len(enough) < len(slots):
+            slots, among = enough, "a node with room for the rest of it"
+    raise AssertionError(f"{pod.key} has room on {slots[0].node.name}")
+
+
+def by_rule(pod: PodInfo, verdicts: Iterable[Misfit | None], where: str) -> Blocker:
+    found = [verdict for verdict in verdicts if verdict]
+    counts = Counter(found).most_common(3)
+    causes = "; ".join(f"it {verdict.message} ({n} node{'s' if n > 1 else ''})" for verdict, n in counts)
+    rule = Counter(verdict.rule for verdict in found).most_common(1)[0][0]
+    way_out = _WAYS_OUT.get(rule, "Add a node that suits it.")
+    if rule == "PodTopologySpread" and not all(spread.honor_taints for spread in pod.spread):
+        way_out += _STILL_A_DOMAIN
+    return blocker(pod, rule, f"can go to {where}: {causes}. {way_out}")

@@ -1,0 +1,197 @@
+"""Finds targets together with an order of moves in which every state on the way satisfies the scheduler.
+
+A move takes the old pod away and then binds its replacement; a surge does so the other way round.
+Targets are never sources, so room does not depend on the order: groups are taken one after another, and the
+plain pods are packed last.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from reberth.model.pod import PodInfo
+from reberth.placement.snapshot import World
+from reberth.planner.assignment.assign import assign, assign_apart
+from reberth.planner.assignment.best_first import BestFirst, Rank
+from reberth.planner.eligibility.detached import make_way
+from reberth.planner.result import Step
+from reberth.planner.assignment.relations import Relations
+from reberth.solver.packing import Impossible, TimedOut
+from reberth.planner.assignment.symmetry import NodeLikeness, Symmetry
+from reberth.planner.assignment.targets import Targets
+
+Route = dict[int, int | None]
+"""The target of each step, both by position, in the order of the moves. None where no room is needed."""
+
+Found = Route | Impossible | TimedOut
+_Moves = Generator[bool, None, None]
+
+
+def find_route(world: World, targets: Targets, relations: Relations, expired: Callable[[], bool]) -> Found:
+    """Cheap tries and cheap proofs come before the full search. The world is left as it was."""
+    everyone = range(len(relations.steps))
+    relaxed = _pack(relations.steps, everyone, targets, expired)
+    if not isinstance(relaxed, dict) or not relations.groups:
+        return relaxed
+    search = _Search(world, targets, relations, expired)
+    if route := search.follow(relaxed) or search.greedy():
+        return route
+
+    tighter = assign_apart(world, targets, relations, expired)
+    if not isinstance(tighter, dict):
+        return tighter
+    if route := search.follow({position: tighter.get(position) for position in everyone}):
+        return route
+    if len(relations.groups) > 1 or relations.plain:
+        for group in relations.groups:
+            if not isinstance(alone := search.exhaust([group], []), dict):
+                return alone
+    return search.exhaust(relations.groups, relations.plain)
+
+
+def _pack(
+    steps: Sequence[Step], positions: Iterable[int], targets: Targets, expired: Callable[[], bool]
+) -> Found:
+    """By room alone, in the world as it is now."""
+    route: Route = dict.fromkeys(positions)
+    wanting = {position: new for position in route if (new := steps[position].replacement)}
+    nodes = assign(list(wanting.values()), targets, expired) if wanting else ()
+    if isinstance(nodes, Impossible | TimedOut):
+        return nodes
+    return route | dict(zip(wanting, nodes, strict=True))
+
+
+class _Search:
+    def __init__(
+        self, world: World, targets: Targets, relations: Relations, expired: Callable[[], bool]
+    ) -> None:
+        self._world, self._targets, self._relations, self._expired = world, targets, relations, expired
+        self._steps = relations.steps
+        self._route: Route = {}
+        self._used: dict[int, Rank] = {}
+        self._best_first = BestFirst(self._replacements(range(len(self._steps))), targets)
+
+    def follow(self, given: Route) -> Route | None:
+        """Looks for an order in which to reach the given targets, and takes nothing back."""
+        with ExitStack() as stack:
+            if not self._descend(stack, given):
+                return None
+            return self._route | {position: given[position] for position in self._relations.plain}
+
+    def greedy(self) -> Route | None:
+        with ExitStack() as stack:
+            if not self._descend(stack, None):
+                return None
+            rest = _pack(self._steps, self._relations.plain, self._targets, lambda: True)
+            return self._route | rest if isinstance(rest, dict) else None
+
+    def exhaust(self, groups: Sequence[Sequence[int]], plain: Sequence[int]) -> Found:
+        ordered = [position for group in groups for position in group]
+        likeness = self._symmetry.nodes_for(self._replacements(ordered), self._replacements(plain))
+        free = {group[0] for group in groups if self._symmetry.order_is_free(group)}
+        roles = {p: self._role(p, group[0] in free) for group in groups for p in group}
+        group_at = [group for group in groups for _ in group]
+        dead_ends: set[Hashable] = set()
+        frames: list[_Moves] = []
+        try:
+            while not self._expired():
+                state = frozenset(Counter((roles[p], node) for p, node in self._route.items()).items())
+                if state not in dead_ends:
+                    dead_ends.add(state)  # a state that is met again has led nowhere
+                    left = [position for position in (*ordered, *plain) if position not in self._route]
+                    rest = _pack(self._steps, left, self._targets, self._expired)
+                    if isinstance(rest, TimedOut):
+                        return rest
+                    if isinstance(rest, dict):
+                        if len(self._route) == len(ordered):
+                            return self._route | rest
+                        group = group_at[len(self._route)]
+                        turns = self._turns(group)[: 1 if group[0] in free else None]
+                        frames.append(self._moves(_one_of_each(turns, roles), None, likeness))
+                while frames and not next(frames[-1], False):
+                    frames.pop()
+                if not frames:
+                    return Impossible()
+            return TimedOut()
+        finally:
+            for frame in reversed(frames):
+                frame.close()
+
+    @cached_property
+    def _symmetry(self) -> Symmetry:
+        return Symmetry(self._world, self._targets, self._relations)
+
+    def _role(self, position: int, order_is_free: bool) -> Hashable:
+        """Steps with the same role can stand in for one another."""
+        step = self._steps[position]
+        allowed = self._targets.allowed(step.replacement) if step.replacement else None
+        queue = step.sequence if self._relations.behind else None
+        return self._relations.kinds[position], allowed, queue, None if order_is_free else step.pod.node
+
+    def _descend(self, stack: ExitStack, given: Route | None) -> bool:
+        for group in self._relations.groups:
+            roles = {p: (self._role(p, False), given[p] if given else None) for p in group}
+            for _ in group:
+                moves = self._moves(_one_of_each(self._turns(group), roles), given, None)
+                stack.callback(moves.close)
+                if (given is None and self._expired()) or not next(moves, False):
+                    return False
+        return True
+
+    def _turns(self, group: Sequence[int]) -> list[int]:
+        """The steps that may come next. A terminating pod can go at any moment, so nothing may lean on it."""
+        left = [position for position in group if position not in self._route]
+        leaving = [position for position in left if self._steps[position].pod.terminating]
+        behind = self._relations.behind
+        left = [p for p in left if p not in behind or all(other in self._route for other in behind[p])]
+        return leaving[:1] or sorted(left, key=lambda position: bool(self._steps[position].replacement))
+
+    def _moves(
+        self, turns: Iterable[int], given: Mapping[int, int | None] | None, likeness: NodeLikeness | None
+    ) -> _Moves:
+        """Makes each possible next move in turn, and takes it back when resumed or closed."""
+        for position in turns:
+            step = self._steps[position]
+            with ExitStack() as stack:
+                stack.callback(make_way(self._world, step.pod, surge=step.surge))
+                stack.callback(self._route.pop, position, None)
+                if (new := step.replacement) is None:
+                    self._route[position] = None
+                    yield True
+                    continue
+                for index in self._fitting(new, given[position] if given else None, likeness):
+                    undo = self._world.put(replace(new, node=self._targets.names[index]))
+                    bring_back = self._world.remove(step.pod.uid)  # after a surge
+                    before = self._used.get(index)
+                    self._route[position], self._used[index] = index, self._best_first.rank(index)
+                    try:
+                        yield True
+                    finally:
+                        bring_back()
+                        undo()
+                        del self._used[index]
+                        if before:
+                            self._used[index] = before
+
+    def _fitting(self, pod: PodInfo, only: int | None, likeness: NodeLikeness | None) -> Iterator[int]:
+        tried: set[Hashable] = set()
+        for index in self._best_first.nodes(pod, self._used) if only is None else (only,):
+            if self._world.misfit(pod, self._targets.names[index]) is None:
+                signature = likeness.signature(index) if likeness else index
+                if signature not in tried:
+                    tried.add(signature)
+                    yield index
+
+    def _replacements(self, positions: Iterable[int]) -> list[PodInfo]:
+        return [new for position in positions if (new := self._steps[position].replacement)]
+
+
+def _one_of_each(turns: Iterable[int], roles: Mapping[int, Hashable]) -> Iterator[int]:
+    seen = set()
+    for position in turns:
+        if roles[position] not in seen:
+            seen.add(roles[position])
+            yield position

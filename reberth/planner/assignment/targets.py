@@ -1,0 +1,186 @@
+"""Which nodes can take a replacement, room and neighbours apart."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
+from typing import Self
+
+from reberth.model.ledger import Slot
+from reberth.model.node import NodeInfo
+from reberth.model.pod import PodInfo
+from reberth.model.selectors import NodeTerm, Selector
+from reberth.placement.rules.volumes.claims import Claims
+from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement.snapshot import World
+from reberth.planner.result import DrainRequest
+from reberth.planner.eligibility.sources import selector_of
+
+_HOSTNAME = "kubernetes.io/hostname"
+
+Bars = Mapping[str, Mapping[str, Misfit]]
+"""By a replacement's UID, the nodes that it may not use, each with the cause."""
+
+
+class Targets:
+    """The nodes that are not being drained, numbered by name as the search wants them."""
+
+    def __init__(self, world: World, request: DrainRequest) -> None:
+        self._world = world
+        self._request = request
+        wishes = request.spec.targets
+        self._required = _required(request)
+        self._preference = selector_of(wishes.preferred) if wishes else None
+        self._bars: Bars = {}
+        self._confined: frozenset[str] = frozenset()
+        self._avoided: Mapping[str, frozenset[str]] = {}
+        sources = set(request.nodes)
+        self._number([name for name in world.ledger.slots if name not in sources])
+
+    def _number(self, names: Iterable[str]) -> None:
+        self.names = sorted(names)
+        slots, preference = self._world.ledger.slots, self._preference
+        self._nodes = nodes = [slots[name].node for name in self.names]
+        self.usable = _usable(nodes, self._request, self._required)
+        self.preferred = frozenset(
+            [i for i, node in enumerate(nodes) if preference.matches(node.labels)] if preference else ()
+        )
+        self._allowed: dict[Hashable, frozenset[int]] = {}
+        self._favoured: dict[frozenset[int], frozenset[int]] = {}
+        self._unbarred: dict[str, frozenset[int]] = {}
+        self._off_models: dict[tuple[frozenset[int], frozenset[str]], frozenset[int]] = {}
+
+    def only(self, indices: Iterable[int]) -> Self:
+        """Some of these targets, numbered afresh."""
+        other = copy(self)
+        other._number(self.names[index] for index in indices)
+        return other
+
+    def with_room_for(self, pods: Sequence[PodInfo]) -> Self:
+        """Leaves out nodes that plainly take none of these pods, as most do in a full cluster."""
+        least = {r: min(pod.requests.get(r, 0) for pod in pods) for r in (pods[0].requests if pods else ())}
+        least = {resource: amount for resource, amount in least.items() if amount}
+        allowed = frozenset[int]().union(*{self.allowed(pod) for pod in pods})
+        return self.only(index for index in allowed if not shortfall(least, self.slot(index).free))
+
+    def confining(self, uids: Iterable[str]) -> Self:
+        """These targets, of which those replacements may use only the preferred ones."""
+        other = copy(self)
+        other._confined = frozenset(uids)
+        return other
+
+    def avoiding(self, models: Mapping[str, frozenset[str]]) -> Self:
+        """These targets, less some models of GPU for each replacement, by its UID. The mapping may grow."""
+        other = copy(self)
+        other._avoided = models
+        return other
+
+    def barring(self, bars: Bars) -> Self:
+        """These targets, less some for single pods."""
+        other = copy(self)
+        other._bars = {uid: {**self._bars.get(uid, {}), **bars.get(uid, {})} for uid in {*self._bars, *bars}}
+        other._unbarred = {}
+        return other
+
+    def slot(self, index: int) -> Slot:
+        return self._world.ledger.slots[self.names[index]]
+
+    def rooms(self, resources: Sequence[str]) -> list[list[int]]:
+        """For each resource, how much of it each target has free now."""
+        slots = self._world.ledger.slots
+        rooms = [slots[name].free for name in self.names]
+        return [[room.get(resource, 0) for room in rooms] for resource in resources]
+
+    def allowed(self, pod: PodInfo) -> frozenset[int]:
+        nodes = self._open_to(pod)
+        if self._avoided and (models := self._avoided.get(pod.uid)):
+            if (key := (nodes, models)) not in self._off_models:
+                model_of = self._world.ledger.model_of
+                self._off_models[key] = frozenset(i for i in nodes if model_of(self._nodes[i]) not in models)
+            nodes = self._off_models[key]
+        if pod.uid not in self._confined:
+            return nodes
+        if nodes not in self._favoured:
+            self._favoured[nodes] = nodes & self.preferred
+        return self._favoured[nodes]
+
+    def _open_to(self, pod: PodInfo) -> frozenset[int]:
+        shape = self._world.shape(pod)
+        if shape not in self._allowed:
+            self._allowed[shape] = frozenset(self._world.admitting(pod, self._nodes, self.usable))
+        if not (barred := self._bars.get(pod.uid)):
+            return self._allowed[shape]
+        if pod.uid not in self._unbarred:
+            self._unbarred[pod.uid] = frozenset(
+                i for i in self._allowed[shape] if self.names[i] not in barred
+            )
+        return self._unbarred[pod.uid]
+
+    def objection(self, pod: PodInfo, name: str) -> Misfit | None:
+        return _objection(self._world, self._request, self._required, pod, name) or self.barred(pod).get(name)
+
+    def room_on_wrong_models(self, pod: PodInfo) -> list[Misfit]:
+        """A verdict for each node that has room for the pod, and that only its GpuProfile keeps it off."""
+        world = self._world
+        return [
+            verdict
+            for slot in map(self.slot, self.usable if world.models.ruled_out(pod) else ())
+            if (verdict := world.models.misfit(pod, slot.node))
+            and not shortfall(pod.requests, slot.free)
+            and not world.fixed_misfit(pod, slot.node, any_model=True)
+        ]
+
+    def barred(self, pod: PodInfo) -> Mapping[str, Misfit]:
+        return self._bars.get(pod.uid, {})
+
+
+def objection(world: World, request: DrainRequest, pod: PodInfo, name: str) -> Misfit | None:
+    """Stricter than the scheduler: a pod that tolerates a sick or cordoned node is not sent there."""
+    return _objection(world, request, _required(request), pod, name)
+
+
+def _required(request: DrainRequest) -> Selector | None:
+    return selector_of(request.spec.targets.required) if request.spec.targets else None
+
+
+def _usable(nodes: Sequence[NodeInfo], request: DrainRequest, required: Selector | None) -> list[int]:
+    """The positions at which `_objection` leaves the answer to the pod's own rules."""
+    return [
+        index
+        for index, node in enumerate(nodes)
+        if node.ready
+        and not (node.unschedulable or node.terminating or node.name in request.avoid)
+        and (required is None or required.matches(node.labels))
+    ]
+
+
+def _objection(
+    world: World, request: DrainRequest, required: Selector | None, pod: PodInfo, name: str
+) -> Misfit | None:
+    node = world.ledger.slots[name].node
+    if required and not required.matches(node.labels):
+        return Misfit("TargetsRequired", "is kept off nodes that do not match targets.required")
+    if node.unschedulable:
+        return Misfit("NodeUnschedulable", "is kept off cordoned nodes")
+    if not node.ready or node.terminating:
+        return Misfit("NodeNotReady", "is kept off nodes that are not Ready")
+    if name in request.avoid:
+        return Misfit("HoldFailed", "is kept off nodes on which a hold has failed, or that are being drained")
+    return world.fixed_misfit(pod, node)
+
+
+def is_tied(pod: PodInfo, claims: Claims) -> bool:
+    """Whether the pod, or a volume of it, names the nodes that it may use, so that no new node would do."""
+
+    def names_nodes(terms: tuple[NodeTerm, ...] | None) -> bool:
+        return terms is not None and all(
+            any(
+                r.operator == "In" and r.key in (_HOSTNAME, "metadata.name")
+                for r in term.match_expressions + term.match_fields
+            )
+            for term in terms
+        )
+
+    return (
+        _HOSTNAME in pod.node_selector
+        or names_nodes(pod.node_affinity)
+        or any(c.unusable or c.reach.only_node or names_nodes(c.reach.affinity) for c in claims.of(pod))
+    )

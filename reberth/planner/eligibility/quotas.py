@@ -1,0 +1,97 @@
+"""Whether ResourceQuotas admit a replacement while the old pod still counts against them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from reberth.api.moves import Blocker
+from reberth.model.decode import pod_from_json
+from reberth.model.objects import Json, Objects, dig
+from reberth.model.pod import PodInfo
+from reberth.model.resources import (
+    CPU,
+    MEMORY,
+    PODS,
+    Resources,
+    describe,
+    figure,
+    from_thousandths,
+    parse_quantity,
+)
+from reberth.model.selectors import Requirement
+from reberth.planner.result import Step, blocker
+from reberth.planner.eligibility.owners import controller_if
+from reberth.planner.eligibility.surge import OR_EVICT_FIRST
+
+
+def review_quotas(steps: Sequence[Step], objects: Objects) -> tuple[list[Blocker], list[list[Step]]]:
+    """The pods that a quota has no room to surge, and those that it has room for only one at a time."""
+    charges: dict[tuple[str, str, str], list[tuple[Step, int]]] = defaultdict(list)
+    for step in (step for step in steps if step.surge):
+        namespace = step.pod.namespace
+        spec = dig(controller_if("ReplicaSet", step.pod, objects), "spec", "template", "spec", default={})
+        for name, quota in sorted(objects.all("ResourceQuota", namespace).items()):
+            if covers(quota, step.pod, spec):
+                usage = usage_of((step.replacement or step.pod).requests, spec)
+                for key in sorted(usage.keys() & dig(quota, "status", "hard", default={}).keys()):
+                    charges[namespace, name, key].append((step, usage[key]))
+
+    blockers: dict[str, Blocker] = {}
+    queues = []
+    for (namespace, name, key), charged in charges.items():
+        resource, hard, used = standing(objects.all("ResourceQuota", namespace)[name], key)
+        for step, amount in charged:
+            if used + amount > hard:
+                message = (
+                    f"needs {describe(resource, amount)} more of ResourceQuota {name} while its replacement "
+                    f"starts, and {key} is at {figure(resource, used)} of {figure(resource, hard)}. "
+                    f"Raise the quota, {OR_EVICT_FIRST}"
+                )
+                blockers.setdefault(step.pod.uid, blocker(step.pod, "SurgeQuota", message))
+        if used + sum(amount for _, amount in charged) > hard:
+            queues.append([step for step, _ in charged])
+    return list(blockers.values()), queues
+
+
+def standing(quota: Json, key: str) -> tuple[str, int, int]:
+    """The resource that the key counts, its limit, and how much of it is used."""
+    resource = key.removeprefix("requests.").removeprefix("limits.").removeprefix("count/")
+    hard, used = (
+        from_thousandths(resource, parse_quantity(dig(quota, "status", side, key, default=0)))
+        for side in ("hard", "used")
+    )
+    return resource, hard, used
+
+
+def usage_of(requests: Resources, spec: Json) -> dict[str, int]:
+    """By the keys that a quota may use."""
+    limited = {
+        side: [
+            {**container, "resources": {"requests": dig(container, "resources", "limits", default={})}}
+            for container in spec.get(side, ())
+        ]
+        for side in ("containers", "initContainers")
+    }
+    limits = pod_from_json({"metadata": {}, "spec": limited}).requests
+    return {
+        **requests,
+        f"count/{PODS}": 1,
+        **{f"requests.{name}": amount for name, amount in requests.items()},
+        # A limit that admission adds is not in the template, but is never below the request.
+        **{f"limits.{name}": max(limits.get(name, 0), amount) for name, amount in requests.items()},
+    }
+
+
+def covers(quota: Json, pod: PodInfo, spec: Json) -> bool:
+    terms = pod.affinity + pod.anti_affinity
+    scopes = {
+        "Terminating" if "activeDeadlineSeconds" in spec else "NotTerminating": "",
+        "NotBestEffort" if {CPU, MEMORY} & {*pod.requests} else "BestEffort": "",
+    }
+    if any(term.namespaces or term.namespace_selector for term in terms):
+        scopes["CrossNamespacePodAffinity"] = ""
+    if priority_class := spec.get("priorityClassName"):
+        scopes["PriorityClass"] = priority_class
+    return all(scope in scopes for scope in dig(quota, "spec", "scopes", default=())) and all(
+        Requirement(need["scopeName"], need["operator"], tuple(need.get("values", ()))).matches(scopes)
+        for need in dig(quota, "spec", "scopeSelector", "matchExpressions", default=())
+    )

@@ -1,0 +1,132 @@
+"""The pod that is expected in a moved pod's place.
+
+A template lacks what admission adds: sidecars, overhead, priority, tolerations. The live pod has all of
+that, so it is the better guide, and a template supplies only what differs.
+"""
+
+import copy
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from reberth.api import names
+from reberth.model.decode import pod_from_json
+from reberth.model.objects import Json, dig
+from reberth.model.pod import PodInfo
+from reberth.model.resources import Resources
+from reberth.model.selectors import NodeTerm
+from reberth.placement.rules.gpu_models import BAR_MARK
+from reberth.placement.snapshot import EXPECTED
+from reberth.planner.eligibility.revisions import Templates
+
+T = TypeVar("T")
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def replacement_for(pod: PodInfo, templates: Templates) -> PodInfo:
+    live = _unborn(pod)
+    if templates.new is None:
+        # A pod can have been resized, but its replacement starts from the template again.
+        return _at_least(live, _read(templates.old).requests) if templates.old else live
+    new = _revised(live, templates.old, templates.new)
+    return _at_least(new, live.requests) if templates.either else new
+
+
+def go_to_different_nodes(one: Json, other: Json) -> bool:
+    """Whether room that suits a pod of one template may not suit a pod of the other."""
+
+    def rules(template: Json) -> tuple[object, ...]:
+        pod = pod_from_json({"spec": template.get("spec") or {}})
+        places = pod.node_selector, pod.node_affinity, set(pod.tolerations), pod.volumes.claims
+        return *places, pod.affinity, pod.anti_affinity, pod.spread, pod.host_ports, pod.device_claims
+
+    return rules(one) != rules(other)
+
+
+def _unborn(pod: PodInfo) -> PodInfo:
+    """Without its life so far, or what an earlier move left on it."""
+    return replace(
+        pod,
+        uid=EXPECTED + pod.uid,
+        node=None,
+        nominated=None,
+        gates=(),
+        phase="Pending",
+        ready=False,
+        terminating=False,
+        tolerations=tuple(toleration for toleration in pod.tolerations if toleration.key != names.FENCE),
+        node_affinity=_unbarred(pod.node_affinity),
+    )
+
+
+def _unbarred(terms: tuple[NodeTerm, ...] | None) -> tuple[NodeTerm, ...] | None:
+    if terms is None:
+        return None
+    kept = []
+    for term in terms:
+        own = tuple(
+            r for r in term.match_expressions if r.key != names.DRAINING_LABEL and BAR_MARK not in r.values
+        )
+        if term.match_expressions and not own and not term.match_fields:
+            return None
+        kept.append(replace(term, match_expressions=own))
+    return tuple(kept)
+
+
+def _revised(live: PodInfo, before: Json | None, after: Json) -> PodInfo:
+    """The new template, and whatever the live pod has beyond the old one."""
+    new = _read(after)
+    old = _read(before) if before else new
+    added = {name: amount - old.requests.get(name, 0) for name, amount in live.requests.items()}
+    requests = {
+        name: new.requests.get(name, 0) + max(added.get(name, 0), 0) for name in {**added, **new.requests}
+    }
+    same_nodes = new.node_affinity == old.node_affinity if before else new.node_affinity is None
+    return replace(
+        live,
+        requests={name: amount for name, amount in requests.items() if amount},
+        labels={**{k: v for k, v in live.labels.items() if k not in old.labels}, **new.labels},
+        scheduler=live.scheduler if new.scheduler == old.scheduler else new.scheduler,
+        tolerations=_with_added(new.tolerations, old.tolerations, live.tolerations),
+        node_selector={
+            **{k: v for k, v in live.node_selector.items() if k not in old.node_selector},
+            **new.node_selector,
+        },
+        node_affinity=live.node_affinity if same_nodes else new.node_affinity,
+        # The API server rewrites these terms, so added ones are known by their position.
+        affinity=new.affinity + live.affinity[len(old.affinity) :],
+        anti_affinity=new.anti_affinity + live.anti_affinity[len(old.anti_affinity) :],
+        spread=new.spread + live.spread[len(old.spread) :],
+        host_ports=_with_added(new.host_ports, old.host_ports, live.host_ports),
+        volumes=replace(
+            new.volumes, claims=_with_added(new.volumes.claims, old.volumes.claims, live.volumes.claims)
+        ),
+        device_claims=new.device_claims or (live.device_claims and not old.device_claims),
+    )
+
+
+def _with_added(new: tuple[T, ...], old: tuple[T, ...], live: tuple[T, ...]) -> tuple[T, ...]:
+    return new + tuple(item for item in live if item not in old and item not in new)
+
+
+def _at_least(pod: PodInfo, floor: Resources) -> PodInfo:
+    more = {name: amount for name, amount in floor.items() if amount > pod.requests.get(name, 0)}
+    return replace(pod, requests={**pod.requests, **more}) if more else pod
+
+
+def _read(template: Json) -> PodInfo:
+    """As the API server does at creation, this turns `matchLabelKeys` into requirements."""
+    labels = dig(template, "metadata", "labels", default={})
+    affinity = copy.deepcopy(dig(template, "spec", "affinity"))
+    for side in ("podAffinity", "podAntiAffinity"):
+        for term in dig(affinity, side, _REQUIRED, default=[]):
+            if (selector := term.get("labelSelector")) is not None:
+                selector["matchExpressions"] = (selector.get("matchExpressions") or []) + [
+                    {"key": key, "operator": operator, "values": [labels[key]]}
+                    for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
+                    for key in term.get(field) or ()
+                    if key in labels
+                ]
+    spec = {**dig(template, "spec", default={}), "affinity": affinity}
+    return pod_from_json({"metadata": {"labels": labels}, "spec": spec})

@@ -1,0 +1,74 @@
+"""Which nodes a drain empties, and which of their pods have to go."""
+
+from collections.abc import Iterable
+
+from reberth.api import names
+from reberth.api.base import LabelSelector
+from reberth.api.moves import Blocker
+from reberth.api.nodedrain import NodeDrainSpec
+from reberth.model.decode import selector_from_json
+from reberth.model.ledger import Ledger
+from reberth.model.pod import PodInfo
+from reberth.model.selectors import Selector
+from reberth.planner.result import DrainRequest
+
+
+def selector_of(selector: LabelSelector | None) -> Selector | None:
+    return None if selector is None else selector_from_json(selector.to_json())
+
+
+def select_nodes(ledger: Ledger, spec: NodeDrainSpec) -> tuple[tuple[str, ...], list[Blocker]]:
+    if spec.node_selector is not None:
+        selector = selector_of(spec.node_selector)
+        found = sorted(
+            n for n, slot in ledger.slots.items() if selector and selector.matches(slot.node.labels)
+        )
+        message = "No node matches nodeSelector. Check it against `kubectl get nodes --show-labels`."
+        return tuple(found), [] if found else [Blocker(reason="NodeNotFound", message=message)]
+    wanted = sorted(set(spec.node_names or ()))
+    missing = [
+        Blocker(
+            reason="NodeNotFound", message=f"There is no node {name}. Check it against `kubectl get nodes`."
+        )
+        for name in wanted
+        if name not in ledger.slots
+    ]
+    return tuple(wanted), missing
+
+
+def over_the_cap(count: int, cap: int) -> list[Blocker]:
+    if not cap or count <= cap:
+        return []
+    message = (
+        f"It selects {count} nodes, and this cluster drains at most {cap} at once. "
+        "Split it into drains that queue, or raise the chart's drain.maxDrainingNodes."
+    )
+    return [Blocker(reason="TooManyNodes", message=message)]
+
+
+def is_hold(pod: PodInfo, operator_namespace: str) -> bool:
+    """Anyone can copy the label, so it counts only where users cannot create pods."""
+    return pod.namespace == operator_namespace and names.HOLD_LABEL in pod.labels
+
+
+def belongs_to_node(pod: PodInfo) -> bool:
+    """DaemonSet and mirror pods would come straight back."""
+    if "kubernetes.io/config.mirror" in pod.annotations:
+        return True
+    return pod.owner is not None and pod.owner.kind == "DaemonSet"
+
+
+def pods_to_clear(ledger: Ledger, request: DrainRequest) -> list[PodInfo]:
+    pods: Iterable[PodInfo] = (pod for node in request.nodes for pod in ledger.pods_on(node).values())
+    selector = selector_of(request.spec.pod_selector) or Selector()
+    return sorted(
+        (
+            pod
+            for pod in pods
+            if pod.uid not in request.handled
+            and selector.matches(pod.labels)
+            and not belongs_to_node(pod)
+            and not is_hold(pod, request.operator_namespace)
+        ),
+        key=lambda pod: pod.key,
+    )

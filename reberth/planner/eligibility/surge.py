@@ -1,0 +1,112 @@
+"""Which pods get their replacement before their eviction, and what rules that out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from reberth.api.moves import Action, Blocker
+from reberth.api.workload import TEMPLATE_HASH_LABEL
+from reberth.model.decode import selector_from_json
+from reberth.model.objects import Json, Objects, dig
+from reberth.model.pod import PodInfo
+from reberth.model.selectors import Selector
+from reberth.placement.snapshot import World
+from reberth.planner.eligibility.detached import as_detached, make_way
+from reberth.planner.result import DrainRequest, Step, blocker
+from reberth.planner.eligibility.owners import chain_of
+from reberth.planner.eligibility.revisions import templates_of
+
+OR_EVICT_FIRST = "or use moveStrategy: EvictFirst."
+_SHARED_MODES = frozenset({"ReadWriteMany", "ReadOnlyMany"})
+
+
+def deployment_of(pod: PodInfo, objects: Objects) -> Json | None:
+    """The pod's Deployment, if taking off the hash would make its ReplicaSet let go."""
+    chain, template_hash = chain_of(pod, objects), pod.labels.get(TEMPLATE_HASH_LABEL)
+    if [link.owner.kind for link in chain[:2]] != ["ReplicaSet", "Deployment"]:
+        return None
+    return chain[1].body if chain[0].owner.name == f"{chain[1].owner.name}-{template_hash}" else None
+
+
+def with_strategy(step: Step, objects: Objects, request: DrainRequest) -> Step | Blocker:
+    """A pod that is not Ready has no service to keep up, and its replacement may never be Ready either."""
+    pod = step.pod
+    if not request.surge or step.action != Action.MOVE or not pod.ready:
+        return step
+    if (deployment := deployment_of(pod, objects)) is None:
+        return step
+    return next(_objections(pod, deployment, objects), replace(step, surge=True))
+
+
+def _objections(pod: PodInfo, deployment: Json, objects: Objects) -> Iterator[Step | Blocker]:
+    title = f"Deployment {deployment['metadata']['name']}"
+    if dig(deployment, "spec", "strategy", "type") == "Recreate":
+        message = f"may not run beside its replacement: {title} has the strategy Recreate. Change that, "
+        yield blocker(pod, "SurgeRecreateStrategy", message + OR_EVICT_FIRST)
+    if templates_of(pod, chain_of(pod, objects), objects).either:
+        message = (
+            f"is of a revision that {title} is rolling away from, and the rollout could delete its "
+            "replacement. Finish, pause or undo the rollout."
+        )
+        yield blocker(pod, "RolloutInProgress", message)
+    for name in pod.volumes.claims:
+        modes = dig(objects.get("PersistentVolumeClaim", name, pod.namespace), "spec", "accessModes")
+        if modes and _SHARED_MODES.isdisjoint(modes):
+            message = (
+                f"cannot share the claim {name} ({', '.join(modes)}) with a replacement on another node. "
+                "Use a ReadWriteMany or ReadOnlyMany claim, "
+            )
+            yield blocker(pod, "SurgeSingleNodeVolume", message + OR_EVICT_FIRST)
+    for chooser in _choosing_by_hash(pod, objects):
+        message = (
+            f"would lose its label {TEMPLATE_HASH_LABEL} while it still serves, and {chooser} selects on "
+            "that. Take it out of the selector, "
+        )
+        yield blocker(pod, "SurgeSelectorOnHash", message + OR_EVICT_FIRST)
+
+
+def _choosing_by_hash(pod: PodInfo, objects: Objects) -> Iterator[str]:
+    after = as_detached(pod).labels
+    for kind, read in (("Service", Selector.of), ("PodDisruptionBudget", selector_from_json)):
+        for name, body in sorted(objects.all(kind, pod.namespace).items()):
+            selector = read(dig(body, "spec", "selector", default={}))
+            if selector and selector.matches(pod.labels) != selector.matches(after):
+                yield f"{kind} {name}"
+
+
+def evicted_first(steps: Sequence[Step], objects: Objects, request: DrainRequest) -> list[str]:
+    """A warning for each workload that was to have no downtime, and will have some."""
+    if not request.surge:
+        return []
+    warnings = []
+    for step in steps:
+        if step.replacement is None or step.surge:
+            continue
+        if deployment_of(step.pod, objects):
+            warnings.append(f"{step.pod.key} is evicted first, since it is not Ready.")
+        else:
+            what = (step.to_move().workload or f"Pod/{step.pod.name}").replace("/", " ")
+            warnings.append(
+                f"In {step.pod.namespace}, {what} is evicted first: SurgeFirst works for Deployments only."
+            )
+    return list(dict.fromkeys(warnings))
+
+
+def in_its_own_way(pod: PodInfo, new: PodInfo, world: World, node: str) -> Blocker:
+    """`node` would take the replacement, were the old pod gone."""
+    undo = make_way(world, pod, surge=True)
+    verdict = world.misfit(new, node)
+    undo()
+    spread = verdict is not None and verdict.rule == "PodTopologySpread"
+    message = (
+        f"keeps its own replacement off {node} for as long as it runs: that one "
+        f"{verdict.message if verdict else 'does not fit'}. Add room in a domain that the rule allows, "
+    )
+    return blocker(pod, "SurgeSpread" if spread else "SurgeAffinity", message + OR_EVICT_FIRST)
+
+
+def still_detached(pod: PodInfo, deployment: str) -> Blocker:
+    message = (
+        f"is left from a surge, and serves until Deployment {deployment} has all of its pods available; "
+        "then Reberth evicts it. Get those pods Ready, or add a pod rule that says Wait or Evict."
+    )
+    return blocker(pod, "SurgeUnfinished", message)

@@ -1,0 +1,94 @@
+"""What is to happen to one pod. It is asked again just before the pod's eviction."""
+
+from collections.abc import Sequence
+
+from reberth.api.moves import Action, Blocker
+from reberth.api.nodedrain import UnmanagedPods
+from reberth.api.pod_rules import RuleAction
+from reberth.model.objects import Objects, dig
+from reberth.model.pod import PodInfo
+from reberth.planner.eligibility.detached import detached_from
+from reberth.planner.result import DrainRequest, Step, blocker
+from reberth.planner.eligibility.protected import caution
+from reberth.planner.eligibility.jobs import job_objection
+from reberth.planner.eligibility.owners import Link, chain_of
+from reberth.planner.eligibility.replacement import go_to_different_nodes, replacement_for
+from reberth.planner.eligibility.revisions import Templates, templates_of
+from reberth.planner.eligibility.pod_rules import ruling_for
+from reberth.planner.eligibility.surge import still_detached, with_strategy
+
+
+def triage(pod: PodInfo, objects: Objects, request: DrainRequest) -> Step | Blocker:
+    chain = chain_of(pod, objects)
+    ruling = ruling_for(pod, chain, request)
+    action = ruling.action if ruling else None
+    if action in (RuleAction.SKIP, RuleAction.WAIT):
+        return Step(pod, Action(action))
+    if pod.terminating:
+        return Step(pod, Action.EVICT)
+    if ruling and action == RuleAction.REFUSE:
+        message = f"matches {ruling.source}, which says Refuse. Remove the pod, or put another rule first."
+        return blocker(pod, "RefusedByRule", message)
+
+    verdict: Step | Blocker
+    if action == RuleAction.EVICT:
+        verdict = Step(pod, Action.EVICT)
+    elif deployment := detached_from(pod):
+        verdict = Step(pod, Action.EVICT) if pod.finished else still_detached(pod, deployment)
+    elif action is None and (objection := caution(pod, chain)):
+        verdict = objection
+    elif chain:
+        verdict = _managed(pod, chain, objects)
+    else:
+        verdict = _unmanaged(pod, request, must_move=action == RuleAction.MOVE)
+
+    volumes = pod.volumes.disk_empty_dirs
+    if isinstance(verdict, Step) and volumes and not request.spec.delete_empty_dir_data:
+        message = (
+            f"would lose the data in its emptyDir {', '.join(volumes)}. Set deleteEmptyDirData to allow that."
+        )
+        return blocker(pod, "EmptyDirData", message)
+    return with_strategy(verdict, objects, request) if isinstance(verdict, Step) else verdict
+
+
+def _managed(pod: PodInfo, chain: Sequence[Link], objects: Objects) -> Step | Blocker:
+    own = chain[0]
+    if own.built_in and (own.body is None or dig(own.body, "metadata", "deletionTimestamp")):
+        message = (
+            f"would not be replaced: {own} is deleted. Let the pod go, or add a pod rule that says Evict."
+        )
+        return blocker(pod, "WouldNotBeReplaced", message)
+    if own.body and own.owner.kind == "Job" and (objection := job_objection(pod, own.body)):
+        return objection
+    templates = templates_of(pod, chain, objects)
+    possible = [templates.new, templates.old] if templates.either else [templates.new or templates.old]
+    for template in possible:
+        if node := dig(template, "spec", "nodeName"):
+            message = (
+                f"would be replaced on {node}: its template sets nodeName. Take that out of {chain[-1]}."
+            )
+            return blocker(pod, "PinnedByNodeName", message)
+    if templates.either and templates.old and go_to_different_nodes(templates.old, templates.new or {}):
+        message = (
+            f"could be replaced from either revision of {chain[-1]}, and they differ in where they may run. "
+            "Finish, pause or undo the rollout."
+        )
+        return blocker(pod, "RolloutInProgress", message)
+    return Step(pod, Action.MOVE, replacement_for(pod, templates))
+
+
+def _unmanaged(pod: PodInfo, request: DrainRequest, *, must_move: bool) -> Step | Blocker:
+    policy = request.spec.unmanaged_pods
+    if policy == UnmanagedPods.DELETE and not must_move:
+        return Step(pod, Action.EVICT)
+    if policy != UnmanagedPods.RECREATE:
+        choices = "Recreate, since a rule says Move" if must_move else "Recreate or Delete"
+        way_out = f"Set unmanagedPods to {choices}" if pod.node in request.nodes else "Run it as a Job"
+        return blocker(pod, "NoController", f"has no controller to replace it. {way_out}.")
+    if not request.may_recreate:
+        message = (
+            "has no controller, and Reberth is not allowed to create it again. "
+            "Set the chart's value drain.allowRecreate to true."
+        )
+        return blocker(pod, "RecreateNotAllowed", message)
+    return Step(pod, Action.RECREATE, replacement_for(pod, Templates()))

@@ -1,0 +1,1 @@
+"""Improves a plan that exists: preferred nodes, fewer nodes, no slower GPUs."""

@@ -1,0 +1,193 @@
+"""Looks for a plan in which fewer nodes receive pods.
+
+A node *dominates* another if it can take whatever the other can. Some best plan uses a node only together
+with all that dominate it, which leaves a few of thousands of nodes to choose from.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import add, ge, sub
+
+from reberth.planner.assignment.assign import problem_apart
+from reberth.planner.assignment.attempt import Attempt
+from reberth.planner.work_budget import Effort
+from reberth.planner.result import Step
+from reberth.solver.packing import Problem, TimedOut
+from reberth.solver.packing.bounds import demands_of
+from reberth.solver.packing.nodes import nodes_of
+from reberth.solver.packing.problem import Row
+from reberth.solver.packing.shapes import shapes_of
+from reberth.planner.assignment.symmetry import Symmetry
+
+
+@dataclass(frozen=True)
+class _Node:
+    index: int
+    supply: Row
+    """Places and usable room: for all the pods, and then for each set of pods with the same allowed nodes."""
+    surroundings: Hashable
+
+
+def receivers(steps: Sequence[Step]) -> int:
+    return len({step.target for step in steps if step.target})
+
+
+def on_fewer_nodes(attempt: Attempt, than: int, effort: Effort) -> list[Step] | None:
+    """The plan with the fewest receiving nodes that was found, if they are fewer than `than`."""
+    size = len(attempt.targets.names) + len(attempt.relations.steps)
+    if than <= 1 or not effort.spend(5 * size):
+        return None
+    problem = problem_apart(attempt.world, attempt.targets, attempt.relations, lambda: not effort.spend(size))
+    if isinstance(problem, TimedOut) or not effort.spend(size * len(set(problem.allowed or ()))):
+        return None
+    demand, nodes = _survey(attempt, problem)
+    best = None
+
+    def works(chosen: Sequence[_Node]) -> bool:
+        nonlocal best, than
+        if not chosen or not all(map(ge, _total(chosen), demand)):
+            return False
+        steps = attempt.to(attempt.targets.only(node.index for node in chosen)).within(effort)
+        if steps is not None and receivers(steps) < than:
+            best, than = steps, receivers(steps)
+        return steps is not None
+
+    covering = _cover(nodes, demand, than - 1, effort)
+    bisect_left(range(len(covering) + 1), True, key=lambda count: works(covering[:count]))
+    while than > 1 and any(map(works, _sets(nodes, demand, than - 1, effort))):
+        pass
+    return best and (_tightened(attempt, problem, nodes, best, effort) or best)
+
+
+def _survey(attempt: Attempt, problem: Problem) -> tuple[Row, list[_Node]]:
+    """What the pods need, and the nodes that can take any. A node comes after those that dominate it."""
+    shapes, rooms = shapes_of(problem), nodes_of(problem.free).rooms
+    by_allowed = defaultdict(list)
+    for shape in shapes:
+        by_allowed[shape.allowed].append(shape)
+    parts = [(allowed, demands_of(alike)[0]) for allowed, alike in by_allowed.items()]
+    if len(parts) > 1:
+        anywhere = None if None in by_allowed else frozenset[int]().union(*filter(None, by_allowed))
+        parts.insert(0, (anywhere, demands_of(shapes)[0]))
+    demand = tuple(amount for _, part in parts for amount in (part.pods, *part.total))
+
+    relations = attempt.relations
+    ordered = [new for group in relations.groups for p in group if (new := relations.steps[p].replacement)]
+    likeness = Symmetry(attempt.world, attempt.targets, relations).nodes_for(ordered, ()) if ordered else None
+    nodes = []
+    for index, room in enumerate(rooms):
+        supply: list[int] = []
+        for allowed, part in parts:
+            places, usable = part.usable(room) if allowed is None or index in allowed else (0, room)
+            supply += (places, *usable) if places else [0] * (1 + len(room))
+        if supply[0]:
+            surroundings = index if attempt.rivals else likeness and likeness.surroundings(index)
+            nodes.append(_Node(index, tuple(supply), surroundings))
+    nodes.sort(key=lambda node: (_share(node.supply, demand, demand), node.supply), reverse=True)
+    return demand, nodes
+
+
+def _share(supply: Row, lacking: Row, demand: Row) -> int:
+    amounts = zip(supply, lacking, demand, strict=True)
+    return sum((min(has, lacks) << 32) // total for has, lacks, total in amounts if lacks > 0)
+
+
+def _total(nodes: Sequence[_Node]) -> Row:
+    return tuple(map(sum, zip(*(node.supply for node in nodes), strict=True)))
+
+
+def _cover(nodes: Sequence[_Node], demand: Row, most: int, effort: Effort) -> list[_Node]:
+    """A good guess, best node first: each makes up the most of what those before it lack."""
+    left, lacking = list(nodes), demand
+    chosen: list[_Node] = []
+    while left and len(chosen) < most and max(lacking) > 0 and effort.spend(len(left) // 20):
+        shares, best = _share(left[0].supply, lacking, demand), 0
+        for position, node in enumerate(left):
+            if _share(node.supply, demand, demand) <= shares or not effort.spend(1):
+                break
+            if (share := _share(node.supply, lacking, demand)) > shares:
+                shares, best = share, position
+        chosen.append(left.pop(best))
+        lacking = tuple(map(sub, lacking, chosen[-1].supply))
+    return (chosen + left)[:most]
+
+
+def _sets(nodes: Sequence[_Node], demand: Row, size: int, effort: Effort) -> Iterator[list[_Node]]:
+    """Each set of that size which has enough in total, and has with each node those that dominate it."""
+    size = min(size, len(nodes))
+    columns = zip(*(node.supply for node in nodes), strict=True)
+    if not nodes or not all(sum(sorted(c)[-size:]) >= d for c, d in zip(columns, demand, strict=True)):
+        return
+    kept, above = _undominated(nodes, size, effort)
+    largest = [node.supply for node in kept]
+    for position in reversed(range(len(kept) - 1)):
+        largest[position] = tuple(map(max, largest[position], largest[position + 1]))
+
+    chosen: list[int] = []
+    totals, position = [(0,) * len(demand)], 0
+    while effort.spend(1 + len(chosen) // 16):
+        missing = size - len(chosen)
+        if not missing:
+            if all(map(ge, totals[-1], demand)):
+                yield [kept[member] for member in chosen]
+        elif position + missing <= len(kept) and all(
+            has + missing * most >= needed
+            for has, most, needed in zip(totals[-1], largest[position], demand, strict=True)
+        ):
+            if above[position].issubset(chosen):
+                chosen.append(position)
+                totals.append(tuple(map(add, totals[-1], kept[position].supply)))
+            position += 1
+            continue
+        if not chosen:
+            return
+        position = chosen.pop() + 1
+        totals.pop()
+
+
+def _undominated(nodes: Sequence[_Node], size: int, effort: Effort) -> tuple[list[_Node], list[set[int]]]:
+    """The nodes that fewer than `size` dominate, and for each the positions of those that do."""
+    kept: list[_Node] = []
+    above: list[set[int]] = []
+    peers: dict[Hashable, list[int]] = defaultdict(list)
+    for node in nodes:
+        alike = peers[node.surroundings]
+        if not effort.spend(1 + len(alike) // 8):
+            break
+        better = {position for position in alike if all(map(ge, kept[position].supply, node.supply))}
+        if len(better) < size:
+            alike.append(len(kept))
+            kept.append(node)
+            above.append(better)
+    return kept, above
+
+
+def _tightened(
+    attempt: Attempt, problem: Problem, nodes: Sequence[_Node], steps: Sequence[Step], effort: Effort
+) -> list[Step] | None:
+    """The search takes the emptiest nodes. Each gives way here to the fullest that can take its pods."""
+    names, target = attempt.targets.names, {step.pod.uid: step.target for step in steps}
+    loads = defaultdict(list)
+    for pod, step in enumerate(step for step in attempt.relations.steps if step.replacement):
+        loads[target[step.pod.uid]].append(pod)
+    chosen = {names[node.index]: node for node in nodes if names[node.index] in loads}
+    spare = sorted(
+        (n for n in nodes if names[n.index] not in loads), key=lambda n: (problem.free[n.index], n.index)
+    )
+    for name, node in chosen.items():
+        load = [sum(column) for column in zip(*(problem.needs[pod] for pod in loads[name]), strict=True)]
+        allowed = {problem.allowed[pod] for pod in loads[name]} if problem.allowed else set()
+        for other in spare:
+            if problem.free[other.index] >= problem.free[node.index]:
+                break
+            if (
+                other.surroundings == node.surroundings
+                and all(map(ge, problem.free[other.index], load))
+                and all(among is None or other.index in among for among in allowed)
+            ):
+                chosen[name] = other
+                spare.remove(other)
+                break
+    return attempt.to(attempt.targets.only(node.index for node in chosen.values())).within(effort.aside())

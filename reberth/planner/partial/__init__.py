@@ -1,0 +1,1 @@
+"""Plans a partial drain: which pods move when not all of them can."""

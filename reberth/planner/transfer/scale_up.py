@@ -1,0 +1,86 @@
+"""The nodes that an autoscaler can still add, tried out in a world."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+
+from msgspec.structs import replace
+
+from reberth.api.member_cluster import NodeShape
+from reberth.model.ledger import Ledger
+from reberth.model.node import NodeInfo, Taint
+from reberth.model.pod import PodInfo
+from reberth.model.resources import CPU, PODS, from_thousandths, is_gpu, parse_quantity
+from reberth.placement.rules.fit import shortfall
+from reberth.placement.snapshot import Undo, World
+
+_HOSTNAME = "kubernetes.io/hostname"
+_POD_SLOTS = 110  # the kubelet's default
+
+Counts = Mapping[int, int]
+"""Nodes, by the position of their shape."""
+
+
+def node_of(shape: NodeShape) -> NodeInfo:
+    room = {key: from_thousandths(key, parse_quantity(amount)) for key, amount in shape.allocatable.items()}
+    taints = tuple(Taint(taint.key, taint.value or "", taint.effect) for taint in shape.taints or ())
+    return NodeInfo(name="", labels=shape.labels, allocatable={PODS: _POD_SLOTS, **room}, taints=taints)
+
+
+def nodes_left(shape: NodeShape, ledger: Ledger) -> int:
+    wanted = shape.labels.items()
+    return max(shape.max_nodes - sum(wanted <= slot.node.labels.items() for slot in ledger.slots.values()), 0)
+
+
+class Spare:
+    def __init__(self, world: World, shapes: Sequence[NodeShape]) -> None:
+        self._world, self._shapes = world, shapes
+        self._nodes = [node_of(shape) for shape in shapes]
+        self._serial = count(1)
+        self.added: dict[str, int] = {}
+        """The position of the shape of each node that is in the world only on trial, by its name."""
+        self._undo: dict[str, Undo] = {}
+
+    def most_for(self, pods: Sequence[PodInfo], *, useless_too: bool = False) -> dict[int, int]:
+        """As many of each shape as these pods could use, and as can be had together. Largest shapes first."""
+        world, shapes = self._world, self._shapes
+        left = [nodes_left(shape, world.ledger) for shape in shapes]
+        sorts = [(world.shape(pod), frozenset(pod.requests.items())) for pod in pods] if any(left) else []
+        examples, sizes = dict(zip(sorts, pods, strict=False)), Counter(sorts)
+        most = {}
+        for shape in sorted(range(len(shapes)), key=self._size, reverse=True):
+            node, labels = self._nodes[shape], shapes[shape].labels.items()
+            users = sum(
+                sizes[sort]
+                for sort, pod in examples.items()
+                if not shortfall(pod.requests, node.allocatable) and not world.fixed_misfit(pod, node)
+            )
+            charged = [position for position, other in enumerate(shapes) if other.labels.items() <= labels]
+            if number := min(users or int(useless_too), *(left[position] for position in charged)):
+                most[shape] = number
+                for position in charged:
+                    left[position] -= number
+        return most
+
+    def add(self, counts: Counts) -> list[str]:
+        names = []
+        for shape, number in counts.items():
+            node = self._nodes[shape]
+            for _ in range(number):
+                names.append(name := f"new node {next(self._serial)}")
+                self.added[name] = shape
+                self._undo[name] = self._world.put_node(
+                    replace(node, name=name, labels={**node.labels, _HOSTNAME: name})
+                )
+        return names
+
+    def drop_empty(self, names: Iterable[str]) -> None:
+        """An empty node would count in every spread, though nobody would add it."""
+        for name in names:
+            if not self._world.ledger.pods_on(name):
+                del self.added[name]
+                self._undo.pop(name)()
+
+    def _size(self, shape: int) -> tuple[int, int]:
+        room = self._nodes[shape].allocatable
+        return sum(amount for resource, amount in room.items() if is_gpu(resource)), room.get(CPU, 0)

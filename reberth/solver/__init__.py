@@ -1,0 +1,1 @@
+"""Searches on plain integers. They know nothing of Kubernetes."""

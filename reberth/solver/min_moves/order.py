@@ -1,0 +1,53 @@
+"""An order of moves in which each has room before its old pod goes. There is none for a swap."""
+
+from collections.abc import Callable, Sequence
+
+from reberth.solver.packing.problem import Row
+from reberth.solver.min_moves.problem import Transfer
+from reberth.solver.min_moves.rows import fits, minus, plus
+
+MayFollow = Callable[[Sequence[Transfer], Transfer], bool]
+
+
+def in_order(
+    free: Sequence[Row],
+    moves: Sequence[Transfer],
+    give_up: Callable[[], bool],
+    may_follow: MayFollow | None = None,
+) -> tuple[Transfer, ...] | None:
+    """As near to the given order as can be. None is a proof, unless `give_up()` has turned true."""
+    room = {node: free[node] for move in moves for node in (move.pod.node, move.target)}
+    done: list[Transfer] = []
+    dead_ends: set[tuple[int, ...]] = set()
+
+    def harmless(move: Transfer, left: Sequence[int]) -> bool:
+        """Whether it takes room that no other move can lack."""
+        total = move.need
+        for other in (moves[position] for position in left):
+            if other.target == move.target and other is not move:
+                total = plus(total, other.need)
+        return fits(total, room[move.target])
+
+    def extend(left: tuple[int, ...]) -> bool:
+        if not left:
+            return True
+        if left in dead_ends or give_up():
+            return False
+        for position in left:
+            move = moves[position]
+            home, target = move.pod.node, move.target
+            if not fits(move.need, room[target]) or (may_follow and not may_follow(done, move)):
+                continue
+            before = room[home], room[target]
+            room[home], room[target] = plus(room[home], move.pod.size), minus(room[target], move.need)
+            done.append(move)
+            if extend(tuple(other for other in left if other != position)):
+                return True
+            done.pop()
+            room[home], room[target] = before
+            if may_follow is None and harmless(move, left):
+                break
+        dead_ends.add(left)
+        return False
+
+    return tuple(done) if extend(tuple(range(len(moves)))) else None

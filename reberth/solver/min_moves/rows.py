@@ -1,0 +1,45 @@
+"""Arithmetic on amounts of resources."""
+
+from collections.abc import Sequence
+from operator import add, sub
+
+from reberth.solver.packing.problem import Row
+
+NEVER = 1 << 62
+"""More moves than any plan has."""
+
+
+def plus(one: Row, other: Row) -> Row:
+    return tuple(map(add, one, other))
+
+
+def minus(one: Row, other: Row) -> Row:
+    return tuple(map(sub, one, other))
+
+
+def fits(need: Row, room: Row) -> bool:
+    for needed, free in zip(need, room, strict=False):  # noqa: SIM110 - twice as fast as all()
+        if needed > free and needed:
+            return False
+    return True
+
+
+def shortage(need: Row, room: Row) -> Row:
+    return tuple([max(needed - free, 0) if needed else 0 for needed, free in zip(need, room, strict=False)])
+
+
+def fewest_covering(sizes: Sequence[Row], short: Row) -> int:
+    """No fewer of these pods free that much."""
+    most = 0
+    for resource, missing in enumerate(short):
+        if missing:
+            most = max(most, fewest_adding_up([size[resource] for size in sizes], missing))
+    return most
+
+
+def fewest_adding_up(amounts: Sequence[int], total: int) -> int:
+    for count, amount in enumerate(sorted(amounts, reverse=True), 1):
+        total -= amount
+        if total <= 0:
+            return count
+    return NEVER

@@ -1,0 +1,152 @@
+"""The exact search: depth first, one shape a level, on an explicit stack so that size never hits a limit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from reberth.solver.packing.bounds import Demand, demands_of, fits_alone
+from reberth.solver.packing.nodes import Nodes
+from reberth.solver.packing.problem import Impossible, Packed, Row
+from reberth.solver.packing.shapes import Shape
+from reberth.solver.packing.splits import Split, splits
+from reberth.solver.packing.portfolio import Work
+
+_REMEMBERED_ROOMS = 200_000
+"""Bounds the memory for dead ends, to a few tens of megabytes."""
+
+_State = tuple[int, tuple[tuple[Row, int], ...]]
+"""A depth, and the usable room and kind of each node, sorted: all that the rest of the search depends on."""
+
+
+@dataclass(slots=True)
+class _Level:
+    """The choice of nodes for one shape."""
+
+    shape: Shape
+    state: _State
+    rooms: dict[int, Row]
+    """Before this shape is placed, and only for nodes that can still take a pod."""
+    candidates: list[int]
+    untried: Iterator[Split]
+    split: Split = field(default_factory=list)
+
+    def rooms_after(self) -> dict[int, Row]:
+        rooms = self.rooms.copy()
+        for position, copies in self.split:
+            node = self.candidates[position]
+            rooms[node] = self.shape.left_of(rooms[node], copies)
+        return rooms
+
+
+def backtrack(nodes: Nodes, shapes: list[Shape]) -> Work[Packed | Impossible]:
+    """Find a placement for at least one shape of pods, or prove that there is none."""
+    return _Search(nodes).run(shapes)
+
+
+class _Search:
+    def __init__(self, nodes: Nodes) -> None:
+        self._nodes = nodes
+        self._kinds = [0] * len(nodes.rooms)
+        """Nodes are of one kind when the same pods may use them."""
+        self._dead_ends: set[_State] = set()
+        self._remembered = 0
+
+    def run(self, shapes: list[Shape]) -> Work[Packed | Impossible]:
+        rooms = dict(enumerate(self._nodes.rooms))
+        # This proof costs less than the greedy try did, so it too is given whatever the time.
+        if self._open(0, shapes[0], demands_of(shapes)[0], rooms) is None:
+            return Impossible()
+        for shape in shapes:
+            yield 1
+            if not fits_alone(shape, self._nodes.rooms):
+                return Impossible()
+        yield from self._sort_nodes_into_kinds(shapes)
+        shapes = yield from self._largest_first(shapes)
+        demands = demands_of(shapes)
+
+        root = self._open(0, shapes[0], demands[0], rooms)
+        stack = [] if root is None else [root]
+        while stack:
+            yield 1
+            level = stack[-1]
+            split = next(level.untried, None)
+            if split is None:
+                self._remember(stack.pop().state)
+                continue
+            level.split = split
+            depth = len(stack)
+            if depth == len(shapes):
+                return _placement(stack)
+            if deeper := self._open(depth, shapes[depth], demands[depth], level.rooms_after()):
+                stack.append(deeper)
+        return Impossible()
+
+    def _open(self, depth: int, shape: Shape, demand: Demand, rooms: dict[int, Row]) -> _Level | None:
+        """The level that places `shape`, or None if the pods from there on cannot fit in `rooms`."""
+        places = 0
+        usable: dict[int, Row] = {}
+        for node, room in rooms.items():
+            pods, trimmed = demand.usable(room)
+            if pods:
+                places += pods
+                # Sharing the row where it is unchanged keeps a deep stack over many nodes small.
+                usable[node] = room if trimmed == room else trimmed
+        if not demand.within(places, list(usable.values())):
+            return None
+
+        ranked = sorted((room, self._kinds[node], node) for node, room in usable.items())
+        state = (depth, tuple([(room, kind) for room, kind, _ in ranked]))
+        if state in self._dead_ends:
+            return None
+        if overcommitted := self._nodes.overcommitted:
+            ranked.sort(key=lambda entry: entry[2] in overcommitted)
+
+        candidates: list[int] = []
+        copies: list[int] = []
+        twin: list[bool] = []
+        previous = None
+        for room, kind, node in ranked:
+            if shape.allows(node) and (fitting := shape.copies_in(room)):
+                candidates.append(node)
+                copies.append(fitting)
+                twin.append((room, kind) == previous)
+                previous = (room, kind)
+        return _Level(shape, state, usable, candidates, splits(len(shape.pods), copies, twin))
+
+    def _sort_nodes_into_kinds(self, shapes: list[Shape]) -> Work[None]:
+        unused = 1
+        for allowed in dict.fromkeys(shape.allowed for shape in shapes):
+            yield 1
+            parted: dict[int, int] = {}
+            for node in sorted(allowed or ()):
+                self._kinds[node] = parted.setdefault(self._kinds[node], unused + len(parted))
+            unused += len(parted)
+
+    def _largest_first(self, shapes: list[Shape]) -> Work[list[Shape]]:
+        """By a pod's share of the room open to it, so that a small pod with few nodes counts as large."""
+        rooms = self._nodes.rooms
+        totals: dict[frozenset[int] | None, Row] = {}
+        for allowed in {shape.allowed for shape in shapes}:
+            yield 1
+            open_rooms = rooms if allowed is None else [rooms[node] for node in allowed]
+            totals[allowed] = tuple(map(sum, zip(*open_rooms, strict=True)))
+
+        def share(shape: Shape) -> int:
+            amounts = zip(shape.need, totals[shape.allowed], strict=True)
+            return sum((need << 32) // total for need, total in amounts if need)
+
+        return sorted(shapes, key=share, reverse=True)
+
+    def _remember(self, state: _State) -> None:
+        if self._remembered > _REMEMBERED_ROOMS:
+            self._dead_ends.clear()
+            self._remembered = 0
+        self._dead_ends.add(state)
+        self._remembered += len(state[1])
+
+
+def _placement(stack: list[_Level]) -> Packed:
+    targets: dict[int, int] = {}
+    for level in stack:
+        nodes = [level.candidates[position] for position, copies in level.split for _ in range(copies)]
+        targets.update(zip(level.shape.pods, nodes, strict=True))
+    return Packed(tuple(targets[pod] for pod in range(len(targets))))

@@ -1,0 +1,73 @@
+"""Bounds: how much of a node's room the pods still to be placed could ever use."""
+
+from dataclasses import dataclass
+from math import gcd
+from operator import add, ge
+
+from reberth.solver.packing.problem import Row
+from reberth.solver.packing.shapes import Shape
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    """A summary of the pods still to be placed, resource by resource."""
+
+    pods: int
+    total: Row
+    least: Row
+    most: Row
+    step: Row
+    """The greatest common divisor of the needs: room is only ever used in multiples of it."""
+
+    def usable(self, room: Row) -> tuple[int, Row]:
+        """At most how many of the pods fit in `room`, and `room` less what they could never use.
+
+        Exactly the same sets of pods fit in the trimmed room. Trimming tightens the totals, and makes
+        nodes equal that differ only in a resource of which they have plenty.
+        """
+        pods = self.pods
+        for free, least in zip(room, self.least, strict=True):
+            if least * pods > free:
+                pods = free // least
+        if not pods:
+            return 0, room
+        limits = zip(room, self.step, self.most, self.total, strict=True)
+        return pods, tuple(
+            [min(free - free % step, pods * most, total) if step else 0 for free, step, most, total in limits]
+        )
+
+    def within(self, pods: int, rooms: list[Row]) -> bool:
+        """Whether places for so many pods, and these rooms pooled into one, would be enough."""
+        return pods >= self.pods and all(map(ge, map(sum, zip(*rooms, strict=True)), self.total))
+
+
+def demands_of(shapes: list[Shape]) -> list[Demand]:
+    """For each position in `shapes`, the demand of that shape and all after it."""
+    demands: list[Demand] = []
+    for shape in reversed(shapes):
+        pods, need = len(shape.pods), shape.need
+        total = tuple(amount * pods for amount in need)
+        if demands:
+            rest = demands[-1]
+            demand = Demand(
+                pods=pods + rest.pods,
+                total=tuple(map(add, total, rest.total)),
+                least=tuple(map(min, need, rest.least)),
+                most=tuple(map(max, need, rest.most)),
+                step=tuple(map(gcd, need, rest.step)),
+            )
+        else:
+            demand = Demand(pods=pods, total=total, least=need, most=need, step=need)
+        demands.append(demand)
+    demands.reverse()
+    return demands
+
+
+def fits_alone(shape: Shape, rooms: list[Row]) -> bool:
+    """Whether the pods of one shape would all fit if there were no others."""
+    left = len(shape.pods)
+    for node in range(len(rooms)) if shape.allowed is None else shape.allowed:
+        left -= shape.copies_in(rooms[node])
+        if left <= 0:
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""Read-only answers about a cluster, as values: GPU usage, and previews of plans."""

@@ -1,0 +1,51 @@
+"""`hub` runs Reberth with --multi-cluster. `remote` and `third` are clusters with nothing of it."""
+
+from contextlib import ExitStack
+from functools import cache
+
+import pytest
+
+pytest.register_assert_rewrite("tests.multi_cluster.scenes")
+
+from reberth.sandbox.members import FLAG, admit_locally  # noqa: E402
+from reberth.sandbox.sandbox import Sandbox  # noqa: E402
+from tests.integration.multi_cluster import scenes  # noqa: E402
+from tests.support.cluster import Cluster  # noqa: E402
+from tests.support.shared import SharedSandbox  # noqa: E402
+
+
+@pytest.fixture(scope="package")
+def bare_sandboxes():
+    """Takes a name, and gives a further control plane with nothing of Reberth. Idle ones cost too."""
+    with ExitStack() as stack:
+        yield cache(lambda _name: SharedSandbox(stack.enter_context(Sandbox(strict=True, bare=True))))
+
+
+@pytest.fixture(scope="package")
+def _multi_cluster(shared_sandbox):
+    with shared_sandbox.multi_cluster():
+        yield
+
+
+@pytest.fixture
+def hub(_multi_cluster, cluster):
+    """Its controller is behind `hub.proxy`, and leads."""
+    admit_locally(cluster.sandbox, cluster.namespace)
+    cluster.proxy_controller(FLAG)
+    scenes.wait_member(cluster, "local")
+    cluster.proxy.requests.clear()
+    return cluster
+
+
+@pytest.fixture
+def remote(hub, bare_sandboxes):
+    cluster = Cluster(bare_sandboxes("remote"), hub.namespace)
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture
+def third(hub, bare_sandboxes):
+    cluster = Cluster(bare_sandboxes("third"), hub.namespace)
+    yield cluster
+    cluster.close()
