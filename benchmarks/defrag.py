@@ -17,15 +17,15 @@ from msgspec.structs import replace
 from benchmarks import fleet
 from reberth.api import names
 from reberth.api.defrag import DefragSpec, PodReference
-from reberth.api.nodedrain import NodeDrainSpec
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU, MEMORY, Resources
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.defrag import plan_defrag
-from reberth.planner.result import DrainRequest, Plan
+from reberth.planner.request import defrag_request
+from reberth.planner.result import Plan
 
 NODES = 5_000
 _NAMESPACE = "ml"
@@ -51,7 +51,7 @@ def run(data: Path) -> None:
             _median_ms, (partial(_plan, ledger, objects, waiting), partial(_rule_of_thumb, ledger))
         )
         print(
-            f"| {title} | {len(ledger.pods):,} | {own:,.0f} | {len(plan.steps)} "
+            f"| {title} | {len(ledger.pods):,} | {own:,.0f} | {len(plan.moves)} "
             f"| {'yes' if plan.optimal else 'no'} | {peer:,.0f} | {moves or 'none found'} |",
             flush=True,
         )
@@ -97,9 +97,9 @@ def _cluster(sizes: Sequence[int], holes: Sequence[int], *, rules: bool) -> tupl
 def _plan(ledger: Ledger, objects: Objects, pod: PodInfo) -> Plan:
     goal = DefragSpec(make_room_for=PodReference(namespace=pod.namespace, name=pod.name))
     deadline = time.process_time() + 60
-    request = DrainRequest((), NodeDrainSpec())
-    answer = plan_defrag(World(ledger, objects), request, goal, lambda: time.process_time() > deadline)
-    if not isinstance(answer, Plan) or not answer.steps:
+    request = defrag_request(goal)
+    answer = plan_defrag(Snapshot(ledger, objects), request, lambda: time.process_time() > deadline)
+    if not isinstance(answer, Plan) or not answer.moves:
         raise SystemExit(f"No moves were planned: {answer}")
     return answer
 

@@ -14,14 +14,14 @@ from statistics import median
 from msgspec.structs import replace
 
 from benchmarks import fleet
-from reberth.api.nodedrain import NodeDrainSpec
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.resources import CPU, GPU, MEMORY
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.drain import plan_drain
-from reberth.planner.result import DrainRequest, Plan
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import Plan
 
 NODES, PODS = 10_000, 100_000
 
@@ -34,7 +34,7 @@ def run(data: Path) -> None:
         ledger, objects = cluster(workloads, rules=rules)
         gc.collect()
         title = "anti-affinity, spread" if rules else "none"
-        print(f"| {title} | the snapshot alone | {_median_ms(partial(World, ledger, objects), 9):.1f} | |")
+        print(f"| {title} | the snapshot alone | {_median_ms(partial(Snapshot, ledger, objects), 9):.1f} | |")
         for work, sources, repeats in drains(ledger):
             own = _median_ms(partial(plan, ledger, objects, sources), repeats)
             peer = _median_ms(partial(_best_fit_decreasing, ledger, sources), repeats // 2)
@@ -66,9 +66,9 @@ def drains(ledger: Ledger) -> list[tuple[str, list[str], int]]:
 
 
 def plan(ledger: Ledger, objects: Objects, sources: list[str]) -> Plan:
-    request = DrainRequest(tuple(sources), NodeDrainSpec(node_names=sources))
-    answer = plan_drain(World(ledger, objects), request, lambda: False)
-    if not isinstance(answer, Plan) or not all(step.target for step in answer.steps):
+    request = PlanRequest(tuple(sources))
+    answer = plan_drain(Snapshot(ledger, objects), request, lambda: False)
+    if not isinstance(answer, Plan) or not all(move.target for move in answer.moves):
         raise SystemExit(f"The drain of {len(sources)} nodes got no whole plan: {answer}")
     return answer
 

@@ -1,8 +1,8 @@
 """Lists what outside programs may rely on, a name a line: resource fields, chart values, flags, Python names.
 
-tests/surface.txt has the list, and a test fails when a line of it is gone. To record additions:
+tests/compat/surface.txt has the list, and a test fails when a line of it is gone. To record additions:
 
-    python -m tools.surface > tests/surface.txt
+    python -m tools.surface > tests/compat/surface.txt
 """
 
 import inspect

@@ -13,17 +13,17 @@ import typer
 
 from reberth.api import names
 from reberth.api.pod_rules import read_pod_rules
-from reberth.kube.client.api import Api, connect
 from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.api import Api, connect
 from reberth.kube.client.errors import KubeError
 from reberth.kube.lease import Leader
 from reberth.model.label_keys import label_key
 from reberth.serving.logs import configure_logging
 from reberth.serving.probes import add_probes, new_app
 from reberth.serving.server import run_until_signalled, serve
-from reberth_controller.runtime import metrics
 from reberth_controller.manager import RUNS, Leading
-from reberth_controller.runtime.context import Cluster
+from reberth_controller.runtime import metrics
+from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
 from reberth_controller.webhook import serve_webhook
 
@@ -150,9 +150,9 @@ async def _campaign(
     leader: Leader, api: Api, cache: ClusterCache, settings: Settings, activity: metrics.Activity
 ) -> None:
     async def lead() -> None:
-        cluster = Cluster(api, cache, settings)
-        activity.records = cluster.records
-        await Leading(cluster).run()
+        context = Context(api, cache, settings)
+        activity.records = context.records
+        await Leading(context).run()
 
     api.may_write = lambda: leader.leading
     await leader.run(lead)

@@ -17,19 +17,19 @@ from reberth.kube.client.kinds import DEFRAG, DEFRAG_POLICY, NODE_DRAIN, Kind
 from reberth.model.objects import dig
 from reberth_controller.controllers.defrag.run import DefragRun
 from reberth_controller.controllers.defrag_policy.reconciler import Keeper
-from reberth_controller.runtime.context import Cluster
+from reberth_controller.controllers.nodedrain.run import DrainRun
 from reberth_controller.mover.bare_pods.recreate import restore_orphans
 from reberth_controller.mover.retry import Backoff
 from reberth_controller.mover.run import Run
 from reberth_controller.mover.sweep import keep_gates, sweep
-from reberth_controller.controllers.nodedrain.run import DrainRun
+from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.kopf_events import follow
 
 log = logging.getLogger(__name__)
 
 _RELIST_SECONDS = 60.0
 
-RUNS: Mapping[Kind, Callable[[Cluster, Json], Run]] = {NODE_DRAIN: DrainRun, DEFRAG: DefragRun}
+RUNS: Mapping[Kind, Callable[[Context, Json], Run]] = {NODE_DRAIN: DrainRun, DEFRAG: DefragRun}
 
 
 def needs_a_run(body: Json) -> bool:
@@ -45,41 +45,41 @@ def needs_a_run(body: Json) -> bool:
 
 
 class Leading:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._runs: dict[str, Run] = {}  # by UID
         self._to_read: asyncio.Queue[tuple[Kind, str]] = asyncio.Queue()
         self._tasks = asyncio.TaskGroup()
-        self._policies = Keeper(cluster)
+        self._policies = Keeper(context)
 
     async def run(self) -> None:
-        cluster = self._cluster
+        context = self._context
         found = await self._list_all()
         async with self._tasks as tasks:
             # Every run is known before anything is swept, or a resumed one would lose its holds and gates.
             for kind, body in sorted(found, key=lambda pair: pair[1]["metadata"]["creationTimestamp"]):
                 self._start(kind, body)
-            for job in (cluster.events.run(), keep_gates(cluster), sweep(cluster), self._read_changed()):
+            for job in (context.events.run(), keep_gates(context), sweep(context), self._read_changed()):
                 tasks.create_task(job)
             tasks.create_task(self._policies.run())
-            if cluster.settings.may_recreate:
-                tasks.create_task(restore_orphans(cluster))
-            if cluster.settings.multi_cluster:
+            if context.settings.may_recreate:
+                tasks.create_task(restore_orphans(context))
+            if context.settings.multi_cluster:
                 from reberth_controller.multicluster import setup
 
-                tasks.create_task(setup.run(cluster))
+                tasks.create_task(setup.run(context))
             tasks.create_task(self._list_now_and_then())
             await follow([*RUNS, DEFRAG_POLICY], self._notice)
 
     async def _list_all(self) -> list[tuple[Kind, Json]]:
-        cluster, backoff = self._cluster, Backoff()
+        context, backoff = self._context, Backoff()
         while True:
             try:
-                found = [(kind, body) for kind in RUNS for body in await cluster.api.list(kind)]
+                found = [(kind, body) for kind in RUNS for body in await context.api.list(kind)]
                 # This replica's watch may not have shown the last leader's last writes yet.
                 moves = (m for _, b in found if needs_a_run(b) for m in dig(b, "status", "moves", default=[]))
                 with suppress(ValidationError):  # `_start` reports it
-                    await cluster.catch_up(map(Move.model_validate, moves))
+                    await context.catch_up(map(Move.model_validate, moves))
                 return found
             except KubeError as error:
                 await backoff.wait("custom resources", error)
@@ -90,7 +90,7 @@ class Leading:
             await asyncio.sleep(_RELIST_SECONDS)
             with suppress(KubeError):
                 for kind in RUNS:
-                    for body in await self._cluster.api.list(kind):
+                    for body in await self._context.api.list(kind):
                         self._notice(kind, body, deleted=False)
 
     def _notice(self, kind: Kind, body: Json, deleted: bool) -> None:
@@ -108,7 +108,7 @@ class Leading:
             kind, name = await self._to_read.get()
             known = set(self._runs)
             try:
-                body = await self._cluster.api.find(kind, name)
+                body = await self._context.api.find(kind, name)
                 backoff.reset()
             except KubeError as error:
                 await backoff.wait(f"{kind.kind} {name}", error)
@@ -121,16 +121,16 @@ class Leading:
         if not needs_a_run(body):
             return
         try:
-            run = RUNS[kind](self._cluster, body)
+            run = RUNS[kind](self._context, body)
         except ValidationError as error:
             title = f"{kind.kind} {body['metadata']['name']}"
             log.error("Cannot read %s. Is its CRD newer? %s", title, error, extra={"resource": title})
             return
         self._runs[run.record.uid] = run
-        self._cluster.records[run.record.uid] = run.record
+        self._context.records[run.record.uid] = run.record
         self._tasks.create_task(self._see_through(kind, run))
 
     async def _see_through(self, kind: Kind, run: Run) -> None:
         await run.run()
-        del self._runs[run.record.uid], self._cluster.records[run.record.uid]
+        del self._runs[run.record.uid], self._context.records[run.record.uid]
         self._to_read.put_nowait((kind, run.record.metadata.name))  # it may have changed as the run ended

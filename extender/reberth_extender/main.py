@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from reberth.api import names
-from reberth.kube.client.api import connect
 from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.api import connect
 from reberth.kube.client.errors import KubeError
 from reberth.model.label_keys import label_key
 from reberth.model.resources import GPU

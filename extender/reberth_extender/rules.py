@@ -14,8 +14,8 @@ from reberth.model.node import UNSCHEDULABLE_TAINT, NodeInfo, Taint
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import Shortfall, shortfall
 from reberth.placement.scoring.strategies import Strategy
-from reberth_extender.protocol import Filtered
 from reberth_extender.gpu_models.preferences import Wish
+from reberth_extender.protocol import Filtered
 
 TOP_SCORE = 10
 UNKNOWN_NODE = "the extender has not seen this node"

@@ -9,26 +9,26 @@ import time
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from reberth.kube.client.api import Api
 from reberth.kube.cache.cluster import ClusterCache, Entry
+from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError
 from reberth.model.ledger import Slot
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
-from reberth.placement.scoring.completion import Objective
 from reberth.placement.quarantine import Rejections
+from reberth.placement.scoring.completion import Objective
 from reberth.placement.scoring.strategies import Strategy
 from reberth_extender import rules, shortlist
 from reberth_extender.binding.binder import Binder
-from reberth_extender.device_classes import DeviceClasses
 from reberth_extender.binding.in_flight import InFlight
-from reberth_extender.events import Notices
-from reberth_extender.gpu_models.profiles import Profiles
-from reberth_extender.protocol import Binding, Candidates, Filtered, Preemption, Victims
 from reberth_extender.binding.retries import Retries
 from reberth_extender.completion_time.running import Running
 from reberth_extender.completion_time.scheduler import Timetable
+from reberth_extender.device_classes import DeviceClasses
+from reberth_extender.events import Notices
 from reberth_extender.gpu_models.preferences import Wishes
+from reberth_extender.gpu_models.profiles import Profiles
+from reberth_extender.protocol import Binding, Candidates, Filtered, Preemption, Victims
 
 log = logging.getLogger(__name__)
 

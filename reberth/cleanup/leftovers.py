@@ -14,11 +14,24 @@ from reberth.api.resources import RESOURCES
 from reberth.cleanup.stored import LATEST_EVICTION, Stored, discard, is_untouched, restore
 from reberth.cleanup.transfers import is_undecided, withdraw
 from reberth.cleanup.writes import cordoned_by, evict, reattach, set_fence, ungate, unmark, without_finalizer
-from reberth.kube.client.api import Api, Json
 from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
 from reberth.kube.client.errors import NotFound
-from reberth.kube.client.kinds import BALANCE_POLICY, DEFRAG, DEFRAG_POLICY, DEPLOYMENT, JOB_TRANSFER, NODE, NODE_DRAIN, POD, REPLICA_SET, SECRET, WEBHOOK_CONFIGURATION, Kind
+from reberth.kube.client.kinds import (
+    BALANCE_POLICY,
+    DEFRAG,
+    DEFRAG_POLICY,
+    DEPLOYMENT,
+    JOB_TRANSFER,
+    NODE,
+    NODE_DRAIN,
+    POD,
+    REPLICA_SET,
+    SECRET,
+    WEBHOOK_CONFIGURATION,
+    Kind,
+)
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.detached import detached_from

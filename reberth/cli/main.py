@@ -13,13 +13,13 @@ from reberth.cli.commands.cleanup import cleanup
 from reberth.cli.commands.defrag import defrag
 from reberth.cli.commands.demo import demo
 from reberth.cli.commands.drain import drain
-from reberth.cli.options.kubectl_flags import KubectlSyntax
 from reberth.cli.commands.plan import plan
 from reberth.cli.commands.sandbox import sandbox
 from reberth.cli.commands.scheduler_config import scheduler_config
 from reberth.cli.commands.simulate import simulate
 from reberth.cli.commands.top import top
 from reberth.cli.commands.transfer import transfer
+from reberth.cli.options.kubectl_flags import KubectlSyntax
 from reberth.kube.client.errors import KubeError
 
 EXPECTED_ERRORS: tuple[type[Exception], ...] = (KubeError, OSError)

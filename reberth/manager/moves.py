@@ -7,8 +7,8 @@ from reberth.manager.errors import SearchTimeout
 from reberth.manager.sizes import largest_first, row
 from reberth.model.ledger import Slot
 from reberth.model.resources import GPU
-from reberth.solver.packing import Impossible, Packed, Problem, pack
 from reberth.solver.min_moves import Found, Goal, Mover, Resident, Rules, Shift, shift
+from reberth.solver.packing import Impossible, Packed, Problem, pack
 
 
 def search_moves(

@@ -11,16 +11,16 @@ from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Selector
 from reberth.placement.rules.affinity import Affinities, Terms
-from reberth.placement.rules.topology_counts import Census
-from reberth.placement.rules.volumes.restrictions import ClaimUsers
-from reberth.placement.rules.volumes.claims import Claims
 from reberth.placement.rules.fit import Misfit, admitting, node_misfit, shortfall
 from reberth.placement.rules.gpu_models import GpuModels
 from reberth.placement.rules.ports import clashing_port, port_misfit
 from reberth.placement.rules.spread import Skew, Spreading, spreads_against
+from reberth.placement.rules.topology_counts import Census
 from reberth.placement.rules.unmodelled import unmodelled
-from reberth.placement.rules.volumes.limits import AttachLimits
 from reberth.placement.rules.volumes.binding import reach_misfit
+from reberth.placement.rules.volumes.claims import Claims
+from reberth.placement.rules.volumes.limits import AttachLimits
+from reberth.placement.rules.volumes.restrictions import ClaimUsers
 
 Undo = Callable[[], None]
 
@@ -30,7 +30,7 @@ EXPECTED = "after:"
 _NO_MODELS = frozenset[str]()
 
 
-class World:
+class Snapshot:
     """Change it only through its own methods: they keep the rules' counts in step with `ledger`."""
 
     def __init__(self, ledger: Ledger, objects: Objects) -> None:

@@ -12,7 +12,7 @@ from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, figure, is_gpu
 from reberth.placement.rules.fit import Misfit, shortfall
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 
 _NOT_READY = Misfit("NodeNotReady", "cannot run on a node that is not Ready")
 
@@ -32,42 +32,42 @@ def waiting_gpu_pods(ledger: Ledger) -> list[PodInfo]:
 
 def causes(ledger: Ledger, objects: Objects) -> Iterator[tuple[PodInfo, Cause]]:
     """Each pod is judged alone: two that fit may be counting on the same room."""
-    world = World(ledger, objects)
-    world.honour_nominations()
+    snapshot = Snapshot(ledger, objects)
+    snapshot.honour_nominations()
     known: dict[str, Cause] = {}
     for pod in waiting_gpu_pods(ledger):
-        likeness = _likeness(world, pod)
+        likeness = _likeness(snapshot, pod)
         if likeness not in known:
-            known[likeness] = _cause(world, pod)
+            known[likeness] = _cause(snapshot, pod)
         yield pod, known[likeness]
 
 
-def _likeness(world: World, pod: PodInfo) -> str:
+def _likeness(snapshot: Snapshot, pod: PodInfo) -> str:
     """The same for pods that every rule treats alike, so that a queue of thousands is judged once."""
     name = pod.name if pod.volumes.ephemeral else ""  # such a claim is called after its pod
-    labels = pod.labels if world.depends_on_neighbours(pod) else {}
+    labels = pod.labels if snapshot.depends_on_neighbours(pod) else {}
     plain = replace(pod, uid="", name=name, version=0, created="", owner=None, labels=labels)
-    return repr((plain, (profile := world.models.profile_of(pod)) and profile.name))
+    return repr((plain, (profile := snapshot.models.profile_of(pod)) and profile.name))
 
 
-def _cause(world: World, pod: PodInfo) -> Cause:
+def _cause(snapshot: Snapshot, pod: PodInfo) -> Cause:
     if pod.gates == (names.GATE,):
         return Cause("Gated", "is gated by Reberth, while a pod of its workload moves")
     if pod.gates:
         return Cause("Gated", f"waits for the scheduling gate {', '.join(pod.gates)}")
     if pod.nominated:
         return Cause("Nominated", f"is nominated for {pod.nominated}, and waits for room to be freed there")
-    slots = list(world.ledger.slots.values())
+    slots = list(snapshot.ledger.slots.values())
     large = [slot for slot in slots if not shortfall(pod.requests, slot.node.allocatable)]
     if not large:
         return _too_big(pod, slots)
-    bars = {s.node.name: world.fixed_misfit(pod, s.node) if s.node.ready else _NOT_READY for s in slots}
+    bars = {s.node.name: snapshot.fixed_misfit(pod, s.node) if s.node.ready else _NOT_READY for s in slots}
     if all(bars[slot.node.name] for slot in large):
         return _by_rule(bars[slot.node.name] for slot in large)
     roomy = [slot.node.name for slot in large if not shortfall(pod.requests, slot.free)]
-    if verdicts := {name: world.misfit(pod, name) for name in roomy if not bars[name]}:
+    if verdicts := {name: snapshot.misfit(pod, name) for name in roomy if not bars[name]}:
         fitting = [name for name, verdict in verdicts.items() if verdict is None]
-        return _fits(world, pod, fitting) if fitting else _by_rule(verdicts.values())
+        return _fits(snapshot, pod, fitting) if fitting else _by_rule(verdicts.values())
     cause = _no_room(pod, [slot for slot in slots if not bars[slot.node.name]])
     if not roomy:
         return cause
@@ -101,8 +101,8 @@ def _no_room(pod: PodInfo, allowed: Sequence[Slot]) -> Cause:
     return Cause("NodeResourcesFit", message)
 
 
-def _fits(world: World, pod: PodInfo, fitting: Sequence[str]) -> Cause:
-    if doubt := world.unmodelled(pod):
+def _fits(snapshot: Snapshot, pod: PodInfo, fitting: Sequence[str]) -> Cause:
+    if doubt := snapshot.unmodelled(pod):
         return Cause("NotModelled", f"has room on {min(fitting)}, but {doubt.message}")
     scheduler = pod.scheduler or "default-scheduler"
     return Cause("Fits", f"fits on {min(fitting)}; if it goes on waiting, check the scheduler {scheduler}")

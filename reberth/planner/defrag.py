@@ -5,84 +5,85 @@ from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
 
-from reberth.api.defrag import DefragSpec, PodReference
 from reberth.api.moves import Blocker
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, figure
 from reberth.placement.quarantine import quarantined
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.explain import by_rule
 from reberth.planner.make_room.candidates import Extras
 from reberth.planner.make_room.explain import not_enough_free, why_no_shift
-from reberth.planner.optimize.gpu_speed import shifted_at_pace, slowdowns
-from reberth.planner.result import Answer, DrainRequest, Infeasible, OutOfTime, Plan, blocker
 from reberth.planner.make_room.validate import ForOnePod, Referee
-from reberth.solver.packing import Impossible
+from reberth.planner.optimize.gpu_speed import shifted_at_pace, slowdowns
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import Answer, Infeasible, OutOfTime, Plan, blocker
 from reberth.solver.min_moves import Found, Goal, shift
+from reberth.solver.packing import Impossible
 
 _Task = tuple[Goal, Referee]
 
 
-def plan_defrag(world: World, request: DrainRequest, goal: DefragSpec, expired: Callable[[], bool]) -> Answer:
+def plan_defrag(snapshot: Snapshot, request: PlanRequest, expired: Callable[[], bool]) -> Answer:
     """Uses the world up: it is left in whatever state the planning needed."""
     # 1. Take the waiting pod out of the world, in which it would be a rival to its own plan.
     pod = None
-    if goal.make_room_for:
-        found = _waiting_pod(world, goal.make_room_for)
+    if request.room_for:
+        found = _waiting_pod(snapshot, request.room_for)
         if not isinstance(found, PodInfo):
             return found
         pod = found
-        world.remove(pod.uid)
-    world.honour_nominations()
+        snapshot.remove(pod.uid)
+    snapshot.honour_nominations()
     for uid in request.holds:
-        world.remove(uid)
+        snapshot.remove(uid)
 
     # 2. Search, at first without the nodes in quarantine. If one is needed, its hold will be the test.
-    def search(request: DrainRequest, *, patient: bool) -> Answer:
+    def search(request: PlanRequest, *, patient: bool) -> Answer:
         def task_for(may_slow: frozenset[str] | None) -> _Task | Blocker:
-            extras = Extras(world, request, [pod] if pod else [], may_slow=may_slow)
-            return _room_for(pod, extras) if pod else _free_nodes(goal.free_nodes or 0, extras)
+            extras = Extras(snapshot, request, [pod] if pod else [], may_slow=may_slow)
+            return _room_for(pod, extras) if pod else _free_nodes(request.free_nodes, extras)
 
         if isinstance(task := task_for(None), Blocker):
             return Infeasible([task])
-        most = max(goal.max_moves - request.moves_made, 0)
+        most = max(request.policy.max_extra_moves - request.moves_made, 0)
         found = shift(*task, most, expired, patient=patient)
         if isinstance(found, Found):
             plan = task[1].finished(found.plan, optimal=found.optimal)
-            plan = shifted_at_pace(plan, task[1].extras, len(plan.steps), task_for, expired)
-            return with_fields(plan, warnings=plan.warnings + slowdowns(world, plan.steps))
+            plan = shifted_at_pace(plan, task[1].extras, len(plan.moves), task_for, expired)
+            return with_fields(plan, warnings=plan.warnings + slowdowns(snapshot, plan.moves))
         if isinstance(found, Impossible) and patient:
             return Infeasible(why_no_shift(*task, most, "maxMoves", expired))
         return OutOfTime()
 
-    if suspect := quarantined(world.ledger, request.now):
+    if suspect := quarantined(snapshot.ledger, request.now):
         wary = search(with_fields(request, avoid=request.avoid | suspect), patient=False)
         if isinstance(wary, Plan):  # With those nodes, fewer moves might do.
-            return with_fields(wary, optimal=not wary.steps)
+            return with_fields(wary, optimal=not wary.moves)
     answer = search(request, patient=True)
     if not isinstance(answer, Plan):
         return answer
-    risky = sorted(suspect.intersection([*answer.cleared, *(step.target for step in answer.steps)]))
+    risky = sorted(suspect.intersection([*answer.cleared, *(move.target for move in answer.moves)]))
     risks = [f"{name} has just failed a GPU pod, but the plan needs its room." for name in risky]
     return with_fields(answer, warnings=answer.warnings + risks)
 
 
-def _waiting_pod(world: World, wanted: PodReference) -> PodInfo | Answer:
-    pods = world.ledger.pods_in(wanted.namespace).values()
-    pod = next((p for p in pods if p.name == wanted.name and not (p.terminating or p.finished)), None)
+def _waiting_pod(snapshot: Snapshot, key: str) -> PodInfo | Answer:
+    namespace, _, name = key.partition("/")
+    pods = snapshot.ledger.pods_in(namespace).values()
+    pod = next((p for p in pods if p.name == name and not (p.terminating or p.finished)), None)
     if pod is None:
-        message = f"does not exist, or has ended. Check it against `kubectl get pods -n {wanted.namespace}`."
-        missing = Blocker(namespace=wanted.namespace, pod=wanted.name, reason="PodNotFound", message=message)
+        message = f"does not exist, or has ended. Check it against `kubectl get pods -n {namespace}`."
+        missing = Blocker(namespace=namespace, pod=name, reason="PodNotFound", message=message)
         return Infeasible([missing])
     if pod.node:
         return Plan([], optimal=True)
-    if why := world.unmodelled(pod):
+    if why := snapshot.unmodelled(pod):
         return Infeasible([blocker(pod, "NotModelled", f"{why.message}. Use freeNodes, or drain a node.")])
     return pod
 
 
 def _room_for(pod: PodInfo, extras: Extras) -> _Task | Blocker:
-    world, targets = extras.world, extras.targets
+    snapshot, targets = extras.snapshot, extras.targets
     if not targets.names:
         return blocker(pod, "NoOtherNode", "has no node to go to. Add a node.")
     if not targets.allowed(pod):
@@ -101,7 +102,7 @@ def _room_for(pod: PodInfo, extras: Extras) -> _Task | Blocker:
     mover = extras.mover_of(pod)
     if not mover.allowed:
         bodiless = replace(pod, requests={})
-        return by_rule(pod, (world.misfit(bodiless, node.name) for node in nodes), "no node")
+        return by_rule(pod, (snapshot.misfit(bodiless, node.name) for node in nodes), "no node")
     free = extras.free()
     return Goal(free, [mover]), ForOnePod(extras, free, pod)
 

@@ -1,45 +1,14 @@
-"""What the planner is asked, and its three answers."""
+"""The planner's three answers: a plan, proven blockers, or no verdict in the time allowed."""
 
 from dataclasses import dataclass, field
 
-from reberth.api import names, workload
+from reberth.api import workload
 from reberth.api.moves import Action, Blocker, Move, MoveState
-from reberth.api.nodedrain import MoveStrategy, NodeDrainSpec
-from reberth.api.pod_rules import PodRule
 from reberth.model.pod import PodInfo
 
 
 @dataclass(frozen=True)
-class DrainRequest:
-    nodes: tuple[str, ...]
-    spec: NodeDrainSpec
-    operator_namespace: str = names.DEFAULT_NAMESPACE
-    avoid: frozenset[str] = frozenset()
-    """Nodes that must not be targets."""
-    handled: frozenset[str] = frozenset()
-    """UIDs of pods on the nodes that an earlier plan has dealt with."""
-    default_rules: tuple[PodRule, ...] = ()
-    """The cluster's pod rules, which come after the spec's."""
-    may_recreate: bool = False
-    """Whether the operator is allowed to create pods outside its own namespace."""
-    holds: frozenset[str] = frozenset()
-    """UIDs of this drain's own holds. Their room is free to plan with."""
-    moves_made: int = 0
-    """Extra moves that earlier plans have used up."""
-    pinned: frozenset[str] = frozenset()
-    """UIDs of pods that may not be extras: they have moved once already, or another plan is moving them."""
-    room_for: str | None = None
-    """The UID of the waiting pod that a Defrag makes room for. It is no rival to the moves."""
-    now: float = 0.0
-    """Seconds since the epoch, by which a node's quarantine ends. At 0 none has ended."""
-
-    @property
-    def surge(self) -> bool:
-        return self.spec.move_strategy == MoveStrategy.SURGE_FIRST
-
-
-@dataclass(frozen=True)
-class Step:
+class PlannedMove:
     """What is to happen to one pod."""
 
     pod: PodInfo
@@ -57,7 +26,7 @@ class Step:
     def evicts(self) -> bool:
         return self.action not in (Action.WAIT, Action.SKIP) and not self.pod.terminating
 
-    def to_move(self) -> Move:
+    def to_status(self) -> Move:
         pod, owner = self.pod, self.pod.owner
         keys = workload.keys_of(pod.namespace, owner.kind, owner.name, pod.labels) if owner else ()
         return Move(
@@ -78,11 +47,11 @@ class Step:
 
 @dataclass(frozen=True)
 class Plan:
-    steps: list[Step]
+    moves: list[PlannedMove]
     warnings: list[str] = field(default_factory=list)
     left: list[Blocker] = field(default_factory=list)
     """In a partial plan, why each of the other pods stays."""
-    unplaced: list[Step] = field(default_factory=list)
+    unplaced: list[PlannedMove] = field(default_factory=list)
     """Those of the pods that stay for which another node would be enough."""
     optimal: bool | None = None
     """Whether it is proven that no plan moves more pods, or uses fewer nodes, where that was asked for."""

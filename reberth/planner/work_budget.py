@@ -8,7 +8,7 @@ _UNITS = 600_000
 _MOST_FOR_ONE_SEARCH = _UNITS // 20
 
 
-class Effort:
+class WorkBudget:
     def __init__(self, expired: Callable[[], bool]) -> None:
         self._expired = expired
         self._left = _UNITS
@@ -32,6 +32,6 @@ class Effort:
 
         return expired
 
-    def aside(self) -> "Effort":
+    def aside(self) -> "WorkBudget":
         """A fresh allowance, for work on which this one's proof does not rest."""
-        return Effort(self._expired)
+        return WorkBudget(self._expired)

@@ -4,21 +4,19 @@ from functools import partial
 from itertools import count
 
 from reberth.api import names
-from reberth.api.defrag import DefragSpec, PodReference
-from reberth.api.nodedrain import NodeDrainSpec
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.defrag import plan_defrag
-from reberth.planner.result import DrainRequest, Plan
+from reberth.planner.request import MovePolicy, PlanRequest
+from reberth.planner.result import Plan
 from reberth.simulation.cluster import NAMESPACE, OWNER
 from reberth.simulation.policies import POLICIES, Policy, Rescue
 
 _LOOKS = 300
 """The planner's time, as looks at its clock, so that every machine prints the same figures."""
 
-_REQUEST = DrainRequest((), NodeDrainSpec())
 _NAMED = {"name": OWNER.name, "namespace": NAMESPACE}
 _PARENT = {"apiVersion": "apps/v1", "kind": "Deployment", "name": OWNER.name, "controller": True}
 _OBJECTS = Objects(
@@ -41,10 +39,10 @@ def _rescue(max_moves: int, ledger: Ledger, pod: PodInfo) -> Rescue | None:
         for gpu in ledger.gpu_resources
     ):
         return None  # The planner would say the same, after a snapshot.
-    world, looks = World(ledger, _OBJECTS), count()
-    world.put(pod)
-    goal = DefragSpec(make_room_for=PodReference(namespace=pod.namespace, name=pod.name), max_moves=max_moves)
-    answer = plan_defrag(world, _REQUEST, goal, lambda: next(looks) >= _LOOKS)
+    snapshot, looks = Snapshot(ledger, _OBJECTS), count()
+    snapshot.put(pod)
+    request = PlanRequest(room_for=pod.key, policy=MovePolicy(max_extra_moves=max_moves))
+    answer = plan_defrag(snapshot, request, lambda: next(looks) >= _LOOKS)
     if not isinstance(answer, Plan):
         return None
-    return Rescue([(step.pod.uid, step.target or "") for step in answer.steps], answer.cleared[0])
+    return Rescue([(move.pod.uid, move.target or "") for move in answer.moves], answer.cleared[0])

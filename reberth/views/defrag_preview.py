@@ -2,29 +2,30 @@
 
 import asyncio
 import time
+from dataclasses import replace as with_fields
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from reberth.api.defrag import DefragSpec
 from reberth.api.moves import Blocker, MoveStatus, NodeReference, Phase
-from reberth.api.nodedrain import NodeDrainSpec
-from reberth.views import sources
 from reberth.cli.failure import Failure, explained, tell
 from reberth.cli.options.common import Connection
-from reberth.views.preview import Preview, after_plan, mark_planned
-from reberth.views.sources import Installation
 from reberth.kube.client.api import connect
 from reberth.kube.client.errors import Forbidden, KubeError
 from reberth.kube.gather import gather, movable_namespaces
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
-from reberth.placement.snapshot import World
-from reberth.planner.eligibility.consent import consenting
-from reberth.planner.defrag import plan_defrag
-from reberth.planner.result import DrainRequest, Infeasible, Plan
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.preemption import with_contenders
+from reberth.planner.defrag import plan_defrag
+from reberth.planner.eligibility.consent import consenting
+from reberth.planner.request import defrag_request
+from reberth.planner.result import Infeasible, Plan
+from reberth.views import sources
+from reberth.views.preview import Preview, after_plan, mark_planned
+from reberth.views.sources import Installation
 
 
 class Look(NamedTuple):
@@ -62,22 +63,21 @@ def preview_defrag(connection: Connection, spec: DefragSpec, model_label: str | 
             return ledger, await gather(api, with_contenders(ledger, pods), notes=notes), installed
 
     ledger, objects, installed = asyncio.run(read())
-    request = DrainRequest(
-        nodes=(),
-        spec=NodeDrainSpec(delete_empty_dir_data=spec.delete_empty_dir_data),
+    request = with_fields(
+        defrag_request(spec),
         operator_namespace=installed.namespace,
         default_rules=installed.pod_rules,
         may_recreate=installed.may_recreate,
         now=time.time(),
     )
     deadline = time.monotonic() + installed.planning_time
-    answer = plan_defrag(World(ledger, objects), request, spec, lambda: time.monotonic() > deadline)
+    answer = plan_defrag(Snapshot(ledger, objects), request, lambda: time.monotonic() > deadline)
     status, after = MoveStatus(phase=Phase.PREVIEWED, message="A Defrag would be refused"), None
     if isinstance(answer, Plan):
-        count = len(answer.steps)
+        count = len(answer.moves)
         status.message = f"A Defrag would move {count} pod{'' if count == 1 else 's'}"
         status.nodes = [NodeReference(name=n, uid=ledger.slots[n].node.uid) for n in answer.cleared]
-        status.moves = [step.to_move() for step in answer.steps]
+        status.moves = [move.to_status() for move in answer.moves]
         status.optimal, status.warnings = answer.optimal, list(answer.warnings)
         after = after_plan(ledger, request, answer)
         for pod, node in zip(_waiting(ledger, spec), answer.cleared, strict=False):

@@ -10,20 +10,21 @@ from msgspec.structs import replace as with_fields
 from reberth.api.base import Condition, timestamp
 from reberth.api.moves import PLANNED, Action, Blocker, MoveStatus, NodeReference, Phase
 from reberth.api.nodedrain import Capacity, NodeDrainSpec, WhenBlocked
-from reberth.views import sources
 from reberth.cli.failure import Failure
 from reberth.cli.options.common import Connection
-from reberth.views.sources import Installation
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.saved.gaps import fill_gaps
-from reberth.placement.snapshot import World
-from reberth.planner.eligibility.consent import consenting, movable_in
-from reberth.planner.drain import plan_drain
-from reberth.planner.result import Answer, DrainRequest, Infeasible, Plan
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.preemption import with_contenders
+from reberth.planner.drain import plan_drain
+from reberth.planner.eligibility.consent import consenting, movable_in
 from reberth.planner.eligibility.sources import over_the_cap, pods_to_clear, select_nodes
+from reberth.planner.request import PlanRequest, drain_request
+from reberth.planner.result import Answer, Infeasible, Plan
+from reberth.views import sources
+from reberth.views.sources import Installation
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Question:
         from reberth.kube.client.api import connect
         from reberth.kube.gather import gather, movable_namespaces
 
-        async def read() -> tuple[Ledger, Objects, DrainRequest, Installation]:
+        async def read() -> tuple[Ledger, Objects, PlanRequest, Installation]:
             async with connect(connection.kubeconfig, connection.context) as api:
                 ledger = await sources.read_ledger(api)
                 installed = await sources.find_installation(api, self.operator_namespace)
@@ -55,21 +56,21 @@ class Question:
                 request, notes = self._request(ledger, installed), list(installed.notes)
                 movable = await movable_namespaces(api) if self.spec.max_extra_moves else ()
                 pods = _concerned(ledger, request, movable)
-                objects = await gather(api, pods, surge=request.surge, notes=notes)
+                objects = await gather(api, pods, surge=request.policy.surge, notes=notes)
                 return ledger, objects, request, replace(installed, notes=tuple(notes))
 
         return self._answer(*asyncio.run(read()))
 
     def ask_files(self, paths: list[str]) -> Preview:
-        snapshot = sources.read_files(paths)
+        saved = sources.read_files(paths)
         try:
-            installed = sources.saved_installation(snapshot, self.operator_namespace)
-            installed.label_models(snapshot.ledger, self.model_label)
-            request = self._request(snapshot.ledger, installed)
-            pods = _concerned(snapshot.ledger, request, movable_in(snapshot.objects))
-            gaps = fill_gaps(snapshot, pods, surge=request.surge)
+            installed = sources.saved_installation(saved, self.operator_namespace)
+            installed.label_models(saved.ledger, self.model_label)
+            request = self._request(saved.ledger, installed)
+            pods = _concerned(saved.ledger, request, movable_in(saved.objects))
+            gaps = fill_gaps(saved, pods, surge=request.policy.surge)
             installed = replace(installed, notes=(*installed.notes, *gaps))
-            return self._answer(snapshot.ledger, snapshot.objects, request, installed)
+            return self._answer(saved.ledger, saved.objects, request, installed)
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
             # The planner trusts owners and volumes to be as an API server would have them.
             raise Failure(
@@ -77,13 +78,12 @@ class Question:
                 "if not, this is a bug."
             ) from error
 
-    def _request(self, ledger: Ledger, installed: Installation) -> DrainRequest:
+    def _request(self, ledger: Ledger, installed: Installation) -> PlanRequest:
         nodes, missing = select_nodes(ledger, self.spec)
         if missing:
             raise Failure(missing[0].message)
-        return DrainRequest(
-            nodes=nodes,
-            spec=self.spec,
+        return replace(
+            drain_request(nodes, self.spec),
             operator_namespace=installed.namespace,
             default_rules=installed.pod_rules,
             may_recreate=installed.may_recreate or self.allow_recreate,
@@ -91,7 +91,7 @@ class Question:
         )
 
     def _answer(
-        self, ledger: Ledger, objects: Objects, request: DrainRequest, installed: Installation
+        self, ledger: Ledger, objects: Objects, request: PlanRequest, installed: Installation
     ) -> Preview:
         limit = installed.planning_time if self.planning_seconds is None else self.planning_seconds
         deadline = time.monotonic() + limit
@@ -99,11 +99,11 @@ class Question:
             too_many := over_the_cap(len(request.nodes), installed.max_draining_nodes)
         )
         if not too_many:
-            answer = plan_drain(World(ledger, objects), request, lambda: time.monotonic() > deadline)
+            answer = plan_drain(Snapshot(ledger, objects), request, lambda: time.monotonic() > deadline)
         nodes = [NodeReference(name=name, uid=ledger.slots[name].node.uid) for name in request.nodes]
         status, after = MoveStatus(phase=Phase.PREVIEWED, nodes=nodes), None
         if isinstance(answer, Plan):
-            status.moves = [step.to_move() for step in answer.steps]
+            status.moves = [move.to_status() for move in answer.moves]
             status.blockers, status.optimal = answer.left, answer.optimal
             status.warnings = list(answer.warnings)
             after = after_plan(ledger, request, answer)
@@ -122,8 +122,8 @@ class Question:
         return Preview(status, ledger, after, installed.namespace)
 
 
-def _concerned(ledger: Ledger, request: DrainRequest, movable: Collection[str]) -> list[PodInfo]:
-    extras = consenting(ledger, movable) if request.spec.max_extra_moves else []
+def _concerned(ledger: Ledger, request: PlanRequest, movable: Collection[str]) -> list[PodInfo]:
+    extras = consenting(ledger, movable) if request.policy.max_extra_moves else []
     return with_contenders(ledger, pods_to_clear(ledger, request) + extras)
 
 
@@ -151,13 +151,13 @@ def mark_planned(status: MoveStatus, *, planned: bool) -> None:
     ]
 
 
-def after_plan(ledger: Ledger, request: DrainRequest, plan: Plan) -> Ledger:
+def after_plan(ledger: Ledger, request: PlanRequest, plan: Plan) -> Ledger:
     after = ledger.copy()
     for name in request.nodes:
         after.put_node(with_fields(after.slots[name].node, unschedulable=True))
-    for step in plan.steps:
-        if step.action != Action.SKIP:
-            after.remove_pod(step.pod.uid)
-        if step.replacement and step.target:
-            after.put_pod(with_fields(step.replacement, node=step.target))
+    for move in plan.moves:
+        if move.action != Action.SKIP:
+            after.remove_pod(move.pod.uid)
+        if move.replacement and move.target:
+            after.put_pod(with_fields(move.replacement, node=move.target))
     return after

@@ -17,8 +17,8 @@ from reberth.model.decode import node_from_wire, pod_from_wire
 from reberth.model.label_keys import label_key
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, dig
+from reberth.model.saved.cluster import SavedCluster, read_saved
 from reberth.model.saved.documents import MOST_BYTES, Unreadable
-from reberth.model.saved.cluster import Snapshot, read_snapshot
 from reberth.model.wire import WireNode, WirePod
 
 if TYPE_CHECKING:
@@ -43,9 +43,9 @@ class Installation:
         ledger.model_label = override or self.model_label
 
 
-def read_files(paths: Sequence[str]) -> Snapshot:
+def read_files(paths: Sequence[str]) -> SavedCluster:
     try:
-        return read_snapshot(map(_read, paths))
+        return read_saved(map(_read, paths))
     except Unreadable as error:
         raise Failure(str(error)) from error
 
@@ -87,9 +87,9 @@ async def find_installation(api: "Api", namespace: str | None) -> Installation:
     return Installation(namespace or names.DEFAULT_NAMESPACE, notes=(note,))
 
 
-def saved_installation(snapshot: Snapshot, namespace: str | None) -> Installation:
-    places = [namespace] if namespace else {names.DEFAULT_NAMESPACE, *snapshot.ledger.namespaces()}
-    found = (snapshot.objects.get("Deployment", _CONTROLLER, place) for place in places)
+def saved_installation(saved: SavedCluster, namespace: str | None) -> Installation:
+    places = [namespace] if namespace else {names.DEFAULT_NAMESPACE, *saved.ledger.namespaces()}
+    found = (saved.objects.get("Deployment", _CONTROLLER, place) for place in places)
     return _installation(filter(None, found), namespace)
 
 

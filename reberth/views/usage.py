@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from reberth.views import sources
 from reberth.cli.failure import Failure
 from reberth.cli.options.common import Connection
 from reberth.model.decode import selector_from_json
@@ -18,6 +17,7 @@ from reberth.model.resources import is_gpu
 from reberth.model.saved.gaps import fill_gaps
 from reberth.placement.room import Room, gpu_kinds, held_by_node, survey
 from reberth.placement.waiting import Cause, causes, waiting_gpu_pods
+from reberth.views import sources
 
 
 @dataclass(frozen=True)
@@ -105,13 +105,13 @@ def from_cluster(
 def from_files(
     paths: Sequence[str], selector: Json | None, namespace: str | None, model_label: str | None
 ) -> Usage:
-    snapshot = sources.read_files(paths)
-    snapshot.kinds.add("PodDisruptionBudget")  # nothing is evicted, so their absence needs no note
+    saved = sources.read_files(paths)
+    saved.kinds.add("PodDisruptionBudget")  # nothing is evicted, so their absence needs no note
     try:
-        installed = sources.saved_installation(snapshot, namespace)
-        installed.label_models(snapshot.ledger, model_label)
-        notes = fill_gaps(snapshot, _judged(snapshot.ledger))
-        return Usage(snapshot.ledger, snapshot.objects, selector, installed.namespace, notes)
+        installed = sources.saved_installation(saved, namespace)
+        installed.label_models(saved.ledger, model_label)
+        notes = fill_gaps(saved, _judged(saved.ledger))
+        return Usage(saved.ledger, saved.objects, selector, installed.namespace, notes)
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
         # The fit rules trust volumes to be as an API server would have them.
         raise Failure(

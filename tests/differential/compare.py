@@ -15,7 +15,7 @@ from reberth.kube.client.api import connect
 from reberth.kube.gather import gather
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from tests.differential.clusters import RandomCluster
 from tests.differential.oracle import RULES, start_oracle, without
 
@@ -45,8 +45,8 @@ def _compare_cluster(oracle, cluster, score):
     probes = [cluster.probe(f"p{number}") for number in range(PROBES)]
     # As the planner sees a replacement: from a template, before its ephemeral claims exist.
     planned = [pod_from_json(_renamed(probe, uid=probe["metadata"]["name"])) for probe in probes]
-    world = _world(oracle, planned)
-    ours = [{name: world.misfit(pod, name) for name in cluster.names} for pod in planned]
+    snapshot = _snapshot(oracle, planned)
+    ours = [{name: snapshot.misfit(pod, name) for name in cluster.names} for pod in planned]
 
     twins, tried = {}, score.alone.copy()
     for probe, verdicts in zip(probes, ours, strict=True):
@@ -58,14 +58,14 @@ def _compare_cluster(oracle, cluster, score):
     stored = list(map(pod_from_json, oracle.create(probes)))
     oracle.create([twin for _, twin in twins.values()])
     # And as it sees the pod that then arrives.
-    world = _world(oracle, stored)
+    snapshot = _snapshot(oracle, stored)
     theirs = oracle.fitting_nodes()
 
     for probe, pod, verdicts in zip(probes, stored, ours, strict=True):
         fitting, said = theirs[pod.name]
         score.pairs += 1
         score.verdicts.update(name in fitting for name in cluster.names)
-        later = {name: world.misfit(pod, name) for name in cluster.names}
+        later = {name: snapshot.misfit(pod, name) for name in cluster.names}
         wrong = [
             (name, side[name])
             for side in (verdicts, later)
@@ -84,7 +84,7 @@ def _compare_cluster(oracle, cluster, score):
             )
 
 
-def _world(oracle, pods):
+def _snapshot(oracle, pods):
     async def fetch():
         async with connect(oracle.kubeconfig) as api:
             return await gather(api, pods)
@@ -94,7 +94,7 @@ def _world(oracle, pods):
         ledger.put_node(node_from_json(node))
     for pod in oracle.client.list("Pod", fields="spec.nodeName!="):
         ledger.put_pod(pod_from_json(pod))
-    return World(ledger, asyncio.run(fetch()))
+    return Snapshot(ledger, asyncio.run(fetch()))
 
 
 def _renamed(pod, **metadata):

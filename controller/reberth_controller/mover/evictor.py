@@ -11,20 +11,20 @@ from reberth.api.moves import RESERVED, Action, Blocker, Move, MoveState
 from reberth.cleanup.writes import evict
 from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequests
 from reberth.kube.client.events import reference
-from reberth.kube.gather import gather
 from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
+from reberth.kube.gather import gather
 from reberth.model.ledger import Ledger
-from reberth.planner.eligibility.detached import detached_from
 from reberth.planner.assignment.preemption import with_contenders
+from reberth.planner.eligibility.detached import detached_from
 from reberth.planner.recheck import recheck
-from reberth_controller.runtime.context import Cluster
+from reberth_controller.mover.bare_pods.store import kept_safe
 from reberth_controller.mover.detach import detach
 from reberth_controller.mover.gates import webhook_gates
 from reberth_controller.mover.holds.pods import workload_of
 from reberth_controller.mover.mission import Mission
 from reberth_controller.mover.record import Record, Setback
-from reberth_controller.mover.bare_pods.store import kept_safe
+from reberth_controller.runtime.context import Context
 
 _BATCH = 64
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
@@ -43,8 +43,8 @@ class _Pause:
 
 
 class Evictor:
-    def __init__(self, cluster: Cluster, record: Record, mission: Mission) -> None:
-        self._cluster, self._record, self._mission = cluster, record, mission
+    def __init__(self, context: Context, record: Record, mission: Mission) -> None:
+        self._context, self._record, self._mission = context, record, mission
         self._pauses: dict[str, _Pause] = {}  # by workload
 
     def hurry(self) -> None:
@@ -53,28 +53,28 @@ class Evictor:
             pause.length, pause.until = _FIRST_PAUSE / 2, 0.0
 
     async def evict_due(self) -> Setback | None:
-        cluster = self._cluster
+        context = self._context
         batch = self._due()
         if not batch:
             return None
-        if not cluster.cache.fresh:
+        if not context.cache.fresh:
             self._put_off(batch, "waits until the operator's view of the cluster is current again")
             return None
         if not await self._gate_works(batch):
             self._put_off(batch, "waits for Reberth's webhook, which does not answer")
             return None
-        pods = [cluster.ledger.pods[move.uid] for move in self._still_there(batch)]
+        pods = [context.ledger.pods[move.uid] for move in self._still_there(batch)]
         surge = any(move.surge for move in batch)
-        objects = await gather(cluster.api, with_contenders(cluster.ledger, pods), surge=surge)
-        await cluster.cache.confirm(node for m in batch for node in (m.source_node, m.target_node) if node)
+        objects = await gather(context.api, with_contenders(context.ledger, pods), surge=surge)
+        await context.cache.confirm(node for m in batch for node in (m.source_node, m.target_node) if node)
 
         if setback := self.setback():
             return setback
-        world, holds = cluster.world(objects), cluster.holds(self._record)
+        snapshot, holds = context.snapshot(objects), context.holds(self._record)
         request = self._mission.request()
         by_workload = defaultdict(list)
         for move in self._still_there(batch):
-            if change := recheck(world, request, move, holds.of(move)):
+            if change := recheck(snapshot, request, move, holds.of(move)):
                 return Setback(f"{move.key} {change}")
             by_workload[workload_of(move)].append(move)
         await each(by_workload.values(), self._evict_in_turn)
@@ -82,7 +82,7 @@ class Evictor:
 
     def setback(self) -> Setback | None:
         """What the ledger alone shows to be wrong with the rest of the plan."""
-        ledger, holds = self._cluster.ledger, self._cluster.holds(self._record)
+        ledger, holds = self._context.ledger, self._context.holds(self._record)
         for move in self._record.status.moves:
             if move.state != MoveState.HELD or not move.target_node:
                 continue
@@ -120,14 +120,14 @@ class Evictor:
         return due[:_BATCH]
 
     def _still_there(self, moves: Sequence[Move]) -> list[Move]:
-        return [move for move in moves if not has_left(self._cluster.ledger, move)]
+        return [move for move in moves if not has_left(self._context.ledger, move)]
 
     async def _gate_works(self, batch: Sequence[Move]) -> bool:
-        unseen = (*names.SYSTEM_NAMESPACES, self._cluster.settings.namespace)
-        holds = self._cluster.holds(self._record)
+        unseen = (*names.SYSTEM_NAMESPACES, self._context.settings.namespace)
+        holds = self._context.holds(self._record)
         gating = [hold for move in batch if move.namespace not in unseen and (hold := holds.of(move))]
         # Watches deliver in order, so a replica that knows the latest hold knows them all.
-        return not gating or await webhook_gates(self._cluster, max(gating, key=lambda hold: hold.version))
+        return not gating or await webhook_gates(self._context, max(gating, key=lambda hold: hold.version))
 
     async def _evict_in_turn(self, moves: list[Move]) -> None:
         record = self._record
@@ -138,10 +138,10 @@ class Evictor:
                 if move.surge:
                     await self._detach(move)
                     continue
-                async with kept_safe(self._cluster, record, move):
-                    await evict(self._cluster.api, move)
+                async with kept_safe(self._context, record, move):
+                    await evict(self._context.api, move)
             except (NotFound, Conflict):  # gone or replaced already, if the reply is to be believed
-                await self._cluster.cache.confirm_pod(move.namespace, move.pod, move.uid)
+                await self._context.cache.confirm_pod(move.namespace, move.pod, move.uid)
                 self._put_off(moves[position:], None)
                 return
             except TooManyRequests as error:
@@ -159,16 +159,16 @@ class Evictor:
             move.state, move.started_at, move.message = MoveState.EVICTING, timestamp(time.time()), None
             room = f"; room is held for its replacement on {move.target_node}" if move.target_node else ""
             about = reference(POD, move.pod, move.uid, move.namespace)
-            self._cluster.events.post(about, "Evicted", f"Evicted by {record.title}{room}")
+            self._context.events.post(about, "Evicted", f"Evicted by {record.title}{room}")
 
     async def _detach(self, move: Move) -> None:
         """The next round reads the move's new state off the pod, just as it would after a crash."""
-        cluster = self._cluster
-        await detach(cluster.api, move)
+        context = self._context
+        await detach(context.api, move)
         self._pauses.pop(workload_of(move), None)
-        if detached_from(await cluster.cache.confirm_pod(move.namespace, move.pod, move.uid)):
+        if detached_from(await context.cache.confirm_pod(move.namespace, move.pod, move.uid)):
             message = f"Detached by {self._record.title}; it serves until its replacement is Ready"
-            cluster.events.post(reference(POD, move.pod, move.uid, move.namespace), "Detached", message)
+            context.events.post(reference(POD, move.pod, move.uid, move.namespace), "Detached", message)
 
     def _put_off(self, moves: Sequence[Move], message: str | None) -> None:
         for move in moves:

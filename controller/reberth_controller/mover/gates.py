@@ -11,21 +11,21 @@ from reberth.kube.client.kinds import POD
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Requirement
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.holds.pods import idle_pod
 from reberth_controller.mover.retry import may_pass
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
-async def webhook_gates(cluster: Cluster, hold: PodInfo) -> bool:
+async def webhook_gates(context: Context, hold: PodInfo) -> bool:
     """Whether the webhook answers, and has seen this hold."""
-    probe = idle_pod(cluster.settings, {})
+    probe = idle_pod(context.settings, {})
     probe["metadata"]["generateName"] = "probe-"
     probe["metadata"]["labels"][names.PROBE_LABEL] = hold.uid
-    return is_gated(await cluster.api.create(POD, probe, dry_run=True))
+    return is_gated(await context.api.create(POD, probe, dry_run=True))
 
 
 async def let_through(

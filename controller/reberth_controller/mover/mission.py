@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from reberth.planner.result import DrainRequest
+from reberth.planner.request import PlanRequest
 from reberth_controller.mover.record import Setback
 
 
@@ -11,7 +11,10 @@ class Mission(Protocol):
     def move_timeout(self) -> float:
         """Seconds that one move may take."""
 
-    def request(self) -> DrainRequest:
+    @property
+    def wait_timeout(self) -> str | None: ...
+
+    def request(self) -> PlanRequest:
         """What the planner is asked; each move is checked against it again."""
 
     def setback(self) -> Setback | None:

@@ -11,20 +11,20 @@ from reberth.api.moves import RESERVED, Action, Blocker, Move, MoveState, Phase
 from reberth.kube.cache.cluster import Entry
 from reberth.kube.client.errors import KubeError
 from reberth.model.pod import PodInfo
-from reberth_controller.mover.replacement import matching
 from reberth_controller.mover import progress
-from reberth_controller.runtime.context import Cluster
-from reberth_controller.mover.handover.batching import Company
-from reberth_controller.mover.replacement.owner import Demands
+from reberth_controller.mover.bare_pods.recreate import Recreator
 from reberth_controller.mover.evictor import Evictor
+from reberth_controller.mover.handover.batching import Company
 from reberth_controller.mover.handover.handover import HandOvers
 from reberth_controller.mover.holds.pods import release
+from reberth_controller.mover.holds.restore import Reholder
 from reberth_controller.mover.mission import Mission
 from reberth_controller.mover.record import Record
-from reberth_controller.mover.bare_pods.recreate import Recreator
-from reberth_controller.mover.holds.restore import Reholder
+from reberth_controller.mover.replacement import matching
+from reberth_controller.mover.replacement.owner import Demands
 from reberth_controller.mover.retry import Backoff, may_pass
 from reberth_controller.mover.surge.surge import Surges
+from reberth_controller.runtime.context import Context
 
 CANCEL_GRACE = 15.0
 """Once the resource is deleted, pods that are evicted already get this long to take their room."""
@@ -35,32 +35,32 @@ _KEEPS_A_HOLD = (MoveState.HELD, MoveState.EVICTING, MoveState.DETACHED, MoveSta
 
 
 class Mover:
-    def __init__(self, cluster: Cluster, record: Record, mission: Mission) -> None:
-        self._cluster, self._record, self._mission = cluster, record, mission
+    def __init__(self, context: Context, record: Record, mission: Mission) -> None:
+        self._context, self._record, self._mission = context, record, mission
         self._status = record.status
-        self._evictor = Evictor(cluster, record, mission)
-        self._hand_overs = HandOvers(cluster, record, mission)
-        self._company = Company(cluster.settings.settle)
-        self._recreator = Recreator(cluster, record)
-        self._surges = Surges(cluster, record)
-        self._demands = Demands(cluster, record)
-        self._reholder = Reholder(cluster, record)
+        self._evictor = Evictor(context, record, mission)
+        self._hand_overs = HandOvers(context, record, mission)
+        self._company = Company(context.settings.settle)
+        self._recreator = Recreator(context, record)
+        self._surges = Surges(context, record)
+        self._demands = Demands(context, record)
+        self._reholder = Reholder(context, record)
         self._tasks: dict[str, tuple[asyncio.Task[None], list[Move]]] = {}  # by target
         self._backoffs: defaultdict[str, Backoff] = defaultdict(Backoff)  # by target
         self._began = self._last_busy = time.monotonic()
         self._cancelled_at: float | None = None
         self._completed = 0
         self._changed = asyncio.Event()
-        self._namespaces = {cluster.settings.namespace, *(move.namespace for move in self._status.moves)}
+        self._namespaces = {context.settings.namespace, *(move.namespace for move in self._status.moves)}
 
     async def run(self, *, resumed: bool) -> None:
-        unsubscribe = self._cluster.cache.subscribe(self._notice)
+        unsubscribe = self._context.cache.subscribe(self._notice)
         backoff, in_doubt = Backoff(), resumed
         try:
             while True:
                 try:
                     if in_doubt:  # an eviction may have happened that neither status nor ledger shows yet
-                        await self._cluster.catch_up(self._status.moves)
+                        await self._context.catch_up(self._status.moves)
                     if await self._round():
                         return
                     in_doubt = False
@@ -87,8 +87,8 @@ class Mover:
         await self._surges.advance(self._idle_moves())
         # 2. Match new pods to holds. A claim is written before it is acted on.
         await self._recreator.recreate_due()
-        await matching.vet_revisions(self._cluster, self._record)
-        matching.claim_waiting(self._cluster, self._record)
+        await matching.vet_revisions(self._context, self._record)
+        matching.claim_waiting(self._context, self._record)
         await self._demands.settle_due()
         self._describe()
         await self._record.flush()
@@ -124,7 +124,7 @@ class Mover:
                 del self._tasks[node]
                 task.result()
         for move in self._idle_moves():
-            progress.observe(self._cluster.ledger, self._record, move)
+            progress.observe(self._context.ledger, self._record, move)
         completed = sum(move.completed for move in self._status.moves)
         if completed != self._completed:
             self._completed = completed
@@ -138,7 +138,7 @@ class Mover:
         if now - self._began > min(timeout, _RESTART_GRACE):
             for move in self._idle_moves():
                 if progress.is_overdue(move, timeout):
-                    progress.time_out(self._cluster.ledger, record, move, timeout)
+                    progress.time_out(self._context.ledger, record, move, timeout)
         self._check_waiting()
         stalled = [move for move in self._this_wave() if move.action != Action.WAIT]
         if not stalled or any(move.in_flight for move in self._status.moves):
@@ -154,7 +154,7 @@ class Mover:
         move = next((move for move in self._status.moves if move.state == MoveState.WAITING), None)
         if move is None:
             return
-        limit, began = self._mission.request().spec.wait_timeout, self._status.started_at
+        limit, began = self._mission.wait_timeout, self._status.started_at
         # The timestamp is rounded down to the second.
         if limit and began and time.time() > epoch(began) + 1 + seconds(limit):
             message = f"has not ended within {limit}. Raise waitTimeout, or give the pod another rule."
@@ -176,7 +176,7 @@ class Mover:
         for move in idle:
             if move.target_node and self._hand_overs.is_due(move):
                 batches[move.target_node].append(move)
-        ready = self._company.ready(batches, idle, self._cluster.ledger.waiting, time.monotonic())
+        ready = self._company.ready(batches, idle, self._context.ledger.waiting, time.monotonic())
         for work, due in (
             (self._hand_overs.perform, ready),
             (self._reholder.hold_again, self._reholder.lost(idle)),
@@ -201,10 +201,10 @@ class Mover:
             await self._backoffs[node].wait(self._record.title, error)
 
     async def _prune_holds(self) -> None:
-        holds = self._cluster.holds(self._record)
+        holds = self._context.holds(self._record)
         needed = {h.uid for m in self._status.moves if m.state in _KEEPS_A_HOLD and (h := holds.of(m))}
         await release(
-            self._cluster, [hold for hold in holds.all if hold.uid not in needed and not hold.finished]
+            self._context, [hold for hold in holds.all if hold.uid not in needed and not hold.finished]
         )
 
     def _describe(self) -> None:

@@ -6,41 +6,42 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from reberth.api.moves import DRAINED, PLANNED, Action, Blocker, Phase
-from reberth.api.nodedrain import NodeDrainSpec
-from reberth.planner.result import Answer, DrainRequest, Infeasible, OutOfTime, Plan
-from reberth_controller.runtime.metrics import PLANNER_SECONDS
-from reberth_controller.runtime.context import Cluster
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import Answer, Infeasible, OutOfTime, Plan
 from reberth_controller.mover.preflight import preflight
 from reberth_controller.mover.record import Record
+from reberth_controller.runtime.context import Context
+from reberth_controller.runtime.metrics import PLANNER_SECONDS
 
 
 class Planning:
-    def __init__(self, cluster: Cluster, record: Record) -> None:
-        self.cluster, self.record, self.status = cluster, record, record.status
+    def __init__(self, context: Context, record: Record) -> None:
+        self.context, self.record, self.status = context, record, record.status
 
-    def request_for(self, nodes: tuple[str, ...], spec: NodeDrainSpec) -> DrainRequest:
-        cluster, settings = self.cluster, self.cluster.settings
-        others = [other.status for other in cluster.others_at_work(self.record)]
+    def request_for(self, goal: PlanRequest) -> PlanRequest:
+        context, settings = self.context, self.context.settings
+        others = [other.status for other in context.others_at_work(self.record)]
         taken = {name for other in others for name in (*(n.name for n in other.nodes), *other.fenced_nodes)}
         begun = [move for move in self.status.moves if not move.pending and move.action != Action.SKIP]
         moving = [*begun, *(move for other in others for move in other.moves)]
-        return DrainRequest(
-            nodes=nodes,
-            spec=spec,
+        return replace(
+            goal,
             operator_namespace=settings.namespace,
             default_rules=settings.pod_rules,
             may_recreate=settings.may_recreate,
             avoid=frozenset({*self.status.avoided_nodes, *taken}),
             handled=frozenset(move.uid for move in begun),
-            holds=frozenset(hold.uid for hold in cluster.holds(self.record).all),
-            moves_made=sum(move.started_at is not None and move.source_node not in nodes for move in begun),
+            holds=frozenset(hold.uid for hold in context.holds(self.record).all),
+            moves_made=sum(
+                move.started_at is not None and move.source_node not in goal.nodes for move in begun
+            ),
             pinned=frozenset(uid for move in moving for uid in (move.uid, move.replacement_uid) if uid),
             now=time.time(),
         )
 
     async def search(self, planner: Callable[[Callable[[], bool]], Answer], advice: str) -> Plan | Infeasible:
         """Runs it beside the event loop, which must go on serving the webhook and the Lease."""
-        limit = self.cluster.settings.planning_time
+        limit = self.context.settings.planning_time
         deadline = time.monotonic() + limit
         try:
             with PLANNER_SECONDS.labels(self.record.kind.kind).time():
@@ -52,7 +53,7 @@ class Planning:
         if isinstance(answer, OutOfTime):
             message = f"No plan was found or ruled out within {limit:g} s. {advice}"
             return Infeasible([Blocker(reason="OutOfTime", message=message)])
-        if isinstance(answer, Plan) and (denials := await preflight(self.cluster, self.record, answer.steps)):
+        if isinstance(answer, Plan) and (denials := await preflight(self.context, self.record, answer.moves)):
             return Infeasible(denials)
         return answer
 
@@ -74,8 +75,8 @@ class Planning:
         # Each wave is planned afresh, as the first of what is left.
         past = max(((move.wave or 0) + 1 for move in begun), default=0)
         offset = past if any(move.wave for move in status.moves) else 0
-        longer = len(begun) + len(plan.steps) > len(status.moves)
-        status.moves = begun + [replace(step, wave=step.wave + offset).to_move() for step in plan.steps]
+        longer = len(begun) + len(plan.moves) > len(status.moves)
+        status.moves = begun + [replace(step, wave=step.wave + offset).to_status() for step in plan.moves]
         self.record.set_blockers(plan.left)
         if status.optimal is None or not begun:
             status.optimal = plan.optimal
@@ -92,7 +93,7 @@ class Planning:
         status, record = self.status, self.record
         if isinstance(answer, Plan):
             self.show(answer)
-            moved = sum(bool(step.target) for step in answer.steps)
+            moved = sum(bool(step.target) for step in answer.moves)
             rest = f", and leave {len(answer.left)}" if answer.left else ""
             status.message = f"{subject} would move {moved} pod{'' if moved == 1 else 's'}{rest}"
         else:
@@ -110,6 +111,6 @@ class Planning:
         """An edit or a deletion ends it too."""
         record, seen = self.record, self.status.observed_generation
         await record.flush()
-        await self.cluster.cache.until(
+        await self.context.cache.until(
             lambda: record.cancelled or record.metadata.generation != seen or over(), None
         )

@@ -8,14 +8,14 @@ from reberth.cleanup.writes import evict, set_fence
 from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequests
 from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
-from reberth.planner.result import Step, blocker
-from reberth_controller.runtime.context import Cluster
+from reberth.planner.result import PlannedMove, blocker
+from reberth_controller.mover.bare_pods.store import try_recreating
 from reberth_controller.mover.detach import detach
 from reberth_controller.mover.gates import let_through
 from reberth_controller.mover.holds.pods import hold_pod, workload_of
 from reberth_controller.mover.record import Record
 from reberth_controller.mover.retry import may_pass
-from reberth_controller.mover.bare_pods.store import try_recreating
+from reberth_controller.runtime.context import Context
 
 Trial = Callable[[], Awaitable[object]]
 
@@ -23,12 +23,12 @@ _TOKEN = "dry-run"
 _ALLOW_OWNERS = "Set the chart's value drain.allowOwnerChanges to true, or use moveStrategy: EvictFirst."
 
 
-async def preflight(cluster: Cluster, record: Record, steps: Sequence[Step]) -> list[Blocker]:
+async def preflight(context: Context, record: Record, steps: Sequence[PlannedMove]) -> list[Blocker]:
     """One trial for each workload, size of hold and target: policies seldom tell their pods apart."""
-    api = cluster.api
-    trials: dict[object, tuple[Step, str, Trial]] = {}
+    api = context.api
+    trials: dict[object, tuple[PlannedMove, str, Trial]] = {}
     for step in steps:
-        move = step.to_move()
+        move = step.to_status()
         workload = workload_of(move)
         if step.action not in (Action.WAIT, Action.SKIP) and not step.pod.terminating:
             trials["evict", workload] = step, "its eviction", partial(evict, api, move, dry_run=True)
@@ -38,10 +38,10 @@ async def preflight(cluster: Cluster, record: Record, steps: Sequence[Step]) -> 
             trials["create", workload] = (
                 step,
                 "creating it again",
-                partial(try_recreating, cluster, record, move),
+                partial(try_recreating, context, record, move),
             )
         if step.replacement and step.target:
-            hold = hold_pod(cluster.settings, record, move, step.replacement.requests)
+            hold = hold_pod(context.settings, record, move, step.replacement.requests)
             size = tuple(step.replacement.requests.items())
             trials["hold", size] = step, "its hold", partial(api.create, POD, hold, dry_run=True)
             fence = partial(set_fence, api, step.target, _TOKEN, dry_run=True)
@@ -49,7 +49,7 @@ async def preflight(cluster: Cluster, record: Record, steps: Sequence[Step]) -> 
             patch = partial(let_through, api, step.pod, _TOKEN, dry_run=True)
             trials["patch", workload] = step, "the toleration that its replacement needs", patch
 
-    async def attempt(trial: tuple[Step, str, Trial]) -> Blocker | None:
+    async def attempt(trial: tuple[PlannedMove, str, Trial]) -> Blocker | None:
         step, what, write = trial
         if (why := await denial(write)) is None:
             return None

@@ -21,15 +21,16 @@ from reberth.api.moves import (
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError, KubeError
 from reberth.kube.client.parallel import each
-from reberth.planner.result import DrainRequest, Infeasible, Plan
-from reberth_controller.runtime.context import Cluster
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import Infeasible, Plan
+from reberth_controller.mover.bare_pods.recreate import account_for_stored
 from reberth_controller.mover.holds.pods import release_all
+from reberth_controller.mover.holds.reserve import create_holds, next_wave, wait_for_holds
 from reberth_controller.mover.mover import Mover
 from reberth_controller.mover.planning import Planning
 from reberth_controller.mover.record import Record, Setback
-from reberth_controller.mover.bare_pods.recreate import account_for_stored
-from reberth_controller.mover.holds.reserve import create_holds, next_wave, wait_for_holds
 from reberth_controller.mover.retry import Backoff, may_pass
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +41,8 @@ HOLD_TIMEOUT = 60.0
 class Run(Planning, ABC):
     """A subclass says what to plan and what to do to the nodes. It is the mover's `Mission` too."""
 
-    def __init__(self, cluster: Cluster, record: Record) -> None:
-        super().__init__(cluster, record)
+    def __init__(self, context: Context, record: Record) -> None:
+        super().__init__(context, record)
         self._troubled_since: float | None = None
         self._fruitless_plans = self._completed = 0
 
@@ -49,8 +50,12 @@ class Run(Planning, ABC):
     @abstractmethod
     def move_timeout(self) -> float: ...
 
+    @property
+    def wait_timeout(self) -> str | None:
+        return None
+
     @abstractmethod
-    def request(self) -> DrainRequest: ...
+    def request(self) -> PlanRequest: ...
 
     @abstractmethod
     def setback(self) -> Setback | None: ...
@@ -148,11 +153,11 @@ class Run(Planning, ABC):
     async def _move(self, *, resumed: bool) -> None:
         status = self.status
         while status.phase in ACTIVE_PHASES:
-            await Mover(self.cluster, self.record, self).run(resumed=resumed)
+            await Mover(self.context, self.record, self).run(resumed=resumed)
             resumed = False
             if status.failure or self.record.cancelled:
                 return
-            await self.cluster.cache.confirm(node.name for node in status.nodes)
+            await self.context.cache.confirm(node.name for node in status.nodes)
             if status.holds_true(RESERVED) and any(move.awaits_room for move in status.moves):
                 self.record.set_condition(RESERVED, False, "NextWave", "the next wave was due")
             elif status.holds_true(RESERVED):
@@ -170,7 +175,7 @@ class Run(Planning, ABC):
             message = f"The cluster changed under {MOST_PLANS} plans in a row; last, {last and last.message}."
             self.record.stop(Blocker(reason="TooManyPlans", message=message))
             return
-        async with self.cluster.admission:
+        async with self.context.admission:
             match await self.plan():
                 case Infeasible(blockers):
                     await self.blocked_on_the_way(blockers)
@@ -195,13 +200,13 @@ class Run(Planning, ABC):
             record.set_condition(kind, False, "InProgress")
         await record.flush()
         await self.close_sources(plan)
-        moves = status.moves[len(status.moves) - len(plan.steps) :]
+        moves = status.moves[len(status.moves) - len(plan.moves) :]
         wanted = [
             (m, step.replacement)
-            for m, step in zip(moves, plan.steps, strict=True)
+            for m, step in zip(moves, plan.moves, strict=True)
             if step.replacement and not step.wave
         ]
-        setback = await create_holds(self.cluster, record, wanted)
+        setback = await create_holds(self.context, record, wanted)
         status.plans += 1
         self._fruitless_plans += 1
         self._troubled_since = None
@@ -209,7 +214,7 @@ class Run(Planning, ABC):
 
     async def await_holds(self, setback: Setback | None) -> None:
         status, record = self.status, self.record
-        setback = setback or await wait_for_holds(self.cluster, record, min(self.move_timeout, HOLD_TIMEOUT))
+        setback = setback or await wait_for_holds(self.context, record, min(self.move_timeout, HOLD_TIMEOUT))
         if record.cancelled or status.failure:
             return
         spare = {*status.fenced_nodes}
@@ -230,7 +235,7 @@ class Run(Planning, ABC):
             record.set_condition(RESERVED, True, "RoomHeld", status.message)
         await record.flush()
         # Only now: a run that is entered again releases the holds that its status does not call held.
-        await each(spare.difference(status.fenced_nodes), self.cluster.fences.lift_if_idle)
+        await each(spare.difference(status.fenced_nodes), self.context.fences.lift_if_idle)
 
     async def _finish(self) -> None:
         """The final phase is written last: whoever sees it finds nothing left behind."""
@@ -238,11 +243,11 @@ class Run(Planning, ABC):
         if record.cancelled:
             record.stop(Blocker(reason="Cancelled", message=f"{record.title} was deleted."))
         await record.flush()
-        await release_all(self.cluster, record)
+        await release_all(self.context, record)
         fenced, status.fenced_nodes = status.fenced_nodes, []
         targets = (move.target_node for move in status.moves if move.target_node)
-        await each({*fenced, *targets}, self.cluster.fences.lift_if_idle)
-        await account_for_stored(self.cluster, record)
+        await each({*fenced, *targets}, self.context.fences.lift_if_idle)
+        await account_for_stored(self.context, record)
         line = await self.conclude(succeeded=status.failure is None)
         if status.failure:
             self._record_failure(status.failure)
@@ -260,7 +265,7 @@ class Run(Planning, ABC):
 
     def _is_ready(self, uid: str) -> bool:
         move = next(move for move in self.status.moves if move.uid == uid)
-        new = self.cluster.ledger.pods.get(move.replacement_uid or "")
+        new = self.context.ledger.pods.get(move.replacement_uid or "")
         return bool(new and new.ready) or (move.completed and move.was_ready is not False)
 
     def _record_failure(self, failure: Blocker) -> None:

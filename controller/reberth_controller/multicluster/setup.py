@@ -5,11 +5,11 @@ from typing import NoReturn
 
 from reberth_controller.multicluster.balance_policy.balancer import Balancer
 from reberth_controller.multicluster.member.members import Members
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.multicluster.transfer.transfers import Transfers
+from reberth_controller.runtime.context import Context
 
 
-async def run(cluster: Cluster) -> NoReturn:
+async def run(cluster: Context) -> NoReturn:
     members = Members(cluster)
     transfers = Transfers(cluster, members)
     async with asyncio.TaskGroup() as tasks:

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.api.moves import ACTIVE_PHASES, Move, MoveState
-from reberth.kube.client.api import Api
 from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.api import Api
 from reberth.kube.client.events import Events
 from reberth.kube.client.parallel import each
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.sources import is_hold
 from reberth_controller.mover.handover.fences import Fences
 from reberth_controller.mover.record import Record
@@ -35,7 +35,7 @@ class Holds:
         return self._live.get((move.uid, move.target_node))
 
 
-class Cluster:
+class Context:
     def __init__(self, api: Api, cache: ClusterCache, settings: Settings) -> None:
         self.api, self.cache, self.settings = api, cache, settings
         self.ledger = cache.ledger
@@ -79,12 +79,12 @@ class Cluster:
     def moves(self) -> Iterator[Move]:
         return (move for record in self.records.values() for move in record.status.moves)
 
-    def world(self, objects: Objects) -> World:
+    def snapshot(self, objects: Objects) -> Snapshot:
         """The cluster with each hand-over counted once: by its hold, or failing that by its replacement."""
-        world = World(self.ledger, objects)
+        snapshot = Snapshot(self.ledger, objects)
         for move, replacement, hold in self._hand_overs():
-            world.put(replace(replacement, node=None if hold else move.target_node, nominated=None))
-        return world
+            snapshot.put(replace(replacement, node=None if hold else move.target_node, nominated=None))
+        return snapshot
 
     def _hand_overs(self) -> Iterator[tuple[Move, PodInfo, PodInfo | None]]:
         for record in self.records.values():

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NoReturn
 from urllib.parse import urlsplit
 
-from reberth.kube.client.api import Api
 from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.api import Api
 from reberth.serving.server import serve
 from reberth_controller.webhook.app import webhook_app
 from reberth_controller.webhook.holds import Holds

@@ -8,8 +8,8 @@ import asyncio
 import logging
 import time
 
-from reberth.kube.client.api import Api
 from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.api import Api
 from reberth.kube.client.errors import Conflict, KubeError, Unreachable
 from reberth.kube.client.kinds import POD
 from reberth_extender.protocol import Binding

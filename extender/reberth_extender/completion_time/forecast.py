@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, Resources
-from reberth.placement.scoring.completion import Fleet
 from reberth.placement.rules.fit import node_misfit
+from reberth.placement.scoring.completion import Fleet
 
 _BESIDE_GPUS = (CPU, MEMORY, PODS)
 _MOST_GPUS = 256

@@ -20,14 +20,14 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.scoring.completion import Objective
+from reberth_extender.binding.retries import Retries
 from reberth_extender.completion_time import verdicts
 from reberth_extender.completion_time.forecast import Tenant
 from reberth_extender.completion_time.queue import Line, Member
-from reberth_extender.events import Notices
-from reberth_extender.protocol import Filtered
-from reberth_extender.binding.retries import Retries
 from reberth_extender.completion_time.running import Running
+from reberth_extender.events import Notices
 from reberth_extender.gpu_models.preferences import Wishes
+from reberth_extender.protocol import Filtered
 
 log = logging.getLogger(__name__)
 

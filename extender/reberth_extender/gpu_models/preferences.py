@@ -9,8 +9,8 @@ from reberth.api import names
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
-from reberth.placement.speeds import Profile, expected_duration, names_model, preferred_models
 from reberth.placement.scoring.strategies import ByModel, Strategy
+from reberth.placement.speeds import Profile, expected_duration, names_model, preferred_models
 from reberth_extender.events import Notices
 from reberth_extender.gpu_models.profiles import Profiles
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
+from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import KubeError, NotFound
 from reberth.kube.client.kinds import GPU_PROFILE
-from reberth.kube.cache.watch import Watch
 from reberth.model.pod import PodInfo
 from reberth.placement.speeds import Profile, profile_for
 

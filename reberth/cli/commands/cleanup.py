@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reberth.api import names
-from reberth.cli.options import syntax
 from reberth.cli.failure import printable, reported
+from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped
 
 if TYPE_CHECKING:

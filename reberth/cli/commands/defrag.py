@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reberth.cli.options import syntax
-from reberth.cli.failure import Failure, reported
-from reberth.cli.options.common import Connection, ModelLabel, Output, grouped
 from reberth.cli.commands.plan import answer
+from reberth.cli.failure import Failure, reported
+from reberth.cli.options import syntax
+from reberth.cli.options.common import Connection, ModelLabel, Output, grouped
 
 if TYPE_CHECKING:
     from reberth.api.defrag import DefragSpec
@@ -43,11 +43,11 @@ def defrag(
     Exits with 0 if the room is made, 1 if not, and 2 for bad input or no cluster.
     """
     from reberth.api.moves import Phase
-    from reberth.views.defrag_preview import look, preview_defrag
     from reberth.cli.follow.moves import carry_out
-    from reberth.cli.render.status import new_console, print_json, print_pictures
     from reberth.cli.render.progress import Progress
+    from reberth.cli.render.status import new_console, print_json, print_pictures
     from reberth.kube.client.kinds import DEFRAG
+    from reberth.views.defrag_preview import look, preview_defrag
 
     with reported():
         seconds = syntax.duration(timeout, "--timeout")

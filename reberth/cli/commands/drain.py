@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from reberth.cli.options import syntax
-from reberth.cli.options.drain import DrainOptions
-from reberth.cli.failure import reported
-from reberth.cli.options.kubectl_flags import KubectlFlags
-from reberth.cli.options.common import Connection, Output, grouped
 from reberth.cli.commands.plan import answer
+from reberth.cli.failure import reported
+from reberth.cli.options import syntax
+from reberth.cli.options.common import Connection, Output, grouped
+from reberth.cli.options.drain import DrainOptions
+from reberth.cli.options.kubectl_flags import KubectlFlags
 
 
 def _option(text: str, metavar: str | None = None) -> Any:
@@ -45,10 +45,10 @@ def drain(
     """
     from reberth.api.moves import Phase
     from reberth.cli.follow.moves import carry_out
-    from reberth.cli.render.status import new_console, print_json
-    from reberth.views.preview import Question
     from reberth.cli.render.progress import Progress
+    from reberth.cli.render.status import new_console, print_json
     from reberth.kube.client.kinds import NODE_DRAIN
+    from reberth.views.preview import Question
 
     with reported():
         timeout = syntax.duration(kubectl.timeout, "--timeout")

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from reberth.cli.options import syntax
-from reberth.cli.options.drain import DrainOptions
 from reberth.cli.failure import Failure, reported
+from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Files, ModelLabel, Output, grouped
+from reberth.cli.options.drain import DrainOptions
 
 if TYPE_CHECKING:
     from reberth.views.preview import Preview

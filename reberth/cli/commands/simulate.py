@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from reberth.cli.commands.simulate_mixed import mixed_gpus
 from reberth.cli.failure import Failure, reported, tell
 from reberth.cli.options.common import Output
-from reberth.cli.commands.simulate_mixed import mixed_gpus
 from reberth.cli.options.simulate import Plot, check_plot, chosen_policies
 
 _MOST_ARRIVALS = 5_000_000

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from reberth.cli.options import syntax
 from reberth.cli.failure import Failure, reported
+from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Files, ModelLabel, Output, grouped
 
 
@@ -27,9 +27,9 @@ def top(
 
     Exits with 0, or with 2 for bad input or no cluster.
     """
-    from reberth.views import usage
     from reberth.cli.render.status import print_json
     from reberth.cli.render.usage import print_usage
+    from reberth.views import usage
 
     with reported():
         if files and connection != Connection():

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from reberth.cli.options import syntax
 from reberth.cli.failure import Failure, reported
+from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped
 
 if TYPE_CHECKING:
@@ -43,10 +43,10 @@ def transfer(
     import asyncio
 
     from reberth.api.job_transfer import JobTransfer
-    from reberth.cli.options.namespace import default_namespace
     from reberth.cli.follow.transfer import TransferFollower
-    from reberth.cli.render.status import new_console, print_json
+    from reberth.cli.options.namespace import default_namespace
     from reberth.cli.render.progress import Lines
+    from reberth.cli.render.status import new_console, print_json
     from reberth.kube.client.api import connect
 
     async def run(spec: "JobTransferSpec") -> JobTransfer:

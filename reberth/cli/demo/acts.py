@@ -2,8 +2,8 @@
 
 from reberth.api import names
 from reberth.api.moves import MoveStatus, Phase
-from reberth.cli.render.picture import Legend
 from reberth.cli.demo.stage import Stage
+from reberth.cli.render.picture import Legend
 from reberth.model.ledger import Ledger
 from reberth.model.resources import GPU, describe
 from reberth.sandbox import builders

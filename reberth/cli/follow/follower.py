@@ -10,10 +10,10 @@ from contextlib import asynccontextmanager, suppress
 
 from reberth.cli.failure import Failure, explained
 from reberth.cli.render.progress import Lines
+from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Conflict, KubeError, NotFound
 from reberth.kube.client.kinds import Kind
-from reberth.kube.cache.watch import Watch
 
 PICK_UP_SECONDS = 10.0
 _RELEASE_SECONDS = 60.0

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from reberth.cli.options import syntax
 from reberth.cli.failure import Failure
+from reberth.cli.options import syntax
 
 if TYPE_CHECKING:
     from reberth.api.nodedrain import NodeDrainSpec

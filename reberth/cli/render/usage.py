@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from reberth.cli.failure import printable
-from reberth.cli.render.status import new_console, print_line, table
 from reberth.cli.render.picture import Legend, Picture
-from reberth.views.usage import Pool, Usage
+from reberth.cli.render.status import new_console, print_line, table
 from reberth.model.ledger import Ledger, Slot
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe
 from reberth.placement.waiting import Cause
+from reberth.views.usage import Pool, Usage
 
 _MOST_NODE_ROWS = 40
 _MOST_POD_ROWS = 20

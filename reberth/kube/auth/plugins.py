@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from reberth.kube.client.errors import ConfigError
 from reberth.kube.auth.kubeconfig import LARGEST, text_of
+from reberth.kube.client.errors import ConfigError
 
 
 async def read_file(entry: dict[str, Any], field: str) -> bytes:

@@ -10,8 +10,8 @@ from typing import Self
 
 from reberth.kube.auth import plugins
 from reberth.kube.auth.credentials import Credentials
-from reberth.kube.client.errors import ConfigError
 from reberth.kube.auth.kubeconfig import Kubeconfig, data_of, read_kubeconfig, text_of
+from reberth.kube.client.errors import ConfigError
 
 _HIDDEN = "[hidden]"
 _PIECE = 12

@@ -10,7 +10,14 @@ import aiohttp
 from yarl import URL
 
 from reberth.kube.auth.credentials import Credentials
-from reberth.kube.client.errors import ApiError, Cause, Forbidden, StillStarting, Unreachable, error_from_reply
+from reberth.kube.client.errors import (
+    ApiError,
+    Cause,
+    Forbidden,
+    StillStarting,
+    Unreachable,
+    error_from_reply,
+)
 
 CONNECTIONS = 64
 

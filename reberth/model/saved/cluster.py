@@ -17,7 +17,7 @@ _GROUPS = {kind: group for group, kind in SHAPES}
 
 
 @dataclass
-class Snapshot:
+class SavedCluster:
     ledger: Ledger = field(default_factory=Ledger)
     objects: Objects = field(default_factory=Objects)
     """Pods and nodes too."""
@@ -25,21 +25,21 @@ class Snapshot:
     """Those that were saved: there is an object of the kind, or a list of that type."""
 
 
-def read_snapshot(files: Iterable[tuple[str, bytes]]) -> Snapshot:
+def read_saved(files: Iterable[tuple[str, bytes]]) -> SavedCluster:
     """Takes names and contents. Of two copies of an object, the later counts. Raises Unreadable."""
-    snapshot, names = Snapshot(), []
+    saved, names = SavedCluster(), []
     for name, data in files:
         names.append(name)
         documents = list(read_documents(name, data))
         if not documents:
             raise Unreadable(f"{name} is empty. Save the cluster with: {SAVE_COMMAND}")
         for start, document in documents:
-            for place, obj in _objects(start, document, snapshot.kinds):
-                _add(snapshot, place, obj)
+            for place, obj in _objects(start, document, saved.kinds):
+                _add(saved, place, obj)
     for kind in "Node", "Pod":
-        if kind not in snapshot.kinds:
+        if kind not in saved.kinds:
             raise Unreadable(f"There is no {kind} in {', '.join(names)}. Save them with: {SAVE_COMMAND}")
-    return snapshot
+    return saved
 
 
 def _objects(place: str, document: Any, kinds: set[str]) -> Iterator[tuple[str, Any]]:
@@ -71,7 +71,7 @@ def _is_read(obj: Json) -> bool:
     return group is not None and (not version or str(version).rpartition("/")[0] == group)
 
 
-def _add(snapshot: Snapshot, place: str, obj: Any) -> None:
+def _add(saved: SavedCluster, place: str, obj: Any) -> None:
     if not (isinstance(obj, dict) and isinstance(kind := obj.get("kind"), str)):
         raise Unreadable(
             f"{place}: not a Kubernetes object, as it has no kind. Save with -o json or -o yaml."
@@ -87,15 +87,15 @@ def _add(snapshot: Snapshot, place: str, obj: Any) -> None:
         meta = obj["metadata"] = dict(obj["metadata"])  # a YAML alias may share it
         namespace = meta["namespace"] = "" if kind in CLUSTER_SCOPED else meta.get("namespace") or "default"
         if kind == "Node":
-            snapshot.ledger.put_node(node_from_json(obj))
+            saved.ledger.put_node(node_from_json(obj))
         elif kind == "Pod":
             meta["uid"] = meta.get("uid") or f"{namespace}/{meta['name']}"
-            if earlier := snapshot.objects.get(kind, meta["name"], namespace):
-                snapshot.ledger.remove_pod(earlier["metadata"]["uid"])
-            if twin := snapshot.ledger.put_pod(pod_from_json(obj)):
+            if earlier := saved.objects.get(kind, meta["name"], namespace):
+                saved.ledger.remove_pod(earlier["metadata"]["uid"])
+            if twin := saved.ledger.put_pod(pod_from_json(obj)):
                 raise ValueError(f"it has the uid of {twin.key}")
     except (ValueError, msgspec.MsgspecError, RecursionError) as error:
         title = f"{kind} {dig(obj, 'metadata', 'name', default='')}".strip()
         raise Unreadable(f"{place}, {title[:300]}: {str(error)[:300]}") from error
-    snapshot.objects.add(obj)
-    snapshot.kinds.add(kind)
+    saved.objects.add(obj)
+    saved.kinds.add(kind)

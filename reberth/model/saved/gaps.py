@@ -12,8 +12,8 @@ from reberth.api.workload import TEMPLATE_HASH_LABEL
 from reberth.model.objects import Json, dig
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import PODS, is_gpu
+from reberth.model.saved.cluster import SavedCluster
 from reberth.model.saved.shapes import SAVE_COMMAND, SAVE_PROFILES
-from reberth.model.saved.cluster import Snapshot
 
 _USUAL_POD_LIMIT = 110
 _OWNERS = {("apps", "ReplicaSet"), ("apps", "StatefulSet"), ("batch", "Job")}
@@ -34,10 +34,10 @@ _ASSUMED = {
 }
 
 
-def fill_gaps(snapshot: Snapshot, pods: Sequence[PodInfo], *, surge: bool = False) -> list[str]:
+def fill_gaps(saved: SavedCluster, pods: Sequence[PodInfo], *, surge: bool = False) -> list[str]:
     """Adds what a plan for these pods needs, and returns a sentence for each assumption."""
     needed: set[str] = set()
-    replicas = Counter(pod.owner for pod in snapshot.ledger.pods.values() if not pod.finished)
+    replicas = Counter(pod.owner for pod in saved.ledger.pods.values() if not pod.finished)
     for pod in pods:
         needed.add("PodDisruptionBudget")
         if (owner := pod.owner) and (owner.group, owner.kind) in _OWNERS:
@@ -46,10 +46,10 @@ def fill_gaps(snapshot: Snapshot, pods: Sequence[PodInfo], *, surge: bool = Fals
                 needed.add("ControllerRevision")
             if TEMPLATE_HASH_LABEL in pod.labels:
                 needed |= {"Deployment", "Service", "ResourceQuota"} if surge else {"Deployment"}
-            if owner.kind not in snapshot.kinds:
-                _add_owner(snapshot, pod, owner, replicas[owner])
+            if owner.kind not in saved.kinds:
+                _add_owner(saved, pod, owner, replicas[owner])
         for claim in pod.volumes.claims:
-            needed |= {"PersistentVolumeClaim", "CSINode", _add_claim(snapshot, pod.namespace, claim)}
+            needed |= {"PersistentVolumeClaim", "CSINode", _add_claim(saved, pod.namespace, claim)}
         if pod.volumes.ephemeral:
             needed.add("StorageClass")
         if any(term.namespace_selector for term in pod.affinity + pod.anti_affinity):
@@ -57,34 +57,34 @@ def fill_gaps(snapshot: Snapshot, pods: Sequence[PodInfo], *, surge: bool = Fals
     notes = [
         f"The file has no {kind}{'es' if kind.endswith('s') else 's'}; assumed that {assumption}."
         for kind, assumption in _ASSUMED.items()
-        if kind in needed - snapshot.kinds
+        if kind in needed - saved.kinds
     ]
-    notes += _complete_nodes(snapshot)
-    named = {pod.node for pod in snapshot.ledger.pods.values() if pod.node and not pod.finished}
-    if absent := named - snapshot.ledger.slots.keys():
+    notes += _complete_nodes(saved)
+    named = {pod.node for pod in saved.ledger.pods.values() if pod.node and not pod.finished}
+    if absent := named - saved.ledger.slots.keys():
         more = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
         notes.append(f"The file has pods on {min(absent)}{more}, but no such node; they count for nothing.")
-    namespaces = list(snapshot.ledger.namespaces())
-    if len(namespaces) == 1 and "Namespace" not in snapshot.kinds:
+    namespaces = list(saved.ledger.namespaces())
+    if len(namespaces) == 1 and "Namespace" not in saved.kinds:
         notes.insert(
             0, f"The file has pods of {namespaces[0]} only; assumed that no other namespace has any."
         )
     if notes:
         notes.append(f"This saves all that a plan reads: {SAVE_COMMAND}")
-    if "GpuProfile" not in snapshot.kinds and _models_matter(snapshot, pods):
+    if "GpuProfile" not in saved.kinds and _models_matter(saved, pods):
         notes.append(f"The file has no GpuProfiles; assumed that there are none. Add them: {SAVE_PROFILES}")
     return notes
 
 
-def _models_matter(snapshot: Snapshot, pods: Sequence[PodInfo]) -> bool:
-    models = {snapshot.ledger.model_of(slot.node) for slot in snapshot.ledger.slots.values()} - {""}
+def _models_matter(saved: SavedCluster, pods: Sequence[PodInfo]) -> bool:
+    models = {saved.ledger.model_of(slot.node) for slot in saved.ledger.slots.values()} - {""}
     return len(models) > 1 and any(is_gpu(name) for pod in pods for name in pod.requests)
 
 
-def _complete_nodes(snapshot: Snapshot) -> list[str]:
+def _complete_nodes(saved: SavedCluster) -> list[str]:
     """A kubelet always reports these, so a node without them was written by hand."""
-    ledger, notes = snapshot.ledger, []
-    silent = [name for name, node in snapshot.objects.all("Node").items() if not _tells_readiness(node)]
+    ledger, notes = saved.ledger, []
+    silent = [name for name, node in saved.objects.all("Node").items() if not _tells_readiness(node)]
     for name in silent:
         ledger.put_node(replace(ledger.slots[name].node, ready=True))
     unlimited = [slot.node for slot in ledger.slots.values() if PODS not in slot.node.allocatable]
@@ -104,8 +104,8 @@ def _tells_readiness(node: Json) -> bool:
     return any(found.get("type") == "Ready" for found in dig(node, "status", "conditions", default=()))
 
 
-def _add_owner(snapshot: Snapshot, pod: PodInfo, owner: Owner, replicas: int) -> None:
-    objects = snapshot.objects
+def _add_owner(saved: SavedCluster, pod: PodInfo, owner: Owner, replicas: int) -> None:
+    objects = saved.objects
     body = dig(objects.get("Pod", pod.name, pod.namespace), "spec", default={})
     template = {"metadata": {"labels": dict(pod.labels)}, "spec": {**body, "nodeName": ""}}
     spec: Json = {"replicas": replicas, "template": template}
@@ -125,10 +125,10 @@ def _add_owner(snapshot: Snapshot, pod: PodInfo, owner: Owner, replicas: int) ->
     objects.add({"kind": owner.kind, "metadata": meta, "spec": spec})
 
 
-def _add_claim(snapshot: Snapshot, namespace: str, name: str) -> str:
+def _add_claim(saved: SavedCluster, namespace: str, name: str) -> str:
     """Returns the kind that tells where the claim can be used."""
-    objects, kind = snapshot.objects, "PersistentVolumeClaim"
-    if kind not in snapshot.kinds:
+    objects, kind = saved.objects, "PersistentVolumeClaim"
+    if kind not in saved.kinds:
         volumes = objects.all("PersistentVolume").items()
         bound = (
             volume
@@ -146,6 +146,6 @@ def _add_claim(snapshot: Snapshot, namespace: str, name: str) -> str:
     volume = dig(objects.get(kind, name, namespace), "spec", "volumeName")
     if not volume:
         return "StorageClass"
-    if not objects.get("PersistentVolume", volume) and not {kind, "PersistentVolume"} <= snapshot.kinds:
+    if not objects.get("PersistentVolume", volume) and not {kind, "PersistentVolume"} <= saved.kinds:
         objects.add({"kind": "PersistentVolume", "metadata": {"name": volume}, "spec": {}})
     return "PersistentVolume"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from reberth.model.ledger import Aversion, Ledger
 from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo, PodTerm
-from reberth.placement.rules.topology_counts import BySelector, Census, Tally
 from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.topology_counts import BySelector, Census, Tally
 
 _RULE = "InterPodAffinity"
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo, Spread
 from reberth.model.selectors import Selector
-from reberth.placement.rules.topology_counts import Census, Tally
 from reberth.placement.rules.fit import Misfit, selects, untolerated_taint
+from reberth.placement.rules.topology_counts import Census, Tally
 
 _RULE = "PodTopologySpread"
 

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU, MEMORY, PODS, is_gpu
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Relations, repelled_only
-from reberth.solver.packing import Impossible, Packed, Problem, TimedOut, pack
 from reberth.planner.assignment.shortlist import shortlist
 from reberth.planner.assignment.targets import Targets
+from reberth.solver.packing import Impossible, Packed, Problem, TimedOut, pack
 
 
 def dimensions(pods: Sequence[PodInfo]) -> list[str]:
@@ -53,17 +53,17 @@ def assign(
 
 
 def assign_apart(
-    world: World, targets: Targets, relations: Relations, expired: Callable[[], bool]
+    snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
 ) -> dict[int, int] | Impossible | TimedOut:
     """A tighter bound than `assign`, by the steps' positions."""
-    problem = problem_apart(world, targets, relations, expired)
+    problem = problem_apart(snapshot, targets, relations, expired)
     outcome = problem if isinstance(problem, TimedOut) else pack(problem, expired)
-    wanting = [position for position, step in enumerate(relations.steps) if step.replacement]
+    wanting = [position for position, move in enumerate(relations.moves) if move.replacement]
     return dict(zip(wanting, outcome.nodes, strict=True)) if isinstance(outcome, Packed) else outcome
 
 
 def problem_apart(
-    world: World, targets: Targets, relations: Relations, expired: Callable[[], bool]
+    snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
 ) -> Problem | TimedOut:
     """What any plan for these replacements, or for some of them, has to satisfy.
 
@@ -71,7 +71,7 @@ def problem_apart(
     cannot share a node as wanting a resource of which the node has one.
     """
     wanting = {
-        position: step.replacement for position, step in enumerate(relations.steps) if step.replacement
+        position: move.replacement for position, move in enumerate(relations.moves) if move.replacement
     }
     problem = problem_of(list(wanting.values()), targets)
     allowed = {position: targets.allowed(new) for position, new in wanting.items()}
@@ -81,13 +81,13 @@ def problem_apart(
 
     columns: list[tuple[list[int], set[int]]] = []
     with ExitStack() as stack:
-        for step in relations.steps:
-            stack.callback(world.remove(step.pod.uid))
+        for move in relations.moves:
+            stack.callback(snapshot.remove(move.pod.uid))
         for members in by_kind.values():
             if expired():
                 return TimedOut()
             nodes = frozenset[int]().union(*(allowed[position] for position in members))
-            places = _places(world, targets, [wanting[position] for position in members], nodes)
+            places = _places(snapshot, targets, [wanting[position] for position in members], nodes)
             for position in members:
                 allowed[position] = frozenset(index for index in allowed[position] if places[index])
             if len(members) > 1 and 1 in places:
@@ -103,16 +103,18 @@ def problem_apart(
     )
 
 
-def _places(world: World, targets: Targets, alike: Sequence[PodInfo], nodes: frozenset[int]) -> list[int]:
+def _places(
+    snapshot: Snapshot, targets: Targets, alike: Sequence[PodInfo], nodes: frozenset[int]
+) -> list[int]:
     """For each target, at most how many of these pods it can take: none, one or all."""
     first, last = repelled_only(alike[0]), repelled_only(alike[-1])
     places = [0] * len(targets.names)
     for index in nodes:
         name = targets.names[index]
-        if world.misfit(first, name) is None:
+        if snapshot.misfit(first, name) is None:
             places[index] = 1
             if len(alike) > 1:
-                undo = world.put(replace(first, node=name))
-                places[index] = 1 if world.misfit(last, name) else len(alike)
+                undo = snapshot.put(replace(first, node=name))
+                places[index] = 1 if snapshot.misfit(last, name) else len(alike)
                 undo()
     return places

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
 from reberth.model.resources import PODS
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.assign import dimensions
-from reberth.planner.eligibility.detached import make_way
-from reberth.planner.result import Step
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.eligibility.detached import make_way
+from reberth.planner.result import PlannedMove
 
 Rank = tuple[int, ...]
 """Lower is better. It ends with the node's index."""
@@ -50,7 +50,9 @@ class BestFirst:
             if rank[-1] in allowed and all(map(ge, rank, least)):
                 yield rank
 
-    def move_in_turn(self, steps: Sequence[Step], world: World, stack: ExitStack) -> dict[str, str]:
+    def move_in_turn(
+        self, moves: Sequence[PlannedMove], snapshot: Snapshot, stack: ExitStack
+    ) -> dict[str, str]:
         """Moves pods for as long as one can move: one that is stuck may be freed by a later one.
 
         Returns the target of each that moved, by its UID, in order. Closing `stack` takes the moves back.
@@ -60,18 +62,18 @@ class BestFirst:
         placed: dict[str, str] = {}
         while True:
             before = len(placed)
-            for step in steps:
-                if (new := step.replacement) is None or step.pod.uid in placed:
+            for move in moves:
+                if (new := move.replacement) is None or move.pod.uid in placed:
                     continue
-                undo = make_way(world, step.pod, surge=step.surge)
-                fitting = (i for i in self.nodes(new, used) if not world.misfit(new, names[i]))
+                undo = make_way(snapshot, move.pod, surge=move.surge)
+                fitting = (i for i in self.nodes(new, used) if not snapshot.misfit(new, names[i]))
                 if (index := next(fitting, None)) is None:
                     undo()
                     continue
                 stack.callback(undo)
-                stack.callback(world.remove(step.pod.uid))
-                stack.callback(world.put(replace(new, node=names[index])))
-                placed[step.pod.uid], used[index] = names[index], self.rank(index)
+                stack.callback(snapshot.remove(move.pod.uid))
+                stack.callback(snapshot.put(replace(new, node=names[index])))
+                placed[move.pod.uid], used[index] = names[index], self.rank(index)
             if len(placed) == before:
                 return placed
 

@@ -11,15 +11,15 @@ from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, describe, figure, is_gpu
 from reberth.placement.rules import gpu_models
 from reberth.placement.rules.fit import Misfit, shortfall
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment import preemption
 from reberth.planner.assignment.assign import dimensions
 from reberth.planner.assignment.best_first import BestFirst
-from reberth.planner.eligibility.detached import make_way
-from reberth.planner.result import Step, blocker
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.eligibility.detached import make_way
 from reberth.planner.eligibility.surge import in_its_own_way
+from reberth.planner.result import PlannedMove, blocker
 
 _SHORT_OF = {CPU: "InsufficientCPU", MEMORY: "InsufficientMemory", PODS: "NoPodSlot"}
 _ADD_ROOM = "Add a node, or free some room."
@@ -50,12 +50,12 @@ def unmodelled_blocker(pod: PodInfo, why: Misfit) -> Blocker:
     return blocker(pod, "NotModelled", f"{why.message}. {_BY_HAND}")
 
 
-def explain(relations: Relations, world: World, targets: Targets) -> list[Blocker]:
+def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[Blocker]:
     """Blames the pods that have no room even alone; if there are none, those that best fit leaves over.
 
     The search has proven that no order does better than leaving some pod over.
     """
-    pairs = [(step.pod, step.replacement) for step in relations.steps if step.replacement]
+    pairs = [(move.pod, move.replacement) for move in relations.moves if move.replacement]
     best_first = BestFirst([new for _, new in pairs], targets)
     alone = [(pod, new) for pod, new in pairs if next(best_first.nodes(new, {}), None) is None]
     if alone:
@@ -63,59 +63,63 @@ def explain(relations: Relations, world: World, targets: Targets) -> list[Blocke
 
     resources = dimensions([new for _, new in pairs])
     wanting = sorted(
-        relations.steps, key=lambda s: [-(s.replacement or s.pod).requests.get(r, 0) for r in resources]
+        relations.moves, key=lambda s: [-(s.replacement or s.pod).requests.get(r, 0) for r in resources]
     )
     with ExitStack() as stack:
-        for step in relations.steps:
-            if step.replacement is None:
-                stack.callback(world.remove(step.pod.uid))
-        placed = best_first.move_in_turn(wanting, world, stack)
+        for move in relations.moves:
+            if move.replacement is None:
+                stack.callback(snapshot.remove(move.pod.uid))
+        placed = best_first.move_in_turn(wanting, snapshot, stack)
         when = " once the other pods have theirs" if placed else ""
         blockers = [
-            _unplaced(step.pod, step.replacement, world, targets, when, step.surge)
-            for step in wanting
-            if step.replacement and step.pod.uid not in placed
+            _unplaced(move.pod, move.replacement, snapshot, targets, when, move.surge)
+            for move in wanting
+            if move.replacement and move.pod.uid not in placed
         ]
     message = f"Each pod fits somewhere, but not all of them together, in any order. {_ADD_ROOM}"
     return blockers or [Blocker(reason="NoPlacement", message=message)]
 
 
-def left_behind(moved: Sequence[Step], left: Sequence[Step], world: World, targets: Targets) -> list[Blocker]:
+def left_behind(
+    moved: Sequence[PlannedMove], left: Sequence[PlannedMove], snapshot: Snapshot, targets: Targets
+) -> list[Blocker]:
     """Why each of the steps `left` is no part of a partial plan."""
-    when = " once the other pods have theirs" if any(step.target for step in moved) else ""
+    when = " once the other pods have theirs" if any(move.target for move in moved) else ""
     with ExitStack() as stack:
-        for step in moved:
-            stack.callback(world.remove(step.pod.uid))
-            if step.replacement:
-                stack.callback(world.put(replace(step.replacement, node=step.target)))
-        return [_stays(step, world, targets, when) for step in left]
+        for move in moved:
+            stack.callback(snapshot.remove(move.pod.uid))
+            if move.replacement:
+                stack.callback(snapshot.put(replace(move.replacement, node=move.target)))
+        return [_stays(move, snapshot, targets, when) for move in left]
 
 
-def _stays(step: Step, world: World, targets: Targets, when: str) -> Blocker:
-    pod, new = step.pod, step.replacement
+def _stays(move: PlannedMove, snapshot: Snapshot, targets: Targets, when: str) -> Blocker:
+    pod, new = move.pod, move.replacement
     if new is None:
         return blocker(pod, "NoPlacement", "stays, since a pod that moves needs it there. Drain again later.")
-    undo = make_way(world, pod, surge=step.surge)
+    undo = make_way(snapshot, pod, surge=move.surge)
     slots = map(targets.slot, targets.allowed(new))
-    fits = any(not shortfall(new.requests, s.free) and not world.misfit(new, s.node.name) for s in slots)
+    fits = any(not shortfall(new.requests, s.free) and not snapshot.misfit(new, s.node.name) for s in slots)
     undo()
     if fits:
         return blocker(
             pod, "NoPlacement", f"fits somewhere, but no plan was found with the others. {_ADD_ROOM}"
         )
-    return _unplaced(pod, new, world, targets, when, step.surge)
+    return _unplaced(pod, new, snapshot, targets, when, move.surge)
 
 
-def _unplaced(pod: PodInfo, new: PodInfo, world: World, targets: Targets, when: str, surge: bool) -> Blocker:
+def _unplaced(
+    pod: PodInfo, new: PodInfo, snapshot: Snapshot, targets: Targets, when: str, surge: bool
+) -> Blocker:
     slots = (targets.slot(index) for index in sorted(targets.allowed(new)))
     roomy = [slot.node.name for slot in slots if shortfall(new.requests, slot.free) is None]
     if not roomy:
         return _no_room(pod, new, targets, when)
-    undo = world.remove(pod.uid)
-    verdicts = [world.misfit(new, name) for name in roomy]
+    undo = snapshot.remove(pod.uid)
+    verdicts = [snapshot.misfit(new, name) for name in roomy]
     undo()
     if surge and None in verdicts:
-        return in_its_own_way(pod, new, world, roomy[verdicts.index(None)])
+        return in_its_own_way(pod, new, snapshot, roomy[verdicts.index(None)])
     return by_rule(pod, verdicts, f"no node that has room{when}")
 
 

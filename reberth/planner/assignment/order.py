@@ -13,15 +13,15 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.assign import assign, assign_apart
 from reberth.planner.assignment.best_first import BestFirst, Rank
-from reberth.planner.eligibility.detached import make_way
-from reberth.planner.result import Step
 from reberth.planner.assignment.relations import Relations
-from reberth.solver.packing import Impossible, TimedOut
 from reberth.planner.assignment.symmetry import NodeLikeness, Symmetry
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.eligibility.detached import make_way
+from reberth.planner.result import PlannedMove
+from reberth.solver.packing import Impossible, TimedOut
 
 Route = dict[int, int | None]
 """The target of each step, both by position, in the order of the moves. None where no room is needed."""
@@ -30,17 +30,19 @@ Found = Route | Impossible | TimedOut
 _Moves = Generator[bool, None, None]
 
 
-def find_route(world: World, targets: Targets, relations: Relations, expired: Callable[[], bool]) -> Found:
+def find_route(
+    snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
+) -> Found:
     """Cheap tries and cheap proofs come before the full search. The world is left as it was."""
-    everyone = range(len(relations.steps))
-    relaxed = _pack(relations.steps, everyone, targets, expired)
+    everyone = range(len(relations.moves))
+    relaxed = _pack(relations.moves, everyone, targets, expired)
     if not isinstance(relaxed, dict) or not relations.groups:
         return relaxed
-    search = _Search(world, targets, relations, expired)
+    search = _Search(snapshot, targets, relations, expired)
     if route := search.follow(relaxed) or search.greedy():
         return route
 
-    tighter = assign_apart(world, targets, relations, expired)
+    tighter = assign_apart(snapshot, targets, relations, expired)
     if not isinstance(tighter, dict):
         return tighter
     if route := search.follow({position: tighter.get(position) for position in everyone}):
@@ -53,11 +55,11 @@ def find_route(world: World, targets: Targets, relations: Relations, expired: Ca
 
 
 def _pack(
-    steps: Sequence[Step], positions: Iterable[int], targets: Targets, expired: Callable[[], bool]
+    moves: Sequence[PlannedMove], positions: Iterable[int], targets: Targets, expired: Callable[[], bool]
 ) -> Found:
     """By room alone, in the world as it is now."""
     route: Route = dict.fromkeys(positions)
-    wanting = {position: new for position in route if (new := steps[position].replacement)}
+    wanting = {position: new for position in route if (new := moves[position].replacement)}
     nodes = assign(list(wanting.values()), targets, expired) if wanting else ()
     if isinstance(nodes, Impossible | TimedOut):
         return nodes
@@ -66,13 +68,13 @@ def _pack(
 
 class _Search:
     def __init__(
-        self, world: World, targets: Targets, relations: Relations, expired: Callable[[], bool]
+        self, snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
     ) -> None:
-        self._world, self._targets, self._relations, self._expired = world, targets, relations, expired
-        self._steps = relations.steps
+        self._snapshot, self._targets, self._relations, self._expired = snapshot, targets, relations, expired
+        self._moves = relations.moves
         self._route: Route = {}
         self._used: dict[int, Rank] = {}
-        self._best_first = BestFirst(self._replacements(range(len(self._steps))), targets)
+        self._best_first = BestFirst(self._replacements(range(len(self._moves))), targets)
 
     def follow(self, given: Route) -> Route | None:
         """Looks for an order in which to reach the given targets, and takes nothing back."""
@@ -85,7 +87,7 @@ class _Search:
         with ExitStack() as stack:
             if not self._descend(stack, None):
                 return None
-            rest = _pack(self._steps, self._relations.plain, self._targets, lambda: True)
+            rest = _pack(self._moves, self._relations.plain, self._targets, lambda: True)
             return self._route | rest if isinstance(rest, dict) else None
 
     def exhaust(self, groups: Sequence[Sequence[int]], plain: Sequence[int]) -> Found:
@@ -102,7 +104,7 @@ class _Search:
                 if state not in dead_ends:
                     dead_ends.add(state)  # a state that is met again has led nowhere
                     left = [position for position in (*ordered, *plain) if position not in self._route]
-                    rest = _pack(self._steps, left, self._targets, self._expired)
+                    rest = _pack(self._moves, left, self._targets, self._expired)
                     if isinstance(rest, TimedOut):
                         return rest
                     if isinstance(rest, dict):
@@ -110,7 +112,7 @@ class _Search:
                             return self._route | rest
                         group = group_at[len(self._route)]
                         turns = self._turns(group)[: 1 if group[0] in free else None]
-                        frames.append(self._moves(_one_of_each(turns, roles), None, likeness))
+                        frames.append(self._placements(_one_of_each(turns, roles), None, likeness))
                 while frames and not next(frames[-1], False):
                     frames.pop()
                 if not frames:
@@ -122,49 +124,49 @@ class _Search:
 
     @cached_property
     def _symmetry(self) -> Symmetry:
-        return Symmetry(self._world, self._targets, self._relations)
+        return Symmetry(self._snapshot, self._targets, self._relations)
 
     def _role(self, position: int, order_is_free: bool) -> Hashable:
         """Steps with the same role can stand in for one another."""
-        step = self._steps[position]
-        allowed = self._targets.allowed(step.replacement) if step.replacement else None
-        queue = step.sequence if self._relations.behind else None
-        return self._relations.kinds[position], allowed, queue, None if order_is_free else step.pod.node
+        move = self._moves[position]
+        allowed = self._targets.allowed(move.replacement) if move.replacement else None
+        queue = move.sequence if self._relations.behind else None
+        return self._relations.kinds[position], allowed, queue, None if order_is_free else move.pod.node
 
     def _descend(self, stack: ExitStack, given: Route | None) -> bool:
         for group in self._relations.groups:
             roles = {p: (self._role(p, False), given[p] if given else None) for p in group}
             for _ in group:
-                moves = self._moves(_one_of_each(self._turns(group), roles), given, None)
-                stack.callback(moves.close)
-                if (given is None and self._expired()) or not next(moves, False):
+                placements = self._placements(_one_of_each(self._turns(group), roles), given, None)
+                stack.callback(placements.close)
+                if (given is None and self._expired()) or not next(placements, False):
                     return False
         return True
 
     def _turns(self, group: Sequence[int]) -> list[int]:
         """The steps that may come next. A terminating pod can go at any moment, so nothing may lean on it."""
         left = [position for position in group if position not in self._route]
-        leaving = [position for position in left if self._steps[position].pod.terminating]
+        leaving = [position for position in left if self._moves[position].pod.terminating]
         behind = self._relations.behind
         left = [p for p in left if p not in behind or all(other in self._route for other in behind[p])]
-        return leaving[:1] or sorted(left, key=lambda position: bool(self._steps[position].replacement))
+        return leaving[:1] or sorted(left, key=lambda position: bool(self._moves[position].replacement))
 
-    def _moves(
+    def _placements(
         self, turns: Iterable[int], given: Mapping[int, int | None] | None, likeness: NodeLikeness | None
     ) -> _Moves:
         """Makes each possible next move in turn, and takes it back when resumed or closed."""
         for position in turns:
-            step = self._steps[position]
+            move = self._moves[position]
             with ExitStack() as stack:
-                stack.callback(make_way(self._world, step.pod, surge=step.surge))
+                stack.callback(make_way(self._snapshot, move.pod, surge=move.surge))
                 stack.callback(self._route.pop, position, None)
-                if (new := step.replacement) is None:
+                if (new := move.replacement) is None:
                     self._route[position] = None
                     yield True
                     continue
                 for index in self._fitting(new, given[position] if given else None, likeness):
-                    undo = self._world.put(replace(new, node=self._targets.names[index]))
-                    bring_back = self._world.remove(step.pod.uid)  # after a surge
+                    undo = self._snapshot.put(replace(new, node=self._targets.names[index]))
+                    bring_back = self._snapshot.remove(move.pod.uid)  # after a surge
                     before = self._used.get(index)
                     self._route[position], self._used[index] = index, self._best_first.rank(index)
                     try:
@@ -179,14 +181,14 @@ class _Search:
     def _fitting(self, pod: PodInfo, only: int | None, likeness: NodeLikeness | None) -> Iterator[int]:
         tried: set[Hashable] = set()
         for index in self._best_first.nodes(pod, self._used) if only is None else (only,):
-            if self._world.misfit(pod, self._targets.names[index]) is None:
+            if self._snapshot.misfit(pod, self._targets.names[index]) is None:
                 signature = likeness.signature(index) if likeness else index
                 if signature not in tried:
                     tried.add(signature)
                     yield index
 
     def _replacements(self, positions: Iterable[int]) -> list[PodInfo]:
-        return [new for position in positions if (new := self._steps[position].replacement)]
+        return [new for position in positions if (new := self._moves[position].replacement)]
 
 
 def _one_of_each(turns: Iterable[int], roles: Mapping[int, Hashable]) -> Iterator[int]:

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import Misfit, shortfall
-from reberth.placement.snapshot import World
-from reberth.planner.result import Step
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.targets import Bars, Targets
+from reberth.planner.result import PlannedMove
 
 RULE = "WouldBePreempted"
 
@@ -36,39 +36,46 @@ def with_contenders(ledger: Ledger, pods: Sequence[PodInfo]) -> list[PodInfo]:
     ]
 
 
-def contenders(world: World, above: int) -> list[PodInfo]:
+def contenders(snapshot: Snapshot, above: int) -> list[PodInfo]:
     """One of each sort of waiting pod that may preempt a pod of that priority."""
     found: dict[Hashable, PodInfo] = {}
-    waiting = (pod for pod in world.ledger.waiting.values() if pod.priority > above and pod.preempts)
+    waiting = (pod for pod in snapshot.ledger.waiting.values() if pod.priority > above and pod.preempts)
     for pod in sorted(waiting, key=lambda pod: pod.key):
-        if not (pod.gates or pod.terminating or pod.nominated or world.unmodelled(pod)):
+        if not (pod.gates or pod.terminating or pod.nominated or snapshot.unmodelled(pod)):
             sort = pod.namespace, pod.priority, frozenset(pod.requests.items()), frozenset(pod.labels.items())
-            rules = world.shape(pod), pod.affinity, pod.anti_affinity, pod.spread, pod.host_ports, pod.volumes
+            rules = (
+                snapshot.shape(pod),
+                pod.affinity,
+                pod.anti_affinity,
+                pod.spread,
+                pod.host_ports,
+                pod.volumes,
+            )
             found.setdefault((sort, rules), pod)
     return list(found.values())
 
 
-def could_use(world: World, rival: PodInfo, node: str, yielding: Collection[str] = ()) -> bool:
+def could_use(snapshot: Snapshot, rival: PodInfo, node: str, yielding: Collection[str] = ()) -> bool:
     """By fixed rules and by room, once the pods of lower priority and those named have gone."""
-    slot = world.ledger.slots[node]
+    slot = snapshot.ledger.slots[node]
     lower = [pod for pod in slot.pods.values() if pod.priority < rival.priority or pod.uid in yielding]
-    return world.fixed_misfit(rival, slot.node, any_model=True) is None and all(
+    return snapshot.fixed_misfit(rival, slot.node, any_model=True) is None and all(
         needed <= slot.free.get(resource, 0) + sum(pod.requests.get(resource, 0) for pod in lower)
         for resource, needed in rival.requests.items()
     )
 
 
-def is_stuck(world: World, rival: PodInfo) -> bool:
-    return all(_victims(world, rival, node) is None for node in list(world.ledger.slots))
+def is_stuck(snapshot: Snapshot, rival: PodInfo) -> bool:
+    return all(_victims(snapshot, rival, node) is None for node in list(snapshot.ledger.slots))
 
 
-def preemptor(world: World, rivals: Iterable[PodInfo], bound: PodInfo) -> PodInfo | None:
+def preemptor(snapshot: Snapshot, rivals: Iterable[PodInfo], bound: PodInfo) -> PodInfo | None:
     """The first of them that would choose this pod, which is in the world, as a victim."""
     for rival in rivals:
         if (
             rival.priority > bound.priority
-            and bound.uid in (_victims(world, rival, bound.node or "") or ())
-            and all(world.misfit(rival, node, any_model=True) for node in world.ledger.slots)
+            and bound.uid in (_victims(snapshot, rival, bound.node or "") or ())
+            and all(snapshot.misfit(rival, node, any_model=True) for node in snapshot.ledger.slots)
         ):
             return rival
     return None
@@ -79,72 +86,76 @@ def threat(rival: PodInfo, bound: PodInfo) -> Misfit:
     return Misfit(RULE, f"would be preempted by the waiting pod {rival.key}, at {priorities}")
 
 
-def stuck_rivals(world: World, steps: Sequence[Step], holds: Collection[str]) -> list[PodInfo]:
+def stuck_rivals(snapshot: Snapshot, moves: Sequence[PlannedMove], holds: Collection[str]) -> list[PodInfo]:
     """The stuck pods for which these moves may open a way. The drain's own holds are still in the world."""
-    new = [step.replacement for step in steps if step.replacement]
+    new = [move.replacement for move in moves if move.replacement]
     if not new:
         return []
-    moving = [*new, *(step.pod for step in steps)]
-    held = {hold.node for uid in holds if (hold := world.ledger.pods.get(uid))} & world.ledger.slots.keys()
+    moving = [*new, *(move.pod for move in moves)]
+    held = {
+        hold.node for uid in holds if (hold := snapshot.ledger.pods.get(uid))
+    } & snapshot.ledger.slots.keys()
     return [
         rival
-        for rival in contenders(world, min(pod.priority for pod in new))
-        if any(could_use(world, rival, node, holds) for node in held if node)
-        or any(world.interacts(rival, pod) for pod in moving)
-        if is_stuck(world, rival)
+        for rival in contenders(snapshot, min(pod.priority for pod in new))
+        if any(could_use(snapshot, rival, node, holds) for node in held if node)
+        or any(snapshot.interacts(rival, pod) for pod in moving)
+        if is_stuck(snapshot, rival)
     ]
 
 
-def threatened(world: World, rivals: Sequence[PodInfo], steps: Sequence[Step], targets: Targets) -> Bars:
+def threatened(
+    snapshot: Snapshot, rivals: Sequence[PodInfo], moves: Sequence[PlannedMove], targets: Targets
+) -> Bars:
     """The targets on which a replacement would be preempted even if no other joined it."""
-    coveted = [name for name in targets.names if any(could_use(world, rival, name) for rival in rivals)]
+    coveted = [name for name in targets.names if any(could_use(snapshot, rival, name) for rival in rivals)]
     bars: dict[str, dict[str, Misfit]] = {}
     with ExitStack() as stack:
-        for step in steps:
-            stack.callback(world.remove(step.pod.uid))
-        for new in (step.replacement for step in steps if step.replacement):
+        for move in moves:
+            stack.callback(snapshot.remove(move.pod.uid))
+        for new in (move.replacement for move in moves if move.replacement):
             for name in coveted:
-                if targets.objection(new, name) or shortfall(new.requests, world.ledger.slots[name].free):
+                if targets.objection(new, name) or shortfall(new.requests, snapshot.ledger.slots[name].free):
                     continue
                 bound = replace(new, node=name)
-                undo = world.put(bound)
-                if rival := preemptor(world, rivals, bound):
+                undo = snapshot.put(bound)
+                if rival := preemptor(snapshot, rivals, bound):
                     bars.setdefault(new.uid, {})[name] = threat(rival, bound)
                 undo()
     return bars
 
 
-def ways_around(world: World, rivals: Sequence[PodInfo], steps: Sequence[Step]) -> list[Bars]:
+def ways_around(snapshot: Snapshot, rivals: Sequence[PodInfo], moves: Sequence[PlannedMove]) -> list[Bars]:
     """Empty if no replacement of this plan is preempted. Otherwise each parts the pods on one such target."""
-    bound = [replace(step.replacement, node=step.target) for step in steps if step.replacement]
+    bound = [replace(move.replacement, node=move.target) for move in moves if move.replacement]
     with ExitStack() as stack:
-        for step in steps:
-            stack.callback(world.remove(step.pod.uid))
+        for move in moves:
+            stack.callback(snapshot.remove(move.pod.uid))
         for pod in bound:
-            stack.callback(world.put(pod))
+            stack.callback(snapshot.put(pod))
         for pod in bound:
-            if rival := preemptor(world, rivals, pod):
+            if rival := preemptor(snapshot, rivals, pod):
                 beside = [other for other in bound if other.node == pod.node and other is not pod]
                 return [{one.uid: {pod.node or "": threat(rival, pod)}} for one in (pod, *beside)]
     return []
 
 
-def _victims(world: World, rival: PodInfo, node: str) -> set[str] | None:
+def _victims(snapshot: Snapshot, rival: PodInfo, node: str) -> set[str] | None:
     """As the scheduler picks them: it clears all of lower priority, and puts back those that it can."""
-    if not could_use(world, rival, node):
+    if not could_use(snapshot, rival, node):
         return None
-    lower = [pod for pod in world.ledger.slots[node].pods.values() if pod.priority < rival.priority]
+    lower = [pod for pod in snapshot.ledger.slots[node].pods.values() if pod.priority < rival.priority]
     # Among equals the latest to start is put back last, and that is a replacement.
     lower.sort(key=lambda pod: (-pod.priority, pod.phase != "Running", pod.uid))
     victims = set()
     with ExitStack() as stack:
         for pod in lower:
-            stack.callback(world.remove(pod.uid))
-        if world.misfit(rival, node, any_model=True):
+            stack.callback(snapshot.remove(pod.uid))
+        if snapshot.misfit(rival, node, any_model=True):
             return None
         for pod in lower:
-            undo = world.put(pod)
-            if world.misfit(rival, node, any_model=True):
+            undo = snapshot.put(pod)
+            if snapshot.misfit(rival, node, any_model=True):
                 undo()
                 victims.add(pod.uid)
     return victims

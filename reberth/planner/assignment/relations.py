@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.topology_counts import BySelector
-from reberth.placement.snapshot import World
-from reberth.planner.result import Step
+from reberth.placement.snapshot import Snapshot
+from reberth.planner.result import PlannedMove
 
 
 class Partition:
@@ -39,29 +39,29 @@ class Partition:
 class Relations:
     """Steps are known by their position. Those of one *kind* look the same to every rule."""
 
-    def __init__(self, world: World, steps: Sequence[Step]) -> None:
-        self._world = world
-        self.steps = steps
-        self.topology_keys, self._label_keys = _keys_read(world, steps)
+    def __init__(self, snapshot: Snapshot, moves: Sequence[PlannedMove]) -> None:
+        self._snapshot = snapshot
+        self.moves = moves
+        self.topology_keys, self._label_keys = _keys_read(snapshot, moves)
         numbers: dict[Hashable, int] = {}
-        self.kinds = [numbers.setdefault(self._kind(step), len(numbers)) for step in steps]
+        self.kinds = [numbers.setdefault(self._kind(move), len(numbers)) for move in moves]
         self._members: list[list[int]] = [[] for _ in numbers]
         for position, kind in enumerate(self.kinds):
             self._members[kind].append(position)
 
-        examples = [steps[members[0]] for members in self._members]
-        minding = {kind for kind, step in enumerate(examples) if self._minds(step)}
+        examples = [moves[members[0]] for members in self._members]
+        minding = {kind for kind, move in enumerate(examples) if self._minds(move)}
         self._links: list[set[int]] = [set() for _ in examples]
         for kind, other in self._within_sight():
             asked = kind in minding and (other not in minding or other >= kind)
-            if asked and self._bear(examples[kind], steps[self._members[other][-1]]):
+            if asked and self._bear(examples[kind], moves[self._members[other][-1]]):
                 self._links[kind].add(other)
                 self._links[other].add(kind)
 
         partition = Partition(len(examples))
         for kind, links in enumerate(self._links):
             partition.join([kind, *links])
-        self.behind = _behind(steps)
+        self.behind = _behind(moves)
         """By position, the steps that must be done first whatever the scheduler thinks."""
         for position, earlier in self.behind.items():
             partition.join(self.kinds[member] for member in (position, *earlier))
@@ -89,11 +89,11 @@ class Relations:
         labels = frozenset(item for item in pod.labels.items() if item[0] in self._label_keys)
         return pod.namespace, labels, pod.anti_affinity, pod.host_ports, pod.volumes, pod.terminating
 
-    def _kind(self, step: Step) -> Hashable:
-        if (new := step.replacement) is None:
-            return self.traits(step.pod), None
-        rules = self._world.shape(new), frozenset(new.requests.items()), new.affinity, new.spread
-        return self.traits(step.pod), self.traits(new), rules, step.surge
+    def _kind(self, move: PlannedMove) -> Hashable:
+        if (new := move.replacement) is None:
+            return self.traits(move.pod), None
+        rules = self._snapshot.shape(new), frozenset(new.requests.items()), new.affinity, new.spread
+        return self.traits(move.pod), self.traits(new), rules, move.surge
 
     def _within_sight(self) -> set[tuple[int, int]]:
         """The pairs of kinds that may bear on each other, both ways round: usually very few of all."""
@@ -101,20 +101,20 @@ class Relations:
             (kind, pod)
             for kind, members in enumerate(self._members)
             for position in {members[0], members[-1]}
-            for pod in (self.steps[position].pod, self.steps[position].replacement)
+            for pod in (self.moves[position].pod, self.moves[position].replacement)
             if pod
         ]
         watchers = BySelector[int]()
-        for kind, selector in {(kind, s) for kind, pod in pods for s in self._world.lookouts(pod)}:
+        for kind, selector in {(kind, s) for kind, pod in pods for s in self._snapshot.lookouts(pod)}:
             watchers.add(selector, kind)
         pairs = {(kind, watcher) for kind, pod in pods for watcher in watchers.candidates(pod.labels)}
         return pairs | {(watcher, kind) for kind, watcher in pairs}
 
-    def _minds(self, step: Step) -> bool:
-        new = step.replacement
-        return bool(step.pod.anti_affinity) or (new is not None and self._world.depends_on_neighbours(new))
+    def _minds(self, move: PlannedMove) -> bool:
+        new = move.replacement
+        return bool(move.pod.anti_affinity) or (new is not None and self._snapshot.depends_on_neighbours(new))
 
-    def _bear(self, one: Step, other: Step) -> bool:
+    def _bear(self, one: PlannedMove, other: PlannedMove) -> bool:
         if one is other:
             return False
         pairs = (
@@ -122,7 +122,7 @@ class Relations:
             (one.replacement, other.pod),
             (one.pod, other.replacement),
         )
-        return any(a and b and self._world.interacts(a, b) for a, b in pairs)
+        return any(a and b and self._snapshot.interacts(a, b) for a, b in pairs)
 
 
 def repelled_only(pod: PodInfo) -> PodInfo:
@@ -130,22 +130,22 @@ def repelled_only(pod: PodInfo) -> PodInfo:
     return replace(pod, affinity=(), spread=())
 
 
-def _behind(steps: Sequence[Step]) -> dict[int, list[int]]:
+def _behind(moves: Sequence[PlannedMove]) -> dict[int, list[int]]:
     """A pod that is not replaced gives no disruption budget back, so it keeps its place in a sequence."""
     listed: dict[int, list[int]] = defaultdict(list)
     behind = {}
-    for position, step in enumerate(steps):
-        if step.sequence is not None:
-            if step.replacement is None and step.evicts and listed[step.sequence]:
-                behind[position] = list(listed[step.sequence])
-            listed[step.sequence].append(position)
+    for position, move in enumerate(moves):
+        if move.sequence is not None:
+            if move.replacement is None and move.evicts and listed[move.sequence]:
+                behind[position] = list(listed[move.sequence])
+            listed[move.sequence].append(position)
     return behind
 
 
-def _keys_read(world: World, steps: Sequence[Step]) -> tuple[list[str], set[str]]:
+def _keys_read(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> tuple[list[str], set[str]]:
     """The node labels and the pod labels that some rule reads."""
-    new = [step.replacement for step in steps if step.replacement]
-    terms = [term for _, anti_affinity in world.ledger.aversions() for term in anti_affinity]
+    new = [move.replacement for move in moves if move.replacement]
+    terms = [term for _, anti_affinity in snapshot.ledger.aversions() for term in anti_affinity]
     terms += [term for pod in new for term in (*pod.affinity, *pod.anti_affinity)]
     spreads = {spread for pod in new for spread in pod.spread}
     selectors = [term.selector for term in terms] + [spread.selector for spread in spreads]

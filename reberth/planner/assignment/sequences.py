@@ -12,56 +12,58 @@ from dataclasses import replace as with_fields
 from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
-from reberth.placement.snapshot import World
-from reberth.planner.eligibility.detached import as_detached, make_way
-from reberth.planner.result import Step
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Partition, Relations, repelled_only
+from reberth.planner.eligibility.detached import as_detached, make_way
+from reberth.planner.result import PlannedMove
 
 _MOST_COMPARED = 50
 """Finding the worst state takes quadratic time. In a larger group, affinity or spread means a sequence."""
 
 
-def in_sequences(world: World, relations: Relations, targets: Mapping[int, str | None]) -> list[Step]:
+def in_sequences(
+    snapshot: Snapshot, relations: Relations, targets: Mapping[int, str | None]
+) -> list[PlannedMove]:
     """`targets` lists the steps in an order that works. Steps in no sequence keep their place."""
-    steps = relations.steps
-    bound = {p: replace(new, node=node) for p, node in targets.items() if (new := steps[p].replacement)}
-    partition = Partition(len(steps))
+    moves = relations.moves
+    bound = {p: replace(new, node=node) for p, node in targets.items() if (new := moves[p].replacement)}
+    partition = Partition(len(moves))
     given = defaultdict(list)
-    for position, step in enumerate(steps):
-        if step.sequence is not None:
-            given[step.sequence].append(position)
+    for position, move in enumerate(moves):
+        if move.sequence is not None:
+            given[move.sequence].append(position)
     for members in given.values():
         partition.join(members)
     for group in relations.groups:
         if len(group) > 1:
-            sensitive = {relations.kinds[p]: p for p in _sensitive(world, relations, group, bound)}
+            sensitive = {relations.kinds[p]: p for p in _sensitive(snapshot, relations, group, bound)}
             for position in sensitive.values():
                 partition.join([position, *relations.linked(position)])
                 partition.join(p for p in group if relations.kinds[p] == relations.kinds[position])
 
     turn = {position: turn for turn, position in enumerate(targets)}
-    result = [with_fields(step, target=targets[p], sequence=None) for p, step in enumerate(steps)]
+    result = [with_fields(move, target=targets[p], sequence=None) for p, move in enumerate(moves)]
     for number, members in enumerate(members for members in partition.sets() if len(members) > 1):
         in_turn = [result[position] for position in sorted(members, key=turn.__getitem__)]
-        for place, step in zip(members, in_turn, strict=True):
-            result[place] = with_fields(step, sequence=number + 1)
+        for place, move in zip(members, in_turn, strict=True):
+            result[place] = with_fields(move, sequence=number + 1)
     return result
 
 
 def _sensitive(
-    world: World, relations: Relations, group: Sequence[int], bound: Mapping[int, PodInfo]
+    snapshot: Snapshot, relations: Relations, group: Sequence[int], bound: Mapping[int, PodInfo]
 ) -> set[int]:
-    steps = relations.steps
+    moves = relations.moves
     moving = [position for position in group if position in bound]
     found = set()
     with ExitStack() as stack:  # what repels is worst with every old and every new pod there
         for position in moving:
-            stack.callback(world.put(bound[position]))
+            stack.callback(snapshot.put(bound[position]))
         for position in moving:
             with ExitStack() as own:
-                own.callback(make_way(world, steps[position].pod, surge=steps[position].surge))
-                own.callback(world.remove(bound[position].uid))
-                if not _fits(world, repelled_only(bound[position]), ()):
+                own.callback(make_way(snapshot, moves[position].pod, surge=moves[position].surge))
+                own.callback(snapshot.remove(bound[position].uid))
+                if not _fits(snapshot, repelled_only(bound[position]), ()):
                     found.add(position)
 
     drawn = [p for p in moving if p not in found and (bound[p].affinity or bound[p].spread)]
@@ -69,19 +71,19 @@ def _sensitive(
         return found.union(drawn)
     with ExitStack() as stack:
         for position in group:
-            stack.callback(world.remove(steps[position].pod.uid))
+            stack.callback(snapshot.remove(moves[position].pod.uid))
         for position in drawn:
-            linked = (pod for p in relations.linked(position) for pod in (steps[p].pod, bound.get(p)))
+            linked = (pod for p in relations.linked(position) for pod in (moves[p].pod, bound.get(p)))
             others = [pod for pod in linked if pod and pod.node]
-            own_old = [as_detached(steps[position].pod)] if steps[position].surge else []
-            cases = _worst_cases(world, bound[position], others)
-            if not all(_fits(world, pod, [*own_old, *beside]) for pod, beside in cases):
+            own_old = [as_detached(moves[position].pod)] if moves[position].surge else []
+            cases = _worst_cases(snapshot, bound[position], others)
+            if not all(_fits(snapshot, pod, [*own_old, *beside]) for pod, beside in cases):
                 found.add(position)
     return found
 
 
 def _worst_cases(
-    world: World, pod: PodInfo, others: Sequence[PodInfo]
+    snapshot: Snapshot, pod: PodInfo, others: Sequence[PodInfo]
 ) -> Iterator[tuple[PodInfo, Sequence[PodInfo]]]:
     """The pod with one sort of rule, and the others that are there when that rule is hardest to meet."""
     if pod.affinity:
@@ -89,15 +91,15 @@ def _worst_cases(
         drawn = replace(pod, spread=())
         yield drawn, ()
         yield from ((drawn, [other]) for other in others)
-    slots = world.ledger.slots
+    slots = snapshot.ledger.slots
     for key in dict.fromkeys(spread.topology_key for spread in pod.spread):
         domain = slots[pod.node or ""].node.labels.get(key)
         crowd = [other for other in others if slots[other.node or ""].node.labels.get(key) == domain]
         yield replace(pod, affinity=()), crowd
 
 
-def _fits(world: World, pod: PodInfo, beside: Iterable[PodInfo]) -> bool:
+def _fits(snapshot: Snapshot, pod: PodInfo, beside: Iterable[PodInfo]) -> bool:
     with ExitStack() as stack:
         for other in beside:
-            stack.callback(world.put(other))
-        return world.misfit(replace(pod, node=None), pod.node or "") is None
+            stack.callback(snapshot.put(other))
+        return snapshot.misfit(replace(pod, node=None), pod.node or "") is None

@@ -5,16 +5,16 @@ from collections.abc import Hashable, Sequence
 
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import selects, untolerated_taint
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.targets import Targets
 
 
 class Symmetry:
-    def __init__(self, world: World, targets: Targets, relations: Relations) -> None:
-        self._world, self._targets, self._relations = world, targets, relations
+    def __init__(self, snapshot: Snapshot, targets: Targets, relations: Relations) -> None:
+        self._snapshot, self._targets, self._relations = snapshot, targets, relations
         self._domain_sizes = {
-            key: Counter(slot.node.labels.get(key) for slot in world.ledger.slots.values())
+            key: Counter(slot.node.labels.get(key) for slot in snapshot.ledger.slots.values())
             for key in relations.topology_keys
         }
 
@@ -22,17 +22,17 @@ class Symmetry:
         """Whether the pods only repel each other, and no old pod reaches beyond its own node."""
         if not self._relations.behind.keys().isdisjoint(group):
             return False
-        steps = [self._relations.steps[position] for position in group]
-        pods = [pod for step in steps for pod in (step.pod, step.replacement) if pod]
+        moves = [self._relations.moves[position] for position in group]
+        pods = [pod for move in moves for pod in (move.pod, move.replacement) if pod]
         claims = Counter(
-            (step.pod.namespace, claim)
-            for step in steps
-            for claim in {c for pod in (step.pod, step.replacement) if pod for c in pod.volumes.claims}
+            (move.pod.namespace, claim)
+            for move in moves
+            for claim in {c for pod in (move.pod, move.replacement) if pod for c in pod.volumes.claims}
         )
         if any(pod.affinity or pod.spread for pod in pods) or max(claims.values(), default=0) > 1:
             return False
         keys = {term.topology_key for pod in pods for term in pod.anti_affinity}
-        sources = [self._world.ledger.slots[name].node for name in {s.pod.node for s in steps} if name]
+        sources = [self._snapshot.ledger.slots[name].node for name in {s.pod.node for s in moves} if name]
         return all(
             key not in node.labels or self._domain_sizes[key][node.labels[key]] == 1
             for node in sources
@@ -40,7 +40,9 @@ class Symmetry:
         )
 
     def nodes_for(self, ordered: Sequence[PodInfo], plain: Sequence[PodInfo]) -> "NodeLikeness":
-        return NodeLikeness(self._world, self._targets, self._relations, self._domain_sizes, ordered, plain)
+        return NodeLikeness(
+            self._snapshot, self._targets, self._relations, self._domain_sizes, ordered, plain
+        )
 
 
 class NodeLikeness:
@@ -48,17 +50,17 @@ class NodeLikeness:
 
     def __init__(
         self,
-        world: World,
+        snapshot: Snapshot,
         targets: Targets,
         relations: Relations,
         domain_sizes: dict[str, Counter[str | None]],
         ordered: Sequence[PodInfo],
         plain: Sequence[PodInfo],
     ) -> None:
-        self._world, self._targets, self._relations = world, targets, relations
+        self._snapshot, self._targets, self._relations = snapshot, targets, relations
         self._domain_sizes = domain_sizes
         self._ordered = list(
-            {(relations.traits(p), world.shape(p), p.affinity, p.spread): p for p in ordered}.values()
+            {(relations.traits(p), snapshot.shape(p), p.affinity, p.spread): p for p in ordered}.values()
         )
         self._allowed = list(dict.fromkeys(targets.allowed(pod) for pod in (*ordered, *plain)))
         self._total: Counter[str] = Counter()
@@ -88,7 +90,7 @@ class NodeLikeness:
         return (
             tuple(value if value is None or sizes[value] > 1 else True for value, sizes in domains),
             tuple(
-                (selects(p, node), not untolerated_taint(p, node), not self._world.models.misfit(p, node))
+                (selects(p, node), not untolerated_taint(p, node), not self._snapshot.models.misfit(p, node))
                 for p in self._ordered
                 if p.spread
             ),
@@ -99,7 +101,7 @@ class NodeLikeness:
         traits = self._relations.traits(resident)
         if traits not in self._matters:
             self._matters[traits] = any(
-                traits == self._relations.traits(pod) or self._world.interacts(pod, resident)
+                traits == self._relations.traits(pod) or self._snapshot.interacts(pod, resident)
                 for pod in self._ordered
             )
         return traits if self._matters[traits] else None

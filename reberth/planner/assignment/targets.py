@@ -8,11 +8,10 @@ from reberth.model.ledger import Slot
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import NodeTerm, Selector
-from reberth.placement.rules.volumes.claims import Claims
 from reberth.placement.rules.fit import Misfit, shortfall
-from reberth.placement.snapshot import World
-from reberth.planner.result import DrainRequest
-from reberth.planner.eligibility.sources import selector_of
+from reberth.placement.rules.volumes.claims import Claims
+from reberth.placement.snapshot import Snapshot
+from reberth.planner.request import PlanRequest
 
 _HOSTNAME = "kubernetes.io/hostname"
 
@@ -23,21 +22,20 @@ Bars = Mapping[str, Mapping[str, Misfit]]
 class Targets:
     """The nodes that are not being drained, numbered by name as the search wants them."""
 
-    def __init__(self, world: World, request: DrainRequest) -> None:
-        self._world = world
+    def __init__(self, snapshot: Snapshot, request: PlanRequest) -> None:
+        self._snapshot = snapshot
         self._request = request
-        wishes = request.spec.targets
-        self._required = _required(request)
-        self._preference = selector_of(wishes.preferred) if wishes else None
+        self._required = request.policy.required_targets
+        self._preference = request.policy.preferred_targets
         self._bars: Bars = {}
         self._confined: frozenset[str] = frozenset()
         self._avoided: Mapping[str, frozenset[str]] = {}
         sources = set(request.nodes)
-        self._number([name for name in world.ledger.slots if name not in sources])
+        self._number([name for name in snapshot.ledger.slots if name not in sources])
 
     def _number(self, names: Iterable[str]) -> None:
         self.names = sorted(names)
-        slots, preference = self._world.ledger.slots, self._preference
+        slots, preference = self._snapshot.ledger.slots, self._preference
         self._nodes = nodes = [slots[name].node for name in self.names]
         self.usable = _usable(nodes, self._request, self._required)
         self.preferred = frozenset(
@@ -81,11 +79,11 @@ class Targets:
         return other
 
     def slot(self, index: int) -> Slot:
-        return self._world.ledger.slots[self.names[index]]
+        return self._snapshot.ledger.slots[self.names[index]]
 
     def rooms(self, resources: Sequence[str]) -> list[list[int]]:
         """For each resource, how much of it each target has free now."""
-        slots = self._world.ledger.slots
+        slots = self._snapshot.ledger.slots
         rooms = [slots[name].free for name in self.names]
         return [[room.get(resource, 0) for room in rooms] for resource in resources]
 
@@ -93,7 +91,7 @@ class Targets:
         nodes = self._open_to(pod)
         if self._avoided and (models := self._avoided.get(pod.uid)):
             if (key := (nodes, models)) not in self._off_models:
-                model_of = self._world.ledger.model_of
+                model_of = self._snapshot.ledger.model_of
                 self._off_models[key] = frozenset(i for i in nodes if model_of(self._nodes[i]) not in models)
             nodes = self._off_models[key]
         if pod.uid not in self._confined:
@@ -103,9 +101,9 @@ class Targets:
         return self._favoured[nodes]
 
     def _open_to(self, pod: PodInfo) -> frozenset[int]:
-        shape = self._world.shape(pod)
+        shape = self._snapshot.shape(pod)
         if shape not in self._allowed:
-            self._allowed[shape] = frozenset(self._world.admitting(pod, self._nodes, self.usable))
+            self._allowed[shape] = frozenset(self._snapshot.admitting(pod, self._nodes, self.usable))
         if not (barred := self._bars.get(pod.uid)):
             return self._allowed[shape]
         if pod.uid not in self._unbarred:
@@ -115,33 +113,31 @@ class Targets:
         return self._unbarred[pod.uid]
 
     def objection(self, pod: PodInfo, name: str) -> Misfit | None:
-        return _objection(self._world, self._request, self._required, pod, name) or self.barred(pod).get(name)
+        return _objection(self._snapshot, self._request, self._required, pod, name) or self.barred(pod).get(
+            name
+        )
 
     def room_on_wrong_models(self, pod: PodInfo) -> list[Misfit]:
         """A verdict for each node that has room for the pod, and that only its GpuProfile keeps it off."""
-        world = self._world
+        snapshot = self._snapshot
         return [
             verdict
-            for slot in map(self.slot, self.usable if world.models.ruled_out(pod) else ())
-            if (verdict := world.models.misfit(pod, slot.node))
+            for slot in map(self.slot, self.usable if snapshot.models.ruled_out(pod) else ())
+            if (verdict := snapshot.models.misfit(pod, slot.node))
             and not shortfall(pod.requests, slot.free)
-            and not world.fixed_misfit(pod, slot.node, any_model=True)
+            and not snapshot.fixed_misfit(pod, slot.node, any_model=True)
         ]
 
     def barred(self, pod: PodInfo) -> Mapping[str, Misfit]:
         return self._bars.get(pod.uid, {})
 
 
-def objection(world: World, request: DrainRequest, pod: PodInfo, name: str) -> Misfit | None:
+def objection(snapshot: Snapshot, request: PlanRequest, pod: PodInfo, name: str) -> Misfit | None:
     """Stricter than the scheduler: a pod that tolerates a sick or cordoned node is not sent there."""
-    return _objection(world, request, _required(request), pod, name)
+    return _objection(snapshot, request, request.policy.required_targets, pod, name)
 
 
-def _required(request: DrainRequest) -> Selector | None:
-    return selector_of(request.spec.targets.required) if request.spec.targets else None
-
-
-def _usable(nodes: Sequence[NodeInfo], request: DrainRequest, required: Selector | None) -> list[int]:
+def _usable(nodes: Sequence[NodeInfo], request: PlanRequest, required: Selector | None) -> list[int]:
     """The positions at which `_objection` leaves the answer to the pod's own rules."""
     return [
         index
@@ -153,9 +149,9 @@ def _usable(nodes: Sequence[NodeInfo], request: DrainRequest, required: Selector
 
 
 def _objection(
-    world: World, request: DrainRequest, required: Selector | None, pod: PodInfo, name: str
+    snapshot: Snapshot, request: PlanRequest, required: Selector | None, pod: PodInfo, name: str
 ) -> Misfit | None:
-    node = world.ledger.slots[name].node
+    node = snapshot.ledger.slots[name].node
     if required and not required.matches(node.labels):
         return Misfit("TargetsRequired", "is kept off nodes that do not match targets.required")
     if node.unschedulable:
@@ -164,7 +160,7 @@ def _objection(
         return Misfit("NodeNotReady", "is kept off nodes that are not Ready")
     if name in request.avoid:
         return Misfit("HoldFailed", "is kept off nodes on which a hold has failed, or that are being drained")
-    return world.fixed_misfit(pod, node)
+    return snapshot.fixed_misfit(pod, node)
 
 
 def is_tied(pod: PodInfo, claims: Claims) -> bool:

@@ -8,72 +8,76 @@ from dataclasses import replace as with_fields
 from msgspec.structs import replace
 
 from reberth.placement.rules.fit import shortfall
-from reberth.placement.snapshot import World
-from reberth.planner.result import Step
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.sequences import in_sequences
+from reberth.planner.result import PlannedMove
 
 
-def carry_out(world: World, step: Step, stack: ExitStack) -> None:
+def carry_out(snapshot: Snapshot, move: PlannedMove, stack: ExitStack) -> None:
     """The stack undoes it."""
-    stack.callback(world.remove(step.pod.uid))
-    if step.replacement:
-        stack.callback(world.put(replace(step.replacement, node=step.target)))
+    stack.callback(snapshot.remove(move.pod.uid))
+    if move.replacement:
+        stack.callback(snapshot.put(replace(move.replacement, node=move.target)))
 
 
-def in_waves(world: World, steps: Sequence[Step]) -> list[Step]:
+def in_waves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove]:
     """The steps must work one at a time in this order. Each goes as early as leaves that true of the rest."""
-    result: list[Step] = []
+    result: list[PlannedMove] = []
     with ExitStack() as stack:
         number = 0
-        while steps:
-            wave, steps = _next_wave(world, steps)
-            taken = max((step.sequence or 0 for step in result), default=0)
-            targets = dict(enumerate(step.target for step in wave))
-            for step in in_sequences(world, Relations(world, wave), targets):
-                sequence = None if step.sequence is None else taken + step.sequence
-                result.append(with_fields(step, wave=number, sequence=sequence))
-            for step in wave:
-                carry_out(world, step, stack)
+        while moves:
+            wave, moves = _next_wave(snapshot, moves)
+            taken = max((move.sequence or 0 for move in result), default=0)
+            targets = dict(enumerate(move.target for move in wave))
+            for move in in_sequences(snapshot, Relations(snapshot, wave), targets):
+                sequence = None if move.sequence is None else taken + move.sequence
+                result.append(with_fields(move, wave=number, sequence=sequence))
+            for move in wave:
+                carry_out(snapshot, move, stack)
             number += 1
     return result
 
 
-def _next_wave(world: World, steps: Sequence[Step]) -> tuple[list[Step], list[Step]]:
-    relations = Relations(world, steps)
-    wave: list[Step] = []
-    later: dict[int, Step] = {}
+def _next_wave(
+    snapshot: Snapshot, moves: Sequence[PlannedMove]
+) -> tuple[list[PlannedMove], list[PlannedMove]]:
+    relations = Relations(snapshot, moves)
+    wave: list[PlannedMove] = []
+    later: dict[int, PlannedMove] = {}
     room: dict[str, Counter[str]] = {}
-    for position, step in enumerate(steps):
+    for position, move in enumerate(moves):
         ahead = (*relations.linked(position), *relations.behind.get(position, ())) if later else ()
         goes = not any(other in later for other in ahead)
-        if goes and step.replacement and (target := step.target):
-            free = room.setdefault(target, Counter(world.ledger.slots[target].free))
-            needs = step.replacement.requests
-            goes = not shortfall(needs, free) and _leaves_room(step, free, wave, list(later.values()))
+        if goes and move.replacement and (target := move.target):
+            free = room.setdefault(target, Counter(snapshot.ledger.slots[target].free))
+            needs = move.replacement.requests
+            goes = not shortfall(needs, free) and _leaves_room(move, free, wave, list(later.values()))
             if goes:
                 free.subtract(needs)
         if goes:
-            wave.append(step)
+            wave.append(move)
         else:
-            later[position] = step
+            later[position] = move
     assert wave, "the first step has room"
     return wave, list(later.values())
 
 
-def _leaves_room(step: Step, free: Counter[str], wave: Sequence[Step], passed: Sequence[Step]) -> bool:
+def _leaves_room(
+    move: PlannedMove, free: Counter[str], wave: Sequence[PlannedMove], passed: Sequence[PlannedMove]
+) -> bool:
     """Whether the steps that this one overtakes still have room on its target, each in its turn."""
-    if not any(other.target == step.target for other in passed):
+    if not any(other.target == move.target for other in passed):
         return True
     free = free.copy()
-    free.subtract(step.replacement.requests if step.replacement else {})
+    free.subtract(move.replacement.requests if move.replacement else {})
     for other in wave:
-        if other.pod.node == step.target:
+        if other.pod.node == move.target:
             free.update(other.pod.requests)
     for other in passed:
-        if other.pod.node == step.target:
+        if other.pod.node == move.target:
             free.update(other.pod.requests)
-        elif other.target == step.target and other.replacement:
+        elif other.target == move.target and other.replacement:
             if shortfall(other.replacement.requests, free):
                 return False
             free.subtract(other.replacement.requests)

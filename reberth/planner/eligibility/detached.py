@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from reberth.api import names
 from reberth.api.workload import TEMPLATE_HASH_LABEL
 from reberth.model.pod import PodInfo
-from reberth.placement.snapshot import Undo, World
+from reberth.placement.snapshot import Snapshot, Undo
 
 
 def detached_from(pod: PodInfo | None) -> str | None:
@@ -21,6 +21,6 @@ def as_detached(pod: PodInfo) -> PodInfo:
     return replace(pod, labels=labels, owner=None, surging=True)
 
 
-def make_way(world: World, pod: PodInfo, *, surge: bool) -> Undo:
+def make_way(snapshot: Snapshot, pod: PodInfo, *, surge: bool) -> Undo:
     """Makes of the old pod what it is when its replacement binds."""
-    return world.put(as_detached(pod)) if surge else world.remove(pod.uid)
+    return snapshot.put(as_detached(pod)) if surge else snapshot.remove(pod.uid)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from reberth.api.moves import Action, Blocker
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
-from reberth.planner.result import Step, blocker
 from reberth.planner.eligibility.owners import controller_if
+from reberth.planner.result import PlannedMove, blocker
 
 _EXIT_CODES = (143, 137)  # on SIGTERM, and on SIGKILL after the grace period
 _CONDITIONS = {
@@ -36,23 +36,23 @@ def job_objection(pod: PodInfo, job: Json, evictions: int = 1) -> Blocker | None
     )
 
 
-def review_jobs(steps: Sequence[Step], objects: Objects) -> tuple[list[Blocker], list[str]]:
+def review_jobs(moves: Sequence[PlannedMove], objects: Objects) -> tuple[list[Blocker], list[str]]:
     by_job = defaultdict(list)
-    for step in steps:
-        if step.action in (Action.MOVE, Action.EVICT) and controller_if("Job", step.pod, objects):
-            by_job[step.pod.namespace, step.pod.owner].append(step)
+    for move in moves:
+        if move.action in (Action.MOVE, Action.EVICT) and controller_if("Job", move.pod, objects):
+            by_job[move.pod.namespace, move.pod.owner].append(move)
     blockers, warnings = [], []
     for group in by_job.values():
         job = controller_if("Job", group[0].pod, objects) or {}
         title = f"Job {group[0].pod.namespace}/{job['metadata']['name']}"
         # Under the other policy a pod is among the failures from the moment that it terminates.
         counted_late = job["spec"].get("podReplacementPolicy") == "Failed"
-        evictions = sum(counted_late or not step.pod.terminating for step in group)
-        for step in (step for step in group if not step.pod.terminating):
-            if step.action == Action.EVICT:
-                if why := _why_it_fails(step.pod, job, evictions):
+        evictions = sum(counted_late or not move.pod.terminating for move in group)
+        for move in (move for move in group if not move.pod.terminating):
+            if move.action == Action.EVICT:
+                if why := _why_it_fails(move.pod, job, evictions):
                     warnings.append(f"{title} will fail, since a rule says Evict: {why}.")
-            elif objection := job_objection(step.pod, job, evictions):
+            elif objection := job_objection(move.pod, job, evictions):
                 blockers.append(objection)
             else:
                 warnings.append(

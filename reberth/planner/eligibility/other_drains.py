@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from reberth.api import names, workload
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
-from reberth.planner.result import DrainRequest
 from reberth.planner.eligibility.sources import is_hold
+from reberth.planner.request import PlanRequest
 
 
-def being_moved(pods: Sequence[PodInfo], ledger: Ledger, request: DrainRequest) -> bool:
+def being_moved(pods: Sequence[PodInfo], ledger: Ledger, request: PlanRequest) -> bool:
     """Whether another drain holds room for these pods' workloads, or waits for one of them to be Ready."""
     marked = (name for name, slot in ledger.slots.items() if names.DRAINING_LABEL in slot.node.labels)
     if set(marked) <= set(request.nodes):

@@ -15,15 +15,16 @@ from reberth.model.decode import selector_from_json
 from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Selector
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.detached import detached_from
-from reberth.planner.result import DrainRequest, Step, blocker
-from reberth.planner.eligibility.pdb_allowance import allowance_of
 from reberth.planner.eligibility.other_drains import being_moved
 from reberth.planner.eligibility.owners import chain_of
+from reberth.planner.eligibility.pdb_allowance import allowance_of
 from reberth.planner.eligibility.replacement import replacement_for
 from reberth.planner.eligibility.revisions import templates_of
 from reberth.planner.eligibility.surge import deployment_of
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import PlannedMove, blocker
 
 _REASON = "DisruptionBudget"
 
@@ -32,71 +33,71 @@ _REASON = "DisruptionBudget"
 class BudgetReview:
     blockers: list[Blocker] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    queues: list[list[Step]] = field(default_factory=list)
+    queues: list[list[PlannedMove]] = field(default_factory=list)
     """Steps that must go one at a time."""
     last: set[str] = field(default_factory=set)
     """UIDs of the pods that must come last in their queue, since they spend a budget for good."""
 
 
-def review_budgets(steps: Sequence[Step], world: World, request: DrainRequest) -> BudgetReview:
+def review_budgets(moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest) -> BudgetReview:
     result = BudgetReview()
     by_namespace = defaultdict(list)
-    for step in steps:
-        if step.evicts and step.pod.phase != "Pending":  # no budget is asked about a pending pod
-            by_namespace[step.pod.namespace].append(step)
+    for move in moves:
+        if move.evicts and move.pod.phase != "Pending":  # no budget is asked about a pending pod
+            by_namespace[move.pod.namespace].append(move)
     for namespace, group in by_namespace.items():
-        budgets = world.objects.all("PodDisruptionBudget", namespace)
+        budgets = snapshot.objects.all("PodDisruptionBudget", namespace)
         selectors = {
             name: selector
             for name, budget in sorted(budgets.items())
             if (selector := selector_from_json(dig(budget, "spec", "selector"))) is not None
         }
         covered = defaultdict(list)
-        for step in group:
-            matching = [name for name, selector in selectors.items() if selector.matches(step.pod.labels)]
+        for move in group:
+            matching = [name for name, selector in selectors.items() if selector.matches(move.pod.labels)]
             if len(matching) > 1:
                 listed = ", ".join(_title(name, selectors[name]) for name in matching)
                 message = f"is under more than one budget ({listed}), so Kubernetes never evicts it. "
-                result.blockers.append(blocker(step.pod, _REASON, message + "Narrow their selectors."))
+                result.blockers.append(blocker(move.pod, _REASON, message + "Narrow their selectors."))
             elif matching:
-                covered[matching[0]].append(step)
+                covered[matching[0]].append(move)
         for name, under in covered.items():
-            _review_one(budgets[name], selectors[name], under, world, request, result)
+            _review_one(budgets[name], selectors[name], under, snapshot, request, result)
     return result
 
 
 def _review_one(
     budget: Json,
     selector: Selector,
-    steps: list[Step],
-    world: World,
-    request: DrainRequest,
+    moves: list[PlannedMove],
+    snapshot: Snapshot,
+    request: PlanRequest,
     result: BudgetReview,
 ) -> None:
-    namespace, title = steps[0].pod.namespace, _title(budget["metadata"]["name"], selector)
-    pods = [pod for pod in world.ledger.pods_in(namespace).values() if selector.matches(pod.labels)]
-    allowance = allowance_of(budget, pods, world.objects)
+    namespace, title = moves[0].pod.namespace, _title(budget["metadata"]["name"], selector)
+    pods = [pod for pod in snapshot.ledger.pods_in(namespace).values() if selector.matches(pod.labels)]
+    allowance = allowance_of(budget, pods, snapshot.objects)
     healthy, desired = allowance.healthy, allowance.desired
-    if healthy < allowance.possible and being_moved(pods, world.ledger, request):
+    if healthy < allowance.possible and being_moved(pods, snapshot.ledger, request):
         healthy = allowance.possible
-    if passing := {pod.uid for pod in pods if detached_from(pod)} - {step.pod.uid for step in steps}:
+    if passing := {pod.uid for pod in pods if detached_from(pod)} - {move.pod.uid for move in moves}:
         # Each goes once its replacement is Ready, so the two count as one.
         healthy = min(healthy, sum(not (p.terminating or p.finished or p.uid in passing) for p in pods))
     spare = 0 if allowance.broken else healthy - desired
     numbers = allowance.broken or f"it wants {desired} Ready, and has {healthy}"
 
-    def block(blocked: Sequence[Step], message: str) -> None:
-        result.blockers += [blocker(step.pod, _REASON, message) for step in blocked]
+    def block(blocked: Sequence[PlannedMove], message: str) -> None:
+        result.blockers += [blocker(move.pod, _REASON, message) for move in blocked]
 
     # The Eviction API lets an unready pod go for nothing while the budget is met, unless it wants none.
     always = budget["spec"].get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
     if not (always or spare > 0 or (spare == 0 and desired > 0)):
         message = f"is not Ready, and {title} keeps it: {numbers}. "
-        unready = [step for step in steps if not step.pod.ready]
+        unready = [move for move in moves if not move.pod.ready]
         block(
             unready, message + "Fix the pod, or set the budget's unhealthyPodEvictionPolicy to AlwaysAllow."
         )
-    ready = [step for step in steps if step.pod.ready]
+    ready = [move for move in moves if move.pod.ready]
     if spare < 1:
         if allowance.broken:
             way_out = "Correct the budget."
@@ -106,16 +107,18 @@ def _review_one(
             way_out = "Add a replica, or relax the budget."
         # A surge brings its own share: by the time of its eviction, one more pod is Ready.
         just_met = spare == 0 and not allowance.broken
-        for step in (step for step in ready if not (just_met and step.surge)):
-            could_surge = just_met and step.action == Action.MOVE and deployment_of(step.pod, world.objects)
+        for move in (move for move in ready if not (just_met and move.surge)):
+            could_surge = (
+                just_met and move.action == Action.MOVE and deployment_of(move.pod, snapshot.objects)
+            )
             surge = " Or set moveStrategy: SurgeFirst." if could_surge else ""
-            block([step], f"cannot be evicted under {title}: {numbers}. {way_out}{surge}")
+            block([move], f"cannot be evicted under {title}: {numbers}. {way_out}{surge}")
         return
 
-    unheld = [step for step in ready if step.action == Action.EVICT]
+    unheld = [move for move in ready if move.action == Action.EVICT]
     if len(unheld) < spare:
         return
-    lost = _with_nowhere_to_go(unheld, world, request)
+    lost = _with_nowhere_to_go(unheld, snapshot, request)
     if len(lost) > spare:
         message = (
             f"is one of {len(lost)} pods that would be evicted and not run again, but {title} can spare "
@@ -128,30 +131,32 @@ def _review_one(
             f"In {namespace}, {title} can spare {spare} of {len(unheld)} pods that have no room held. "
             "The drain stalls if their replacements do not turn Ready."
         )
-    if len(unheld) < len(steps) or lost:
-        result.queues.append(steps)
-        result.last |= {step.pod.uid for step in lost or unheld}
+    if len(unheld) < len(moves) or lost:
+        result.queues.append(moves)
+        result.last |= {move.pod.uid for move in lost or unheld}
 
 
-def _with_nowhere_to_go(steps: Sequence[Step], world: World, request: DrainRequest) -> list[Step]:
+def _with_nowhere_to_go(
+    moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest
+) -> list[PlannedMove]:
     """Those with no controller, or whose replacement finds no free room now."""
-    nodes = [n for n, slot in world.ledger.slots.items() if slot.node.ready and n not in request.nodes]
+    nodes = [n for n, slot in snapshot.ledger.slots.items() if slot.node.ready and n not in request.nodes]
     lost = []
     with ExitStack() as undo:
-        for step in steps:
-            undo.callback(world.remove(step.pod.uid))
-            new = _successor(step.pod, world)
-            node = next((name for name in nodes if world.misfit(new, name) is None), None) if new else None
+        for move in moves:
+            undo.callback(snapshot.remove(move.pod.uid))
+            new = _successor(move.pod, snapshot)
+            node = next((name for name in nodes if snapshot.misfit(new, name) is None), None) if new else None
             if new and node:
-                undo.callback(world.put(replace(new, node=node)))
+                undo.callback(snapshot.put(replace(new, node=node)))
             else:
-                lost.append(step)
+                lost.append(move)
     return lost
 
 
-def _successor(pod: PodInfo, world: World) -> PodInfo | None:
-    chain = chain_of(pod, world.objects)
-    return replacement_for(pod, templates_of(pod, chain, world.objects)) if chain else None
+def _successor(pod: PodInfo, snapshot: Snapshot) -> PodInfo | None:
+    chain = chain_of(pod, snapshot.objects)
+    return replacement_for(pod, templates_of(pod, chain, snapshot.objects)) if chain else None
 
 
 def _title(name: str, selector: Selector) -> str:

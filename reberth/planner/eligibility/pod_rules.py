@@ -7,8 +7,8 @@ from reberth.api.base import LabelSelector
 from reberth.api.pod_rules import PodRule, RuleAction
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Requirement, Selector
-from reberth.planner.result import DrainRequest
 from reberth.planner.eligibility.owners import Link
+from reberth.planner.request import PlanRequest
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,10 @@ class Ruling:
     """Where the rule is written."""
 
 
-def ruling_for(pod: PodInfo, chain: Sequence[Link], request: DrainRequest) -> Ruling | None:
+def ruling_for(pod: PodInfo, chain: Sequence[Link], request: PlanRequest) -> Ruling | None:
     kinds = {link.owner.kind for link in chain}
     for where, rules in (
-        ("spec.podRules", request.spec.pod_rules or ()),
+        ("spec.podRules", request.policy.pod_rules),
         ("the chart's drain.podRules", request.default_rules),
     ):
         for position, rule in enumerate(rules):

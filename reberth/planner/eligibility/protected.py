@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from reberth.api import names
 from reberth.api.moves import Blocker
 from reberth.model.pod import PodInfo
-from reberth.planner.result import blocker
 from reberth.planner.eligibility.owners import Link
+from reberth.planner.result import blocker
 
 _GROUP_LABELS = (
     "scheduling.x-k8s.io/pod-group",

@@ -18,37 +18,39 @@ from reberth.model.resources import (
     parse_quantity,
 )
 from reberth.model.selectors import Requirement
-from reberth.planner.result import Step, blocker
 from reberth.planner.eligibility.owners import controller_if
 from reberth.planner.eligibility.surge import OR_EVICT_FIRST
+from reberth.planner.result import PlannedMove, blocker
 
 
-def review_quotas(steps: Sequence[Step], objects: Objects) -> tuple[list[Blocker], list[list[Step]]]:
+def review_quotas(
+    moves: Sequence[PlannedMove], objects: Objects
+) -> tuple[list[Blocker], list[list[PlannedMove]]]:
     """The pods that a quota has no room to surge, and those that it has room for only one at a time."""
-    charges: dict[tuple[str, str, str], list[tuple[Step, int]]] = defaultdict(list)
-    for step in (step for step in steps if step.surge):
-        namespace = step.pod.namespace
-        spec = dig(controller_if("ReplicaSet", step.pod, objects), "spec", "template", "spec", default={})
+    charges: dict[tuple[str, str, str], list[tuple[PlannedMove, int]]] = defaultdict(list)
+    for move in (move for move in moves if move.surge):
+        namespace = move.pod.namespace
+        spec = dig(controller_if("ReplicaSet", move.pod, objects), "spec", "template", "spec", default={})
         for name, quota in sorted(objects.all("ResourceQuota", namespace).items()):
-            if covers(quota, step.pod, spec):
-                usage = usage_of((step.replacement or step.pod).requests, spec)
+            if covers(quota, move.pod, spec):
+                usage = usage_of((move.replacement or move.pod).requests, spec)
                 for key in sorted(usage.keys() & dig(quota, "status", "hard", default={}).keys()):
-                    charges[namespace, name, key].append((step, usage[key]))
+                    charges[namespace, name, key].append((move, usage[key]))
 
     blockers: dict[str, Blocker] = {}
     queues = []
     for (namespace, name, key), charged in charges.items():
         resource, hard, used = standing(objects.all("ResourceQuota", namespace)[name], key)
-        for step, amount in charged:
+        for move, amount in charged:
             if used + amount > hard:
                 message = (
                     f"needs {describe(resource, amount)} more of ResourceQuota {name} while its replacement "
                     f"starts, and {key} is at {figure(resource, used)} of {figure(resource, hard)}. "
                     f"Raise the quota, {OR_EVICT_FIRST}"
                 )
-                blockers.setdefault(step.pod.uid, blocker(step.pod, "SurgeQuota", message))
+                blockers.setdefault(move.pod.uid, blocker(move.pod, "SurgeQuota", message))
         if used + sum(amount for _, amount in charged) > hard:
-            queues.append([step for step, _ in charged])
+            queues.append([move for move, _ in charged])
     return list(blockers.values()), queues
 
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 from reberth.api.base import seconds
 from reberth.api.moves import Blocker
-from reberth.placement.snapshot import World
-from reberth.planner.result import DrainRequest, Step
-from reberth.planner.eligibility.pdbs import review_budgets
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.jobs import review_jobs
 from reberth.planner.eligibility.ordered import review_ordered_sets
 from reberth.planner.eligibility.owners import ordinal_of
+from reberth.planner.eligibility.pdbs import review_budgets
 from reberth.planner.eligibility.quotas import review_quotas
 from reberth.planner.eligibility.surge import evicted_first
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import PlannedMove
 
 MOST_PODS = 1000
 """Each pod has an entry in the resource's status, which etcd bounds."""
@@ -21,7 +22,7 @@ _USUAL_GRACE = 30
 
 @dataclass(frozen=True)
 class Review:
-    steps: list[Step]
+    moves: list[PlannedMove]
     """All that were given, in the order in which they have to go."""
     blockers: list[Blocker]
     warnings: list[str]
@@ -34,29 +35,29 @@ def too_many(count: int) -> Blocker | None:
     return Blocker(reason="TooManyPods", message=message)
 
 
-def review(steps: Sequence[Step], world: World, request: DrainRequest) -> Review:
+def review(moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest) -> Review:
     """Call it while the world still has the pods where they are. It changes nothing."""
-    if refusal := too_many(len(steps)):
-        return Review(list(steps), [refusal], [])
-    failing, warnings = review_jobs(steps, world.objects)
-    stuck, sets = review_ordered_sets(steps, world, request)
-    budgets = review_budgets(steps, world, request)
-    over_quota, in_turn = review_quotas(steps, world.objects)
+    if refusal := too_many(len(moves)):
+        return Review(list(moves), [refusal], [])
+    failing, warnings = review_jobs(moves, snapshot.objects)
+    stuck, sets = review_ordered_sets(moves, snapshot, request)
+    budgets = review_budgets(moves, snapshot, request)
+    over_quota, in_turn = review_quotas(moves, snapshot.objects)
     return Review(
-        _in_order(steps, [*sets, *budgets.queues, *in_turn], budgets.last),
+        _in_order(moves, [*sets, *budgets.queues, *in_turn], budgets.last),
         [*failing, *stuck, *budgets.blockers, *over_quota],
         [
             *warnings,
             *budgets.warnings,
-            *evicted_first(steps, world.objects, request),
-            *_slow_to_end(steps, request),
+            *evicted_first(moves, snapshot.objects, request),
+            *_slow_to_end(moves, request),
         ],
     )
 
 
-def _slow_to_end(steps: Sequence[Step], request: DrainRequest) -> list[str]:
-    limit = request.spec.pod_ready_timeout
-    slowest = max((step.pod for step in steps if step.evicts), key=lambda pod: pod.grace, default=None)
+def _slow_to_end(moves: Sequence[PlannedMove], request: PlanRequest) -> list[str]:
+    limit = request.policy.pod_ready_timeout
+    slowest = max((move.pod for move in moves if move.evicts), key=lambda pod: pod.grace, default=None)
     if slowest is None or slowest.grace <= max(seconds(limit), _USUAL_GRACE):
         return []
     return [
@@ -65,14 +66,16 @@ def _slow_to_end(steps: Sequence[Step], request: DrainRequest) -> list[str]:
     ]
 
 
-def _in_order(steps: Sequence[Step], queues: Sequence[Sequence[Step]], last: Collection[str]) -> list[Step]:
+def _in_order(
+    moves: Sequence[PlannedMove], queues: Sequence[Sequence[PlannedMove]], last: Collection[str]
+) -> list[PlannedMove]:
     """Gives each queue a number. Queues that share a pod become one."""
     numbers: dict[str, int] = {}
     for number, queue in enumerate(queue for queue in queues if len(queue) > 1):
-        joined = {numbers.get(step.pod.uid) for step in queue}
+        joined = {numbers.get(move.pod.uid) for move in queue}
         numbers |= {uid: number for uid, old in numbers.items() if old in joined}
-        numbers |= {step.pod.uid: number for step in queue}
-    queued = [replace(step, sequence=numbers[step.pod.uid]) for step in steps if step.pod.uid in numbers]
+        numbers |= {move.pod.uid: number for move in queue}
+    queued = [replace(move, sequence=numbers[move.pod.uid]) for move in moves if move.pod.uid in numbers]
     # From the highest ordinal down, so that a pod that does not come back holds up no other.
-    queued.sort(key=lambda step: (step.sequence, step.pod.uid in last, -ordinal_of(step.pod)))
-    return [step for step in steps if step.pod.uid not in numbers] + queued
+    queued.sort(key=lambda move: (move.sequence, move.pod.uid in last, -ordinal_of(move.pod)))
+    return [move for move in moves if move.pod.uid not in numbers] + queued

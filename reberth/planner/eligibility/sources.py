@@ -3,18 +3,11 @@
 from collections.abc import Iterable
 
 from reberth.api import names
-from reberth.api.base import LabelSelector
 from reberth.api.moves import Blocker
 from reberth.api.nodedrain import NodeDrainSpec
-from reberth.model.decode import selector_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
-from reberth.model.selectors import Selector
-from reberth.planner.result import DrainRequest
-
-
-def selector_of(selector: LabelSelector | None) -> Selector | None:
-    return None if selector is None else selector_from_json(selector.to_json())
+from reberth.planner.request import PlanRequest, selector_of
 
 
 def select_nodes(ledger: Ledger, spec: NodeDrainSpec) -> tuple[tuple[str, ...], list[Blocker]]:
@@ -58,15 +51,14 @@ def belongs_to_node(pod: PodInfo) -> bool:
     return pod.owner is not None and pod.owner.kind == "DaemonSet"
 
 
-def pods_to_clear(ledger: Ledger, request: DrainRequest) -> list[PodInfo]:
+def pods_to_clear(ledger: Ledger, request: PlanRequest) -> list[PodInfo]:
     pods: Iterable[PodInfo] = (pod for node in request.nodes for pod in ledger.pods_on(node).values())
-    selector = selector_of(request.spec.pod_selector) or Selector()
     return sorted(
         (
             pod
             for pod in pods
             if pod.uid not in request.handled
-            and selector.matches(pod.labels)
+            and request.pod_selector.matches(pod.labels)
             and not belongs_to_node(pod)
             and not is_hold(pod, request.operator_namespace)
         ),

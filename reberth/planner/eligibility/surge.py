@@ -9,11 +9,12 @@ from reberth.model.decode import selector_from_json
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Selector
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.detached import as_detached, make_way
-from reberth.planner.result import DrainRequest, Step, blocker
 from reberth.planner.eligibility.owners import chain_of
 from reberth.planner.eligibility.revisions import templates_of
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import PlannedMove, blocker
 
 OR_EVICT_FIRST = "or use moveStrategy: EvictFirst."
 _SHARED_MODES = frozenset({"ReadWriteMany", "ReadOnlyMany"})
@@ -27,17 +28,17 @@ def deployment_of(pod: PodInfo, objects: Objects) -> Json | None:
     return chain[1].body if chain[0].owner.name == f"{chain[1].owner.name}-{template_hash}" else None
 
 
-def with_strategy(step: Step, objects: Objects, request: DrainRequest) -> Step | Blocker:
+def with_strategy(move: PlannedMove, objects: Objects, request: PlanRequest) -> PlannedMove | Blocker:
     """A pod that is not Ready has no service to keep up, and its replacement may never be Ready either."""
-    pod = step.pod
-    if not request.surge or step.action != Action.MOVE or not pod.ready:
-        return step
+    pod = move.pod
+    if not request.policy.surge or move.action != Action.MOVE or not pod.ready:
+        return move
     if (deployment := deployment_of(pod, objects)) is None:
-        return step
-    return next(_objections(pod, deployment, objects), replace(step, surge=True))
+        return move
+    return next(_objections(pod, deployment, objects), replace(move, surge=True))
 
 
-def _objections(pod: PodInfo, deployment: Json, objects: Objects) -> Iterator[Step | Blocker]:
+def _objections(pod: PodInfo, deployment: Json, objects: Objects) -> Iterator[PlannedMove | Blocker]:
     title = f"Deployment {deployment['metadata']['name']}"
     if dig(deployment, "spec", "strategy", "type") == "Recreate":
         message = f"may not run beside its replacement: {title} has the strategy Recreate. Change that, "
@@ -73,28 +74,28 @@ def _choosing_by_hash(pod: PodInfo, objects: Objects) -> Iterator[str]:
                 yield f"{kind} {name}"
 
 
-def evicted_first(steps: Sequence[Step], objects: Objects, request: DrainRequest) -> list[str]:
+def evicted_first(moves: Sequence[PlannedMove], objects: Objects, request: PlanRequest) -> list[str]:
     """A warning for each workload that was to have no downtime, and will have some."""
-    if not request.surge:
+    if not request.policy.surge:
         return []
     warnings = []
-    for step in steps:
-        if step.replacement is None or step.surge:
+    for move in moves:
+        if move.replacement is None or move.surge:
             continue
-        if deployment_of(step.pod, objects):
-            warnings.append(f"{step.pod.key} is evicted first, since it is not Ready.")
+        if deployment_of(move.pod, objects):
+            warnings.append(f"{move.pod.key} is evicted first, since it is not Ready.")
         else:
-            what = (step.to_move().workload or f"Pod/{step.pod.name}").replace("/", " ")
+            what = (move.to_status().workload or f"Pod/{move.pod.name}").replace("/", " ")
             warnings.append(
-                f"In {step.pod.namespace}, {what} is evicted first: SurgeFirst works for Deployments only."
+                f"In {move.pod.namespace}, {what} is evicted first: SurgeFirst works for Deployments only."
             )
     return list(dict.fromkeys(warnings))
 
 
-def in_its_own_way(pod: PodInfo, new: PodInfo, world: World, node: str) -> Blocker:
+def in_its_own_way(pod: PodInfo, new: PodInfo, snapshot: Snapshot, node: str) -> Blocker:
     """`node` would take the replacement, were the old pod gone."""
-    undo = make_way(world, pod, surge=True)
-    verdict = world.misfit(new, node)
+    undo = make_way(snapshot, pod, surge=True)
+    verdict = snapshot.misfit(new, node)
     undo()
     spread = verdict is not None and verdict.rule == "PodTopologySpread"
     message = (

@@ -8,33 +8,34 @@ from reberth.api.pod_rules import RuleAction
 from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.detached import detached_from
-from reberth.planner.result import DrainRequest, Step, blocker
-from reberth.planner.eligibility.protected import caution
 from reberth.planner.eligibility.jobs import job_objection
 from reberth.planner.eligibility.owners import Link, chain_of
+from reberth.planner.eligibility.pod_rules import ruling_for
+from reberth.planner.eligibility.protected import caution
 from reberth.planner.eligibility.replacement import go_to_different_nodes, replacement_for
 from reberth.planner.eligibility.revisions import Templates, templates_of
-from reberth.planner.eligibility.pod_rules import ruling_for
 from reberth.planner.eligibility.surge import still_detached, with_strategy
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import PlannedMove, blocker
 
 
-def triage(pod: PodInfo, objects: Objects, request: DrainRequest) -> Step | Blocker:
+def triage(pod: PodInfo, objects: Objects, request: PlanRequest) -> PlannedMove | Blocker:
     chain = chain_of(pod, objects)
     ruling = ruling_for(pod, chain, request)
     action = ruling.action if ruling else None
     if action in (RuleAction.SKIP, RuleAction.WAIT):
-        return Step(pod, Action(action))
+        return PlannedMove(pod, Action(action))
     if pod.terminating:
-        return Step(pod, Action.EVICT)
+        return PlannedMove(pod, Action.EVICT)
     if ruling and action == RuleAction.REFUSE:
         message = f"matches {ruling.source}, which says Refuse. Remove the pod, or put another rule first."
         return blocker(pod, "RefusedByRule", message)
 
-    verdict: Step | Blocker
+    verdict: PlannedMove | Blocker
     if action == RuleAction.EVICT:
-        verdict = Step(pod, Action.EVICT)
+        verdict = PlannedMove(pod, Action.EVICT)
     elif deployment := detached_from(pod):
-        verdict = Step(pod, Action.EVICT) if pod.finished else still_detached(pod, deployment)
+        verdict = PlannedMove(pod, Action.EVICT) if pod.finished else still_detached(pod, deployment)
     elif action is None and (objection := caution(pod, chain)):
         verdict = objection
     elif chain:
@@ -43,15 +44,15 @@ def triage(pod: PodInfo, objects: Objects, request: DrainRequest) -> Step | Bloc
         verdict = _unmanaged(pod, request, must_move=action == RuleAction.MOVE)
 
     volumes = pod.volumes.disk_empty_dirs
-    if isinstance(verdict, Step) and volumes and not request.spec.delete_empty_dir_data:
+    if isinstance(verdict, PlannedMove) and volumes and not request.policy.delete_empty_dir_data:
         message = (
             f"would lose the data in its emptyDir {', '.join(volumes)}. Set deleteEmptyDirData to allow that."
         )
         return blocker(pod, "EmptyDirData", message)
-    return with_strategy(verdict, objects, request) if isinstance(verdict, Step) else verdict
+    return with_strategy(verdict, objects, request) if isinstance(verdict, PlannedMove) else verdict
 
 
-def _managed(pod: PodInfo, chain: Sequence[Link], objects: Objects) -> Step | Blocker:
+def _managed(pod: PodInfo, chain: Sequence[Link], objects: Objects) -> PlannedMove | Blocker:
     own = chain[0]
     if own.built_in and (own.body is None or dig(own.body, "metadata", "deletionTimestamp")):
         message = (
@@ -74,13 +75,13 @@ def _managed(pod: PodInfo, chain: Sequence[Link], objects: Objects) -> Step | Bl
             "Finish, pause or undo the rollout."
         )
         return blocker(pod, "RolloutInProgress", message)
-    return Step(pod, Action.MOVE, replacement_for(pod, templates))
+    return PlannedMove(pod, Action.MOVE, replacement_for(pod, templates))
 
 
-def _unmanaged(pod: PodInfo, request: DrainRequest, *, must_move: bool) -> Step | Blocker:
-    policy = request.spec.unmanaged_pods
+def _unmanaged(pod: PodInfo, request: PlanRequest, *, must_move: bool) -> PlannedMove | Blocker:
+    policy = request.policy.unmanaged_pods
     if policy == UnmanagedPods.DELETE and not must_move:
-        return Step(pod, Action.EVICT)
+        return PlannedMove(pod, Action.EVICT)
     if policy != UnmanagedPods.RECREATE:
         choices = "Recreate, since a rule says Move" if must_move else "Recreate or Delete"
         way_out = f"Set unmanagedPods to {choices}" if pod.node in request.nodes else "Run it as a Job"
@@ -91,4 +92,4 @@ def _unmanaged(pod: PodInfo, request: DrainRequest, *, must_move: bool) -> Step 
             "Set the chart's value drain.allowRecreate to true."
         )
         return blocker(pod, "RecreateNotAllowed", message)
-    return Step(pod, Action.RECREATE, replacement_for(pod, Templates()))
+    return PlannedMove(pod, Action.RECREATE, replacement_for(pod, Templates()))

@@ -8,17 +8,18 @@ from msgspec.structs import replace
 from reberth.api.moves import Action, Blocker
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU, Resources, is_gpu
-from reberth.placement.snapshot import World
-from reberth.planner.eligibility.consent import consents, movable_in
-from reberth.planner.eligibility.detached import make_way
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.explain import unmodelled_blocker
-from reberth.planner.result import DrainRequest, Step, blocker
-from reberth.solver.packing.problem import Row
-from reberth.solver.min_moves import Mover, Resident
-from reberth.planner.eligibility.sources import belongs_to_node, is_hold
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.eligibility import Review, review, triage
+from reberth.planner.eligibility.consent import consents, movable_in
+from reberth.planner.eligibility.detached import make_way
 from reberth.planner.eligibility.protected import caution
+from reberth.planner.eligibility.sources import belongs_to_node, is_hold
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import PlannedMove, blocker
+from reberth.solver.min_moves import Mover, Resident
+from reberth.solver.packing.problem import Row
 
 
 class Extras:
@@ -26,29 +27,29 @@ class Extras:
 
     def __init__(
         self,
-        world: World,
-        request: DrainRequest,
+        snapshot: Snapshot,
+        request: PlanRequest,
         wanting: Sequence[PodInfo],
-        steps: Sequence[Step] = (),
+        moves: Sequence[PlannedMove] = (),
         *,
         may_slow: frozenset[str] | None = None,
     ) -> None:
-        """`wanting` are the pods that the room is for, and `steps` those that the plan has in any case.
+        """`wanting` are the pods that the room is for, and `moves` those that the plan has in any case.
 
         With `may_slow`, only the pods with those UIDs may go to a slower model of GPU.
         """
         self._may_slow = may_slow
         self._slower: dict[str, frozenset[str]] = {}
-        self.world, self.request, self.targets = (
-            world,
+        self.snapshot, self.request, self.targets = (
+            snapshot,
             request,
-            Targets(world, request).avoiding(self._slower),
+            Targets(snapshot, request).avoiding(self._slower),
         )
-        self._given = [Step(s.pod, s.action, s.replacement, surge=s.surge) for s in steps]
+        self._given = [PlannedMove(s.pod, s.action, s.replacement, surge=s.surge) for s in moves]
         self.ceiling = min((pod.priority for pod in wanting), default=None)
         """No extra has a higher priority, whichever of those pods it turns out to make room for."""
-        self._namespaces = movable_in(world.objects)
-        self._slots = [world.ledger.slots[name] for name in self.targets.names]
+        self._namespaces = movable_in(snapshot.objects)
+        self._slots = [snapshot.ledger.slots[name] for name in self.targets.names]
         asked = {resource for pod in wanting for resource in pod.requests}
         known = asked.union(*{tuple(slot.node.allocatable) for slot in self._slots})
         self.gpu_kinds = sorted(filter(is_gpu, known), key=lambda r: (r not in asked, r != GPU, r)) or [GPU]
@@ -56,7 +57,7 @@ class Extras:
         self._sizes: dict[int, tuple[Row, int]] = {}
         self._neighbours: dict[str, list[Resident]] = {}
         self._reviews: dict[frozenset[str], Review] = {}
-        self.steps: dict[str, Step] = {}
+        self.moves: dict[str, PlannedMove] = {}
         """By UID, for the pods that have passed triage."""
         self.objections: list[Blocker] = []
         """Why pods that consent, and that the search wanted to move, have to stay."""
@@ -96,42 +97,42 @@ class Extras:
 
     def mover(self, resident: Resident) -> Mover | None:
         """A replacement that is smaller than its pod counts as no smaller."""
-        pod = self.world.ledger.pods[resident.key]
+        pod = self.snapshot.ledger.pods[resident.key]
         if (why_not := caution(pod, ())) and why_not.reason == "DoNotDisrupt":  # whatever a pod rule says
             cause = why_not.message.rpartition(". ")[0]
             return self._stays(blocker(pod, why_not.reason, f"{cause}. Remove that, if it may make room."))
-        step = triage(pod, self.world.objects, self.request)
-        if isinstance(step, Blocker):
-            return self._stays(step)
-        if step.action != Action.MOVE or step.replacement is None:
-            message = f"would get the action {step.action}, and only Move makes room for others."
+        move = triage(pod, self.snapshot.objects, self.request)
+        if isinstance(move, Blocker):
+            return self._stays(move)
+        if move.action != Action.MOVE or move.replacement is None:
+            message = f"would get the action {move.action}, and only Move makes room for others."
             return self._stays(blocker(pod, "NotMovable", f"{message} Add a pod rule that says Move."))
-        if why := self.world.unmodelled(step.replacement):
+        if why := self.snapshot.unmodelled(move.replacement):
             return self._stays(unmodelled_blocker(pod, why))
-        self.steps[pod.uid] = step
+        self.moves[pod.uid] = move
         if self.review([pod.uid]).blockers:
             return None
-        mover = self.mover_of(step.replacement, step)
+        mover = self.mover_of(move.replacement, move)
         return mover._replace(need=tuple(map(max, mover.need, resident.size)))
 
-    def mover_of(self, new: PodInfo, step: Step | None = None) -> Mover:
-        if step and self._may_slow is not None and step.pod.uid not in self._may_slow:
-            self._slower[new.uid] = self.world.models.slower(new, step.pod.node)
+    def mover_of(self, new: PodInfo, move: PlannedMove | None = None) -> Mover:
+        if move and self._may_slow is not None and move.pod.uid not in self._may_slow:
+            self._slower[new.uid] = self.snapshot.models.slower(new, move.pod.node)
         need, allowed = self.row(new.requests), self.targets.allowed(new)
         if new.requests.keys() - self.resources:
             return Mover(need, frozenset())
-        if not self.world.depends_on_neighbours(new):
+        if not self.snapshot.depends_on_neighbours(new):
             return Mover(need, allowed)
-        undo = make_way(self.world, step.pod, surge=step.surge) if step else None
+        undo = make_way(self.snapshot, move.pod, surge=move.surge) if move else None
         bodiless, names = replace(new, requests=dict.fromkeys(new.requests, 0)), self.targets.names
-        welcome = frozenset(node for node in allowed if self.world.misfit(bodiless, names[node]) is None)
+        welcome = frozenset(node for node in allowed if self.snapshot.misfit(bodiless, names[node]) is None)
         if undo:
             undo()
         if len(welcome) == len(allowed):
             return Mover(need, allowed)
-        own = step.pod.uid if step else None
+        own = move.pod.uid if move else None
         others = [pod for s in self._given if s.pod.uid != own for pod in (s.pod, s.replacement) if pod]
-        may_change = any(self.world.interacts(new, pod) for pod in others) or any(
+        may_change = any(self.snapshot.interacts(new, pod) for pod in others) or any(
             pod.key != own for pod in self.neighbours(new)
         )
         return Mover(need, allowed, welcome) if may_change else Mover(need, welcome)
@@ -139,8 +140,8 @@ class Extras:
     def neighbours(self, new: PodInfo) -> list[Resident]:
         """The pods that may move, and whose place bears on where this one fits."""
         if new.uid not in self._neighbours:
-            pods, interacts = self.world.ledger.pods, self.world.interacts
-            minds = self.world.depends_on_neighbours(new)
+            pods, interacts = self.snapshot.ledger.pods, self.snapshot.interacts
+            minds = self.snapshot.depends_on_neighbours(new)
             found = [pod for pod in self.everyone if interacts(new, pods[pod.key])] if minds else []
             self._neighbours[new.uid] = found
         return self._neighbours[new.uid]
@@ -149,8 +150,8 @@ class Extras:
         """Of these extras, together with the given steps."""
         key = frozenset(uids)
         if key not in self._reviews:
-            steps = sorted((self.steps[uid] for uid in key), key=lambda step: step.pod.key)
-            found = self._reviews[key] = review([*steps, *self._given], self.world, self.request)
+            moves = sorted((self.moves[uid] for uid in key), key=lambda move: move.pod.key)
+            found = self._reviews[key] = review([*moves, *self._given], self.snapshot, self.request)
             self.objections += found.blockers
         return self._reviews[key]
 

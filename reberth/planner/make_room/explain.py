@@ -32,7 +32,7 @@ def why_no_shift(
     looks = count()
     longer = shift(goal, referee, MOST_EXTRA_MOVES, lambda: next(looks) >= _LOOKS or expired(), patient=False)
     if isinstance(longer, Found):
-        needed = sum(step.pod.uid in extras.steps for step in longer.plan.steps)
+        needed = sum(move.pod.uid in extras.moves for move in longer.plan.moves)
         made = extras.request.moves_made
         allows = f"{most} more after the {made} made" if made else str(most)
         takes = (

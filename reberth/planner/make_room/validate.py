@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
 from reberth.planner.assignment import preemption
+from reberth.planner.assignment.waves import carry_out, in_waves
 from reberth.planner.eligibility.detached import make_way
 from reberth.planner.make_room.candidates import Extras
-from reberth.planner.result import Plan, Step
-from reberth.solver.packing.problem import Row
+from reberth.planner.result import Plan, PlannedMove
 from reberth.solver.min_moves import Mover, Resident, Rules, Shift, Transfer, in_order
-from reberth.planner.assignment.waves import carry_out, in_waves
+from reberth.solver.packing.problem import Row
 
 _MOST_ORDERS = 300
 
@@ -23,13 +23,13 @@ class Referee(Rules[Plan]):
     """The extras move first. `ending` then says whether what they moved for has come about."""
 
     def __init__(self, extras: Extras, free: Sequence[Row], wanting: Sequence[PodInfo]) -> None:
-        self.extras, self.world = extras, extras.world
+        self.extras, self.snapshot = extras, extras.snapshot
         self._free, self._wanting = free, wanting
         self._stuck: dict[str, bool] = {}
 
-    def ending(self, plan: Shift, moved: Sequence[Step]) -> Plan | None:
+    def ending(self, plan: Shift, moved: Sequence[PlannedMove]) -> Plan | None:
         """The steps that follow the extras', and the cleared nodes. In the world the extras have moved."""
-        cleared = sorted({move.pod.node for move in plan.moves}.intersection(plan.emptied))
+        cleared = sorted({relocation.pod.node for relocation in plan.moves}.intersection(plan.emptied))
         return Plan([], cleared=tuple(self.extras.targets.names[node] for node in cleared))
 
     def newcomers(self, ending: Plan) -> Sequence[PodInfo]:
@@ -46,30 +46,30 @@ class Referee(Rules[Plan]):
         return not self.extras.review(pod.key for pod in pods).blockers
 
     def suspects(self, moved: Sequence[Resident]) -> Iterable[Resident]:
-        new = [*self._wanting, *filter(None, (self.extras.steps[pod.key].replacement for pod in moved))]
+        new = [*self._wanting, *filter(None, (self.extras.moves[pod.key].replacement for pod in moved))]
         return [other for pod in new for other in self.extras.neighbours(pod)]
 
     def judge(self, plan: Shift) -> Plan | None:
-        reviewed = self.extras.review(move.pod.key for move in plan.moves)
-        turns = {step.pod.uid: turn for turn, step in enumerate(reviewed.steps)}
-        moved = self._in_order(sorted(plan.moves, key=lambda move: turns[move.pod.key]))
+        reviewed = self.extras.review(relocation.pod.key for relocation in plan.moves)
+        turns = {move.pod.uid: turn for turn, move in enumerate(reviewed.moves)}
+        moved = self._in_order(sorted(plan.moves, key=lambda relocation: turns[relocation.pod.key]))
         if moved is None:
             return None
         with ExitStack() as stack:
-            for step in moved:
-                carry_out(self.world, step, stack)
+            for move in moved:
+                carry_out(self.snapshot, move, stack)
             ending = self.ending(plan, moved)
-        if ending is None or self._is_preempted([*moved, *ending.steps], self.newcomers(ending)):
+        if ending is None or self._is_preempted([*moved, *ending.moves], self.newcomers(ending)):
             return None
-        steps = [
-            with_fields(step, sequence=reviewed.steps[turns[step.pod.uid]].sequence)
-            for step in (*moved, *ending.steps)
+        moves = [
+            with_fields(move, sequence=reviewed.moves[turns[move.pod.uid]].sequence)
+            for move in (*moved, *ending.moves)
         ]
-        return Plan(steps, reviewed.warnings, cleared=ending.cleared)
+        return Plan(moves, reviewed.warnings, cleared=ending.cleared)
 
     def finished(self, plan: Plan, *, optimal: bool) -> Plan:
         """A plan that `judge` gave, with its waves."""
-        return with_fields(plan, steps=in_waves(self.world, plan.steps), optimal=optimal)
+        return with_fields(plan, moves=in_waves(self.snapshot, plan.moves), optimal=optimal)
 
     def limited(self, looks: int) -> Callable[[], bool]:
         """The `expired` of a search inside a verdict."""
@@ -82,40 +82,41 @@ class Referee(Rules[Plan]):
 
         return expired
 
-    def _in_order(self, moves: Sequence[Transfer]) -> list[Step] | None:
+    def _in_order(self, relocations: Sequence[Transfer]) -> list[PlannedMove] | None:
         names = self.extras.targets.names
-        steps = {
-            move: with_fields(self.extras.steps[move.pod.key], target=names[move.target]) for move in moves
+        moves = {
+            relocation: with_fields(self.extras.moves[relocation.pod.key], target=names[relocation.target])
+            for relocation in relocations
         }
 
-        def may_follow(done: Sequence[Transfer], move: Transfer) -> bool:
-            step = steps[move]
+        def may_follow(done: Sequence[Transfer], relocation: Transfer) -> bool:
+            move = moves[relocation]
             with ExitStack() as stack:
                 for earlier in done:
-                    carry_out(self.world, steps[earlier], stack)
-                stack.callback(make_way(self.world, step.pod, surge=step.surge))
-                return self.world.misfit(step.replacement or step.pod, names[move.target]) is None
+                    carry_out(self.snapshot, moves[earlier], stack)
+                stack.callback(make_way(self.snapshot, move.pod, surge=move.surge))
+                return self.snapshot.misfit(move.replacement or move.pod, names[relocation.target]) is None
 
-        new = [step.replacement for step in steps.values() if step.replacement]
-        plain = not any(map(self.world.depends_on_neighbours, new))
-        ordered = in_order(self._free, moves, self.limited(_MOST_ORDERS), None if plain else may_follow)
-        return None if ordered is None else [steps[move] for move in ordered]
+        new = [move.replacement for move in moves.values() if move.replacement]
+        plain = not any(map(self.snapshot.depends_on_neighbours, new))
+        ordered = in_order(self._free, relocations, self.limited(_MOST_ORDERS), None if plain else may_follow)
+        return None if ordered is None else [moves[relocation] for relocation in ordered]
 
-    def _is_preempted(self, steps: Sequence[Step], newcomers: Sequence[PodInfo]) -> bool:
-        lowest = min((step.replacement.priority for step in steps if step.replacement), default=None)
-        rivals = [] if lowest is None else preemption.contenders(self.world, lowest)
+    def _is_preempted(self, moves: Sequence[PlannedMove], newcomers: Sequence[PodInfo]) -> bool:
+        lowest = min((move.replacement.priority for move in moves if move.replacement), default=None)
+        rivals = [] if lowest is None else preemption.contenders(self.snapshot, lowest)
 
         def preempts(rival: PodInfo) -> bool:
             with ExitStack() as stack:
                 for pod in newcomers:
-                    stack.callback(self.world.put(pod))
-                return bool(preemption.ways_around(self.world, [rival], steps))
+                    stack.callback(self.snapshot.put(pod))
+                return bool(preemption.ways_around(self.snapshot, [rival], moves))
 
         return any(preempts(rival) and self._is_stuck(rival) for rival in rivals)
 
     def _is_stuck(self, rival: PodInfo) -> bool:
         if rival.uid not in self._stuck:
-            self._stuck[rival.uid] = preemption.is_stuck(self.world, rival)
+            self._stuck[rival.uid] = preemption.is_stuck(self.snapshot, rival)
         return self._stuck[rival.uid]
 
 
@@ -124,9 +125,9 @@ class ForOnePod(Referee):
         super().__init__(extras, free, [pod])
         self._pod = pod
 
-    def ending(self, plan: Shift, moved: Sequence[Step]) -> Plan | None:
+    def ending(self, plan: Shift, moved: Sequence[PlannedMove]) -> Plan | None:
         node = self.extras.targets.names[plan.nodes[0]]
-        return None if self.world.misfit(self._pod, node) else Plan([], cleared=(node,))
+        return None if self.snapshot.misfit(self._pod, node) else Plan([], cleared=(node,))
 
     def newcomers(self, ending: Plan) -> Sequence[PodInfo]:
         return [replace(self._pod, node=ending.cleared[0])]

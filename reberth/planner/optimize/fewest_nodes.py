@@ -12,14 +12,14 @@ from operator import add, ge, sub
 
 from reberth.planner.assignment.assign import problem_apart
 from reberth.planner.assignment.attempt import Attempt
-from reberth.planner.work_budget import Effort
-from reberth.planner.result import Step
+from reberth.planner.assignment.symmetry import Symmetry
+from reberth.planner.result import PlannedMove
+from reberth.planner.work_budget import WorkBudget
 from reberth.solver.packing import Problem, TimedOut
 from reberth.solver.packing.bounds import demands_of
 from reberth.solver.packing.nodes import nodes_of
 from reberth.solver.packing.problem import Row
 from reberth.solver.packing.shapes import shapes_of
-from reberth.planner.assignment.symmetry import Symmetry
 
 
 @dataclass(frozen=True)
@@ -30,17 +30,19 @@ class _Node:
     surroundings: Hashable
 
 
-def receivers(steps: Sequence[Step]) -> int:
-    return len({step.target for step in steps if step.target})
+def receivers(moves: Sequence[PlannedMove]) -> int:
+    return len({move.target for move in moves if move.target})
 
 
-def on_fewer_nodes(attempt: Attempt, than: int, effort: Effort) -> list[Step] | None:
+def on_fewer_nodes(attempt: Attempt, than: int, work: WorkBudget) -> list[PlannedMove] | None:
     """The plan with the fewest receiving nodes that was found, if they are fewer than `than`."""
-    size = len(attempt.targets.names) + len(attempt.relations.steps)
-    if than <= 1 or not effort.spend(5 * size):
+    size = len(attempt.targets.names) + len(attempt.relations.moves)
+    if than <= 1 or not work.spend(5 * size):
         return None
-    problem = problem_apart(attempt.world, attempt.targets, attempt.relations, lambda: not effort.spend(size))
-    if isinstance(problem, TimedOut) or not effort.spend(size * len(set(problem.allowed or ()))):
+    problem = problem_apart(
+        attempt.snapshot, attempt.targets, attempt.relations, lambda: not work.spend(size)
+    )
+    if isinstance(problem, TimedOut) or not work.spend(size * len(set(problem.allowed or ()))):
         return None
     demand, nodes = _survey(attempt, problem)
     best = None
@@ -49,16 +51,16 @@ def on_fewer_nodes(attempt: Attempt, than: int, effort: Effort) -> list[Step] | 
         nonlocal best, than
         if not chosen or not all(map(ge, _total(chosen), demand)):
             return False
-        steps = attempt.to(attempt.targets.only(node.index for node in chosen)).within(effort)
-        if steps is not None and receivers(steps) < than:
-            best, than = steps, receivers(steps)
-        return steps is not None
+        moves = attempt.to(attempt.targets.only(node.index for node in chosen)).within(work)
+        if moves is not None and receivers(moves) < than:
+            best, than = moves, receivers(moves)
+        return moves is not None
 
-    covering = _cover(nodes, demand, than - 1, effort)
+    covering = _cover(nodes, demand, than - 1, work)
     bisect_left(range(len(covering) + 1), True, key=lambda count: works(covering[:count]))
-    while than > 1 and any(map(works, _sets(nodes, demand, than - 1, effort))):
+    while than > 1 and any(map(works, _sets(nodes, demand, than - 1, work))):
         pass
-    return best and (_tightened(attempt, problem, nodes, best, effort) or best)
+    return best and (_tightened(attempt, problem, nodes, best, work) or best)
 
 
 def _survey(attempt: Attempt, problem: Problem) -> tuple[Row, list[_Node]]:
@@ -74,8 +76,10 @@ def _survey(attempt: Attempt, problem: Problem) -> tuple[Row, list[_Node]]:
     demand = tuple(amount for _, part in parts for amount in (part.pods, *part.total))
 
     relations = attempt.relations
-    ordered = [new for group in relations.groups for p in group if (new := relations.steps[p].replacement)]
-    likeness = Symmetry(attempt.world, attempt.targets, relations).nodes_for(ordered, ()) if ordered else None
+    ordered = [new for group in relations.groups for p in group if (new := relations.moves[p].replacement)]
+    likeness = (
+        Symmetry(attempt.snapshot, attempt.targets, relations).nodes_for(ordered, ()) if ordered else None
+    )
     nodes = []
     for index, room in enumerate(rooms):
         supply: list[int] = []
@@ -98,14 +102,14 @@ def _total(nodes: Sequence[_Node]) -> Row:
     return tuple(map(sum, zip(*(node.supply for node in nodes), strict=True)))
 
 
-def _cover(nodes: Sequence[_Node], demand: Row, most: int, effort: Effort) -> list[_Node]:
+def _cover(nodes: Sequence[_Node], demand: Row, most: int, work: WorkBudget) -> list[_Node]:
     """A good guess, best node first: each makes up the most of what those before it lack."""
     left, lacking = list(nodes), demand
     chosen: list[_Node] = []
-    while left and len(chosen) < most and max(lacking) > 0 and effort.spend(len(left) // 20):
+    while left and len(chosen) < most and max(lacking) > 0 and work.spend(len(left) // 20):
         shares, best = _share(left[0].supply, lacking, demand), 0
         for position, node in enumerate(left):
-            if _share(node.supply, demand, demand) <= shares or not effort.spend(1):
+            if _share(node.supply, demand, demand) <= shares or not work.spend(1):
                 break
             if (share := _share(node.supply, lacking, demand)) > shares:
                 shares, best = share, position
@@ -114,20 +118,20 @@ def _cover(nodes: Sequence[_Node], demand: Row, most: int, effort: Effort) -> li
     return (chosen + left)[:most]
 
 
-def _sets(nodes: Sequence[_Node], demand: Row, size: int, effort: Effort) -> Iterator[list[_Node]]:
+def _sets(nodes: Sequence[_Node], demand: Row, size: int, work: WorkBudget) -> Iterator[list[_Node]]:
     """Each set of that size which has enough in total, and has with each node those that dominate it."""
     size = min(size, len(nodes))
     columns = zip(*(node.supply for node in nodes), strict=True)
     if not nodes or not all(sum(sorted(c)[-size:]) >= d for c, d in zip(columns, demand, strict=True)):
         return
-    kept, above = _undominated(nodes, size, effort)
+    kept, above = _undominated(nodes, size, work)
     largest = [node.supply for node in kept]
     for position in reversed(range(len(kept) - 1)):
         largest[position] = tuple(map(max, largest[position], largest[position + 1]))
 
     chosen: list[int] = []
     totals, position = [(0,) * len(demand)], 0
-    while effort.spend(1 + len(chosen) // 16):
+    while work.spend(1 + len(chosen) // 16):
         missing = size - len(chosen)
         if not missing:
             if all(map(ge, totals[-1], demand)):
@@ -147,14 +151,14 @@ def _sets(nodes: Sequence[_Node], demand: Row, size: int, effort: Effort) -> Ite
         totals.pop()
 
 
-def _undominated(nodes: Sequence[_Node], size: int, effort: Effort) -> tuple[list[_Node], list[set[int]]]:
+def _undominated(nodes: Sequence[_Node], size: int, work: WorkBudget) -> tuple[list[_Node], list[set[int]]]:
     """The nodes that fewer than `size` dominate, and for each the positions of those that do."""
     kept: list[_Node] = []
     above: list[set[int]] = []
     peers: dict[Hashable, list[int]] = defaultdict(list)
     for node in nodes:
         alike = peers[node.surroundings]
-        if not effort.spend(1 + len(alike) // 8):
+        if not work.spend(1 + len(alike) // 8):
             break
         better = {position for position in alike if all(map(ge, kept[position].supply, node.supply))}
         if len(better) < size:
@@ -165,13 +169,13 @@ def _undominated(nodes: Sequence[_Node], size: int, effort: Effort) -> tuple[lis
 
 
 def _tightened(
-    attempt: Attempt, problem: Problem, nodes: Sequence[_Node], steps: Sequence[Step], effort: Effort
-) -> list[Step] | None:
+    attempt: Attempt, problem: Problem, nodes: Sequence[_Node], moves: Sequence[PlannedMove], work: WorkBudget
+) -> list[PlannedMove] | None:
     """The search takes the emptiest nodes. Each gives way here to the fullest that can take its pods."""
-    names, target = attempt.targets.names, {step.pod.uid: step.target for step in steps}
+    names, target = attempt.targets.names, {move.pod.uid: move.target for move in moves}
     loads = defaultdict(list)
-    for pod, step in enumerate(step for step in attempt.relations.steps if step.replacement):
-        loads[target[step.pod.uid]].append(pod)
+    for pod, move in enumerate(move for move in attempt.relations.moves if move.replacement):
+        loads[target[move.pod.uid]].append(pod)
     chosen = {names[node.index]: node for node in nodes if names[node.index] in loads}
     spare = sorted(
         (n for n in nodes if names[n.index] not in loads), key=lambda n: (problem.free[n.index], n.index)
@@ -190,4 +194,4 @@ def _tightened(
                 chosen[name] = other
                 spare.remove(other)
                 break
-    return attempt.to(attempt.targets.only(node.index for node in chosen.values())).within(effort.aside())
+    return attempt.to(attempt.targets.only(node.index for node in chosen.values())).within(work.aside())

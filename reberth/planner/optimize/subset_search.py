@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
-from reberth.planner.work_budget import Effort
+from reberth.planner.work_budget import WorkBudget
 from reberth.solver.packing import Packed, Problem, pack
 from reberth.solver.packing.bounds import demands_of
 from reberth.solver.packing.nodes import nodes_of
@@ -39,12 +39,12 @@ def bulk(need: Row, room: Row) -> tuple[int, Row]:
     return sum((amount << 32) // max(free, 1) for amount, free in zip(need, room, strict=True)), need
 
 
-def have_room(problem: Problem, pods: Sequence[int], effort: Effort) -> bool:
+def have_room(problem: Problem, pods: Sequence[int], work: WorkBudget) -> bool:
     """Whether a placement was found for these of the problem's pods."""
     size = 10 + len(problem.free) + len(pods)
     allowed = [problem.allowed[pod] for pod in pods] if problem.allowed else None
     part = Problem(problem.free, [problem.needs[pod] for pod in pods], allowed)
-    return not pods or (effort.spend(size) and isinstance(pack(part, effort.clock(size)), Packed))
+    return not pods or (work.spend(size) and isinstance(pack(part, work.clock(size)), Packed))
 
 
 def selections(
@@ -52,7 +52,7 @@ def selections(
     room: Row,
     fits: Callable[[list[int]], bool],
     wanted: Callable[[Row], bool],
-    effort: Effort,
+    work: WorkBudget,
 ) -> Iterator[list[int]]:
     """Each selection that fits and whose count by tier is wanted, larger ones early.
 
@@ -66,7 +66,7 @@ def selections(
         return
     safe = _most(len(everyone), lambda count: fits(everyone[:count]))
     counts: list[int] = []
-    while effort.spend(10 + (len(lots) + len(everyone) // 8) * len(room) // 4):
+    while work.spend(10 + (len(lots) + len(everyone) // 8) * len(room) // 4):
         if wanted(ceiling.above(counts, room)):
             chosen = [member for lot, n in zip(lots, counts, strict=False) for member in lot.members[:n]]
             if len(counts) < len(lots):

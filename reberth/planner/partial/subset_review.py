@@ -8,68 +8,71 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from reberth.api.moves import Blocker
-from reberth.placement.snapshot import World
-from reberth.planner.result import DrainRequest, Step, blocker
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility import Review, review
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import PlannedMove, blocker
 
 
 class Screening:
-    def __init__(self, whole: Review, world: World, request: DrainRequest) -> None:
+    def __init__(self, whole: Review, snapshot: Snapshot, request: PlanRequest) -> None:
         """Copies the world, which must still be as it was for the review of the whole."""
-        self._world, self._request = World(world.ledger, world.objects), request
-        self.cost = 50 + len(world.ledger.pods) // 20
+        self._snapshot, self._request = Snapshot(snapshot.ledger, snapshot.objects), request
+        self.cost = 50 + len(snapshot.ledger.pods) // 20
         """The effort that one review takes."""
         found = defaultdict(list)
         for one in whole.blockers:
             found[one.namespace, one.pod].append(one)
         self.blockers: list[Blocker] = []
         """One for each pod that cannot leave even alone."""
-        self.steps: list[Step] = []
+        self.moves: list[PlannedMove] = []
         """The others."""
         self._objections: dict[str, Blocker] = {}
         passes: dict[Hashable, bool] = {(): True}
-        for step in whole.steps:
-            blockers = found[step.pod.namespace, step.pod.name]
+        for move in whole.moves:
+            blockers = found[move.pod.namespace, move.pod.name]
             cause = tuple((one.namespace, one.message) for one in blockers)
             if cause not in passes:
-                passes[cause] = not self.review([step]).blockers
+                passes[cause] = not self.review([move]).blockers
             if not passes[cause]:
                 self.blockers.append(blockers[0])
                 continue
-            self.steps.append(step)
+            self.moves.append(move)
             if blockers:
-                self._objections[step.pod.uid] = blockers[0]
-        self._owners = {step.pod.owner for step in self.steps if step.pod.uid in self._objections}
+                self._objections[move.pod.uid] = blockers[0]
+        self._owners = {move.pod.owner for move in self.moves if move.pod.uid in self._objections}
 
-    def review(self, steps: Sequence[Step]) -> Review:
-        return review([replace(step, sequence=None) for step in steps], self._world, self._request)
+    def review(self, moves: Sequence[PlannedMove]) -> Review:
+        return review([replace(move, sequence=None) for move in moves], self._snapshot, self._request)
 
-    def is_rationed(self, step: Step) -> bool:
-        return step.pod.owner in self._owners
+    def is_rationed(self, move: PlannedMove) -> bool:
+        return move.pod.owner in self._owners
 
-    def ration(self, step: Step) -> Hashable:
+    def ration(self, move: PlannedMove) -> Hashable:
         """Steps with the same ration look the same to a review."""
-        if not self.is_rationed(step):
+        if not self.is_rationed(move):
             return None
-        pod = step.pod
-        own = None if step.replacement else (frozenset(pod.labels.items()), frozenset(pod.requests.items()))
-        return pod.owner, step.action, pod.ready, pod.terminating, own
+        pod = move.pod
+        own = None if move.replacement else (frozenset(pod.labels.items()), frozenset(pod.requests.items()))
+        return pod.owner, move.action, pod.ready, pod.terminating, own
 
-    def within_rations(self, steps: Sequence[Step], beside: Sequence[Step] = ()) -> list[Step]:
+    def within_rations(
+        self, moves: Sequence[PlannedMove], beside: Sequence[PlannedMove] = ()
+    ) -> list[PlannedMove]:
         """Those that pass when they are taken in turn, after the steps `beside`."""
-        taken = [step for step in beside if self.is_rationed(step)]
+        taken = [move for move in beside if self.is_rationed(move)]
         spent: set[Hashable] = set()
         passed = []
-        for step in steps:
-            if (ration := self.ration(step)) is not None:
-                if ration in spent or (step.evicts and self.review([*taken, step]).blockers):
+        for move in moves:
+            if (ration := self.ration(move)) is not None:
+                if ration in spent or (move.evicts and self.review([*taken, move]).blockers):
                     spent.add(ration)
                     continue
-                taken.append(step)
-            passed.append(step)
+                taken.append(move)
+            passed.append(move)
         return passed
 
-    def objection(self, step: Step) -> Blocker:
+    def objection(self, move: PlannedMove) -> Blocker:
         """Why a rationed pod stays."""
         message = "cannot leave with the others, as its Job or budget can spare no more. Drain again later."
-        return self._objections.get(step.pod.uid) or blocker(step.pod, "DisruptionBudget", message)
+        return self._objections.get(move.pod.uid) or blocker(move.pod, "DisruptionBudget", message)

@@ -10,7 +10,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, is_gpu
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.explain import explain
 from reberth.planner.result import OutOfTime
 from reberth.planner.transfer.placement import Seating, Seats
@@ -64,7 +64,7 @@ def queue_of(ledger: Ledger) -> list[PodInfo]:
 
 
 def fit(
-    world: World,
+    snapshot: Snapshot,
     pods: Sequence[PodInfo],
     expected: Sequence[PodInfo],
     shapes: Sequence[NodeShape],
@@ -75,9 +75,9 @@ def fit(
     A blocker's message reads on from "would not start there: ".
     """
     # 1. The cluster's own pods go first. One of lower priority gets the room that is there now, and no more.
-    seating, theirs = Seating(world, shapes, expired), {pod.uid for pod in expected}
-    queue = [pod for pod in queue_of(world.ledger) if pod.uid not in theirs]
-    world.honour_nominations()
+    seating, theirs = Seating(snapshot, shapes, expired), {pod.uid for pod in expected}
+    queue = [pod for pod in queue_of(snapshot.ledger) if pod.uid not in theirs]
+    snapshot.honour_nominations()
     left = seating.in_turn(queue)
     seating.in_turn_growing([pod for pod in left if pod.priority >= pods[0].priority])
 
@@ -104,23 +104,23 @@ def fit(
         return OutOfTime()
     why = _why_not(seating, over, len(pods))
     ahead = (
-        (_seated(world, queue), "that wait there"),
-        (_seated(world, expected), "of transfers in flight"),
+        (_seated(snapshot, queue), "that wait there"),
+        (_seated(snapshot, expected), "of transfers in flight"),
     )
     if counted := " and ".join(f"{number} {which}" for number, which in ahead if number):
         why.message += f" Pods that come first: {counted}."
     return why
 
 
-def _seated(world: World, pods: Iterable[PodInfo]) -> int:
-    return sum(bool(world.ledger.pods.get(pod.uid, pod).node) for pod in pods)
+def _seated(snapshot: Snapshot, pods: Iterable[PodInfo]) -> int:
+    return sum(bool(snapshot.ledger.pods.get(pod.uid, pod).node) for pod in pods)
 
 
 def _why_not(seating: Seating, over: Sequence[PodInfo], count: int) -> Blocker:
-    if not seating.world.ledger.slots:
+    if not seating.snapshot.ledger.slots:
         return Blocker(reason="NoNodes", message="the cluster has no node. Add one, or list its nodeShapes.")
     attempt = seating.attempt(over[:1])
-    why = explain(attempt.relations, attempt.world, attempt.targets)[0] if over else None
+    why = explain(attempt.relations, attempt.snapshot, attempt.targets)[0] if over else None
     if why is None or why.pod is None:
         message = "its pods do not fit together with the others. Add a node, or free some room."
         return Blocker(reason="NoPlacement", message=message)

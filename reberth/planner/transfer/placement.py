@@ -8,19 +8,19 @@ from msgspec.structs import replace
 
 from reberth.api.member_cluster import NodeShape
 from reberth.api.moves import Action
-from reberth.api.nodedrain import NodeDrainSpec
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.attempt import Attempt
 from reberth.planner.assignment.best_first import BestFirst, Rank
-from reberth.planner.work_budget import Effort
-from reberth.planner.result import DrainRequest, OutOfTime, Step
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import OutOfTime, PlannedMove
 from reberth.planner.transfer.scale_up import Counts, Spare
+from reberth.planner.work_budget import WorkBudget
 
-_NO_DRAIN = DrainRequest((), NodeDrainSpec())
+_NO_DRAIN = PlanRequest()
 
 
 @dataclass(frozen=True)
@@ -33,33 +33,33 @@ class Seats:
 
 
 class Seating:
-    def __init__(self, world: World, shapes: Sequence[NodeShape], expired: Callable[[], bool]) -> None:
-        self.world, self.spare, self._expired = world, Spare(world, shapes), expired
+    def __init__(self, snapshot: Snapshot, shapes: Sequence[NodeShape], expired: Callable[[], bool]) -> None:
+        self.snapshot, self.spare, self._expired = snapshot, Spare(snapshot, shapes), expired
 
     def attempt(self, pods: Iterable[PodInfo]) -> Attempt:
         """Each pod is planned as the replacement of one that is nowhere."""
-        steps = [Step(replace(pod, uid=f"before:{pod.uid}"), Action.MOVE, pod) for pod in pods]
-        return Attempt(self.world, Targets(self.world, _NO_DRAIN), Relations(self.world, steps), ())
+        moves = [PlannedMove(replace(pod, uid=f"before:{pod.uid}"), Action.MOVE, pod) for pod in pods]
+        return Attempt(self.snapshot, Targets(self.snapshot, _NO_DRAIN), Relations(self.snapshot, moves), ())
 
     def in_turn(self, pods: Sequence[PodInfo]) -> list[PodInfo]:
         """Binds each pod that fits when its turn comes, as a scheduler does. Returns the others."""
         if not pods:
             return []
-        world, targets = self.world, Targets(self.world, _NO_DRAIN)
+        snapshot, targets = self.snapshot, Targets(self.snapshot, _NO_DRAIN)
         best_first = BestFirst(pods, targets)
         used: dict[int, Rank] = {}
         no_room: set[Hashable] = set()
         left = []
         for pod in pods:
-            sort = world.shape(pod), frozenset(pod.requests.items())
+            sort = snapshot.shape(pod), frozenset(pod.requests.items())
             roomy = () if sort in no_room or self._expired() else best_first.nodes(pod, used)
-            index = next((i for i in roomy if not world.misfit(pod, targets.names[i])), None)
+            index = next((i for i in roomy if not snapshot.misfit(pod, targets.names[i])), None)
             if index is None:
                 left.append(pod)
-                if not world.depends_on_neighbours(pod):
+                if not snapshot.depends_on_neighbours(pod):
                     no_room.add(sort)
             else:
-                world.put(replace(pod, node=targets.names[index]))
+                snapshot.put(replace(pod, node=targets.names[index]))
                 used[index] = best_first.rank(index)
         return left
 
@@ -85,13 +85,13 @@ class Seating:
 
     def _fewer(self, pods: Sequence[PodInfo], counts: dict[int, int], first: Seats) -> Seats:
         """Does without as many of each shape as it can, the smallest shape first."""
-        effort = Effort(self._expired)
-        found = [first, self._with(pods, first.used, effort)]
+        work = WorkBudget(self._expired)
+        found = [first, self._with(pods, first.used, work)]
         for shape in reversed(counts):
             low = 0
-            while low < counts[shape] and effort.spend(sum(counts.values())):
+            while low < counts[shape] and work.spend(sum(counts.values())):
                 middle = (low + counts[shape]) // 2
-                found.append(self._with(pods, {**counts, shape: middle}, effort))
+                found.append(self._with(pods, {**counts, shape: middle}, work))
                 if isinstance(found[-1], Seats):
                     counts[shape] = middle
                 else:
@@ -99,16 +99,16 @@ class Seating:
         return min((seats for seats in found if isinstance(seats, Seats)), key=lambda seats: seats.offered)
 
     def _with(
-        self, pods: Sequence[PodInfo], counts: Counts, effort: Effort | None = None
+        self, pods: Sequence[PodInfo], counts: Counts, work: WorkBudget | None = None
     ) -> Seats | OutOfTime | None:
         added = self.spare.add(counts)
         try:
             attempt = self.attempt(pods)
-            steps = attempt.within(effort) if effort else attempt.run(self._expired)
-            if not isinstance(steps, list):
-                return OutOfTime() if steps is None else None
-            slots = self.world.ledger.slots
-            nodes = {s.replacement.uid: slots[s.target].node for s in steps if s.replacement and s.target}
+            moves = attempt.within(work) if work else attempt.run(self._expired)
+            if not isinstance(moves, list):
+                return OutOfTime() if moves is None else None
+            slots = self.snapshot.ledger.slots
+            nodes = {s.replacement.uid: slots[s.target].node for s in moves if s.replacement and s.target}
             taken = {node.name for node in nodes.values()}
             return Seats(nodes, len(added), Counter(self.spare.added[n] for n in added if n in taken))
         finally:

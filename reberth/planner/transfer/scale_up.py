@@ -12,7 +12,7 @@ from reberth.model.node import NodeInfo, Taint
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, PODS, from_thousandths, is_gpu, parse_quantity
 from reberth.placement.rules.fit import shortfall
-from reberth.placement.snapshot import Undo, World
+from reberth.placement.snapshot import Snapshot, Undo
 
 _HOSTNAME = "kubernetes.io/hostname"
 _POD_SLOTS = 110  # the kubelet's default
@@ -33,8 +33,8 @@ def nodes_left(shape: NodeShape, ledger: Ledger) -> int:
 
 
 class Spare:
-    def __init__(self, world: World, shapes: Sequence[NodeShape]) -> None:
-        self._world, self._shapes = world, shapes
+    def __init__(self, snapshot: Snapshot, shapes: Sequence[NodeShape]) -> None:
+        self._snapshot, self._shapes = snapshot, shapes
         self._nodes = [node_of(shape) for shape in shapes]
         self._serial = count(1)
         self.added: dict[str, int] = {}
@@ -43,9 +43,9 @@ class Spare:
 
     def most_for(self, pods: Sequence[PodInfo], *, useless_too: bool = False) -> dict[int, int]:
         """As many of each shape as these pods could use, and as can be had together. Largest shapes first."""
-        world, shapes = self._world, self._shapes
-        left = [nodes_left(shape, world.ledger) for shape in shapes]
-        sorts = [(world.shape(pod), frozenset(pod.requests.items())) for pod in pods] if any(left) else []
+        snapshot, shapes = self._snapshot, self._shapes
+        left = [nodes_left(shape, snapshot.ledger) for shape in shapes]
+        sorts = [(snapshot.shape(pod), frozenset(pod.requests.items())) for pod in pods] if any(left) else []
         examples, sizes = dict(zip(sorts, pods, strict=False)), Counter(sorts)
         most = {}
         for shape in sorted(range(len(shapes)), key=self._size, reverse=True):
@@ -53,7 +53,7 @@ class Spare:
             users = sum(
                 sizes[sort]
                 for sort, pod in examples.items()
-                if not shortfall(pod.requests, node.allocatable) and not world.fixed_misfit(pod, node)
+                if not shortfall(pod.requests, node.allocatable) and not snapshot.fixed_misfit(pod, node)
             )
             charged = [position for position, other in enumerate(shapes) if other.labels.items() <= labels]
             if number := min(users or int(useless_too), *(left[position] for position in charged)):
@@ -69,7 +69,7 @@ class Spare:
             for _ in range(number):
                 names.append(name := f"new node {next(self._serial)}")
                 self.added[name] = shape
-                self._undo[name] = self._world.put_node(
+                self._undo[name] = self._snapshot.put_node(
                     replace(node, name=name, labels={**node.labels, _HOSTNAME: name})
                 )
         return names
@@ -77,7 +77,7 @@ class Spare:
     def drop_empty(self, names: Iterable[str]) -> None:
         """An empty node would count in every spread, though nobody would add it."""
         for name in names:
-            if not self._world.ledger.pods_on(name):
+            if not self._snapshot.ledger.pods_on(name):
                 del self.added[name]
                 self._undo.pop(name)()
 

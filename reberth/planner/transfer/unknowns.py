@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from reberth.api.moves import Blocker
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.volumes.claims import Claims
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 
 NOT_MODELLED = "NotModelled"
 INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
@@ -38,13 +38,15 @@ def doubt_of_spec(pod: PodInfo) -> Blocker | None:
     return None
 
 
-def doubt_of_volumes(world: World, pods: Sequence[PodInfo], expected: Sequence[PodInfo]) -> Blocker | None:
-    pod, claims = pods[0], Claims(world.objects)
+def doubt_of_volumes(
+    snapshot: Snapshot, pods: Sequence[PodInfo], expected: Sequence[PodInfo]
+) -> Blocker | None:
+    pod, claims = pods[0], Claims(snapshot.objects)
     for claim in claims.of(pod):
         if claim.unusable:
             message = f"its pods use {claim.label}, which {claim.unusable}. Provide the storage there."
             return Blocker(reason="VolumeBinding", message=message)
-    others = {other.uid: other for other in (*world.ledger.pods_in(pod.namespace).values(), *expected)}
+    others = {other.uid: other for other in (*snapshot.ledger.pods_in(pod.namespace).values(), *expected)}
     live = [other for other in others.values() if other.namespace == pod.namespace and not other.finished]
     for name in pod.volumes.claims:
         claim = claims.named(pod.namespace, name)
@@ -52,5 +54,5 @@ def doubt_of_volumes(world: World, pods: Sequence[PodInfo], expected: Sequence[P
         if claim.disk and claim.modes == ("ReadWriteOnce",) and sharers > 1:
             # kube-scheduler would let them part, and one would wait for ever for the disk to attach.
             return not_modelled(f"{sharers} pods would share the ReadWriteOnce claim {name}")
-    why = world.unmodelled(pod)
+    why = snapshot.unmodelled(pod)
     return not_modelled(f"a pod {why.message}") if why else None

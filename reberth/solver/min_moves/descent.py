@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import Generic
 
-from reberth.solver.packing import Impossible, Packed, Problem, pack
 from reberth.solver.min_moves.draft import Cost, Draft, Seeker
 from reberth.solver.min_moves.order import in_order
 from reberth.solver.min_moves.problem import Resident, Shift, T, Transfer
 from reberth.solver.min_moves.rows import fewest_covering, fits
 from reberth.solver.min_moves.survey import Survey
+from reberth.solver.packing import Impossible, Packed, Problem, pack
 
 Branches = Iterator["Branches"]
 """Each is searched to its end before the next is asked for, and the draft is changed meanwhile."""

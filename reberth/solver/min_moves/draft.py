@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from reberth.solver.packing.problem import Row
 from reberth.solver.min_moves.problem import Mover, Resident
 from reberth.solver.min_moves.rows import NEVER, minus, plus
 from reberth.solver.min_moves.survey import Survey
+from reberth.solver.packing.problem import Row
 
 Cost = tuple[int, int]
 """Moves, and the GPUs of the pods that are moved."""

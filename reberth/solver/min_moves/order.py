@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from reberth.solver.packing.problem import Row
 from reberth.solver.min_moves.problem import Transfer
 from reberth.solver.min_moves.rows import fits, minus, plus
+from reberth.solver.packing.problem import Row
 
 MayFollow = Callable[[Sequence[Transfer], Transfer], bool]
 

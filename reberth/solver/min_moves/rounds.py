@@ -4,10 +4,10 @@ from collections.abc import Callable
 from itertools import count
 from typing import Generic
 
-from reberth.solver.packing import Impossible, TimedOut
 from reberth.solver.min_moves.descent import Best, Descent, Reach
 from reberth.solver.min_moves.problem import Found, Goal, Rules, T
 from reberth.solver.min_moves.survey import Survey
+from reberth.solver.packing import Impossible, TimedOut
 
 _WORK = 20_000
 """For one descent of the first round. Each further round has four times as much."""

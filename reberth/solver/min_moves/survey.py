@@ -4,9 +4,9 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Generic
 
-from reberth.solver.packing.problem import Row
 from reberth.solver.min_moves.problem import Goal, Mover, Resident, Rules, T
 from reberth.solver.min_moves.rows import NEVER, fewest_adding_up, fewest_covering, fits, shortage
+from reberth.solver.packing.problem import Row
 
 
 class Survey(Generic[T]):

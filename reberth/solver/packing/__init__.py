@@ -6,9 +6,9 @@ from reberth.solver.packing import presolve
 from reberth.solver.packing.backtrack import backtrack
 from reberth.solver.packing.greedy import best_fit_decreasing
 from reberth.solver.packing.nodes import Nodes, nodes_of
+from reberth.solver.packing.portfolio import take_turns
 from reberth.solver.packing.problem import Impossible, Outcome, Packed, Problem, TimedOut
 from reberth.solver.packing.shapes import Shape, shapes_of
-from reberth.solver.packing.portfolio import take_turns
 
 __all__ = ["Impossible", "Outcome", "Packed", "Problem", "TimedOut", "pack"]
 

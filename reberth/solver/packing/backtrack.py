@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from reberth.solver.packing.bounds import Demand, demands_of, fits_alone
 from reberth.solver.packing.nodes import Nodes
+from reberth.solver.packing.portfolio import Work
 from reberth.solver.packing.problem import Impossible, Packed, Row
 from reberth.solver.packing.shapes import Shape
 from reberth.solver.packing.splits import Split, splits
-from reberth.solver.packing.portfolio import Work
 
 _REMEMBERED_ROOMS = 200_000
 """Bounds the memory for dead ends, to a few tens of megabytes."""

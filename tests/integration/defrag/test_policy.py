@@ -14,7 +14,13 @@ from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import GPU
 from reberth.sandbox.errors import RequestFailed
 from reberth_controller.controllers.defrag_policy import cooldowns
-from reberth_controller.controllers.defrag_policy.decision import Fruitless, Situation, Standing, decide, overdue
+from reberth_controller.controllers.defrag_policy.decision import (
+    Fruitless,
+    Situation,
+    Standing,
+    decide,
+    overdue,
+)
 from reberth_controller.controllers.defrag_policy.window import is_open
 from tests.integration.defrag import scenes
 

@@ -3,7 +3,16 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from reberth.api import names
-from tests.integration.extender.calls import UNSERVED, ask, bind, passing, post, scores, wait_until_seen, was_woken
+from tests.integration.extender.calls import (
+    UNSERVED,
+    ask,
+    bind,
+    passing,
+    post,
+    scores,
+    wait_until_seen,
+    was_woken,
+)
 
 
 def waiting(cluster, name, gpu=1, **keywords):

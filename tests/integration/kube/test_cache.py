@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from reberth.kube.client.api import connect
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.cache.watch import Timing
+from reberth.kube.client.api import connect
 from reberth.model.resources import GPU
 
 PATIENT = Timing(period=200, slack=200)

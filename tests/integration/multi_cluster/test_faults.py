@@ -6,7 +6,14 @@ import threading
 import pytest
 
 from tests.integration.multi_cluster import scenes
-from tests.integration.multi_cluster.transfers import is_out_of_touch, may_run, note, pods_ever, status_of, waiting_job
+from tests.integration.multi_cluster.transfers import (
+    is_out_of_touch,
+    may_run,
+    note,
+    pods_ever,
+    status_of,
+    waiting_job,
+)
 
 
 def after_nth_write(proxies, nth, call):

@@ -6,7 +6,14 @@ from reberth.api import names
 from reberth.sandbox.errors import RequestFailed
 from reberth.sandbox.members import ACCOUNT
 from tests.integration.multi_cluster import scenes
-from tests.integration.multi_cluster.transfers import is_out_of_touch, may_run, note, pods_ever, status_of, waiting_job
+from tests.integration.multi_cluster.transfers import (
+    is_out_of_touch,
+    may_run,
+    note,
+    pods_ever,
+    status_of,
+    waiting_job,
+)
 
 
 def suspends(request):

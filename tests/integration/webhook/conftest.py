@@ -4,8 +4,8 @@ import socket
 import pytest
 
 from reberth.api import names
-from reberth.kube.client.api import connect
 from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.api import connect
 from reberth.manifests import install_objects
 from reberth_controller.webhook import serve_webhook
 from tests.support import build

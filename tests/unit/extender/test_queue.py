@@ -11,8 +11,8 @@ from reberth.placement.speeds import Profile
 from reberth_extender.completion_time.forecast import Tenant
 from reberth_extender.completion_time.queue import Line, Member
 from reberth_extender.events import Notices
-from reberth_extender.gpu_models.profiles import Profiles
 from reberth_extender.gpu_models.preferences import Wish, Wishes
+from reberth_extender.gpu_models.profiles import Profiles
 
 PROFILE = Profile("p", Selector(), (("slow", 1), ("fast", 10)))
 

@@ -7,9 +7,9 @@ import traceback
 
 import pytest
 
-from reberth.kube.client.errors import ConfigError
 from reberth.kube.auth.kubeconfig import UnsafeKubeconfig
 from reberth.kube.auth.secret_credentials import SecretCredentials
+from reberth.kube.client.errors import ConfigError
 from reberth.sandbox.credentials import Credentials
 
 TOKEN = "s3cr3t-0123456789abcdef"

@@ -177,7 +177,7 @@ def test_bit_sets_alone_decide_close_calls_within_the_room_to_spare(close_calls)
 
 
 def test_with_too_many_fillings_to_list_the_largest_pods_still_give_right_answers(close_calls, monkeypatch):
-    monkeypatch.setattr(fillings, "_MOST_CELLS", 200)
+    monkeypatch.setattr(patterns, "_MOST_CELLS", 200)
     answers = set()
     for problem, exists in close_calls:
         if outcome := finish(complete_nodes(table(problem)), steps=300):
@@ -231,7 +231,7 @@ def test_memory_counted_in_bytes_overflows_no_array(close_calls):
 
 def test_an_easy_search_does_not_load_numpy():
     script = (
-        "import sys; from reberth.planner.search import Problem, pack;"
+        "import sys; from reberth.solver.packing import Problem, pack;"
         "print(pack(Problem([(7,)] * 2, [(3,)] * 2 + [(2,)] * 4), lambda: False), 'numpy' in sys.modules)"
     )
     printed = subprocess.run(

@@ -11,7 +11,12 @@ import pytest
 from reberth.api.balance_policy import BalancePolicySpec
 from reberth.api.base import timestamp
 from reberth.api.job_transfer import JobTransfer
-from reberth_controller.multicluster.balance_policy.candidate import Candidate, ClusterFacts, JobFacts, OfferFacts
+from reberth_controller.multicluster.balance_policy.candidate import (
+    Candidate,
+    ClusterFacts,
+    JobFacts,
+    OfferFacts,
+)
 from reberth_controller.multicluster.balance_policy.choice import Choice, Rank
 from reberth_controller.multicluster.balance_policy.expressions import VARIABLES
 from reberth_controller.multicluster.balance_policy.history import Histories, is_spent
@@ -116,7 +121,7 @@ def test_expression_that_fails_or_runs_away_rules_the_candidate_out(spec, cause)
 def test_policy_with_no_expression_does_not_load_cel():
     program = """
 import sys
-from reberth_controller.balance_policy.policy import Policy
+from reberth_controller.multicluster.balance_policy.policy import Policy
 Policy({"metadata": {"name": "p"}, "spec": {}})
 sys.exit("cel_expr_python" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

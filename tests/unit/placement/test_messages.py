@@ -8,7 +8,7 @@ from reberth.model.in_tree import ZONE
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.placement.rules.fit import Misfit
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from tests.differential.clusters import BOUND, DISK
 from tests.support import build
 
@@ -21,13 +21,13 @@ def pod(name="web", on=None, app="web", **spec):
     return replace(pod_from_json(body), uid=f"{name}@{on}")
 
 
-def world(*pods, objects=()):
+def snapshot(*pods, objects=()):
     ledger = Ledger()
     for name, zone in ("n1", "a"), ("n2", "b"):
         ledger.put_node(node_from_json(build.node(name, zone=zone)))
     for each in pods:
         ledger.put_pod(each)
-    return World(ledger, Objects(objects))
+    return Snapshot(ledger, Objects(objects))
 
 
 def bound(name, access="ReadWriteOnce", **keywords):
@@ -54,7 +54,7 @@ def test_a_refusal_names_the_object_and_the_numbers():
     limit = {"drivers": [{"name": DISK, "allocatable": {"count": 1}}]}
     objects = [*bound("solo", "ReadWriteOncePod"), *bound("data")]
     objects.append({"kind": "CSINode", "metadata": {"name": "n1"}, "spec": limit})
-    here = world(pod("old", "n1", containers=port, volumes=mounting("solo")), objects=objects)
+    here = snapshot(pod("old", "n1", containers=port, volumes=mounting("solo")), objects=objects)
     spread = [WEB | {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}]
     said = {
         "needs host port 80/TCP, which ml/old has": pod(containers=port),
@@ -73,7 +73,7 @@ def test_a_replacement_is_not_tied_to_the_ephemeral_volume_of_the_pod_whose_name
     old = pod(on="n1", volumes=scratch(storageClassName="fast"))
     claim, volume = bound("web-scratch", zone="a")
     claim["metadata"]["ownerReferences"] = [{"uid": old.uid, "controller": True}]
-    here = world(old, objects=[claim, volume, storage_class()])
+    here = snapshot(old, objects=[claim, volume, storage_class()])
 
     assert here.misfit(replace(old, node=None), "n2").rule == "VolumeBinding"
     assert here.misfit(replace(old, node=None, uid="new"), "n2") is None
@@ -81,7 +81,7 @@ def test_a_replacement_is_not_tied_to_the_ephemeral_volume_of_the_pod_whose_name
 
 def test_a_pod_depends_on_a_neighbour_that_shuns_it_even_once_that_one_is_taken_away():
     shunning = pod("db", "n1", app="db", affinity={"podAntiAffinity": {REQUIRED: [WEB]}})
-    here = world(shunning)
+    here = snapshot(shunning)
     here.remove(shunning.uid)
 
     assert here.depends_on_neighbours(pod())
@@ -120,16 +120,16 @@ def test_a_pod_depends_on_a_neighbour_that_shuns_it_even_once_that_one_is_taken_
     ],
 )
 def test_what_would_be_a_guess_is_unmodelled(spec, objects, words):
-    assert words in world(objects=objects).unmodelled(pod(**spec)).message
+    assert words in snapshot(objects=objects).unmodelled(pod(**spec)).message
 
 
 def test_a_disk_for_one_node_is_unmodelled_only_while_pods_share_it():
     first, second = (pod(name, "n1", volumes=mounting("data")) for name in ("first", "second"))
     replacement = pod(volumes=mounting("data"))
 
-    assert world(first, objects=bound("data")).unmodelled(replacement) is None
-    assert world(first, second, objects=bound("data", "ReadWriteMany")).unmodelled(replacement) is None
-    assert world(first, second, objects=bound("data")).unmodelled(replacement) == Misfit(
+    assert snapshot(first, objects=bound("data")).unmodelled(replacement) is None
+    assert snapshot(first, second, objects=bound("data", "ReadWriteMany")).unmodelled(replacement) is None
+    assert snapshot(first, second, objects=bound("data")).unmodelled(replacement) == Misfit(
         "VolumeRestrictions",
         "uses the ReadWriteOnce claim data, which ties 2 pods to one node (first, second)",
     )

@@ -1,17 +1,17 @@
 """Plans with extra moves on plain values, a judge that replays them, and brute force to compare with."""
 
 import itertools
+from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.api.defrag import DefragSpec
-from reberth.api.nodedrain import NodeDrainSpec
 from reberth.model.resources import GPU
 from reberth.placement.rules.fit import shortfall
 from reberth.planner.defrag import plan_defrag
 from reberth.planner.drain import plan_drain
-from reberth.planner.result import DrainRequest
+from reberth.planner.request import defrag_request
 from tests.unit.planner import small_worlds as small
 
 
@@ -31,63 +31,61 @@ def clock(looks):
     return lambda: next(counter) >= looks
 
 
-def world_of(nodes, pods, objects=()):
-    world = small.world_of(nodes, pods)
+def snapshot_of(nodes, pods, objects=()):
+    snapshot = small.snapshot_of(nodes, pods)
     for one in objects:
-        world.objects.add(one)
-    return world
+        snapshot.objects.add(one)
+    return snapshot
 
 
 def defrag(nodes, pods, *, free=None, most=8, objects=(), looks=20_000, **fields):
     """Makes room for the pod `big`, or frees so many nodes."""
     aim = {"freeNodes": free} if free else {"makeRoomFor": {"namespace": "ml", "name": "big"}}
     goal = DefragSpec.model_validate({**aim, "maxMoves": most})
-    request = DrainRequest((), NodeDrainSpec(), **fields)
-    return plan_defrag(world_of(nodes, pods, objects), request, goal, clock(looks))
+    request = with_fields(defrag_request(goal), **fields)
+    return plan_defrag(snapshot_of(nodes, pods, objects), request, clock(looks))
 
 
 def drain(nodes, pods, *, most=8, objects=(), spec=None, looks=20_000, **fields):
     """Drains the nodes whose names begin with s."""
-    request = small.request_for(nodes)
-    wanted = request.spec.model_copy(update={"max_extra_moves": most, **(spec or {})})
-    request = DrainRequest(request.nodes, wanted, **fields)
-    return plan_drain(world_of(nodes, pods, objects), request, clock(looks))
+    request = small.request_for(nodes, {"max_extra_moves": most, **(spec or {})}, **fields)
+    return plan_drain(snapshot_of(nodes, pods, objects), request, clock(looks))
 
 
 def moves(plan):
-    return [(step.pod.name, step.target, step.wave) for step in plan.steps]
+    return [(move.pod.name, move.target, move.wave) for move in plan.moves]
 
 
 def cost(plan):
-    extras = [step.pod for step in plan.steps if not step.pod.node.startswith("s")]
+    extras = [move.pod for move in plan.moves if not move.pod.node.startswith("s")]
     return len(extras), sum(pod.requests.get(GPU, 0) for pod in extras)
 
 
-def after(pods, steps):
-    gone = {step.pod.uid for step in steps}
-    new = [small.successor(step.pod, step.target) for step in steps if step.target]
+def after(pods, moves):
+    gone = {move.pod.uid for move in moves}
+    new = [small.successor(move.pod, move.target) for move in moves if move.target]
     return [pod for pod in pods if pod.uid not in gone] + new
 
 
 def replay(nodes, pods, plan):
     """Checks every state that the plan can pass through, and returns the pods as they are in the end."""
     nodes = small.cordoned(nodes)
-    waves = [step.wave for step in plan.steps]
+    waves = [move.wave for move in plan.moves]
     assert waves == sorted(waves)
     assert set(waves) == set(range(len(set(waves))))
-    assert len({step.pod.uid for step in plan.steps}) == len(plan.steps)
-    for _, group in itertools.groupby(plan.steps, lambda step: step.wave):
+    assert len({move.pod.uid for move in plan.moves}) == len(plan.moves)
+    for _, group in itertools.groupby(plan.moves, lambda move: move.wave):
         wave = list(group)
-        held = small.world_of(nodes, pods)
-        staying = [pod for pod in pods if pod.uid not in {step.pod.uid for step in wave}]
-        for step in (step for step in wave if step.target):
-            assert step.target != step.pod.node
-            assert not shortfall(step.pod.requests, held.ledger.slots[step.target].free), step
-            held.put(small.hold(step.pod, step.target))
+        held = small.snapshot_of(nodes, pods)
+        staying = [pod for pod in pods if pod.uid not in {move.pod.uid for move in wave}]
+        for move in (move for move in wave if move.target):
+            assert move.target != move.pod.node
+            assert not shortfall(move.pod.requests, held.ledger.slots[move.target].free), move
+            held.put(small.hold(move.pod, move.target))
             if any(pod.anti_affinity or pod.affinity or pod.spread or pod.host_ports for pod in pods):
-                for others in small.states_at_bind(wave, step):
-                    world = small.world_of(nodes, staying + others)
-                    assert world.misfit(small.successor(step.pod), step.target) is None, (step, others)
+                for others in small.states_at_bind(wave, move):
+                    snapshot = small.snapshot_of(nodes, staying + others)
+                    assert snapshot.misfit(small.successor(move.pod), move.target) is None, (move, others)
         pods = after(pods, wave)
     return pods
 
@@ -102,13 +100,13 @@ def cheapest(nodes, pods, most, reached):
             return count, min(costs)
         following = {}
         for made, state in level.items() if count < most else ():
-            world = small.world_of(small.cordoned(nodes), state)
+            snapshot = small.snapshot_of(small.cordoned(nodes), state)
             for pod in state:
                 consents = pod.labels.get(names.MOVABLE_LABEL) == "true"
                 if consents and pod.node in open_nodes and not pod.uid.startswith("new:"):
-                    undo = world.remove(pod.uid)
+                    undo = snapshot.remove(pod.uid)
                     for name in open_nodes:
-                        if name != pod.node and not world.misfit(small.successor(pod), name):
+                        if name != pod.node and not snapshot.misfit(small.successor(pod), name):
                             rest = [other for other in state if other is not pod]
                             move = pod.uid, name, pod.requests.get(GPU, 0)
                             following[made | {move}] = [*rest, small.successor(pod, name)]

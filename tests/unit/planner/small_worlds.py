@@ -1,6 +1,7 @@
 """Drains on plain values, and a judge that replays a plan against the fit rules from scratch."""
 
 import itertools
+from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
 
@@ -12,9 +13,9 @@ from reberth.model.objects import Objects
 from reberth.model.pod import Owner, PodInfo, PodTerm, Spread
 from reberth.model.resources import GPU, PODS
 from reberth.model.selectors import Selector
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.drain import plan_drain
-from reberth.planner.result import DrainRequest
+from reberth.planner.request import drain_request
 
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 
@@ -62,30 +63,32 @@ def spread(app, key=ZONE, skew=1, **fields):
     return (Spread(key, skew, Selector.of({"app": app}), **fields),)
 
 
-def world_of(nodes, pods):
+def snapshot_of(nodes, pods):
     ledger = Ledger()
     for one in nodes:
         ledger.put_node(one)
     for one in pods:
         ledger.put_pod(one)
-    return World(ledger, Objects([_SET]))
+    return Snapshot(ledger, Objects([_SET]))
 
 
-def request_for(nodes, **fields):
+def request_for(nodes, options=None, **fields):
     """Drains the nodes whose names begin with s."""
     sources = tuple(sorted(one.name for one in nodes if one.name.startswith("s")))
-    spec = NodeDrainSpec.model_validate({"nodeNames": sources, "podRules": [_EVICT, _SKIP]})
-    return DrainRequest(sources, spec, **fields)
+    spec = NodeDrainSpec.model_validate(
+        {"nodeNames": sources, "podRules": [_EVICT, _SKIP], **(options or {})}
+    )
+    return with_fields(drain_request(sources, spec), **fields)
 
 
 def plan(nodes, pods, *, looks=20_000, **fields):
     """Time runs out after so many looks at the clock."""
     clock = itertools.count()
-    return plan_drain(world_of(nodes, pods), request_for(nodes, **fields), lambda: next(clock) >= looks)
+    return plan_drain(snapshot_of(nodes, pods), request_for(nodes, **fields), lambda: next(clock) >= looks)
 
 
 def targets(answer):
-    return {step.pod.name: step.target for step in answer.steps}
+    return {move.pod.name: move.target for move in answer.moves}
 
 
 def cordoned(nodes):
@@ -116,8 +119,8 @@ def can_drain(nodes, pods):
             if old.labels["fate"] == "evict":
                 options = [[]]
             else:
-                world = world_of(nodes, staying + rest + placed)
-                options = [[successor(old, n)] for n in open_nodes if not world.misfit(successor(old), n)]
+                snapshot = snapshot_of(nodes, staying + rest + placed)
+                options = [[successor(old, n)] for n in open_nodes if not snapshot.misfit(successor(old), n)]
             if any(search(rest, placed + option) for option in options):
                 return True
         return False
@@ -125,17 +128,17 @@ def can_drain(nodes, pods):
     return search(moving, [])
 
 
-def states_at_bind(steps, step):
+def states_at_bind(moves, move):
     """Each set of the plan's other pods, old and new, that can exist when this step's replacement binds."""
     choices = []
-    for position, other in enumerate(steps):
-        if other is step or other.action == "Skip":
+    for position, other in enumerate(moves):
+        if other is move or other.action == "Skip":
             continue
         old, ending = other.pod, replace(other.pod, terminating=True)
         done = [successor(old, other.target)] if other.target else []
-        if step.sequence is not None and other.sequence == step.sequence and position < steps.index(step):
+        if move.sequence is not None and other.sequence == move.sequence and position < moves.index(move):
             choices.append([done])
-        elif step.sequence is not None and other.sequence == step.sequence and not old.terminating:
+        elif move.sequence is not None and other.sequence == move.sequence and not old.terminating:
             choices.append([[old]])
         else:
             choices.append([[old], [ending], [], [ending, *done], done])

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.api.moves import Action
-from reberth.api.nodedrain import NodeDrainSpec
 from reberth.api.pod_rules import PodRule
 from reberth.model.node import Taint
 from reberth.model.pod import HostPort, Owner
 from reberth.placement.quarantine import QUARANTINE_SECONDS
 from reberth.planner.make_room import candidates
-from reberth.planner.result import DrainRequest, Infeasible, OutOfTime, Plan, Step
 from reberth.planner.recheck import recheck
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import Infeasible, OutOfTime, Plan, PlannedMove
 from tests.unit.planner import shifting
 from tests.unit.planner import small_worlds as small
 from tests.unit.planner.shifting import defrag, drain, filled, movable, moves, replay
@@ -114,9 +114,9 @@ def test_a_job_gives_up_no_more_pods_than_it_may_lose():
 
 def test_only_the_pods_that_the_search_wants_are_triaged(monkeypatch):
     asked, triage = [], candidates.triage
-    monkeypatch.setattr(extras, "triage", lambda one, *rest: asked.append(one) or triage(one, *rest))
+    monkeypatch.setattr(candidates, "triage", lambda one, *rest: asked.append(one) or triage(one, *rest))
     nodes, pods = filled(**{f"n{i}": [4, 2] for i in range(200)})
-    assert len(defrag(nodes, [*pods, BIG]).steps) == len(asked) == 1
+    assert len(defrag(nodes, [*pods, BIG]).moves) == len(asked) == 1
 
 
 def test_a_pod_moves_out_of_the_way_of_a_port_although_there_is_room():
@@ -149,7 +149,7 @@ def test_each_refusal_names_its_cause_and_the_way_out():
 def test_running_out_of_time_is_not_a_refusal():
     nodes, pods = filled(**{f"n{i:03}": [1] * 7 for i in range(600)})
     assert defrag(nodes, [*pods, pod("big", None, 8)], looks=0) == OutOfTime()
-    assert len(defrag(nodes, [*pods, pod("big", None, 8)]).steps) == 7
+    assert len(defrag(nodes, [*pods, pod("big", None, 8)]).moves) == 7
 
 
 def test_free_nodes_count_and_pods_with_no_gpu_stay():
@@ -186,7 +186,7 @@ def test_a_drain_moves_others_only_if_allowed_and_each_pod_in_its_earliest_wave(
     assert reasons(drain(nodes, pods, most=2, moves_made=1)) == ["InsufficientGPU", "TooManyMoves"]
     for spec in ({}, {"allow_partial": True}):
         plan = drain(nodes, pods, most=2, spec=spec)
-        waves = {step.pod.name: step.wave for step in plan.steps}
+        waves = {move.pod.name: move.wave for move in plan.moves}
         assert (waves, plan.left) == ({"a-2": 0, "s-1": 0, "s-2": 0, "b-1": 1, "s-0": 2}, [])
         replay(nodes, pods, plan)
     assert [one.pod for one in drain(nodes, pods, most=1, spec={"allow_partial": True}).left] == ["s-0"]
@@ -208,30 +208,30 @@ def test_a_drain_that_lacks_more_than_room_keeps_its_own_blocker():
 
 def test_a_move_is_called_off_when_its_pod_no_longer_consents():
     nodes, (p, x, q) = one_way()
-    move, hold = defrag(nodes, [p, x, q, BIG]).steps[0].to_move(), small.hold(x, "b")
-    request = DrainRequest((), NodeDrainSpec())
-    assert recheck(small.world_of(nodes, [p, x, q, hold]), request, move, hold) is None
+    move, hold = defrag(nodes, [p, x, q, BIG]).moves[0].to_status(), small.hold(x, "b")
+    request = PlanRequest()
+    assert recheck(small.snapshot_of(nodes, [p, x, q, hold]), request, move, hold) is None
     silent = [p, pod("x", "a", 2), q, hold]
-    assert "no longer consents" in recheck(small.world_of(nodes, silent), request, move, hold)
-    assert recheck(shifting.world_of(nodes, silent, [NAMESPACE]), request, move, hold) is None
+    assert "no longer consents" in recheck(small.snapshot_of(nodes, silent), request, move, hold)
+    assert recheck(shifting.snapshot_of(nodes, silent, [NAMESPACE]), request, move, hold) is None
 
 
 def test_a_move_is_called_off_when_its_pod_asks_not_to_be_disrupted_whatever_a_rule_says():
     nodes, (p, x, q) = one_way()
-    move, hold = defrag(nodes, [p, x, q, BIG]).steps[0].to_move(), small.hold(x, "b")
-    request = DrainRequest((), NodeDrainSpec(), default_rules=(PodRule(action="Move"),))
+    move, hold = defrag(nodes, [p, x, q, BIG]).moves[0].to_status(), small.hold(x, "b")
+    request = PlanRequest(default_rules=(PodRule(action="Move"),))
     x = replace(x, annotations={"karpenter.sh/do-not-disrupt": "true"})
-    assert "do-not-disrupt" in recheck(small.world_of(nodes, [p, x, q, hold]), request, move, hold)
+    assert "do-not-disrupt" in recheck(small.snapshot_of(nodes, [p, x, q, hold]), request, move, hold)
 
 
 def test_the_waiting_pod_is_no_rival_to_the_moves_that_are_made_for_it():
     nodes = [node("a"), node("b")]
     x, waiting = movable("x", "a", 2), pod("big", None, 4, priority=5, node_selector={small.HOST: "b"})
     hold = small.hold(x, "b")
-    world = small.world_of(nodes, [x, pod("q", "b", 4, priority=9), hold, waiting])
-    move = Step(x, Action.MOVE, target="b").to_move()
-    assert "would be preempted" in recheck(world, DrainRequest((), NodeDrainSpec()), move, hold)
-    assert recheck(world, DrainRequest((), NodeDrainSpec(), room_for="big"), move, hold) is None
+    snapshot = small.snapshot_of(nodes, [x, pod("q", "b", 4, priority=9), hold, waiting])
+    move = PlannedMove(x, Action.MOVE, target="b").to_status()
+    assert "would be preempted" in recheck(snapshot, PlanRequest(), move, hold)
+    assert recheck(snapshot, PlanRequest(room_for="ml/big"), move, hold) is None
 
 
 def test_no_pod_rule_overrides_the_do_not_disrupt_of_an_extra():

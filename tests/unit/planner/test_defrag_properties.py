@@ -60,7 +60,7 @@ def compare(answer, expected, seed, seen):
         assert isinstance(answer, Plan), (seed, answer, expected)
         assert shifting.cost(answer) == expected, seed
         assert answer.optimal or not expected[0], seed
-        seen["waves"] += any(step.wave for step in answer.steps)
+        seen["waves"] += any(move.wave for move in answer.moves)
     seen[expected and expected[0]] += 1
     return expected is not None
 
@@ -71,24 +71,24 @@ def test_room_for_a_pod_takes_the_fewest_moves_and_gpus_and_the_rest_is_found_ag
     for seed in range(250):
         rng = random.Random(seed)
         nodes, pods = cluster(rng, rules)
-        most_free = max(slot.free[GPU] for slot in small.world_of(nodes, pods).ledger.slots.values())
+        most_free = max(slot.free[GPU] for slot in small.snapshot_of(nodes, pods).ledger.slots.values())
         big = some_pod(rng, "big", None, min(most_free + rng.randint(0, 3), 8), rules)
 
         def has_room(state, nodes=nodes, big=big):
-            world = small.world_of(nodes, state)
-            return any(world.misfit(big, node.name) is None for node in nodes)
+            snapshot = small.snapshot_of(nodes, state)
+            return any(snapshot.misfit(big, node.name) is None for node in nodes)
 
         answer = shifting.defrag(nodes, [*pods, big], most=MOST)
         if not compare(answer, shifting.cheapest(nodes, pods, MOST, has_room), seed, seen):
             continue
         (cleared,) = answer.cleared
-        assert small.world_of(nodes, shifting.replay(nodes, pods, answer)).misfit(big, cleared) is None
+        assert small.snapshot_of(nodes, shifting.replay(nodes, pods, answer)).misfit(big, cleared) is None
 
-        first = [step for step in answer.steps if not step.wave]
-        pinned = frozenset(f"new:{step.pod.uid}" for step in first)
+        first = [move for move in answer.moves if not move.wave]
+        pinned = frozenset(f"new:{move.pod.uid}" for move in first)
         state = [*shifting.after(pods, first), big]
-        rest = shifting.defrag(nodes, state, most=len(answer.steps), moves_made=len(first), pinned=pinned)
-        assert len(rest.steps) == len(answer.steps) - len(first), seed
+        rest = shifting.defrag(nodes, state, most=len(answer.moves), moves_made=len(first), pinned=pinned)
+        assert len(rest.moves) == len(answer.moves) - len(first), seed
     assert all(seen[outcome] for outcome in (None, 0, 1, 2, 3, "waves")), seen
 
 

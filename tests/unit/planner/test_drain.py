@@ -4,8 +4,8 @@ import pytest
 
 from reberth.model.pod import HostPort
 from reberth.placement.quarantine import QUARANTINE_SECONDS
-from reberth.planner.result import Infeasible, OutOfTime, Plan
 from reberth.planner.recheck import recheck
+from reberth.planner.result import Infeasible, OutOfTime, Plan
 from tests.unit.planner import small_worlds as small
 from tests.unit.planner.small_worlds import HOST, ZONE, node, plan, pod, spread, targets, term
 
@@ -20,13 +20,13 @@ def test_replicas_with_hostname_anti_affinity_part_and_need_no_sequence():
     nodes = [node(f"s{i}") for i in range(3)] + [node(f"n{i}") for i in range(3)]
     answer = plan(nodes, [pod(f"web-{i}", f"s{i}", anti_affinity=term("web")) for i in range(3)])
     assert sorted(targets(answer).values()) == ["n0", "n1", "n2"]
-    assert {step.sequence for step in answer.steps} == {None}
+    assert {move.sequence for move in answer.moves} == {None}
 
 
 def test_a_pod_follows_the_one_that_it_has_affinity_to_and_others_go_freely():
     pods = [pod("app", "s", affinity=term("cache")), pod("cache", "s"), pod("other", "s")]
     answer = plan([node("s"), node("n1", 1), node("n2", 2)], pods)
-    assert [(step.pod.name, step.target, step.sequence) for step in answer.steps] == [
+    assert [(move.pod.name, move.target, move.sequence) for move in answer.moves] == [
         ("cache", "n2", 1),
         ("app", "n2", 1),
         ("other", "n1", None),
@@ -36,7 +36,7 @@ def test_a_pod_follows_the_one_that_it_has_affinity_to_and_others_go_freely():
 def test_affinity_that_a_staying_pod_meets_needs_no_sequence():
     pods = [pod(f"web-{i}", "s", affinity=term("web", ZONE)) for i in range(2)] + [pod("web-9", "n")]
     answer = plan([node("s", zone="x"), node("n", zone="x")], pods)
-    assert [step.sequence for step in answer.steps] == [None, None]
+    assert [move.sequence for move in answer.moves] == [None, None]
 
 
 def test_a_skipped_pod_still_repels_and_an_evicted_one_goes_first():
@@ -44,7 +44,7 @@ def test_a_skipped_pod_still_repels_and_an_evicted_one_goes_first():
     shy = pod("a", "s", anti_affinity=term("b", ZONE))
     assert only_blocker(plan(nodes, [shy, pod("b", "s", fate="skip")])).reason == "InterPodAffinity"
     answer = plan(nodes, [shy, pod("b", "s", fate="evict")])
-    assert [(step.pod.name, step.sequence) for step in answer.steps] == [("b", 1), ("a", 1)]
+    assert [(move.pod.name, move.sequence) for move in answer.moves] == [("b", 1), ("a", 1)]
 
 
 def test_the_cordoned_source_is_a_spread_domain_unless_taints_are_honoured():
@@ -138,9 +138,9 @@ def test_plan_and_recheck_agree_on_a_pod_that_waits_behind_a_hold(waiting, elsew
     hold = small.hold(old, "n1")
     pods = [old, hold, pod("urgent", **{"gpu": 2, "priority": 9, **waiting}), *elsewhere]
     request = small.request_for(nodes, holds=frozenset({hold.uid}))
-    (step,) = plan(nodes, [old, *elsewhere]).steps
+    (move,) = plan(nodes, [old, *elsewhere]).moves
 
-    change = recheck(small.world_of(nodes, pods), request, step.to_move(), hold)
+    change = recheck(small.snapshot_of(nodes, pods), request, move.to_status(), hold)
     assert ("ml/urgent" in (change or "")) == threatens == (change is not None)
     assert isinstance(plan(nodes, pods, holds=request.holds), Infeasible if threatens else Plan)
 

@@ -11,8 +11,8 @@ from reberth.api import names
 from reberth.model.resources import GPU
 from reberth.placement.waiting import causes
 from reberth.planner.drain import plan_drain
-from reberth.planner.result import Infeasible, Plan
 from reberth.planner.recheck import recheck
+from reberth.planner.result import Infeasible, Plan
 from tests.unit.planner import options, shifting
 from tests.unit.planner import small_worlds as small
 from tests.unit.planner.shifting import movable
@@ -35,12 +35,12 @@ TRAIN = profile("train", T4=0, V100=1, A100=2, H100=4)
 
 
 def drain(nodes, pods, spec=None, profiles=(TRAIN,), looks=10**9):
-    world = shifting.world_of(nodes, pods, profiles)
-    return plan_drain(world, options.request_for(nodes, spec or {}), shifting.clock(looks))
+    snapshot = shifting.snapshot_of(nodes, pods, profiles)
+    return plan_drain(snapshot, options.request_for(nodes, spec or {}), shifting.clock(looks))
 
 
 def targets(plan):
-    return {step.pod.name: step.target for step in plan.steps}
+    return {move.pod.name: move.target for move in plan.moves}
 
 
 def test_a_refusal_names_the_profile_and_spares_pods_without_gpus_and_models_not_listed():
@@ -98,16 +98,16 @@ def test_a_zone_that_it_cannot_run_in_is_no_domain_of_its_spread():
 
 def test_a_profile_that_changes_stops_the_eviction_and_an_old_bar_does_not():
     nodes, old = [node("s", "A100"), node("t", "T4")], pod("train-0", "s")
-    old = shifting.world_of(nodes, [old], [TRAIN]).models.with_bar(old)
-    (step,) = drain(nodes, [old], profiles=()).steps
+    old = shifting.snapshot_of(nodes, [old], [TRAIN]).models.with_bar(old)
+    (move,) = drain(nodes, [old], profiles=()).moves
     hold = small.hold(old, "t")
-    world = shifting.world_of(nodes, [old, hold], [TRAIN])
-    assert "speed 0 on NVIDIA-T4" in recheck(world, small.request_for(nodes), step.to_move(), hold)
+    snapshot = shifting.snapshot_of(nodes, [old, hold], [TRAIN])
+    assert "speed 0 on NVIDIA-T4" in recheck(snapshot, small.request_for(nodes), move.to_status(), hold)
 
 
 def test_waiting_pods_that_differ_only_in_their_profile_get_their_own_causes():
-    world = shifting.world_of([node("t", "T4")], [pod("train-0"), pod("other")], [TRAIN])
-    found = {pod.name: cause.reason for pod, cause in causes(world.ledger, world.objects)}
+    snapshot = shifting.snapshot_of([node("t", "T4")], [pod("train-0"), pod("other")], [TRAIN])
+    found = {pod.name: cause.reason for pod, cause in causes(snapshot.ledger, snapshot.objects)}
     assert found == {"train-0": "GpuModel", "other": "Fits"}
 
 
@@ -171,27 +171,27 @@ def test_drains_agree_with_brute_force_and_no_slowed_pod_could_be_spared():
 
 
 def test_defrags_take_as_few_moves_as_brute_force(monkeypatch):
-    world_of, moved = small.world_of, 0
+    snapshot_of, moved = small.snapshot_of, 0
     for seed in range(120):
         rng, nodes, profiles, speed = random_case(seed)
         nodes, big = nodes[2:], pod("big", None, 4, app="a")
         pods = [movable(f"{rng.choice('abc')}-{n.name}", n.name, rng.randint(1, 2)) for n in nodes]
 
         def profiled(nodes, pods, profiles=profiles):
-            world = world_of(nodes, pods)
+            snapshot = snapshot_of(nodes, pods)
             for one in profiles:
-                world.objects.add(one)
-            return world
+                snapshot.objects.add(one)
+            return snapshot
 
         def fits(state, nodes=nodes, big=big):
             return any(profiled(nodes, state).misfit(big, one.name) is None for one in nodes)
 
-        monkeypatch.setattr(small, "world_of", profiled)
+        monkeypatch.setattr(small, "snapshot_of", profiled)
         best, answer = shifting.cheapest(nodes, pods, 2, fits), shifting.defrag(nodes, [*pods, big], most=2)
         assert (shifting.cost(answer) if isinstance(answer, Plan) else None) == best, seed
         if best:
             assert answer.optimal, seed
             assert speed(big, *answer.cleared), seed
-            assert all(speed(step.pod, step.target) for step in answer.steps), seed
-            moved += bool(answer.steps)
+            assert all(speed(move.pod, move.target) for move in answer.moves), seed
+            moved += bool(answer.moves)
     assert moved > 10

@@ -5,14 +5,14 @@ import random
 from msgspec.structs import replace
 
 from reberth.model.resources import CPU
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.drain import plan_drain
 from reberth.planner.recheck import recheck
+from tests.support import build
 from tests.unit.planner import small_worlds as small
 from tests.unit.planner.options import FEWEST, PARTIAL, PREFERRED, REQUIRED, plan, request_for, upgraded
 from tests.unit.planner.small_worlds import node, pod
 from tests.unit.planner.workloads import Workloads
-from tests.support import build
 
 
 def left(answer):
@@ -20,12 +20,12 @@ def left(answer):
 
 
 def unplaced(answer):
-    return [step.pod.name for step in answer.unplaced]
+    return [move.pod.name for move in answer.unplaced]
 
 
 def plan_part(workloads, **spec):
     request = request_for([node("s")], PARTIAL | spec)
-    return plan_drain(World(workloads.ledger, workloads.objects), request, lambda: False)
+    return plan_drain(Snapshot(workloads.ledger, workloads.objects), request, lambda: False)
 
 
 def test_a_pod_that_is_not_selected_stays_and_still_repels():
@@ -50,10 +50,10 @@ def test_required_targets_are_the_only_ones_and_a_refusal_says_so():
 
 def test_a_target_that_no_longer_matches_fails_the_check_before_eviction():
     nodes, old = [node("s"), node("a")], pod("web", "s")
-    [step] = plan([nodes[0], upgraded(nodes[1])], [old], REQUIRED).steps
+    [move] = plan([nodes[0], upgraded(nodes[1])], [old], REQUIRED).moves
     hold = small.hold(old, "a")
-    world = small.world_of(small.cordoned(nodes), [old, hold])
-    assert "targets.required" in recheck(world, request_for(nodes, REQUIRED), step.to_move(), hold)
+    snapshot = small.snapshot_of(small.cordoned(nodes), [old, hold])
+    assert "targets.required" in recheck(snapshot, request_for(nodes, REQUIRED), move.to_status(), hold)
 
 
 def test_one_pod_of_high_priority_outweighs_many_of_low():
@@ -67,7 +67,7 @@ def test_one_pod_of_high_priority_outweighs_many_of_low():
 
 def test_with_no_other_node_a_partial_plan_is_empty():
     answer = plan([node("s")], [pod("web", "s")], PARTIAL | FEWEST)
-    assert (answer.steps, left(answer), unplaced(answer)) == ([], {"web": "NoOtherNode"}, ["web"])
+    assert (answer.moves, left(answer), unplaced(answer)) == ([], {"web": "NoOtherNode"}, ["web"])
 
 
 def test_pods_that_a_rule_blocks_stay_and_ask_for_no_node():
@@ -89,7 +89,7 @@ def test_a_job_gives_up_as_many_pods_as_it_can_spare():
         workloads = Workloads(room)
         workloads.numbered(build.job("j", backoff_limit=3, gpu=1), "sssss")
         answer = plan_part(workloads)
-        assert (len(answer.steps), len(answer.unplaced), answer.optimal) == (moved, wanting, True)
+        assert (len(answer.moves), len(answer.unplaced), answer.optimal) == (moved, wanting, True)
         assert list(left(answer).values()).count("JobWouldFail") == 2
 
 
@@ -98,7 +98,7 @@ def test_a_budget_gives_up_as_many_pods_for_good_as_it_can_spare():
     workloads.deployment("web", "ssss", gpu=1)
     workloads.add(build.budget("guard", app="web", min_available=3))
     answer = plan_part(workloads, podRules=[{"action": "Evict"}])
-    assert [step.action for step in answer.steps] == ["Evict"]
+    assert [move.action for move in answer.moves] == ["Evict"]
     assert list(left(answer).values()) == ["DisruptionBudget"] * 3
     assert answer.optimal
 
@@ -107,7 +107,7 @@ def test_with_no_time_the_best_plan_found_is_given_and_not_called_optimal():
     nodes = [node("s", 32), node("a", 6), node("b", 6)]
     pods = [pod(f"p{i}", "s", gpu) for i, gpu in enumerate([2, 3, 3, 2, 2, 5])]
     hurried = plan(nodes, pods, PARTIAL, looks=0)
-    assert (len(hurried.steps), len(hurried.left), hurried.optimal) == (5, 1, False)
+    assert (len(hurried.moves), len(hurried.left), hurried.optimal) == (5, 1, False)
 
     nodes = [node("s"), node("a", 1), node("b", 1), node("c", 2)]
     hurried = plan(nodes, [pod("x", "s"), pod("y", "s")], FEWEST, looks=0)

@@ -37,7 +37,7 @@ def dressed(cluster, seed):
 
 def reachable(nodes, pods):
     """Every outcome of moving some of the pods in some order, as pairs of a pod and its target."""
-    world = small.world_of(small.cordoned(nodes), pods)
+    snapshot = small.snapshot_of(small.cordoned(nodes), pods)
     names = [one.name for one in nodes if not one.name.startswith("s")]
     seen = set()
 
@@ -46,21 +46,21 @@ def reachable(nodes, pods):
             return
         seen.add(state)
         for old in left:
-            rest, bring_back = [one for one in left if one is not old], world.remove(old.uid)
+            rest, bring_back = [one for one in left if one is not old], snapshot.remove(old.uid)
             if old.labels["fate"] == "evict":
                 visit(state | {(old.name, None)}, rest)
             else:
-                for name in [name for name in names if not world.misfit(small.successor(old), name)]:
-                    undo = world.put(small.successor(old, name))
+                for name in [name for name in names if not snapshot.misfit(small.successor(old), name)]:
+                    undo = snapshot.put(small.successor(old, name))
                     visit(state | {(old.name, name)}, rest)
                     undo()
             bring_back()
 
-    visit(frozenset(), to_move(pods))
+    visit(frozenset(), to_status(pods))
     return seen
 
 
-def to_move(pods):
+def to_status(pods):
     return [one for one in pods if one.node.startswith("s") and one.labels["fate"] != "skip"]
 
 
@@ -82,14 +82,14 @@ def test_each_mix_of_options_gives_the_best_plan_that_any_order_and_targets_give
     seen = Counter()
     for seed in range(150):
         nodes, pods = dressed(cluster, seed)
-        outcomes, everyone = reachable(nodes, pods), {one.name for one in to_move(pods)}
+        outcomes, everyone = reachable(nodes, pods), {one.name for one in to_status(pods)}
         whole = any(len(outcome) == len(everyone) for outcome in outcomes)
         for options in mixes:
             answer, case = plan(nodes, pods, options), (seed, options)
             if not whole and "allowPartial" not in options:
                 assert answer.blockers, case
                 continue
-            outcome = frozenset((s.pod.name, s.target) for s in answer.steps if s.action != "Skip")
+            outcome = frozenset((s.pod.name, s.target) for s in answer.moves if s.action != "Skip")
             assert outcome in outcomes, case
             best = max(merit(other, nodes, pods, options) for other in outcomes)
             assert merit(outcome, nodes, pods, options) == best, case
@@ -100,7 +100,7 @@ def test_each_mix_of_options_gives_the_best_plan_that_any_order_and_targets_give
                 and merit(small.targets(plan(nodes, pods, {})).items(), nodes, pods, options)[1:] < best[1:]
             ):
                 seen["bettered"] += 1
-        assert plan(nodes[::-1], pods[::-1], mixes[-1]).steps == answer.steps, seed
+        assert plan(nodes[::-1], pods[::-1], mixes[-1]).moves == answer.moves, seed
         seen["whole" if whole else "partial"] += 1
     assert min(seen["whole"], seen["partial"], seen["bettered"]) > 20
 
@@ -110,9 +110,9 @@ def test_every_interleaving_of_a_partial_plan_binds_each_pod_beside_those_that_s
     for seed in range(150):
         nodes, pods = random_cluster(seed)
         answer = plan(nodes, pods, PARTIAL, looks=looks)
-        leaving = {step.pod.uid for step in answer.steps if step.action != "Skip"}
+        leaving = {move.pod.uid for move in answer.moves if move.action != "Skip"}
         staying = [one for one in pods if one.uid not in leaving]
-        for step in (step for step in answer.steps if step.target):
-            for others in small.states_at_bind(answer.steps, step):
-                world = small.world_of(small.cordoned(nodes), staying + others)
-                assert world.misfit(small.successor(step.pod), step.target) is None, seed
+        for move in (move for move in answer.moves if move.target):
+            for others in small.states_at_bind(answer.moves, move):
+                snapshot = small.snapshot_of(small.cordoned(nodes), staying + others)
+                assert snapshot.misfit(small.successor(move.pod), move.target) is None, seed

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from reberth.model.pod import HostPort
-from reberth.planner.result import Infeasible, Plan
 from reberth.planner.recheck import recheck
+from reberth.planner.result import Infeasible, Plan
 from tests.unit.planner import small_worlds as small
 from tests.unit.planner.small_worlds import HOST, ZONE
 
@@ -64,16 +64,16 @@ def test_every_interleaving_that_a_plan_allows_binds_each_pod_and_passes_the_che
         nodes, pods = random_cluster(seed)
         if not isinstance(answer := small.plan(nodes, pods), Plan):
             continue
-        in_sequence += any(step.sequence for step in answer.steps)
-        leaving = {step.pod.uid for step in answer.steps if step.action != "Skip"}
+        in_sequence += any(move.sequence for move in answer.moves)
+        leaving = {move.pod.uid for move in answer.moves if move.action != "Skip"}
         staying = [pod for pod in pods if pod.uid not in leaving]
         request = small.request_for(nodes)
-        for step in (step for step in answer.steps if step.target):
-            hold = small.hold(step.pod, step.target)
-            for others in small.states_at_bind(answer.steps, step):
-                world = small.world_of(small.cordoned(nodes), staying + others)
-                assert world.misfit(small.successor(step.pod), step.target) is None, seed
-                world.put(step.pod)
-                world.put(hold)
-                assert recheck(world, request, step.to_move(), hold) is None, seed
+        for move in (move for move in answer.moves if move.target):
+            hold = small.hold(move.pod, move.target)
+            for others in small.states_at_bind(answer.moves, move):
+                snapshot = small.snapshot_of(small.cordoned(nodes), staying + others)
+                assert snapshot.misfit(small.successor(move.pod), move.target) is None, seed
+                snapshot.put(move.pod)
+                snapshot.put(hold)
+                assert recheck(snapshot, request, move.to_status(), hold) is None, seed
     assert in_sequence > 15

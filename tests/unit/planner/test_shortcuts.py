@@ -5,19 +5,18 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from reberth.api.nodedrain import NodeDrainSpec
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo, Taint
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo, PodTerm, Toleration
 from reberth.model.resources import CPU, GPU, MEMORY, PODS
 from reberth.model.selectors import NodeTerm, Requirement, Selector
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.assign import dimensions, problem_of
-from reberth.planner.result import DrainRequest
-from reberth.solver.packing import Packed, pack
 from reberth.planner.assignment.shortlist import shortlist
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.request import PlanRequest
+from reberth.solver.packing import Packed, pack
 
 TAINTS = [(), (), (Taint("a"),), (Taint("a"), Taint("b")), (Taint("b", effect="PreferNoSchedule"),)]
 NOT_RED = (NodeTerm((Requirement("colour", "NotIn", ("red",)),)),)
@@ -52,9 +51,9 @@ def cases():
         for _ in range(dice.randint(1, 120)):
             ledger.put_node(some_node(dice, f"n{dice.randrange(100)}"))
         ledger.remove_node("n2")
-        request = DrainRequest(("n0",), NodeDrainSpec(node_names=["n0"]), avoid=frozenset({"n1"}))
+        request = PlanRequest(("n0",), avoid=frozenset({"n1"}))
         pods = [some_pod(dice, f"p{i}") for i in range(dice.randint(1, 5))]
-        yield Targets(World(ledger, Objects()), request), pods
+        yield Targets(Snapshot(ledger, Objects()), request), pods
 
 
 def test_the_allowed_targets_are_those_without_an_objection():

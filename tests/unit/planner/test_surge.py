@@ -5,12 +5,13 @@ import pytest
 from reberth.api import names
 from reberth.api.nodedrain import NodeDrainSpec
 from reberth.model.decode import node_from_json
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.drain import plan_drain
-from reberth.planner.result import DrainRequest, Plan
 from reberth.planner.recheck import recheck
-from tests.unit.planner.workloads import Workloads, rule
+from reberth.planner.request import drain_request
+from reberth.planner.result import Plan
 from tests.support import build
+from tests.unit.planner.workloads import Workloads, rule
 
 SURGE = {"moveStrategy": "SurgeFirst"}
 ZONE, HOST, HASH = "topology.kubernetes.io/zone", "kubernetes.io/hostname", "pod-template-hash"
@@ -19,8 +20,8 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def plan(workloads, **spec):
-    request = DrainRequest(("s",), NodeDrainSpec.model_validate(spec))
-    return plan_drain(World(workloads.ledger, workloads.objects), request, lambda: False)
+    request = drain_request(("s",), NodeDrainSpec.model_validate(spec))
+    return plan_drain(Snapshot(workloads.ledger, workloads.objects), request, lambda: False)
 
 
 def zoned(**zones):
@@ -44,14 +45,14 @@ def test_only_ready_pods_of_deployments_surge_and_the_rest_are_named():
     workloads.deployment("web", "ss", unready=[1])["spec"]["paused"] = True
     workloads.numbered(build.stateful_set("db"))
     found = workloads.judge(**SURGE)
-    assert {step.pod.name: step.surge for step in found.steps} == {
+    assert {move.pod.name: move.surge for move in found.moves} == {
         "web-0": True,
         "web-1": False,
         "db-0": False,
     }
     assert "StatefulSet db is evicted first" in found.warnings
     assert "ml/web-1 is evicted first" in found.warnings
-    assert not any(step.surge for step in workloads.judge().steps)
+    assert not any(move.surge for move in workloads.judge().moves)
     assert workloads.judge().warnings == ""
 
 
@@ -163,7 +164,7 @@ def test_pods_surge_in_turn_when_the_quota_cannot_take_all(hard, sequences):
     workloads = Workloads()
     workloads.deployment("web", "sss")
     quota(workloads, "pods", "3", hard)
-    assert {step.sequence for step in plan(workloads, **SURGE).steps} == sequences
+    assert {move.sequence for move in plan(workloads, **SURGE).moves} == sequences
 
 
 def test_zone_anti_affinity_to_itself_needs_another_zone():
@@ -174,18 +175,18 @@ def test_zone_anti_affinity_to_itself_needs_another_zone():
     assert (blocker.reason, f"{ZONE}=1" in blocker.message) == ("SurgeAffinity", True)
 
     workloads.ledger.put_node(node_from_json(build.node("b", zone="2")))
-    assert [step.target for step in plan(workloads, **SURGE).steps] == ["b"]
+    assert [move.target for move in plan(workloads, **SURGE).moves] == ["b"]
 
 
 def test_surge_is_checked_again_with_the_old_pod_there():
     workloads = zoned(s="1", a="2")
     workloads.deployment("web", spec=shunning(ZONE))
-    [step] = plan(workloads, **SURGE).steps
+    [move] = plan(workloads, **SURGE).moves
     hold = workloads.ledger.pods[workloads.pod("hold", on="a")["metadata"]["uid"]]
-    request = DrainRequest(("s",), NodeDrainSpec.model_validate(SURGE))
+    request = drain_request(("s",), NodeDrainSpec.model_validate(SURGE))
 
     def change():
-        return recheck(World(workloads.ledger, workloads.objects), request, step.to_move(), hold)
+        return recheck(Snapshot(workloads.ledger, workloads.objects), request, move.to_status(), hold)
 
     assert change() is None
     workloads.ledger.put_node(node_from_json(build.node("a", zone="1")))
@@ -205,7 +206,7 @@ def test_old_pod_counts_for_spread_unless_that_goes_by_the_hash(keys, reasons):
 def test_host_anti_affinity_is_no_obstacle():
     workloads = zoned(s="1", a="1")
     workloads.deployment("web", spec=shunning(HOST))
-    assert [(step.target, step.surge) for step in plan(workloads, **SURGE).steps] == [("a", True)]
+    assert [(move.target, move.surge) for move in plan(workloads, **SURGE).moves] == [("a", True)]
 
 
 def test_detached_pod_is_not_taken_for_one_with_no_controller():

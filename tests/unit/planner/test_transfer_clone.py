@@ -11,10 +11,10 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.placement.rules.fit import selects
 from reberth.planner.transfer.clone import bar_from, clone_of, in_registry, names_job_among_others
-from reberth.planner.transfer.unknowns import INDEX_LABEL, doubt_of_spec
 from reberth.planner.transfer.models import cost_of, profile_and_bar
 from reberth.planner.transfer.quota import over_quota
 from reberth.planner.transfer.references import references
+from reberth.planner.transfer.unknowns import INDEX_LABEL, doubt_of_spec
 from tests.support import build
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

@@ -9,12 +9,12 @@ from reberth.api.member_cluster import NodeShape
 from reberth.model.objects import Objects
 from reberth.model.pod import HostPort, Volumes
 from reberth.model.resources import GPU
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.result import OutOfTime
-from reberth.planner.transfer.unknowns import MOST_PODS, doubt_of_volumes
 from reberth.planner.transfer.fit import Fit, fit, still_to_come, too_few_gpus
-from tests.unit.planner.small_worlds import HOST, ZONE, node, pod, spread, term, world_of
+from reberth.planner.transfer.unknowns import MOST_PODS, doubt_of_volumes
 from tests.support import build
+from tests.unit.planner.small_worlds import HOST, ZONE, node, pod, snapshot_of, spread, term
 
 
 def pods(app, count, gpu, **fields):
@@ -27,7 +27,7 @@ def shape(gpu, most, pool=None, zone=None, **fields):
 
 
 def ask(nodes, new, there=(), expected=(), shapes=(), expired=lambda: False):
-    return fit(world_of(nodes, there), new, expected, shapes, expired)
+    return fit(snapshot_of(nodes, there), new, expected, shapes, expired)
 
 
 def test_transfers_in_flight_are_one_problem_with_the_job_unless_they_no_longer_fit():
@@ -95,13 +95,13 @@ def test_a_disk_that_several_pods_would_share_or_that_is_not_bound_is_a_blocker(
     bound = build.claim("data", volume="disk", namespace="ml")
     bound["metadata"]["annotations"] = {"pv.kubernetes.io/bind-completed": "yes"}
     objects = Objects([bound, build.volume("disk"), build.claim("loose", namespace="ml")])
-    world = World(world_of([node("a")], []).ledger, objects)
+    snapshot = Snapshot(snapshot_of([node("a")], []).ledger, objects)
     one, two = pods("job", 2, 1, volumes=Volumes(claims=("data",)))
-    assert doubt_of_volumes(world, [one], []) is None
-    assert doubt_of_volumes(world, [one, two], []) == doubt_of_volumes(world, [one], [two])
-    assert doubt_of_volumes(world, [one], [two]).reason == "NotModelled"
+    assert doubt_of_volumes(snapshot, [one], []) is None
+    assert doubt_of_volumes(snapshot, [one, two], []) == doubt_of_volumes(snapshot, [one], [two])
+    assert doubt_of_volumes(snapshot, [one], [two]).reason == "NotModelled"
     assert (
-        doubt_of_volumes(world, [pod("job", volumes=Volumes(claims=("loose",)))], []).reason
+        doubt_of_volumes(snapshot, [pod("job", volumes=Volumes(claims=("loose",)))], []).reason
         == "VolumeBinding"
     )
 
@@ -110,21 +110,21 @@ def test_the_largest_job_is_planned_and_a_search_that_is_cut_short_says_so():
     job = pods("job", MOST_PODS, 1)
     assert ask([node("a")], job, shapes=[shape(8, 5000)]).new_nodes == MOST_PODS // 8 - 1
     assert ask([node("a")], job, expired=lambda: True) == OutOfTime()
-    assert too_few_gpus(job[0], 10**9, world_of([node("a")], []).ledger, [shape(8, 2)]).message.startswith(
+    assert too_few_gpus(job[0], 10**9, snapshot_of([node("a")], []).ledger, [shape(8, 2)]).message.startswith(
         "its 1000000000 pods need 1 GPU each, and there is room for 24."
     )
 
 
 def fits_in_some_order(nodes, there, new):
-    world, seen = world_of(nodes, there), set()
+    snapshot, seen = snapshot_of(nodes, there), set()
 
     def search(left, placed):
         if not left or placed in seen:
             return not left
         seen.add(placed)
         for one in {one.labels["app"]: one for one in left}.values():
-            for name in [n.name for n in nodes if not world.misfit(one, n.name)]:
-                undo = world.put(replace(one, node=name))
+            for name in [n.name for n in nodes if not snapshot.misfit(one, n.name)]:
+                undo = snapshot.put(replace(one, node=name))
                 found = search([o for o in left if o is not one], placed | {(one.uid, name)})
                 undo()
                 if found:
@@ -163,7 +163,7 @@ def test_the_answer_and_the_number_of_new_nodes_agree_with_brute_force():
         wanted = None if after is None else after - before
         assert (answer.new_nodes if isinstance(answer, Fit) else None) == wanted, (seed, answer)
         assert not (
-            wanted is not None and too_few_gpus(job[0], len(job), world_of(nodes, there).ledger, [kind])
+            wanted is not None and too_few_gpus(job[0], len(job), snapshot_of(nodes, there).ledger, [kind])
         )
         outcomes[wanted] += 1
     assert all(outcomes[wanted] >= 5 for wanted in (None, 0, 1, 2)), outcomes

@@ -4,8 +4,8 @@ import pytest
 
 from reberth.api.pod_rules import read_pod_rules
 from reberth.planner.eligibility import too_many
-from tests.unit.planner.workloads import Workloads, foreign, rule
 from tests.support import build
+from tests.unit.planner.workloads import Workloads, foreign, rule
 
 SCRATCH = {"volumes": [{"name": "scratch", "emptyDir": {}}]}
 SHARED_MEMORY = {"volumes": [{"name": "shm", "emptyDir": {"medium": "Memory"}}]}
@@ -81,7 +81,7 @@ def test_first_match_wins_and_the_clusters_rules_come_last():
     )
     assert found.outcomes == {"web-0": "Skip", "p": "Wait", "nb-0": "Move", "api-0": "RefusedByRule"}
     assert "drain.podRules[0]" in found.text
-    assert {step.pod.name: step.to_move().state for step in found.steps}["web-0"] == "Skipped"
+    assert {move.pod.name: move.to_status().state for move in found.moves}["web-0"] == "Skipped"
 
 
 def test_unmanaged_pods_follow_their_policy():

@@ -4,8 +4,8 @@ import pytest
 
 from reberth.api import names
 from reberth.model.decode import node_from_json
-from tests.unit.planner.workloads import Workloads, rule
 from tests.support import build
+from tests.unit.planner.workloads import Workloads, rule
 
 BLOCKED = "DisruptionBudget"
 ALWAYS = {"unhealthyPodEvictionPolicy": "AlwaysAllow"}
@@ -88,8 +88,8 @@ def test_a_pod_that_spends_the_budget_for_good_goes_last():
     workloads.deployment("web", "ss")
     workloads.pod("bare", labels={"app": "web"})
     workloads.add(build.budget("web", min_available=2))
-    steps = workloads.judge(unmanagedPods="Delete").steps
-    assert [(step.action, step.sequence) for step in steps] == [("Move", 0), ("Move", 0), ("Evict", 0)]
+    moves = workloads.judge(unmanagedPods="Delete").moves
+    assert [(move.action, move.sequence) for move in moves] == [("Move", 0), ("Move", 0), ("Evict", 0)]
 
 
 def test_a_budget_that_another_drain_has_spent_for_the_moment_does_not_refuse():
@@ -109,7 +109,7 @@ def test_each_ordered_set_has_a_sequence_from_its_highest_pod_down():
     workloads.numbered(build.stateful_set("kv"), "ss")
     workloads.numbered(build.stateful_set("any", fields={"podManagementPolicy": "Parallel"}), "ss", [0])
     found = workloads.judge()
-    assert [(step.pod.name, step.sequence) for step in found.steps] == [
+    assert [(move.pod.name, move.sequence) for move in found.moves] == [
         *[("any-0", None), ("any-1", None)],
         *[("db-10", 0), ("db-9", 0), ("db-0", 0)],
         *[("kv-1", 1), ("kv-0", 1)],

@@ -6,15 +6,15 @@ import pytest
 
 from reberth.api import names
 from reberth.model.resources import GPU
-from tests.unit.planner.workloads import Workloads
 from tests.support import build
+from tests.unit.planner.workloads import Workloads
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def replacement(workloads):
-    [step] = workloads.judge().steps
-    return step.replacement
+    [move] = workloads.judge().moves
+    return move.replacement
 
 
 @pytest.mark.parametrize(("paused", "newest", "expected"), [(True, 4, 2), (False, 4, 4), (False, 1, 2)])

@@ -1,6 +1,7 @@
 """Workloads as the API server would hold them, with no API server."""
 
 import copy
+from dataclasses import replace as with_fields
 from types import SimpleNamespace
 
 from reberth.api.moves import Blocker
@@ -8,10 +9,10 @@ from reberth.api.nodedrain import NodeDrainSpec
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
-from reberth.placement.snapshot import World
-from reberth.planner.result import DrainRequest
-from reberth.planner.eligibility.sources import pods_to_clear
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility import review, triage
+from reberth.planner.eligibility.sources import pods_to_clear
+from reberth.planner.request import drain_request
 from tests.support import build
 
 
@@ -68,18 +69,17 @@ class Workloads:
         return owner
 
     def judge(self, *, default_rules=(), may_recreate=False, **spec):
-        request = DrainRequest(
-            ("s",), NodeDrainSpec.model_validate(spec), default_rules=default_rules, may_recreate=may_recreate
-        )
+        request = drain_request(("s",), NodeDrainSpec.model_validate(spec))
+        request = with_fields(request, default_rules=default_rules, may_recreate=may_recreate)
         verdicts = [triage(pod, self.objects, request) for pod in pods_to_clear(self.ledger, request)]
-        world = World(self.ledger, self.objects)
-        found = review([v for v in verdicts if not isinstance(v, Blocker)], world, request)
-        assert world.ledger.slots == self.ledger.slots
+        snapshot = Snapshot(self.ledger, self.objects)
+        found = review([v for v in verdicts if not isinstance(v, Blocker)], snapshot, request)
+        assert snapshot.ledger.slots == self.ledger.slots
         blockers = [v for v in verdicts if isinstance(v, Blocker)] + found.blockers
-        outcomes = {step.pod.name: str(step.action) for step in found.steps}
+        outcomes = {move.pod.name: str(move.action) for move in found.moves}
         return SimpleNamespace(
             outcomes=outcomes | {blocker.pod: blocker.reason for blocker in blockers},
-            steps=found.steps,
+            moves=found.moves,
             text=" ".join(blocker.message for blocker in blockers),
             warnings=" ".join(found.warnings),
         )

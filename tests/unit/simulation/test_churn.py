@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import pytest
 
 from reberth.model.node import NodeInfo
-from reberth.placement.scoring import strategies
 from reberth.placement.rules.fit import misfit
+from reberth.placement.scoring import strategies
 from reberth.placement.scoring.mix import Mix
 from reberth.placement.scoring.strategies import STRATEGIES, SparingGpus
 from reberth.simulation import workload

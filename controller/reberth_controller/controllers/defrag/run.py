@@ -11,28 +11,28 @@ from reberth.api import names
 from reberth.api.base import epoch, seconds
 from reberth.api.defrag import Defrag
 from reberth.api.moves import ACTIVE_PHASES, Blocker, NodeReference
-from reberth.api.nodedrain import NodeDrainSpec
 from reberth.kube.client.api import Json
-from reberth.kube.gather import gather, movable_namespaces
 from reberth.kube.client.kinds import DEFRAG
+from reberth.kube.gather import gather, movable_namespaces
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
-from reberth.planner.eligibility.consent import consenting
-from reberth.planner.defrag import plan_defrag
-from reberth.planner.result import DrainRequest, Infeasible, Plan
 from reberth.planner.assignment.preemption import with_contenders
+from reberth.planner.defrag import plan_defrag
+from reberth.planner.eligibility.consent import consenting
+from reberth.planner.request import PlanRequest, defrag_request
+from reberth.planner.result import Infeasible, Plan
 from reberth_controller.controllers.defrag.deliver import deliver, denied
 from reberth_controller.controllers.defrag_policy.cooldowns import pods_of
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.record import Record, Setback
 from reberth_controller.mover.run import Run
+from reberth_controller.runtime.context import Context
 
 
 class DefragRun(Run):
-    def __init__(self, cluster: Cluster, body: Json) -> None:
+    def __init__(self, context: Context, body: Json) -> None:
         defrag = Defrag.model_validate(body)
-        super().__init__(cluster, Record(cluster.api, cluster.events, DEFRAG, defrag.metadata, defrag.status))
+        super().__init__(context, Record(context.api, context.events, DEFRAG, defrag.metadata, defrag.status))
         self.spec = defrag.spec
         self._resting = {*dig(body, "metadata", "annotations", names.RESTING_ANNOTATION, default="").split()}
 
@@ -45,12 +45,10 @@ class DefragRun(Run):
     def move_timeout(self) -> float:
         return seconds(self.spec.timeout)
 
-    def request(self) -> DrainRequest:
-        request = self.request_for((), NodeDrainSpec(delete_empty_dir_data=self.spec.delete_empty_dir_data))
-        resting, pod = pods_of(self.cluster.ledger, self._resting), self._beneficiary()
-        return dataclasses.replace(
-            request, pinned=request.pinned | resting, room_for=pod.uid if pod else None
-        )
+    def request(self) -> PlanRequest:
+        request = self.request_for(defrag_request(self.spec))
+        resting = pods_of(self.context.ledger, self._resting)
+        return dataclasses.replace(request, pinned=request.pinned | resting)
 
     def setback(self) -> Setback | None:
         pod = self._beneficiary()
@@ -66,11 +64,11 @@ class DefragRun(Run):
             clock.cancel()
 
     async def admit(self) -> None:
-        cluster = self.cluster
+        context = self.context
         self.begin_afresh()
         if self.spec.dry_run:
             return self.preview(await self.plan(), "It")
-        async with cluster.queue, cluster.admission:
+        async with context.queue, context.admission:
             if (ahead := self._ahead()) is None:
                 answer = await self.plan()
                 if isinstance(answer, Infeasible):
@@ -82,29 +80,29 @@ class DefragRun(Run):
         return await self.wait(lambda: self._ahead() is not ahead)
 
     async def plan(self) -> Plan | Infeasible:
-        cluster = self.cluster
-        await cluster.cache.until(lambda: cluster.cache.fresh or self.record.cancelled, None)
-        await cluster.cache.confirm(self.status.fenced_nodes)
+        context = self.context
+        await context.cache.until(lambda: context.cache.fresh or self.record.cancelled, None)
+        await context.cache.confirm(self.status.fenced_nodes)
         if wanted := self.spec.make_room_for:  # it may have been created a moment ago
-            await cluster.cache.confirm_pod(wanted.namespace, wanted.name, "")
-        pods = consenting(cluster.ledger, await movable_namespaces(cluster.api))
+            await context.cache.confirm_pod(wanted.namespace, wanted.name, "")
+        pods = consenting(context.ledger, await movable_namespaces(context.api))
         if pod := self._beneficiary():
             pods.append(pod)
-        world = cluster.world(await gather(cluster.api, with_contenders(cluster.ledger, pods)))
+        snapshot = context.snapshot(await gather(context.api, with_contenders(context.ledger, pods)))
         if (pod := self._beneficiary()) and pod.nominated in self.status.fenced_nodes:
-            world.put(replace(pod, nominated=None))  # ours, from before a restart
+            snapshot.put(replace(pod, nominated=None))  # ours, from before a restart
         advice = "Lower maxMoves, or add room."
-        answer = await self.search(partial(plan_defrag, world, self.request(), self.spec), advice)
-        if pod and isinstance(answer, Plan) and answer.steps and (refusal := await denied(cluster, pod)):
+        answer = await self.search(partial(plan_defrag, snapshot, self.request()), advice)
+        if pod and isinstance(answer, Plan) and answer.moves and (refusal := await denied(context, pod)):
             return Infeasible([refusal])
         return answer
 
     def show(self, plan: Plan) -> None:
         super().show(plan)
-        slots = self.cluster.ledger.slots
+        slots = self.context.ledger.slots
         # A node that an earlier wave has freed no longer appears in the plan. Nor does one that is given up.
         earlier = {node.name for node in self.status.nodes if self.spec.free_nodes}
-        freed = {name for name in earlier if not self._gpu_pod_on(name)} - {s.target for s in plan.steps}
+        freed = {name for name in earlier if not self._gpu_pod_on(name)} - {s.target for s in plan.moves}
         cleared = sorted({*freed, *plan.cleared} & slots.keys())
         self.status.nodes = [NodeReference(name=name, uid=slots[name].node.uid) for name in cleared]
 
@@ -116,7 +114,7 @@ class DefragRun(Run):
             pod = self._beneficiary()
             if pod is None or (pod.node is None and not self.status.nodes):
                 return Setback("the pod has changed")
-            return None if pod.node else await deliver(self.cluster, self.record, pod)
+            return None if pod.node else await deliver(self.context, self.record, pod)
         for node in self.status.nodes:
             if pod := self._gpu_pod_on(node.name):
                 return Setback(f"{pod.key} arrived on {node.name}")
@@ -136,17 +134,17 @@ class DefragRun(Run):
     def _beneficiary(self) -> PodInfo | None:
         if (wanted := self.spec.make_room_for) is None:
             return None
-        pods = self.cluster.ledger.pods_in(wanted.namespace).values()
+        pods = self.context.ledger.pods_in(wanted.namespace).values()
         return next((pod for pod in pods if pod.name == wanted.name and not pod.terminating), None)
 
     def _gpu_pod_on(self, node: str) -> PodInfo | None:
-        pods = self.cluster.ledger.pods_on(node).values()
+        pods = self.context.ledger.pods_on(node).values()
         return next((pod for pod in pods if any(map(is_gpu, pod.requests)) and not pod.terminating), None)
 
     def _ahead(self) -> Record | None:
         """One at a time: a second would plan around room that the first is about to change."""
         return next(
-            (other for other in self.cluster.others_at_work(self.record) if other.kind == DEFRAG), None
+            (other for other in self.context.others_at_work(self.record) if other.kind == DEFRAG), None
         )
 
     async def _stop_when_overdue(self) -> None:
@@ -157,6 +155,6 @@ class DefragRun(Run):
             began = epoch(status.started_at) + 1 if status.started_at else time.time()
             return status.phase in ACTIVE_PHASES and time.time() > began + self.move_timeout
 
-        await self.cluster.cache.until(overdue, None)
+        await self.context.cache.until(overdue, None)
         message = f"It was not done within {self.spec.timeout}. Raise timeout."
         self.record.stop(Blocker(reason="TimedOut", message=message))

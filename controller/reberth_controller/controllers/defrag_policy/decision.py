@@ -10,7 +10,8 @@ from reberth.api.moves import Phase
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
-from reberth.planner.eligibility.sources import is_hold, selector_of
+from reberth.planner.eligibility.sources import is_hold
+from reberth.planner.request import selector_of
 from reberth_controller.controllers.defrag_policy.cooldowns import is_within, moves_in_last_hour
 from reberth_controller.controllers.defrag_policy.window import is_open
 

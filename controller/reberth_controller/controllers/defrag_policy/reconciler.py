@@ -16,21 +16,28 @@ from reberth.api.base import Condition, Resource, epoch, timestamp
 from reberth.api.defrag import Defrag, DefragSpec, PodReference
 from reberth.api.defrag_policy import ACTIVE, DefragPolicy
 from reberth.api.moves import FINAL_PHASES
-from reberth.kube.client.api import Json
 from reberth.kube.cache.cluster import Entry
+from reberth.kube.client.api import Json
 from reberth.kube.client.edit import replace_status
 from reberth.kube.client.errors import ApiError, KubeError
 from reberth.kube.client.events import reference
-from reberth.kube.gather import movable_namespaces
 from reberth.kube.client.kinds import DEFRAG, DEFRAG_POLICY, Kind
+from reberth.kube.gather import movable_namespaces
 from reberth.model.objects import controller_of, dig
 from reberth.planner.result import Infeasible
 from reberth_controller.controllers.defrag.run import DefragRun
 from reberth_controller.controllers.defrag_policy import cooldowns
-from reberth_controller.controllers.defrag_policy.decision import DEFRAGMENTING, Attempt, Fruitless, Situation, Standing, decide
-from reberth_controller.runtime.context import Cluster
-from reberth_controller.mover.retry import Backoff, may_pass
+from reberth_controller.controllers.defrag_policy.decision import (
+    DEFRAGMENTING,
+    Attempt,
+    Fruitless,
+    Situation,
+    Standing,
+    decide,
+)
 from reberth_controller.controllers.nodedrain.requeue import may_unblock
+from reberth_controller.mover.retry import Backoff, may_pass
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +47,8 @@ _TICK, _SHORTEST_PAUSE = 5.0, 0.25
 
 
 class Keeper:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._due = asyncio.Event()
         self._has_policies = False
         self._changes = 0
@@ -53,7 +60,7 @@ class Keeper:
             self._due.set()
 
     async def run(self) -> NoReturn:
-        unsubscribe, backoff = self._cluster.cache.subscribe(self._count_change), Backoff()
+        unsubscribe, backoff = self._context.cache.subscribe(self._count_change), Backoff()
         try:
             while True:
                 with suppress(TimeoutError):
@@ -79,33 +86,33 @@ class Keeper:
             self._changes += 1
 
     async def _round(self) -> None:
-        cluster, api = self._cluster, self._cluster.api
+        context, api = self._context, self._context.api
         policies = list(_read(DefragPolicy, await api.list(DEFRAG_POLICY)))
         self._has_policies = bool(policies)
         self._fruitless = {
             _key(policy): {
                 uid: found
                 for uid, found in self._fruitless.get(_key(policy), {}).items()
-                if uid in cluster.ledger.waiting
+                if uid in context.ledger.waiting
             }
             for policy, _ in policies
         }
         if not policies:
             return
-        await cluster.cache.until(lambda: cluster.cache.fresh, None)
+        await context.cache.until(lambda: context.cache.fresh, None)
         movable = await movable_namespaces(api)
         defrags = list(_read(Defrag, await api.list(DEFRAG)))
         now = time.time()
         for policy, _ in policies:
-            policy.status.recent = cooldowns.remember(policy, _own(policy, defrags), cluster.ledger, now)
+            policy.status.recent = cooldowns.remember(policy, _own(policy, defrags), context.ledger, now)
         live = (d for d, _ in defrags if d.status.phase not in FINAL_PHASES and not d.spec.dry_run)
         common = Situation(
-            cluster.ledger,
+            context.ledger,
             now,
             version=(self._changes, frozenset(movable)),
             resting=cooldowns.resting((policy for policy, _ in policies), now),
             unfinished=next((defrag.metadata.name for defrag in live), None),
-            operator_namespace=cluster.settings.namespace,
+            operator_namespace=context.settings.namespace,
         )
         for policy, body in policies:
             situation = replace(
@@ -126,7 +133,7 @@ class Keeper:
         self, policy: DefragPolicy, body: Json, attempt: Attempt, situation: Situation
     ) -> str | None:
         """Plans just as the Defrag would. Returns its name if it was worth creating."""
-        cluster, pod, fruitless = self._cluster, attempt.pod, self._fruitless[_key(policy)]
+        context, pod, fruitless = self._context, attempt.pod, self._fruitless[_key(policy)]
 
         def give_up(reason: str, message: str, basis: object = attempt.basis) -> None:
             found = Fruitless(Standing(reason, message), basis, time.time())
@@ -136,19 +143,19 @@ class Keeper:
         try:
             # The holds that are tried as dry runs need an owner's UID.
             trial = {**wanted, "metadata": {**wanted["metadata"], "uid": policy.metadata.uid}}
-            answer = await DefragRun(cluster, trial).plan()
+            answer = await DefragRun(context, trial).plan()
             if isinstance(answer, Infeasible):
                 limits = f"{attempt.max_moves} allowed, {len(situation.resting)} workloads resting"
                 give_up("NoMoveHelps", f"No moves make room for {pod.key} ({limits}): {answer.blockers[0]}")
-            elif not answer.steps:
+            elif not answer.moves:
                 give_up("NoMoveNeeded", f"{pod.key} fits as things are. See its Events and its scheduler.")
             elif await self._still_stands(policy, body, situation):
-                defrag = Defrag.model_validate(await cluster.api.create(DEFRAG, wanted))
-                moves = [step.to_move() for step in answer.steps]
-                policy.status.recent.append(cooldowns.note(defrag, moves, cluster.ledger))
+                defrag = Defrag.model_validate(await context.api.create(DEFRAG, wanted))
+                moves = [step.to_status() for step in answer.moves]
+                policy.status.recent.append(cooldowns.note(defrag, moves, context.ledger))
                 message = f"Created Defrag {defrag.metadata.name} for {pod.key}"
                 log.info(message, extra={"resource": f"{DEFRAG_POLICY.kind} {policy.metadata.name}"})
-                cluster.events.post(_reference(policy), "DefragCreated", message)
+                context.events.post(_reference(policy), "DefragCreated", message)
                 return defrag.metadata.name
         except ApiError as error:
             # An error that may pass has no basis, so the pod's turn comes again after a short rest.
@@ -158,7 +165,7 @@ class Keeper:
 
     async def _still_stands(self, policy: DefragPolicy, body: Json, situation: Situation) -> bool:
         """While it planned, the policy may have been edited, paused or deleted, or its window closed."""
-        live = await self._cluster.api.find(DEFRAG_POLICY, policy.metadata.name)
+        live = await self._context.api.find(DEFRAG_POLICY, policy.metadata.name)
         unchanged = dig(live, "metadata", "resourceVersion") == body["metadata"]["resourceVersion"]
         return unchanged and isinstance(decide(policy, replace(situation, now=time.time())), Attempt)
 
@@ -181,7 +188,7 @@ class Keeper:
             status.conditions, status.message = [condition], standing.message
             status.observed_generation = meta.generation
         if (written := status.to_json()) != body.get("status"):
-            await replace_status(self._cluster.api, DEFRAG_POLICY, meta.name, meta.uid, written)
+            await replace_status(self._context.api, DEFRAG_POLICY, meta.name, meta.uid, written)
 
 
 def _read(model: type[R], bodies: Iterable[Json]) -> Iterator[tuple[R, Json]]:

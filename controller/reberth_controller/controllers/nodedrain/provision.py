@@ -13,26 +13,26 @@ from reberth.model.decode import selector_from_json
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import NodeTerm, Requirement
-from reberth.placement.rules.volumes.claims import Claims
 from reberth.placement.rules.gpu_models import GpuModels
+from reberth.placement.rules.volumes.claims import Claims
 from reberth.planner.result import Plan
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.holds.pods import hold_pod, release
-from reberth_controller.mover.record import Record
 from reberth_controller.mover.holds.reserve import create_holds
+from reberth_controller.mover.record import Record
+from reberth_controller.runtime.context import Context
 
 _SEEN_WITHIN = 5.0
 
 
 async def provision(
-    cluster: Cluster, record: Record, spec: NodeDrainSpec, plan: Plan, objects: Objects
+    context: Context, record: Record, spec: NodeDrainSpec, plan: Plan, objects: Objects
 ) -> None:
     """Holds the room that exists as well: an unbound hold would otherwise land in it, and ask for nothing."""
-    claims, models = Claims(objects), GpuModels(cluster.ledger, objects)
+    claims, models = Claims(objects), GpuModels(context.ledger, objects)
     demands, wanting = {}, {}
     for step in plan.unplaced:
         if new := step.replacement:
-            pod = hold_pod(cluster.settings, record, step.to_move(), new.requests)
+            pod = hold_pod(context.settings, record, step.to_status(), new.requests)
             del pod["spec"]["nodeName"], pod["metadata"]["annotations"][names.HOLD_FOR_ANNOTATION]
             pod["spec"] |= _placement(models.with_bar(new), spec, claims)
             demands[pod["metadata"]["name"]] = pod
@@ -40,28 +40,28 @@ async def provision(
 
     def is_of_use(hold: PodInfo) -> bool:
         """A new node may be of a model that the cluster did not have when the hold was made."""
-        slot = cluster.ledger.slots.get(hold.node or "")
+        slot = context.ledger.slots.get(hold.node or "")
         return hold.name in wanting and not (
             hold.finished or (slot and models.misfit(wanting[hold.name], slot.node))
         )
 
-    holds = cluster.holds(record).all
+    holds = context.holds(record).all
     rejected = {hold.node for hold in holds if hold.finished and hold.node}
     record.status.avoided_nodes = sorted({*record.status.avoided_nodes, *rejected})
     standing = {hold.name for hold in holds if is_of_use(hold)}
-    wanted = [(step.to_move(), step.replacement) for step in plan.steps if step.replacement]
-    if await create_holds(cluster, record, wanted, keep=standing):
+    wanted = [(step.to_status(), step.replacement) for step in plan.moves if step.replacement]
+    if await create_holds(context, record, wanted, keep=standing):
         # The room has changed, which brings the next plan. An unbound hold may be what landed in it.
-        await release(cluster, [hold for hold in holds if hold.name in standing and hold.node])
+        await release(context, [hold for hold in holds if hold.name in standing and hold.node])
         return
 
     async def create(name: str) -> None:
         with suppress(Conflict):
-            await cluster.api.create(POD, demands[name])
+            await context.api.create(POD, demands[name])
 
     await each(demands.keys() - standing, create)
-    await cluster.cache.until(
-        lambda: demands.keys() <= {h.name for h in cluster.holds(record).all}, _SEEN_WITHIN
+    await context.cache.until(
+        lambda: demands.keys() <= {h.name for h in context.holds(record).all}, _SEEN_WITHIN
     )
 
 

@@ -8,32 +8,38 @@ from reberth.api.base import seconds, timestamp
 from reberth.api.moves import RESERVED, Action, Blocker, Phase
 from reberth.api.nodedrain import Capacity, Cordon, NodeDrain, OnDelete
 from reberth.kube.client.api import Json
-from reberth.kube.gather import gather, movable_namespaces
 from reberth.kube.client.kinds import NODE_DRAIN
+from reberth.kube.gather import gather, movable_namespaces
 from reberth.model.objects import Objects
-from reberth.planner.eligibility.consent import consenting
-from reberth.planner.drain import plan_drain
-from reberth.planner.result import DrainRequest, Infeasible, Plan
 from reberth.planner.assignment.preemption import with_contenders
-from reberth.planner.eligibility.sources import over_the_cap, pods_to_clear
+from reberth.planner.drain import plan_drain
 from reberth.planner.eligibility import too_many
-from reberth_controller.runtime.context import Cluster
+from reberth.planner.eligibility.consent import consenting
+from reberth.planner.eligibility.sources import over_the_cap, pods_to_clear
+from reberth.planner.request import PlanRequest, drain_request
+from reberth.planner.result import Infeasible, Plan
+from reberth_controller.controllers.nodedrain.conflicts import reason_to_wait, rules_between
+from reberth_controller.controllers.nodedrain.provision import provision
+from reberth_controller.controllers.nodedrain.requeue import (
+    Lookout,
+    blockers_of,
+    is_patient,
+    is_worth_waiting,
+)
+from reberth_controller.controllers.nodedrain.sources import Sources
 from reberth_controller.mover.holds.pods import release, release_all
 from reberth_controller.mover.record import Record, Setback
 from reberth_controller.mover.run import Run
-from reberth_controller.controllers.nodedrain.requeue import Lookout, blockers_of, is_patient, is_worth_waiting
-from reberth_controller.controllers.nodedrain.provision import provision
-from reberth_controller.controllers.nodedrain.conflicts import reason_to_wait, rules_between
-from reberth_controller.controllers.nodedrain.sources import Sources
+from reberth_controller.runtime.context import Context
 
 
 class DrainRun(Run):
-    def __init__(self, cluster: Cluster, body: Json) -> None:
+    def __init__(self, context: Context, body: Json) -> None:
         drain = NodeDrain.model_validate(body)
-        record = Record(cluster.api, cluster.events, NODE_DRAIN, drain.metadata, drain.status)
-        super().__init__(cluster, record)
+        record = Record(context.api, context.events, NODE_DRAIN, drain.metadata, drain.status)
+        super().__init__(context, record)
         self.spec = drain.spec
-        self._sources = Sources(cluster, record)
+        self._sources = Sources(context, record)
         self._objects = Objects()  # of the latest plan
 
     def update(self, body: Json) -> None:
@@ -45,11 +51,17 @@ class DrainRun(Run):
     def move_timeout(self) -> float:
         return seconds(self.spec.pod_ready_timeout)
 
-    def request(self) -> DrainRequest:
-        return self.request_for(tuple(node.name for node in self._sources.present()), self.spec)
+    @property
+    def wait_timeout(self) -> str | None:
+        return self.spec.wait_timeout
+
+    def request(self) -> PlanRequest:
+        return self.request_for(
+            drain_request(tuple(node.name for node in self._sources.present()), self.spec)
+        )
 
     def setback(self) -> Setback | None:
-        ledger, request = self.cluster.ledger, self.request()
+        ledger, request = self.context.ledger, self.request()
         if self._sources.replaced():
             return Setback("a node was replaced by another of its name")
         for name in request.nodes:
@@ -66,7 +78,7 @@ class DrainRun(Run):
         status = self.status
         self.begin_afresh()
         blockers = await self._sources.select(self.spec)
-        blockers += over_the_cap(len(status.nodes), self.cluster.settings.max_draining_nodes)
+        blockers += over_the_cap(len(status.nodes), self.context.settings.max_draining_nodes)
         if self.spec.dry_run:
             return self.preview(Infeasible(blockers) if blockers else await self.plan(), "A drain")
         if blockers:
@@ -75,7 +87,7 @@ class DrainRun(Run):
             await self._begin_to_touch()
             await self._sources.cordon()
         lookout = Lookout()
-        unsubscribe = self.cluster.cache.subscribe(lookout)
+        unsubscribe = self.context.cache.subscribe(lookout)
         try:
             await self._try_to_begin(lookout)
         finally:
@@ -83,10 +95,10 @@ class DrainRun(Run):
         return None
 
     async def _try_to_begin(self, lookout: Lookout) -> None:
-        cluster, record, spec = self.cluster, self.record, self.spec
-        async with cluster.queue, cluster.admission:
-            rules = await rules_between(cluster, record)
-            queued = reason_to_wait(cluster, record, rules)
+        context, record, spec = self.context, self.record, self.spec
+        async with context.queue, context.admission:
+            rules = await rules_between(context, record)
+            queued = reason_to_wait(context, record, rules)
             patient = is_patient(spec, self.status)
             provisioning = patient and spec.capacity == Capacity.PROVISION
             if not queued:
@@ -97,17 +109,17 @@ class DrainRun(Run):
                 if blocked and provisioning and isinstance(answer, Plan) and answer.unplaced:
                     await self._begin_to_touch()
                     await self._sources.label()
-                    await provision(cluster, record, spec, answer, self._objects)
+                    await provision(context, record, spec, answer, self._objects)
                 elif blocked:
-                    await release(cluster, cluster.holds(record).all)
+                    await release(context, context.holds(record).all)
                 elif isinstance(answer, Plan) and (spec.allow_partial or not answer.left):
                     setback = await self.reserve(answer)
                 else:
                     return self.refuse(blockers_of(answer))
         if queued:
-            await release(cluster, cluster.holds(record).all)
+            await release(context, context.holds(record).all)
             self.note_waiting(*queued)
-            return await self.wait(lambda: reason_to_wait(cluster, record, rules) != queued)
+            return await self.wait(lambda: reason_to_wait(context, record, rules) != queued)
         if blocked:
             self.status.blocked_since = self.status.blocked_since or timestamp(time.time())
             self.note_waiting(blockers_of(answer)[0].reason, record.set_blockers(blockers_of(answer)))
@@ -128,40 +140,43 @@ class DrainRun(Run):
         return Infeasible(blockers_of(answer)) if may_wait and is_worth_waiting(spec, answer) else answer
 
     async def _plan(self, *, partial_too: bool) -> Plan | Infeasible:
-        cluster = self.cluster
-        await cluster.cache.until(lambda: cluster.cache.fresh or self.record.cancelled, None)
-        await cluster.cache.confirm(node.name for node in self.status.nodes)
+        context = self.context
+        await context.cache.until(lambda: context.cache.fresh or self.record.cancelled, None)
+        await context.cache.confirm(node.name for node in self.status.nodes)
         if blockers := self._sources.replaced() or await self._sources.denied():
             return Infeasible(blockers)
-        request = replace(self.request(), spec=self.spec.model_copy(update={"allow_partial": partial_too}))
-        pods = pods_to_clear(cluster.ledger, request)
+        request = self.request()
+        request = replace(request, policy=replace(request.policy, allow_partial=partial_too))
+        pods = pods_to_clear(context.ledger, request)
         if refusal := too_many(len(pods)):
             return Infeasible([refusal])
         if self.spec.max_extra_moves:
-            pods += consenting(cluster.ledger, await movable_namespaces(cluster.api))
-        self._objects = await gather(cluster.api, with_contenders(cluster.ledger, pods), surge=request.surge)
-        planner = partial(plan_drain, cluster.world(self._objects), request)
+            pods += consenting(context.ledger, await movable_namespaces(context.api))
+        self._objects = await gather(
+            context.api, with_contenders(context.ledger, pods), surge=request.policy.surge
+        )
+        planner = partial(plan_drain, context.snapshot(self._objects), request)
         return await self.search(planner, "Drain fewer nodes, or add room.")
 
     async def blocked_on_the_way(self, blockers: list[Blocker]) -> None:
         status = self.status
         if status.disturbed or not is_patient(self.spec, status):
             return self.refuse(blockers)
-        await release_all(self.cluster, self.record)
+        await release_all(self.context, self.record)
         await self._sources.release(uncordon=self.spec.cordon == Cordon.WHEN_PLANNED)
         status.moves, status.fenced_nodes, status.started_at, status.progress = [], [], None, None
         self.record.set_condition(RESERVED, False, "Released")
         return self.note_waiting(blockers[0].reason, self.record.set_blockers(blockers))
 
     async def close_sources(self, plan: Plan) -> None:
-        rules = (spread for step in plan.steps if step.replacement for spread in step.replacement.spread)
+        rules = (spread for step in plan.moves if step.replacement for spread in step.replacement.spread)
         await self._sources.close(await_taint=any(spread.honor_taints for spread in rules))
 
     async def conclude(self, *, succeeded: bool) -> str:
         status = self.status
         await self._sources.release(uncordon=not succeeded and self.spec.cordon == Cordon.WHEN_PLANNED)
         if succeeded:  # a pod that had to stay may have left by itself
-            there = {(pod.namespace, pod.name) for pod in pods_to_clear(self.cluster.ledger, self.request())}
+            there = {(pod.namespace, pod.name) for pod in pods_to_clear(self.context.ledger, self.request())}
             status.blockers = [found for found in status.blockers if (found.namespace, found.pod) in there]
         what = f"{status.nodes[0].name} is" if len(status.nodes) == 1 else f"{len(status.nodes)} nodes are"
         moved = sum(move.landed_on is not None for move in status.moves)

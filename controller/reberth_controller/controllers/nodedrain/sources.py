@@ -10,25 +10,25 @@ from reberth.kube.client.parallel import each
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.planner.eligibility.sources import select_nodes
 from reberth_controller.mover import marks
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.preflight import denial
 from reberth_controller.mover.record import Record
+from reberth_controller.runtime.context import Context
 
 _TAINT_TIMEOUT = 15.0
 
 
 class Sources:
-    def __init__(self, cluster: Cluster, record: Record) -> None:
-        self._cluster, self._record, self._api = cluster, record, cluster.api
+    def __init__(self, context: Context, record: Record) -> None:
+        self._context, self._record, self._api = context, record, context.api
 
     def present(self) -> list[NodeReference]:
         """A node that has been deleted has nothing left to drain."""
-        slots = self._cluster.ledger.slots
+        slots = self._context.ledger.slots
         return [n for n in self._record.status.nodes if n.name in slots and slots[n.name].node.uid == n.uid]
 
     def replaced(self) -> list[Blocker]:
         """Another node of the same name is not drained, so the drain must not be reported as a success."""
-        slots = self._cluster.ledger.slots
+        slots = self._context.ledger.slots
         return [
             Blocker(
                 reason="NodeReplaced",
@@ -39,7 +39,7 @@ class Sources:
         ]
 
     async def select(self, spec: NodeDrainSpec) -> list[Blocker]:
-        cache, status = self._cluster.cache, self._record.status
+        cache, status = self._context.cache, self._record.status
         if status.nodes:
             return self.replaced()
         await (cache.confirm(spec.node_names) if spec.node_names else cache.confirm_nodes())
@@ -71,7 +71,7 @@ class Sources:
     async def close(self, *, await_taint: bool) -> None:
         await each(self.present(), lambda n: marks.mark(self._api, n.name, n.uid, self._record.uid))
         if await_taint:  # if it never comes, the check before each eviction stops the drain
-            await self._cluster.cache.until(self._are_tainted, _TAINT_TIMEOUT)
+            await self._context.cache.until(self._are_tainted, _TAINT_TIMEOUT)
 
     async def release(self, *, uncordon: bool) -> None:
         uid = self._record.uid
@@ -79,5 +79,5 @@ class Sources:
 
     def _are_tainted(self) -> bool:
         """The taint follows a cordon by a moment. Until then a source is a spread domain even under Honor."""
-        nodes = (self._cluster.ledger.slots[source.name].node for source in self.present())
+        nodes = (self._context.ledger.slots[source.name].node for source in self.present())
         return self._record.cancelled or all(Taint(UNSCHEDULABLE_TAINT) in node.taints for node in nodes)

@@ -21,11 +21,11 @@ from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError, KubeError
 from reberth.kube.client.kinds import POD, SECRET
 from reberth.kube.client.parallel import each
-from reberth_controller.mover.replacement import matching
 from reberth_controller.mover import progress
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.record import Record
+from reberth_controller.mover.replacement import matching
 from reberth_controller.mover.retry import Backoff, may_pass
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -35,15 +35,15 @@ _RETRY_INTERVAL, _SWEEP_INTERVAL = 1.0, 2.0
 class Recreator:
     """Does for one resource's moves what a controller does for the others."""
 
-    def __init__(self, cluster: Cluster, record: Record) -> None:
-        self._cluster, self._record = cluster, record
+    def __init__(self, context: Context, record: Record) -> None:
+        self._context, self._record = context, record
         self._due: dict[str, float] = {}  # by pod UID
 
     async def recreate_due(self) -> None:
         now, due = time.monotonic(), []
         for move in self._record.status.moves:
             if move.action == Action.RECREATE and move.state == MoveState.EVICTING:
-                old = self._cluster.ledger.pods.get(move.uid)
+                old = self._context.ledger.pods.get(move.uid)
                 over = old is None or (old.finished and not old.terminating)
                 if over and now >= self._due.get(move.uid, 0):
                     self._due[move.uid] = now + _RETRY_INTERVAL
@@ -51,13 +51,13 @@ class Recreator:
         await each(due, self._recreate)
 
     async def _recreate(self, move: Move) -> None:
-        cluster, record = self._cluster, self._record
+        context, record = self._context, self._record
         try:
-            secret = await _secret_of(cluster, move)
+            secret = await _secret_of(context, move)
             pod = await (
-                restore(cluster.api, cluster.settings.namespace, Stored.read(secret))
+                restore(context.api, context.settings.namespace, Stored.read(secret))
                 if secret
-                else cluster.api.find(POD, move.pod, move.namespace)
+                else context.api.find(POD, move.pod, move.namespace)
             )
         except ValueError as error:
             return progress.fail(record, move, "RecreateFailed", f"cannot be created again: {error}.")
@@ -71,7 +71,7 @@ class Recreator:
             if (pod is None and secret is None) or is_untouched(pod, move.uid):
                 move.state, move.message = MoveState.NO_REPLACEMENT_NEEDED, "was deleted by others, or ended"
             return None
-        new = await cluster.cache.confirm_pod(move.namespace, move.pod, pod["metadata"]["uid"])
+        new = await context.cache.confirm_pod(move.namespace, move.pod, pod["metadata"]["uid"])
         if new and matching.could_replace(move, new):
             matching.claim(record, move, new)
         elif new and not new.terminating:
@@ -80,14 +80,14 @@ class Recreator:
         return None
 
 
-async def account_for_stored(cluster: Cluster, record: Record) -> None:
+async def account_for_stored(context: Context, record: Record) -> None:
     """As a run ends: creates what can be created now, and names each Secret that has to stay."""
 
     async def account(move: Move) -> None:
-        if (secret := await _secret_of(cluster, move)) is None:
+        if (secret := await _secret_of(context, move)) is None:
             return
         try:
-            pod = await restore(cluster.api, cluster.settings.namespace, Stored.read(secret))
+            pod = await restore(context.api, context.settings.namespace, Stored.read(secret))
         except (ApiError, ValueError) as error:
             if isinstance(error, ApiError) and may_pass(error):
                 raise
@@ -96,14 +96,14 @@ async def account_for_stored(cluster: Cluster, record: Record) -> None:
             return
         taken = pod is not None and pod["metadata"]["uid"] != move.uid
         outlook = "another pod has taken its name" if taken else "it is created again as soon as it can be"
-        where = f"{cluster.settings.namespace}/{secret_name(move.uid)}"
+        where = f"{context.settings.namespace}/{secret_name(move.uid)}"
         record.warn("PodStored", f"{move.key} is kept in the Secret {where}; {outlook}.")
 
-    if cluster.settings.may_recreate:
+    if context.settings.may_recreate:
         await each([move for move in record.status.moves if move.action == Action.RECREATE], account)
 
 
-async def restore_orphans(cluster: Cluster) -> NoReturn:
+async def restore_orphans(context: Context) -> NoReturn:
     """Sees to the stored pods whose drain has ended or is gone."""
     backoff = Backoff()
     reported: set[str] = set()
@@ -112,12 +112,12 @@ async def restore_orphans(cluster: Cluster) -> NoReturn:
         metadata = secret["metadata"]
         try:
             stored = Stored.read(secret)
-            if _has_a_move(cluster, stored):
+            if _has_a_move(context, stored):
                 return
-            pod = await restore(cluster.api, cluster.settings.namespace, stored)
+            pod = await restore(context.api, context.settings.namespace, stored)
             aged = time.time() - epoch(metadata["creationTimestamp"]) > LATEST_EVICTION
-            if aged and is_untouched(pod, stored.uid) and not _has_a_move(cluster, stored):
-                await discard(cluster.api, cluster.settings.namespace, stored.uid)
+            if aged and is_untouched(pod, stored.uid) and not _has_a_move(context, stored):
+                await discard(context.api, context.settings.namespace, stored.uid)
         except (ApiError, ValueError) as error:
             if metadata["uid"] not in reported:
                 reported.add(metadata["uid"])
@@ -125,7 +125,7 @@ async def restore_orphans(cluster: Cluster) -> NoReturn:
 
     while True:
         try:
-            found = await cluster.api.list(SECRET, cluster.settings.namespace, labels=names.STORED_LABEL)
+            found = await context.api.list(SECRET, context.settings.namespace, labels=names.STORED_LABEL)
             await each(found, see_to)
             backoff.reset()
         except KubeError as error:
@@ -133,9 +133,9 @@ async def restore_orphans(cluster: Cluster) -> NoReturn:
         await asyncio.sleep(_SWEEP_INTERVAL)
 
 
-async def _secret_of(cluster: Cluster, move: Move) -> Json | None:
-    return await cluster.api.find(SECRET, secret_name(move.uid), cluster.settings.namespace)
+async def _secret_of(context: Context, move: Move) -> Json | None:
+    return await context.api.find(SECRET, secret_name(move.uid), context.settings.namespace)
 
 
-def _has_a_move(cluster: Cluster, stored: Stored) -> bool:
-    return any(move.uid == stored.uid and (move.pending or move.in_flight) for move in cluster.moves())
+def _has_a_move(context: Context, stored: Stored) -> bool:
+    return any(move.uid == stored.uid and (move.pending or move.in_flight) for move in context.moves())

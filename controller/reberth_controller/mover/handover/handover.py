@@ -9,22 +9,22 @@ from reberth.api import names
 from reberth.api.moves import Move, MoveState
 from reberth.cleanup.writes import ungate
 from reberth.kube.client.errors import ApiError
-from reberth.kube.gather import gather
 from reberth.kube.client.parallel import each
+from reberth.kube.gather import gather
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.gpu_models import GpuModels
 from reberth.placement.scoring.strategies import BEST_FIT
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.targets import Targets
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.gates import bar_nodes, let_through, nominate
 from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.mission import Mission
 from reberth_controller.mover.progress import start_over
 from reberth_controller.mover.record import Record
 from reberth_controller.mover.retry import may_pass
+from reberth_controller.runtime.context import Context
 
 BIND_TIMEOUT = 15.0
 """Longer than a scheduler's longest back-off, which a replacement that arrived with no gate may be in."""
@@ -35,12 +35,12 @@ Pair = tuple[Move, PodInfo]
 
 
 class HandOvers:
-    def __init__(self, cluster: Cluster, record: Record, mission: Mission) -> None:
-        self._cluster, self._record, self._mission = cluster, record, mission
+    def __init__(self, context: Context, record: Record, mission: Mission) -> None:
+        self._context, self._record, self._mission = context, record, mission
         self._behind_old_pod: set[str] = set()
 
     def is_due(self, move: Move) -> bool:
-        ledger = self._cluster.ledger
+        ledger = self._context.ledger
         pod = ledger.waiting.get(move.replacement_uid or "")
         if move.state != MoveState.HANDING_OVER or pod is None or pod.terminating:
             return False
@@ -51,36 +51,36 @@ class HandOvers:
         return move.uid not in self._behind_old_pod or old is None or old.finished
 
     async def perform(self, node: str, moves: Sequence[Move]) -> None:
-        cluster = self._cluster
-        objects = await gather(cluster.api, [pod for _, pod in self._waiting(moves)])
-        models = GpuModels(cluster.ledger, objects)
+        context = self._context
+        objects = await gather(context.api, [pod for _, pod in self._waiting(moves)])
+        models = GpuModels(context.ledger, objects)
         await each(self._waiting(moves), lambda pair: self._bar_models(pair[1], models))
         # A first look, so that the node is not fenced for pods that cannot go there yet.
         if not self._sort_out(node, moves, objects)[0]:
             await self._redirect(node, moves, objects)
             return
-        async with cluster.fences.around([node]) as token:
-            settled = asyncio.create_task(cluster.settle())
+        async with context.fences.around([node]) as token:
+            settled = asyncio.create_task(context.settle())
             try:
                 await each(self._waiting(moves), lambda pair: self._let_through(pair[1], token))
                 await settled
             finally:
                 settled.cancel()
-            await cluster.cache.confirm([node])
+            await context.cache.confirm([node])
             fitting, _ = self._sort_out(node, moves, objects)
             await self._pass_room(node, fitting)
 
     async def _pass_room(self, node: str, pairs: Sequence[Pair]) -> None:
-        cluster = self._cluster
-        holds = cluster.holds(self._record)
-        await each(pairs, lambda pair: nominate(cluster.api, pair[1], node))
-        await release(cluster, [hold for move, _ in pairs if (hold := holds.of(move))])
-        await cluster.settle()
-        await each(pairs, lambda pair: ungate(cluster.api, pair[1]))
+        context = self._context
+        holds = context.holds(self._record)
+        await each(pairs, lambda pair: nominate(context.api, pair[1], node))
+        await release(context, [hold for move, _ in pairs if (hold := holds.of(move))])
+        await context.settle()
+        await each(pairs, lambda pair: ungate(context.api, pair[1]))
 
         moves = [move for move, _ in pairs]
-        if not await cluster.cache.until(lambda: not self._waiting(moves), BIND_TIMEOUT):
-            await each(pairs, lambda p: cluster.cache.confirm_pod(p[1].namespace, p[1].name, p[1].uid))
+        if not await context.cache.until(lambda: not self._waiting(moves), BIND_TIMEOUT):
+            await each(pairs, lambda p: context.cache.confirm_pod(p[1].namespace, p[1].name, p[1].uid))
         for move, pod in self._waiting(moves):
             self._give_up(move, f"{pod.scheduler} did not bind {pod.name} within {BIND_TIMEOUT:g} s")
 
@@ -89,20 +89,20 @@ class HandOvers:
         if names.GATE not in pod.gates or (bar := models.bar(pod)) is None:
             return
         try:
-            await bar_nodes(self._cluster.api, pod, bar)
+            await bar_nodes(self._context.api, pod, bar)
         except ApiError as error:
             if may_pass(error):
                 raise
             cause = " ".join(error.message.split())
             self._record.warn("Risk", f"{pod.key} was not barred from models that it cannot run on: {cause}")
-        await self._cluster.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
+        await self._context.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
 
     async def _let_through(self, pod: PodInfo, token: str) -> None:
         keep_off = self._record.uid if pod.tolerates(_CORDON) else None
-        await let_through(self._cluster.api, pod, token, keep_off=keep_off)
+        await let_through(self._context.api, pod, token, keep_off=keep_off)
 
     def _waiting(self, moves: Sequence[Move]) -> list[Pair]:
-        waiting = self._cluster.ledger.waiting
+        waiting = self._context.ledger.waiting
         return [
             (move, pod)
             for move in moves
@@ -113,19 +113,19 @@ class HandOvers:
         self, node: str, moves: Sequence[Move], objects: Objects
     ) -> tuple[list[Pair], list[tuple[Pair, str]]]:
         """The pods that can take their room now, and those that never can. The rest must wait."""
-        world = self._cluster.world(objects)
-        world.honour_nominations()
-        holds = self._cluster.holds(self._record)
+        snapshot = self._context.snapshot(objects)
+        snapshot.honour_nominations()
+        holds = self._context.holds(self._record)
         fitting, lost = [], []
         for move, pod in self._waiting(moves):
             hold = holds.of(move)
-            undos = [world.remove(uid) for uid in (pod.uid, hold and hold.uid) if uid]
-            if (why := objection(world, pod, node)) is None:
-                world.put(replace(pod, node=node))
+            undos = [snapshot.remove(uid) for uid in (pod.uid, hold and hold.uid) if uid]
+            if (why := objection(snapshot, pod, node)) is None:
+                snapshot.put(replace(pod, node=node))
                 fitting.append((move, pod))
                 continue
-            undos.append(world.remove(move.uid))
-            if not move.detached and objection(world, pod, node) is None:
+            undos.append(snapshot.remove(move.uid))
+            if not move.detached and objection(snapshot, pod, node) is None:
                 self._behind_old_pod.add(move.uid)
                 move.message = f"waits for the old pod to end, since until then {pod.name} {why}"
             else:
@@ -136,9 +136,9 @@ class HandOvers:
 
     async def _redirect(self, node: str, moves: Sequence[Move], objects: Objects) -> None:
         """The pods are evicted already, so other free room is better than none."""
-        cluster = self._cluster
-        async with cluster.admission:
-            await cluster.cache.confirm([node])
+        context = self._context
+        async with context.admission:
+            await context.cache.confirm([node])
             for (move, pod), why in self._sort_out(node, moves, objects)[1]:
                 cause = f"{pod.name} cannot go to {node}: it {why}"
                 if move.detached:
@@ -149,20 +149,20 @@ class HandOvers:
                 else:
                     self._give_up(move, f"{cause}; no other node has room")
         await self._record.flush()
-        await cluster.fences.lift_if_idle(node)
+        await context.fences.lift_if_idle(node)
 
     def _other_room(self, pod: PodInfo, source: str, objects: Objects) -> str | None:
-        world = self._cluster.world(objects)
-        world.honour_nominations()
-        world.remove(pod.uid)
-        targets = Targets(world, self._mission.request())
+        snapshot = self._context.snapshot(objects)
+        snapshot.honour_nominations()
+        snapshot.remove(pod.uid)
+        targets = Targets(snapshot, self._mission.request())
         slots = [targets.slot(index) for index in targets.allowed(pod)]
-        slower = world.models.slower(pod, source)
+        slower = snapshot.models.slower(pod, source)
         ranked = sorted(
-            (world.ledger.model_of(slot.node) in slower, rank, slot.node.name)
-            for slot, rank in zip(slots, BEST_FIT.rank(world.ledger, pod, slots), strict=True)
+            (snapshot.ledger.model_of(slot.node) in slower, rank, slot.node.name)
+            for slot, rank in zip(slots, BEST_FIT.rank(snapshot.ledger, pod, slots), strict=True)
         )
-        return next((node for *_, node in ranked if world.misfit(pod, node) is None), None)
+        return next((node for *_, node in ranked if snapshot.misfit(pod, node) is None), None)
 
     def _give_up(self, move: Move, cause: str) -> None:
         """The replacement is left to its scheduler."""
@@ -170,9 +170,9 @@ class HandOvers:
         self._record.lose_room(f"{move.key} {move.message}.")
 
 
-def objection(world: World, pod: PodInfo, node: str) -> str | None:
-    slot = world.ledger.slots.get(node)
+def objection(snapshot: Snapshot, pod: PodInfo, node: str) -> str | None:
+    slot = snapshot.ledger.slots.get(node)
     if slot is None or not slot.node.ready:
         return "needs a node that is Ready"
-    verdict = world.misfit(pod, node)
+    verdict = snapshot.misfit(pod, node)
     return verdict.message if verdict else None

@@ -10,8 +10,8 @@ from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, STORAGE, Resources, to_quantity
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.record import Record
+from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
 
 _NO_DISRUPTION = {
@@ -80,22 +80,22 @@ def idle_pod(settings: Settings, resources: Json) -> Json:
     }
 
 
-async def release(cluster: Cluster, holds: Iterable[PodInfo]) -> None:
+async def release(context: Context, holds: Iterable[PodInfo]) -> None:
     """With no grace, after which a kubelet admits a successor at once. The ledger knows when this returns."""
 
     async def delete(hold: PodInfo) -> None:
-        await cluster.api.delete(POD, hold.name, hold.namespace, uid=hold.uid, grace=0)
-        await cluster.cache.confirm_pod(hold.namespace, hold.name, hold.uid)
+        await context.api.delete(POD, hold.name, hold.namespace, uid=hold.uid, grace=0)
+        await context.cache.confirm_pod(hold.namespace, hold.name, hold.uid)
 
     await each(holds, delete)
 
 
-async def release_all(cluster: Cluster, record: Record) -> None:
+async def release_all(context: Context, record: Record) -> None:
     """Asks the API server, since a hold whose creation was never answered may not be in the ledger yet."""
-    namespace = cluster.settings.namespace
-    holds = await cluster.api.list(POD, namespace, labels={names.HOLD_LABEL: record.uid})
+    namespace = context.settings.namespace
+    holds = await context.api.list(POD, namespace, labels={names.HOLD_LABEL: record.uid})
     await release(
-        cluster,
+        context,
         (
             PodInfo(uid=meta["uid"], name=meta["name"], namespace=namespace, requests={})
             for meta in (hold["metadata"] for hold in holds)

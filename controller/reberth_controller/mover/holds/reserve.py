@@ -12,9 +12,9 @@ from reberth.kube.client.parallel import each
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import shortfall
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.holds.pods import hold_name, hold_pod, release
 from reberth_controller.mover.record import Record, Setback
+from reberth_controller.runtime.context import Context
 
 Wanted = tuple[Move, PodInfo]
 """A move, and the replacement that it expects."""
@@ -28,11 +28,11 @@ def next_wave(record: Record) -> list[Move]:
 
 
 async def create_holds(
-    cluster: Cluster, record: Record, wanted: Sequence[Wanted], *, keep: Collection[str] = ()
+    context: Context, record: Record, wanted: Sequence[Wanted], *, keep: Collection[str] = ()
 ) -> Setback | None:
     """Keeps the holds of an earlier plan that this one can use, and those named. Releases the others."""
     by_name = {hold_name(record, move, new.requests): (move, new) for move, new in wanted}
-    holds = cluster.holds(record).all
+    holds = context.holds(record).all
     kept = {hold.name for hold in holds if hold.name in by_name and not (hold.finished or hold.terminating)}
     spare = [hold for hold in holds if hold.name not in kept and hold.name not in keep]
     missing = [pair for name, pair in by_name.items() if name not in kept]
@@ -41,39 +41,39 @@ async def create_holds(
     async def create(pair: Wanted) -> None:
         move, new = pair
         with suppress(Conflict):  # it exists; if it does not, the wait for it to start will say so
-            await cluster.api.create(POD, hold_pod(cluster.settings, record, move, new.requests))
+            await context.api.create(POD, hold_pod(context.settings, record, move, new.requests))
 
     # A hold bypasses every scheduler, so without the fence it could collide with a bind in flight.
-    async with cluster.fences.around(nodes):
-        await cluster.settle()
-        await release(cluster, spare)
-        await cluster.cache.confirm(nodes)
-        if setback := _room_taken(cluster, missing):
+    async with context.fences.around(nodes):
+        await context.settle()
+        await release(context, spare)
+        await context.cache.confirm(nodes)
+        if setback := _room_taken(context, missing):
             return setback
         await each(missing, create)
-        await cluster.cache.confirm(nodes)
+        await context.cache.confirm(nodes)
         if missing:
-            await cluster.settle()
+            await context.settle()
     return None
 
 
-async def wait_for_holds(cluster: Cluster, record: Record, timeout: float) -> Setback | None:
+async def wait_for_holds(context: Context, record: Record, timeout: float) -> Setback | None:
     """A running hold is the node's own yes."""
     moves = next_wave(record)
 
     def unstarted() -> list[tuple[Move, PodInfo | None]]:
-        holds = cluster.holds(record)
+        holds = context.holds(record)
         return [(move, hold) for move in moves if not (hold := holds.of(move)) or hold.phase != "Running"]
 
     def decided() -> bool:
         left = unstarted()
         return not left or any(hold is None for _, hold in left) or record.cancelled
 
-    in_time = await cluster.cache.until(decided, timeout)
+    in_time = await context.cache.until(decided, timeout)
     left = unstarted()
     if not left:
         return None
-    if rejected := [hold for hold in cluster.holds(record).all if hold.finished]:
+    if rejected := [hold for hold in context.holds(record).all if hold.finished]:
         nodes = frozenset(hold.node for hold in rejected if hold.node)
         return Setback(
             f"{rejected[0].node} rejected a hold ({rejected[0].reason or 'no reason given'})", nodes
@@ -85,12 +85,12 @@ async def wait_for_holds(cluster: Cluster, record: Record, timeout: float) -> Se
     return Setback(f"the hold for {move.key} on {move.target_node} is gone")
 
 
-def _room_taken(cluster: Cluster, missing: Sequence[Wanted]) -> Setback | None:
-    world = cluster.world(Objects())
-    world.honour_nominations()
+def _room_taken(context: Context, missing: Sequence[Wanted]) -> Setback | None:
+    snapshot = context.snapshot(Objects())
+    snapshot.honour_nominations()
     for move, new in missing:
-        slot = world.ledger.slots.get(move.target_node or "")
+        slot = snapshot.ledger.slots.get(move.target_node or "")
         if slot is None or shortfall(new.requests, slot.free):
             return Setback(f"the room for {move.key} on {move.target_node} was taken before it could be held")
-        world.put(replace(new, node=move.target_node))
+        snapshot.put(replace(new, node=move.target_node))
     return None

@@ -9,10 +9,10 @@ from reberth.kube.client.kinds import REPLICA_SET
 from reberth.model.objects import controller_of
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import shortfall
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.evictor import has_left
 from reberth_controller.mover.holds.pods import workload_of
 from reberth_controller.mover.record import Record
+from reberth_controller.runtime.context import Context
 
 
 def could_replace(move: Move, pod: PodInfo) -> bool:
@@ -47,14 +47,14 @@ def awaits_replacement(move: Move) -> bool:
     return move.state in (MoveState.EVICTING, MoveState.DETACHED) and move.target_node is not None
 
 
-def unwanted(cluster: Cluster, gated: Iterable[PodInfo]) -> list[PodInfo]:
+def unwanted(context: Context, gated: Iterable[PodInfo]) -> list[PodInfo]:
     """Those that are not, and cannot turn out to be, the replacement of some move."""
     claimed, expecting = set(), defaultdict(list)
-    for move in cluster.moves():
+    for move in context.moves():
         if move.state == MoveState.HANDING_OVER:
             claimed.add(move.replacement_uid)
         # The reply to the eviction can come later than the replacement, or never.
-        elif awaits_replacement(move) or (move.state == MoveState.HELD and has_left(cluster.ledger, move)):
+        elif awaits_replacement(move) or (move.state == MoveState.HELD and has_left(context.ledger, move)):
             expecting[workload_of(move)].append(move)
     return [
         pod
@@ -64,13 +64,13 @@ def unwanted(cluster: Cluster, gated: Iterable[PodInfo]) -> list[PodInfo]:
     ]
 
 
-async def vet_revisions(cluster: Cluster, record: Record) -> None:
+async def vet_revisions(context: Context, record: Record) -> None:
     """A name and a label make a ReplicaSet look like a Deployment's, and anyone can choose both."""
     moves = {workload_of(move): move for move in record.status.moves if awaits_replacement(move)}
-    for pod in list(cluster.ledger.waiting.values()) if moves else ():
+    for pod in list(context.ledger.waiting.values()) if moves else ():
         move = moves.get(workloads_of(pod)[-1])
         if move and pod.owner and _is_unvetted(record, move, pod):
-            found = await cluster.api.find(REPLICA_SET, pod.owner.name, pod.namespace)
+            found = await context.api.find(REPLICA_SET, pod.owner.name, pod.namespace)
             above = controller_of(found) if found and found["metadata"]["uid"] == pod.owner.uid else None
             record.revisions[pod.owner.uid] = bool(above and f"{above.kind}/{above.name}" == move.workload)
 
@@ -82,15 +82,15 @@ def _is_unvetted(record: Record, move: Move, pod: PodInfo) -> bool:
     return owner.uid not in record.revisions
 
 
-def claim_waiting(cluster: Cluster, record: Record) -> None:
+def claim_waiting(context: Context, record: Record) -> None:
     """Gives each evicted pod's hold to a new pod of its workload that fits it, the smallest hold first."""
     moves = [move for move in record.status.moves if awaits_replacement(move)]
     if not moves:
         return
-    holds = cluster.holds(record)
+    holds = context.holds(record)
     namespaces = {move.namespace for move in moves}
-    waiting = (pod for pod in cluster.ledger.waiting.values() if pod.namespace in namespaces)
-    pools = by_workload(unclaimed(cluster, waiting))
+    waiting = (pod for pod in context.ledger.waiting.values() if pod.namespace in namespaces)
+    pools = by_workload(unclaimed(context, waiting))
     moves.sort(key=lambda move: sum(hold.requests.values()) if (hold := holds.of(move)) else 0)
     for move in moves:
         hold, pool = holds.of(move), pools[workload_of(move)]
@@ -106,8 +106,8 @@ def claim_waiting(cluster: Cluster, record: Record) -> None:
                 pools[key].remove(fitting[0])
 
 
-def unclaimed(cluster: Cluster, pods: Iterable[PodInfo]) -> list[PodInfo]:
-    taken = {uid for move in cluster.moves() for uid in (move.uid, move.replacement_uid)}
+def unclaimed(context: Context, pods: Iterable[PodInfo]) -> list[PodInfo]:
+    taken = {uid for move in context.moves() for uid in (move.uid, move.replacement_uid)}
     return [pod for pod in pods if pod.uid not in taken]
 
 

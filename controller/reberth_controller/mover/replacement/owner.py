@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from reberth.api.moves import Move, MoveState
 from reberth.kube.client.api import Api, Json
-from reberth.kube.gather import OWNER_KINDS
 from reberth.kube.client.parallel import each
+from reberth.kube.gather import OWNER_KINDS
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
-from reberth_controller.mover.replacement import matching
 from reberth_controller.mover import progress
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.holds.pods import workload_of
 from reberth_controller.mover.record import Record
+from reberth_controller.mover.replacement import matching
+from reberth_controller.runtime.context import Context
 
 _FIRST_LOOK, _LONGEST_INTERVAL = 0.5, 4.0
 
@@ -21,8 +21,8 @@ _FIRST_LOOK, _LONGEST_INTERVAL = 0.5, 4.0
 class Demands:
     """For the moves that no new pod has fitted so far: asks their owners, now and then."""
 
-    def __init__(self, cluster: Cluster, record: Record) -> None:
-        self._cluster, self._record = cluster, record
+    def __init__(self, context: Context, record: Record) -> None:
+        self._context, self._record = context, record
         self._due: float | None = None
         self._interval = _FIRST_LOOK
 
@@ -39,13 +39,13 @@ class Demands:
             await self._settle(moves)
 
     async def _settle(self, moves: list[Move]) -> None:
-        cluster, record = self._cluster, self._record
+        context, record = self._context, self._record
         wanted = list({key for move in moves for key in _owners_of(move)})
-        found = dict(zip(wanted, await each(wanted, lambda key: _find(cluster.api, *key)), strict=True))
+        found = dict(zip(wanted, await each(wanted, lambda key: _find(context.api, *key)), strict=True))
         namespaces = {move.namespace for move in moves}
-        pods = (pod for namespace in namespaces for pod in cluster.ledger.pods_in(namespace).values())
+        pods = (pod for namespace in namespaces for pod in context.ledger.pods_in(namespace).values())
         running = matching.by_workload(pod for pod in pods if not pod.terminating and not pod.finished)
-        holds = cluster.holds(record)
+        holds = context.holds(record)
         for move in filter(matching.awaits_replacement, moves):
             owners = [owner for key in _owners_of(move) if (owner := found[key])]
             siblings = running[workload_of(move)]
@@ -56,9 +56,9 @@ class Demands:
 
     def _make_do(self, move: Move, hold: PodInfo | None, siblings: Sequence[PodInfo]) -> None:
         """The owner will create no more pods, so the best that it has made is the replacement."""
-        cluster, record = self._cluster, self._record
-        elsewhere = matching.unclaimed(cluster, (pod for pod in siblings if pod.node != move.source_node))
-        old = cluster.ledger.pods.get(move.uid)
+        context, record = self._context, self._record
+        elsewhere = matching.unclaimed(context, (pod for pod in siblings if pod.node != move.source_node))
+        old = context.ledger.pods.get(move.uid)
         if found := matching.candidates(record, move, hold, elsewhere):
             matching.claim(record, move, found[0])
         elif old is None or old.finished:

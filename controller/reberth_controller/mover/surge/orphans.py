@@ -17,32 +17,32 @@ from reberth.kube.client.kinds import DEPLOYMENT, POD, REPLICA_SET
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.detached import detached_from
-from reberth_controller.runtime.context import Cluster
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
 _SURPLUS_TIMEOUT = 5.0
 
 
-def strays(cluster: Cluster, pods: Iterable[PodInfo]) -> list[PodInfo]:
+def strays(context: Context, pods: Iterable[PodInfo]) -> list[PodInfo]:
     found = [pod for pod in pods if pod.owner is None and detached_from(pod)]
     if not found:
         return []
-    tended = {m.uid for m in cluster.moves() if m.surge and (m.in_flight or m.state == MoveState.HELD)}
+    tended = {m.uid for m in context.moves() if m.surge and (m.in_flight or m.state == MoveState.HELD)}
     return [pod for pod in found if pod.uid not in tended]
 
 
-async def give_back(cluster: Cluster, pods: Iterable[PodInfo]) -> None:
+async def give_back(context: Context, pods: Iterable[PodInfo]) -> None:
     """Those of the pods that are strays, if their ReplicaSets would delete a pod with no node for them."""
-    async with cluster.giving_back:  # even with none to give, since callers count on a return being over
-        for stray in strays(cluster, pods):
-            pod = await cluster.cache.confirm_pod(stray.namespace, stray.name, stray.uid)
+    async with context.giving_back:  # even with none to give, since callers count on a return being over
+        for stray in strays(context, pods):
+            pod = await context.cache.confirm_pod(stray.namespace, stray.name, stray.uid)
             if not (pod and detached_from(pod)) or pod.finished:
                 continue
             try:
-                owner = await _replica_set(cluster, pod)
-                if owner and sum(bool(p.node) for p in _pods_of(cluster, owner)) < owner["spec"]["replicas"]:
-                    await _return(cluster, pod, owner)
+                owner = await _replica_set(context, pod)
+                if owner and sum(bool(p.node) for p in _pods_of(context, owner)) < owner["spec"]["replicas"]:
+                    await _return(context, pod, owner)
             except ApiError as error:
                 if error.temporary:
                     raise
@@ -51,68 +51,68 @@ async def give_back(cluster: Cluster, pods: Iterable[PodInfo]) -> None:
                 )
 
 
-async def let_go_if_spare(cluster: Cluster, pod: PodInfo) -> bool:
+async def let_go_if_spare(context: Context, pod: PodInfo) -> bool:
     """Removes a detached pod if its Deployment has all that it wants without it. Raises as evicting does."""
     name = pod.annotations[names.DETACHED_FROM_ANNOTATION]
-    replica_set = await _replica_set(cluster, pod)
-    owner = await cluster.api.find(DEPLOYMENT, name, pod.namespace) or replica_set
+    replica_set = await _replica_set(context, pod)
+    owner = await context.api.find(DEPLOYMENT, name, pod.namespace) or replica_set
     wanted = dig(owner, "spec", "replicas", default=0)
     # The owner's count knows of minReadySeconds, but it can be old enough to include this pod.
-    available = min(dig(owner, "status", "availableReplicas", default=0), _ready(cluster, pod, name))
-    if not cluster.cache.fresh or (available < wanted and not pod.finished):
+    available = min(dig(owner, "status", "availableReplicas", default=0), _ready(context, pod, name))
+    if not context.cache.fresh or (available < wanted and not pod.finished):
         return False
     if wanted == 0 and replica_set:
         # A budget may keep a last pod from eviction for ever. It has no say in a scale-down.
-        await _return(cluster, pod, replica_set)
+        await _return(context, pod, replica_set)
     else:
-        await evict(cluster.api, Move(namespace=pod.namespace, pod=pod.name, uid=pod.uid, source_node=""))
-        _tell(cluster, pod, "Evicted", f"Evicted, since Deployment {name} no longer needs it")
+        await evict(context.api, Move(namespace=pod.namespace, pod=pod.name, uid=pod.uid, source_node=""))
+        _tell(context, pod, "Evicted", f"Evicted, since Deployment {name} no longer needs it")
     return True
 
 
-async def sweep_strays(cluster: Cluster) -> None:
-    pods = cluster.ledger.pods
-    found = strays(cluster, pods.values())
-    await give_back(cluster, found)
-    for pod in strays(cluster, [pods[stray.uid] for stray in found if stray.uid in pods]):
+async def sweep_strays(context: Context) -> None:
+    pods = context.ledger.pods
+    found = strays(context, pods.values())
+    await give_back(context, found)
+    for pod in strays(context, [pods[stray.uid] for stray in found if stray.uid in pods]):
         try:
-            await let_go_if_spare(cluster, pod)
+            await let_go_if_spare(context, pod)
         except ApiError as error:  # one pod's budget must not hold up the sweep
             log.info("Cannot evict the detached pod %s yet: %s", pod.key, error, extra={"pod": pod.key})
 
 
-async def _return(cluster: Cluster, pod: PodInfo, owner: Json) -> None:
-    await reattach(cluster.api, pod, owner)
-    await cluster.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
-    _tell(cluster, pod, "Reattached", f"Given back to ReplicaSet {owner['metadata']['name']}")
+async def _return(context: Context, pod: PodInfo, owner: Json) -> None:
+    await reattach(context.api, pod, owner)
+    await context.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
+    _tell(context, pod, "Reattached", f"Given back to ReplicaSet {owner['metadata']['name']}")
     # The replacement keeps its gate until it is deleted: with no room held, it might preempt.
     replicas = owner["spec"]["replicas"]
-    await cluster.cache.until(lambda: len(_pods_of(cluster, owner)) <= replicas, _SURPLUS_TIMEOUT)
+    await context.cache.until(lambda: len(_pods_of(context, owner)) <= replicas, _SURPLUS_TIMEOUT)
 
 
-async def _replica_set(cluster: Cluster, pod: PodInfo) -> Json | None:
+async def _replica_set(context: Context, pod: PodInfo) -> Json | None:
     name = f"{pod.annotations[names.DETACHED_FROM_ANNOTATION]}-{pod.labels[names.DETACHED_LABEL]}"
-    found = await cluster.api.find(REPLICA_SET, name, pod.namespace)
+    found = await context.api.find(REPLICA_SET, name, pod.namespace)
     return None if dig(found, "metadata", "deletionTimestamp") else found
 
 
-def _pods_of(cluster: Cluster, owner: Json) -> list[PodInfo]:
+def _pods_of(context: Context, owner: Json) -> list[PodInfo]:
     meta = owner["metadata"]
     return [
         pod
-        for pod in cluster.ledger.pods_in(meta["namespace"]).values()
+        for pod in context.ledger.pods_in(meta["namespace"]).values()
         if pod.owner and pod.owner.uid == meta["uid"] and not pod.terminating and not pod.finished
     ]
 
 
-def _ready(cluster: Cluster, stray: PodInfo, deployment: str) -> int:
+def _ready(context: Context, stray: PodInfo, deployment: str) -> int:
     key = workload.key(stray.namespace, DEPLOYMENT.kind, deployment)
     return sum(
         key in workload.keys_of(pod.namespace, pod.owner.kind, pod.owner.name, pod.labels)
-        for pod in cluster.ledger.pods_in(stray.namespace).values()
+        for pod in context.ledger.pods_in(stray.namespace).values()
         if pod.owner and pod.ready and not pod.terminating
     )
 
 
-def _tell(cluster: Cluster, pod: PodInfo, reason: str, message: str) -> None:
-    cluster.events.post(reference(POD, pod.name, pod.uid, pod.namespace), reason, message)
+def _tell(context: Context, pod: PodInfo, reason: str, message: str) -> None:
+    context.events.post(reference(POD, pod.name, pod.uid, pod.namespace), reason, message)

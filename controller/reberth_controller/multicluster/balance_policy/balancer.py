@@ -10,11 +10,11 @@ from typing import NoReturn
 from pydantic import ValidationError
 
 from reberth.api import names
+from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Json
 from reberth.kube.client.edit import replace_status
 from reberth.kube.client.errors import KubeError
 from reberth.kube.client.kinds import BALANCE_POLICY, JOB_TRANSFER
-from reberth.kube.cache.watch import Watch
 from reberth.model.objects import dig
 from reberth_controller.multicluster.balance_policy.history import is_spent
 from reberth_controller.multicluster.balance_policy.policy import Policy, Standing
@@ -23,8 +23,8 @@ from reberth_controller.multicluster.balance_policy.round import Round
 from reberth_controller.multicluster.balance_policy.sender import Sender
 from reberth_controller.multicluster.balance_policy.targets import Target
 from reberth_controller.multicluster.member.members import Members
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.multicluster.transfer.transfers import Transfers
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _BETWEEN_ROUNDS, _BETWEEN_PRUNINGS = 1.0, 5.0
 
 
 class Balancer:
-    def __init__(self, cluster: Cluster, members: Members, transfers: Transfers) -> None:
+    def __init__(self, cluster: Context, members: Members, transfers: Transfers) -> None:
         self._cluster, self._members, self._transfers = cluster, members, transfers
         self._sender = Sender(cluster, transfers)
         self._policies: dict[str, Policy] = {}  # by UID

@@ -7,7 +7,7 @@ from reberth.api import names
 from reberth.api.balance_policy import ACTIVE, BalancePolicy
 from reberth.api.base import epoch, timestamp
 from reberth.model.objects import Json, dig
-from reberth.planner.eligibility.sources import selector_of
+from reberth.planner.request import selector_of
 from reberth_controller.multicluster.balance_policy.choice import Choice
 
 TRANSFERRING = "Transferring"

@@ -17,8 +17,8 @@ from reberth_controller.multicluster.balance_policy.history import Histories, Hi
 from reberth_controller.multicluster.balance_policy.policy import Policy, Standing
 from reberth_controller.multicluster.balance_policy.targets import Target, offer_facts
 from reberth_controller.multicluster.member.member import Expected, Member
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.multicluster.transfer.transfers import Transfers
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Waiting:
 
 
 class Sender:
-    def __init__(self, cluster: Cluster, transfers: Transfers) -> None:
+    def __init__(self, cluster: Context, transfers: Transfers) -> None:
         self._cluster, self._transfers = cluster, transfers
         self._errors: dict[str, tuple[Standing, float]] = {}  # by the Job's UID, or by its namespace
 

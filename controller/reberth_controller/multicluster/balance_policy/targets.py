@@ -15,8 +15,8 @@ from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
 from reberth_controller.multicluster.balance_policy.candidate import ClusterFacts, OfferFacts
 from reberth_controller.multicluster.member.member import Member
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.multicluster.transfer.offer import Offer, offer
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class _Answer:
 class Target:
     """A member as the balancer sees it. It does one thing at a time, in a task of its own."""
 
-    def __init__(self, cluster: Cluster, member: Member, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, cluster: Context, member: Member, tasks: asyncio.TaskGroup) -> None:
         self._cluster, self.member, self._tasks = cluster, member, tasks
         self._answers: dict[str, _Answer] = {}  # by the Job's UID
         self.sent = 0

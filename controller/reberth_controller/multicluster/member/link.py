@@ -6,18 +6,18 @@ from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
 from reberth.api import names
-from reberth.kube.client.api import Api, Json
+from reberth.kube.auth.secret_credentials import SecretCredentials
 from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.cache.watch import Watch
+from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import ConfigError, KubeError, Unreachable
 from reberth.kube.client.kinds import NAMESPACE, SECRET
-from reberth.kube.auth.secret_credentials import SecretCredentials
 from reberth.kube.client.transport import Transport
-from reberth.kube.cache.watch import Watch
 from reberth.model.objects import dig
 from reberth_controller.multicluster.member import trouble
 from reberth_controller.multicluster.member.trouble import Trouble
 from reberth_controller.multicluster.member.view import Starts, View
-from reberth_controller.runtime.context import Cluster
+from reberth_controller.runtime.context import Context
 
 KEY = "kubeconfig"
 
@@ -28,7 +28,7 @@ _FIRST_RETRY, _LONGEST_RETRY, _CONFIG_RETRY = 0.1, 2.0, 15.0
 
 
 class Link:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Context) -> None:
         self._cluster = cluster
         self.starts = Starts()
         self.api: Api | None = None

@@ -12,7 +12,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth_controller.multicluster.member import trouble
 from reberth_controller.multicluster.member.link import Link, run_while
-from reberth_controller.runtime.context import Cluster
+from reberth_controller.runtime.context import Context
 
 _RESTART_SECONDS = 5.0
 
@@ -28,7 +28,7 @@ class Expected:
 
 
 class Member:
-    def __init__(self, cluster: Cluster, resource: MemberCluster) -> None:
+    def __init__(self, cluster: Context, resource: MemberCluster) -> None:
         self.name = resource.metadata.name
         self.resource = resource
         self.link = Link(cluster)

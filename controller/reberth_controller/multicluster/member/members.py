@@ -6,21 +6,21 @@ from typing import NoReturn
 
 from reberth.api.base import Metadata
 from reberth.api.member_cluster import LOCAL, MemberCluster, MemberClusterSpec, Reachability
+from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import Conflict, KubeError
 from reberth.kube.client.kinds import MEMBER_CLUSTER
-from reberth.kube.cache.watch import Watch
+from reberth_controller.mover.retry import Backoff
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.member.status import Reporter
 from reberth_controller.multicluster.member.trouble import Trouble
-from reberth_controller.runtime.context import Cluster
-from reberth_controller.mover.retry import Backoff
+from reberth_controller.runtime.context import Context
 
 _RECREATE_SECONDS = 1.0
 
 
 class Members:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Context) -> None:
         self.listed = asyncio.Event()
         """MemberClusters have been listed, and `local` is there."""
         self._cluster = cluster

@@ -12,10 +12,10 @@ from reberth.kube.client.edit import replace_status
 from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import MEMBER_CLUSTER
 from reberth.planner.transfer.jobs import waiting_since
+from reberth_controller.mover.retry import Backoff
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.member.trouble import Trouble
-from reberth_controller.runtime.context import Cluster
-from reberth_controller.mover.retry import Backoff
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _REWORD_SECONDS = 60.0
 
 
 class Reporter:
-    def __init__(self, cluster: Cluster, member: Member) -> None:
+    def __init__(self, cluster: Context, member: Member) -> None:
         self._cluster, self._member = cluster, member
         self._counts = MemberClusterStatus()
         self._counted: object = None

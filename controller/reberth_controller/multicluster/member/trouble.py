@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from reberth.api.member_cluster import Reachability
-from reberth.kube.client.errors import ApiError, ConfigError, KubeError
 from reberth.kube.auth.kubeconfig import UnsafeKubeconfig
+from reberth.kube.client.errors import ApiError, ConfigError, KubeError
 
 _LONGEST = 600
 

@@ -11,11 +11,11 @@ from reberth.model.decode import pod_from_json
 from reberth.model.objects import dig
 from reberth.planner.transfer import jobs
 from reberth_controller.multicluster.member.member import Expected
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.multicluster.transfer.offer import Offer, offer
 from reberth_controller.multicluster.transfer.original import annotation, suspended_for
 from reberth_controller.multicluster.transfer.record import TransferRecord
 from reberth_controller.multicluster.transfer.side import Look, Side
+from reberth_controller.runtime.context import Context
 
 _LONGEST_NAME = 63
 
@@ -36,7 +36,7 @@ def why_it_stays(look: Look) -> Blocker | None:
 class Admission:
     def __init__(
         self,
-        cluster: Cluster,
+        cluster: Context,
         record: TransferRecord,
         source: Side,
         target: Side,

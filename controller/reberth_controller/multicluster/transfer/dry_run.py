@@ -6,8 +6,8 @@ from reberth.kube.client import kinds
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.parallel import each
 from reberth.model.objects import dig
-from reberth.planner.transfer.unknowns import INDEX_LABEL
 from reberth.planner.transfer.references import references
+from reberth.planner.transfer.unknowns import INDEX_LABEL
 
 _KINDS = {
     kind.kind: kind

@@ -18,7 +18,7 @@ from reberth.model.decode import pod_from_json
 from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
-from reberth.placement.snapshot import World
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.result import OutOfTime
 from reberth.planner.transfer import unknowns
 from reberth.planner.transfer.clone import bar_from, clone_of, names_job_among_others
@@ -26,10 +26,10 @@ from reberth.planner.transfer.fit import Fit, fit, queue_of, still_to_come, too_
 from reberth.planner.transfer.jobs import parallel_pods
 from reberth.planner.transfer.models import cost_of, profile_and_bar
 from reberth.planner.transfer.quota import over_quota
-from reberth_controller.multicluster.member.member import Member
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.retry import may_pass
+from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.transfer.dry_run import admitted_pod, missing
+from reberth_controller.runtime.context import Context
 
 _SEARCH_SECONDS = 3.0
 _SOURCE_SECONDS = 2.0
@@ -52,7 +52,7 @@ class Offer:
 
 
 async def offer(
-    cluster: Cluster, source: Member, target: Member, job: Json, *, transfer_uid: str = ""
+    cluster: Context, source: Member, target: Member, job: Json, *, transfer_uid: str = ""
 ) -> Offer | Blocker:
     """A caller that will act holds `target.admission`. A KubeError that may pass is raised."""
     namespace, name = job["metadata"]["namespace"], job["metadata"]["name"]
@@ -79,7 +79,7 @@ async def offer(
     return Blocker(reason=answer.reason, message=message)
 
 
-async def _offer(cluster: Cluster, source: Member, target: Member, job: Json, uid: str) -> Offer | Blocker:
+async def _offer(cluster: Context, source: Member, target: Member, job: Json, uid: str) -> Offer | Blocker:
     # 1. What needs no request.
     meta, template, spec, count = job["metadata"], job["spec"]["template"], target.spec, parallel_pods(job)
     labels, shapes = dig(template, "metadata", "labels"), spec.node_shapes or ()
@@ -130,14 +130,14 @@ async def _offer(cluster: Cluster, source: Member, target: Member, job: Json, ui
 
 
 async def _search(
-    cluster: Cluster, target: Member, objects: Objects, pods: Sequence[PodInfo], expected: Sequence[PodInfo]
+    cluster: Context, target: Member, objects: Objects, pods: Sequence[PodInfo], expected: Sequence[PodInfo]
 ) -> Fit | Blocker:
-    world = cluster.world(objects) if target.name == LOCAL else World(target.ledger, objects)
+    snapshot = cluster.snapshot(objects) if target.name == LOCAL else Snapshot(target.ledger, objects)
     shapes, deadline = target.spec.node_shapes or (), time.monotonic() + _SEARCH_SECONDS
 
     def search() -> Fit | Blocker | OutOfTime:
-        doubt = unknowns.doubt_of_volumes(world, pods, expected)
-        return doubt or fit(world, pods, expected, shapes, lambda: time.monotonic() > deadline)
+        doubt = unknowns.doubt_of_volumes(snapshot, pods, expected)
+        return doubt or fit(snapshot, pods, expected, shapes, lambda: time.monotonic() > deadline)
 
     try:
         found = await asyncio.to_thread(search)
@@ -158,7 +158,7 @@ def _expected(target: Member, own_uid: str) -> list[PodInfo]:
     ]
 
 
-async def _profiles(cluster: Cluster, source: Member, namespace: str) -> list[Json]:
+async def _profiles(cluster: Context, source: Member, namespace: str) -> list[Json]:
     if source.name != LOCAL:
         try:
             async with asyncio.timeout(_SOURCE_SECONDS):

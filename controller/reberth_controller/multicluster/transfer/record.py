@@ -15,7 +15,7 @@ from reberth.kube.client.edit import edit
 from reberth.kube.client.errors import Conflict, NotFound
 from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import JOB, JOB_TRANSFER
-from reberth_controller.runtime.context import Cluster
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _PHASES = Counter("reberth_transfers", "JobTransfers that have reached a phase."
 
 
 class TransferRecord:
-    def __init__(self, cluster: Cluster, transfer: JobTransfer) -> None:
+    def __init__(self, cluster: Context, transfer: JobTransfer) -> None:
         self._api, self._events = cluster.api, cluster.events
         self.transfer, self.spec, self.status = transfer, transfer.spec, transfer.status
         meta = transfer.metadata

@@ -10,9 +10,8 @@ from reberth.api.job_transfer import DECIDED, IN_TOUCH, JobTransfer, Mode
 from reberth.api.job_transfer import TransferPhase as Phase
 from reberth.api.moves import Blocker
 from reberth.kube.client.errors import Conflict, KubeError, NotFound
-from reberth_controller.multicluster.member.members import Members
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.mover.retry import Backoff
+from reberth_controller.multicluster.member.members import Members
 from reberth_controller.multicluster.transfer.admission import Admission
 from reberth_controller.multicluster.transfer.clone import Remote
 from reberth_controller.multicluster.transfer.following import conclude, follow
@@ -20,6 +19,7 @@ from reberth_controller.multicluster.transfer.original import Original
 from reberth_controller.multicluster.transfer.record import TransferRecord
 from reberth_controller.multicluster.transfer.side import Side, Trouble
 from reberth_controller.multicluster.transfer.steps import Steps
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ _LOOK, _SLOW_LOOK = 5.0, 300.0
 class TransferRun:
     def __init__(
         self,
-        cluster: Cluster,
+        cluster: Context,
         members: Members,
         transfer: JobTransfer,
         everyone: Callable[[], Iterable[JobTransfer]],

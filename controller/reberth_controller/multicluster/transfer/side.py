@@ -10,9 +10,9 @@ from reberth.kube.client.kinds import JOB, POD
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import controller_of, dig
 from reberth.planner.transfer import jobs
+from reberth_controller.mover.retry import may_pass
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.member.members import Members
-from reberth_controller.mover.retry import may_pass
 
 
 class Trouble(Exception):

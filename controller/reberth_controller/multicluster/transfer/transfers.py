@@ -8,15 +8,15 @@ from typing import NoReturn
 
 from reberth.api.base import epoch
 from reberth.api.job_transfer import JOB_STAYS, JobTransfer
+from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import KubeError
 from reberth.kube.client.kinds import JOB, JOB_TRANSFER
-from reberth.kube.cache.watch import Watch
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.member.members import Members
-from reberth_controller.runtime.context import Cluster
 from reberth_controller.multicluster.transfer.clone import is_unreleased, transfer_of
 from reberth_controller.multicluster.transfer.run import TransferRun
+from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _ORPHAN_SECONDS = 3600.0
 
 
 class Transfers:
-    def __init__(self, cluster: Cluster, members: Members) -> None:
+    def __init__(self, cluster: Context, members: Members) -> None:
         self._cluster, self._members = cluster, members
         self._watch = Watch(cluster.api, JOB_TRANSFER, Json, self._put, self._remove)
         self.listed = self._watch.listed

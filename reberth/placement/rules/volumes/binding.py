@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from reberth.model.in_tree import BETA_REGION, BETA_ZONE, REGION, ZONE
 from reberth.model.node import NodeInfo
 from reberth.model.objects import Objects, dig
-from reberth.placement.rules.volumes.claims import Claim, Reach
 from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.volumes.claims import Claim, Reach
 
 _SUCCESSORS = {BETA_ZONE: ZONE, BETA_REGION: REGION}
 _MIGRATED = "storage.alpha.kubernetes.io/migrated-plugins"

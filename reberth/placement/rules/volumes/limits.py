@@ -7,8 +7,8 @@ from functools import cached_property
 from reberth.model.in_tree import PLUGINS
 from reberth.model.ledger import Slot
 from reberth.model.objects import Objects, dig
-from reberth.placement.rules.volumes.claims import Claim, Claims
 from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.volumes.claims import Claim, Claims
 
 _Disk = tuple[str, str]
 

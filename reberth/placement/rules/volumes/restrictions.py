@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
-from reberth.placement.rules.volumes.claims import Claims
 from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.volumes.claims import Claims
 
 
 class ClaimUsers:

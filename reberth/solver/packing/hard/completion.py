@@ -16,8 +16,8 @@ from reberth.solver.packing.hard.patterns import Fillings, fillings_of, kinds_of
 from reberth.solver.packing.hard.relaxation import relax
 from reberth.solver.packing.hard.repair import repair
 from reberth.solver.packing.hard.table import Flags, Floats, Ints, Table
-from reberth.solver.packing.problem import Impossible, Packed
 from reberth.solver.packing.portfolio import Work
+from reberth.solver.packing.problem import Impossible, Packed
 
 _FIRST_PATIENCE = 8
 """Dead ends before the first restart."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from reberth.solver.packing.hard.patterns import Fillings
 from reberth.solver.packing.hard.table import Ints
-from reberth.solver.packing.problem import Impossible
 from reberth.solver.packing.portfolio import Work
+from reberth.solver.packing.problem import Impossible
 
 _TRIES_A_STEP = 4
 

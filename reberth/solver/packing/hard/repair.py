@@ -11,8 +11,8 @@ from random import Random
 import numpy as np
 
 from reberth.solver.packing.hard.table import Table
-from reberth.solver.packing.problem import Packed
 from reberth.solver.packing.portfolio import Work
+from reberth.solver.packing.problem import Packed
 
 _MOST_MOVERS = 8
 """Of one node's pods, how many are considered in one round."""

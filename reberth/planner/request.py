@@ -1,0 +1,97 @@
+"""What the planner is asked: the nodes to empty or the room to make, and the policy for moving pods."""
+
+from dataclasses import dataclass, field
+
+from reberth.api import names
+from reberth.api.base import LabelSelector
+from reberth.api.defrag import DefragSpec
+from reberth.api.nodedrain import MoveStrategy, NodeDrainSpec, Objective, TargetNodes, UnmanagedPods
+from reberth.api.pod_rules import PodRule
+from reberth.model.decode import selector_from_json
+from reberth.model.selectors import Selector
+
+
+@dataclass(frozen=True)
+class MovePolicy:
+    """How pods may be moved. The NodeDrain fields of the same names describe each option."""
+
+    pod_rules: tuple[PodRule, ...] = ()
+    unmanaged_pods: UnmanagedPods = UnmanagedPods.REFUSE
+    delete_empty_dir_data: bool = False
+    surge: bool = False
+    allow_partial: bool = False
+    objective: Objective = Objective.BEST_FIT
+    required_targets: Selector | None = None
+    preferred_targets: Selector | None = None
+    max_extra_moves: int = 0
+    """How many consenting pods may move from nodes that are not being emptied."""
+    pod_ready_timeout: str = "10m"
+
+
+@dataclass(frozen=True)
+class PlanRequest:
+    """One question for the planner. Its goal is one of `nodes`, `room_for` and `free_nodes`."""
+
+    nodes: tuple[str, ...] = ()
+    """The nodes to cordon and empty."""
+    pod_selector: Selector = field(default_factory=Selector)
+    """Which of those nodes' pods are to move."""
+    room_for: str | None = None
+    """The waiting pod to make room for, as namespace/name."""
+    free_nodes: int = 0
+    """How many GPU nodes, of the planner's choice, are to have all their GPUs free."""
+    policy: MovePolicy = MovePolicy()
+
+    # The controller's settings.
+    operator_namespace: str = names.DEFAULT_NAMESPACE
+    default_rules: tuple[PodRule, ...] = ()
+    """The cluster's pod rules, which come after the policy's."""
+    may_recreate: bool = False
+    """Whether the controller is allowed to create pods outside its own namespace."""
+
+    # What earlier plans, and other drains, have done so far.
+    avoid: frozenset[str] = frozenset()
+    """Nodes that must not be targets."""
+    handled: frozenset[str] = frozenset()
+    """UIDs of pods on the nodes that an earlier plan has dealt with."""
+    holds: frozenset[str] = frozenset()
+    """UIDs of this drain's own holds. Their room is free to plan with."""
+    moves_made: int = 0
+    """Extra moves that earlier plans have used up."""
+    pinned: frozenset[str] = frozenset()
+    """UIDs of pods that may not be extra moves: they have moved once, or another plan is moving them."""
+    now: float = 0.0
+    """Seconds since the epoch, by which a node's quarantine ends. At 0 none has ended."""
+
+    @property
+    def is_defrag(self) -> bool:
+        return bool(self.room_for or self.free_nodes)
+
+
+def drain_request(nodes: tuple[str, ...], spec: NodeDrainSpec) -> PlanRequest:
+    """Translates a NodeDrain's spec, whose nodes have been selected."""
+    targets = spec.targets or TargetNodes()
+    policy = MovePolicy(
+        pod_rules=tuple(spec.pod_rules or ()),
+        unmanaged_pods=spec.unmanaged_pods,
+        delete_empty_dir_data=spec.delete_empty_dir_data,
+        surge=spec.move_strategy == MoveStrategy.SURGE_FIRST,
+        allow_partial=spec.allow_partial,
+        objective=spec.objective,
+        required_targets=selector_of(targets.required),
+        preferred_targets=selector_of(targets.preferred),
+        max_extra_moves=spec.max_extra_moves,
+        pod_ready_timeout=spec.pod_ready_timeout,
+    )
+    return PlanRequest(nodes, selector_of(spec.pod_selector) or Selector(), policy=policy)
+
+
+def defrag_request(spec: DefragSpec) -> PlanRequest:
+    """Translates a Defrag's spec."""
+    pod = f"{spec.make_room_for.namespace}/{spec.make_room_for.name}" if spec.make_room_for else None
+    policy = MovePolicy(delete_empty_dir_data=spec.delete_empty_dir_data, max_extra_moves=spec.max_moves)
+    return PlanRequest(room_for=pod, free_nodes=spec.free_nodes or 0, policy=policy)
+
+
+def selector_of(selector: LabelSelector | None) -> Selector | None:
+    return None if selector is None else selector_from_json(selector.to_json())
