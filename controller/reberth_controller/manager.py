@@ -14,12 +14,12 @@ from reberth.api.nodedrain import OnDelete
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import KubeError
 from reberth.kube.client.kinds import DEFRAG, DEFRAG_POLICY, NODE_DRAIN, Kind
+from reberth.kube.retry import Backoff
 from reberth.model.objects import dig
 from reberth_controller.controllers.defrag.run import DefragRun
 from reberth_controller.controllers.defrag_policy.reconciler import Keeper
 from reberth_controller.controllers.nodedrain.run import DrainRun
 from reberth_controller.mover.bare_pods.recreate import restore_orphans
-from reberth_controller.mover.retry import Backoff
 from reberth_controller.mover.run import Run
 from reberth_controller.mover.sweep import keep_gates, sweep
 from reberth_controller.runtime.context import Context

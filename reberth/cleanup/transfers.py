@@ -15,7 +15,7 @@ from reberth.cleanup.by_hand import ByHand
 from reberth.cleanup.writes import without_finalizer
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
-from reberth.kube.client.errors import ApiError, Conflict
+from reberth.kube.client.errors import ApiError
 from reberth.kube.client.kinds import JOB, JOB_TRANSFER, POD
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import controller_of, dig
@@ -90,7 +90,7 @@ async def _edit_original(api: Api, transfer: JobTransfer, change: Callable[[Json
     try:
         await edit(api, JOB, spec.job, transfer.metadata.namespace, change, uid=transfer.status.job_uid)
     except ApiError as error:
-        if error.temporary or isinstance(error, Conflict):
+        if error.temporary:
             raise
         return False
     return True

@@ -6,6 +6,7 @@ from dataclasses import replace as with_fields
 from msgspec.structs import replace
 
 from reberth.api.moves import Blocker
+from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, figure
 from reberth.placement.quarantine import quarantined
@@ -73,19 +74,21 @@ def _waiting_pod(snapshot: Snapshot, key: str) -> PodInfo | Answer:
     pod = next((p for p in pods if p.name == name and not (p.terminating or p.finished)), None)
     if pod is None:
         message = f"does not exist, or has ended. Check it against `kubectl get pods -n {namespace}`."
-        missing = Blocker(namespace=namespace, pod=name, reason="PodNotFound", message=message)
+        missing = Blocker(namespace=namespace, pod=name, reason=Reason.POD_NOT_FOUND, message=message)
         return Infeasible([missing])
     if pod.node:
         return Plan([], optimal=True)
     if why := snapshot.unmodelled(pod):
-        return Infeasible([blocker(pod, "NotModelled", f"{why.message}. Use freeNodes, or drain a node.")])
+        return Infeasible(
+            [blocker(pod, Reason.NOT_MODELLED, f"{why.message}. Use freeNodes, or drain a node.")]
+        )
     return pod
 
 
 def _room_for(pod: PodInfo, extras: Extras) -> _Task | Blocker:
     snapshot, targets = extras.snapshot, extras.targets
     if not targets.names:
-        return blocker(pod, "NoOtherNode", "has no node to go to. Add a node.")
+        return blocker(pod, Reason.NO_OTHER_NODE, "has no node to go to. Add a node.")
     if not targets.allowed(pod):
         return by_rule(pod, (targets.objection(pod, name) for name in targets.names), "no node")
     nodes = [targets.slot(index).node for index in sorted(targets.allowed(pod))]
@@ -96,7 +99,7 @@ def _room_for(pod: PodInfo, extras: Extras) -> _Task | Blocker:
             largest = max(nodes, key=lambda node: node.allocatable.get(resource, 0))
             has = f"{figure(resource, largest.allocatable.get(resource, 0))} in all ({largest.name})"
             message = f"needs {describe(resource, needed)}; the largest node {among} has {has}."
-            return blocker(pod, "PodTooLarge", f"{message} Add a larger node, or ask for less.")
+            return blocker(pod, Reason.POD_TOO_LARGE, f"{message} Add a larger node, or ask for less.")
         if len(enough) < len(nodes):
             nodes, among = enough, "that could hold the rest of it"
     mover = extras.mover_of(pod)
@@ -121,7 +124,7 @@ def _free_nodes(count: int, extras: Extras) -> _Task | Blocker:
         message = (
             f"freeNodes is {count}, and the usable GPU nodes number {len(sizes)}. Lower it, or add nodes."
         )
-        return Blocker(reason="NotEnoughNodes", message=message)
+        return Blocker(reason=Reason.NOT_ENOUGH_NODES, message=message)
     spare = sum(max(amount, 0) for room in free for amount in room[: len(kinds)])
     if (needed := sum(sorted(sizes.values())[:count])) > spare:
         return not_enough_free(kinds[0], needed, spare)

@@ -17,7 +17,7 @@ from reberth.planner.assignment.attempt import Attempt
 from reberth.planner.assignment.explain import explain, unmodelled_blocker
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.targets import Targets
-from reberth.planner.eligibility import review, too_many, triage
+from reberth.planner.eligibility import decide_move, review_moves, too_many
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.make_room.extra_moves import plan_with_extras
 from reberth.planner.optimize.gpu_speed import at_pace, slowdowns
@@ -37,7 +37,7 @@ def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Callable[[], b
     if refusal := too_many(len(pods)):
         return Infeasible([refusal])
     verdicts = [_verdict(pod, snapshot, request) for pod in pods]
-    reviewed = review(
+    reviewed = review_moves(
         [verdict for verdict in verdicts if isinstance(verdict, PlannedMove)], snapshot, request
     )
     refused = [verdict for verdict in verdicts if isinstance(verdict, Blocker)]
@@ -109,7 +109,7 @@ def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Callable[[], b
 
 
 def _verdict(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> PlannedMove | Blocker:
-    verdict = triage(pod, snapshot.objects, request)
+    verdict = decide_move(pod, snapshot.objects, request)
     if (
         isinstance(verdict, PlannedMove)
         and verdict.replacement

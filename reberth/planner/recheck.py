@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.api.moves import Blocker, Move
+from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment import preemption
 from reberth.planner.assignment.targets import objection
-from reberth.planner.eligibility import triage
+from reberth.planner.eligibility import decide_move
 from reberth.planner.eligibility.consent import consents, movable_in
 from reberth.planner.eligibility.detached import make_way
 from reberth.planner.eligibility.protected import caution
@@ -23,9 +24,13 @@ def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo 
     pod = snapshot.ledger.pods[move.uid]
     if pod.node not in request.nodes and not consents(pod, movable_in(snapshot.objects)):
         return f"no longer consents to being moved ({names.MOVABLE_LABEL})"
-    if pod.node not in request.nodes and (why_not := caution(pod, ())) and why_not.reason == "DoNotDisrupt":
+    if (
+        pod.node not in request.nodes
+        and (why_not := caution(pod, ()))
+        and why_not.reason == Reason.DO_NOT_DISRUPT
+    ):
         return why_not.message  # for an extra, whatever a pod rule says
-    planned = triage(pod, snapshot.objects, request)
+    planned = decide_move(pod, snapshot.objects, request)
     if isinstance(planned, Blocker):
         return planned.message
     if planned.action != move.action:

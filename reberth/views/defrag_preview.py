@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from reberth.api.defrag import DefragSpec
 from reberth.api.moves import Blocker, MoveStatus, NodeReference, Phase
+from reberth.api.reasons import Reason
 from reberth.cli.failure import Failure, explained, tell
 from reberth.cli.options.common import Connection
 from reberth.kube.client.api import connect
@@ -87,7 +88,7 @@ def preview_defrag(connection: Connection, spec: DefragSpec, model_label: str | 
         status.blockers = answer.blockers
     else:
         message = f"No plan was found or ruled out within {installed.planning_time:g} s. Lower --max-moves."
-        status.blockers = [Blocker(reason="OutOfTime", message=message)]
+        status.blockers = [Blocker(reason=Reason.OUT_OF_TIME, message=message)]
     status.warnings += [*installed.notes, *notes]
     mark_planned(status, planned=after is not None)
     return Preview(status, ledger, after, installed.namespace)

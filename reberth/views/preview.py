@@ -10,6 +10,7 @@ from msgspec.structs import replace as with_fields
 from reberth.api.base import Condition, timestamp
 from reberth.api.moves import PLANNED, Action, Blocker, MoveStatus, NodeReference, Phase
 from reberth.api.nodedrain import Capacity, NodeDrainSpec, WhenBlocked
+from reberth.api.reasons import Reason
 from reberth.cli.failure import Failure
 from reberth.cli.options.common import Connection
 from reberth.model.ledger import Ledger
@@ -111,7 +112,7 @@ class Question:
             status.blockers = answer.blockers
         else:
             message = f"No plan was found or ruled out within {limit:g} s. Drain fewer nodes, or add room."
-            status.blockers = [Blocker(reason="OutOfTime", message=message)]
+            status.blockers = [Blocker(reason=Reason.OUT_OF_TIME, message=message)]
         if status.blockers and self.spec.capacity == Capacity.PROVISION:
             status.warnings.append(
                 "This counts the nodes that there are. A drain asks for more where that would help."

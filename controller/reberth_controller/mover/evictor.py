@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from reberth.api import names
 from reberth.api.base import timestamp
 from reberth.api.moves import RESERVED, Action, Blocker, Move, MoveState
+from reberth.api.reasons import Reason
 from reberth.cleanup.writes import evict
 from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequests
 from reberth.kube.client.events import reference
@@ -153,7 +154,9 @@ class Evictor:
                     self._put_off(moves[position:], f"waits to be evicted: {error.message}")
                     raise
                 message = f"could not be {'detached' if move.surge else 'evicted'}: {error.message}"
-                record.stop(Blocker(namespace=move.namespace, pod=move.pod, reason="Denied", message=message))
+                record.stop(
+                    Blocker(namespace=move.namespace, pod=move.pod, reason=Reason.DENIED, message=message)
+                )
                 return
             self._pauses.pop(workload_of(move), None)
             move.state, move.started_at, move.message = MoveState.EVICTING, timestamp(time.time()), None

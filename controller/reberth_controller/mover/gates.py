@@ -12,7 +12,6 @@ from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Requirement
 from reberth_controller.mover.holds.pods import idle_pod
-from reberth_controller.mover.retry import may_pass
 from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
@@ -68,7 +67,7 @@ async def nominate(api: Api, pod: PodInfo, node: str) -> None:
     try:
         await edit(api, POD, pod.name, pod.namespace, change, uid=pod.uid, subresource="status")
     except ApiError as error:
-        if may_pass(error):
+        if error.temporary:
             raise
         log.warning("%s goes without a nomination: %s", pod.key, error, extra={"pod": pod.key})
 

@@ -8,8 +8,10 @@ from contextlib import suppress
 
 from reberth.api.base import epoch, seconds
 from reberth.api.moves import RESERVED, Action, Blocker, Move, MoveState, Phase
+from reberth.api.reasons import Reason
 from reberth.kube.cache.cluster import Entry
 from reberth.kube.client.errors import KubeError
+from reberth.kube.retry import Backoff
 from reberth.model.pod import PodInfo
 from reberth_controller.mover import progress
 from reberth_controller.mover.bare_pods.recreate import Recreator
@@ -22,7 +24,6 @@ from reberth_controller.mover.mission import Mission
 from reberth_controller.mover.record import Record
 from reberth_controller.mover.replacement import matching
 from reberth_controller.mover.replacement.owner import Demands
-from reberth_controller.mover.retry import Backoff, may_pass
 from reberth_controller.mover.surge.surge import Surges
 from reberth_controller.runtime.context import Context
 
@@ -67,7 +68,7 @@ class Mover:
                     backoff.reset()
                     await self._pause()
                 except KubeError as error:
-                    if not may_pass(error):
+                    if not error.temporary:
                         raise
                     in_doubt = True
                     await backoff.wait(self._record.title, error)
@@ -147,7 +148,9 @@ class Mover:
             move = next((move for move in stalled if move.message), stalled[0])
             message = f"was not evicted within {timeout:g} s: it {move.message or 'waits for its turn'}"
             record.stop(
-                Blocker(namespace=move.namespace, pod=move.pod, reason="EvictionStalled", message=message)
+                Blocker(
+                    namespace=move.namespace, pod=move.pod, reason=Reason.EVICTION_STALLED, message=message
+                )
             )
 
     def _check_waiting(self) -> None:
@@ -159,12 +162,12 @@ class Mover:
         if limit and began and time.time() > epoch(began) + 1 + seconds(limit):
             message = f"has not ended within {limit}. Raise waitTimeout, or give the pod another rule."
             self._record.stop(
-                Blocker(namespace=move.namespace, pod=move.pod, reason="WaitTimedOut", message=message)
+                Blocker(namespace=move.namespace, pod=move.pod, reason=Reason.WAIT_TIMED_OUT, message=message)
             )
 
     def _cancel(self, now: float) -> None:
         self._cancelled_at = self._cancelled_at or now
-        self._record.stop(Blocker(reason="Cancelled", message=f"{self._record.title} was deleted."))
+        self._record.stop(Blocker(reason=Reason.CANCELLED, message=f"{self._record.title} was deleted."))
         for move in self._idle_moves():
             settled = move.state in (MoveState.STARTING, MoveState.RETIRING) or move.target_node is None
             if move.in_flight and (settled or now - self._cancelled_at > CANCEL_GRACE):
@@ -194,10 +197,10 @@ class Mover:
             self._backoffs.pop(node, None)
         except KubeError as error:
             for move in moves:
-                if may_pass(error):
+                if error.temporary:
                     move.message = f"waits for the API server: {error}"
                 else:
-                    progress.fail(self._record, move, "Denied", f"could not be handed its room: {error}")
+                    progress.fail(self._record, move, Reason.DENIED, f"could not be handed its room: {error}")
             await self._backoffs[node].wait(self._record.title, error)
 
     async def _prune_holds(self) -> None:

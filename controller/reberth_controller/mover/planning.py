@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from reberth.api.moves import DRAINED, PLANNED, Action, Blocker, Phase
+from reberth.api.reasons import Reason
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, OutOfTime, Plan
 from reberth_controller.mover.preflight import preflight
@@ -52,7 +53,7 @@ class Planning:
             deadline = 0.0
         if isinstance(answer, OutOfTime):
             message = f"No plan was found or ruled out within {limit:g} s. {advice}"
-            return Infeasible([Blocker(reason="OutOfTime", message=message)])
+            return Infeasible([Blocker(reason=Reason.OUT_OF_TIME, message=message)])
         if isinstance(answer, Plan) and (denials := await preflight(self.context, self.record, answer.moves)):
             return Infeasible(denials)
         return answer

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from reberth.api.moves import Action, Blocker
+from reberth.api.reasons import Reason
 from reberth.cleanup.writes import evict, set_fence
 from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequests
 from reberth.kube.client.kinds import POD
@@ -14,7 +15,6 @@ from reberth_controller.mover.detach import detach
 from reberth_controller.mover.gates import let_through
 from reberth_controller.mover.holds.pods import hold_pod, workload_of
 from reberth_controller.mover.record import Record
-from reberth_controller.mover.retry import may_pass
 from reberth_controller.runtime.context import Context
 
 Trial = Callable[[], Awaitable[object]]
@@ -54,7 +54,7 @@ async def preflight(context: Context, record: Record, steps: Sequence[PlannedMov
         if (why := await denial(write)) is None:
             return None
         way_out = _ALLOW_OWNERS if "cannot set an ownerRef" in why else "Allow that for Reberth."
-        return blocker(step.pod, "Denied", f"cannot move: {what} was denied: {why}. {way_out}")
+        return blocker(step.pod, Reason.DENIED, f"cannot move: {what} was denied: {why}. {way_out}")
 
     return [found for found in await each(trials.values(), attempt) if found]
 
@@ -66,7 +66,7 @@ async def denial(write: Trial) -> str | None:
     except (Conflict, NotFound, TooManyRequests):
         return None
     except ApiError as error:
-        if may_pass(error):
+        if error.temporary:
             raise
         return " ".join(error.message.split()).rstrip(".")
     return None

@@ -4,6 +4,7 @@ import time
 
 from reberth.api.base import epoch, timestamp
 from reberth.api.moves import Action, Blocker, Move, MoveState
+from reberth.api.reasons import Reason
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.detached import detached_from
@@ -94,22 +95,22 @@ def time_out(ledger: Ledger, record: Record, move: Move, timeout: float) -> None
     old, new = ledger.pods.get(move.uid), ledger.pods.get(move.replacement_uid or "")
     after = f"after {timeout:g} s"
     if move.detached and move.state == MoveState.RETIRING:
-        reason = "EvictionStalled"
+        reason = Reason.EVICTION_STALLED
         message = f"has a Ready replacement, but is not evicted {after}: it {move.message or 'waits'}."
     elif _lingers(old) and not move.detached:
-        reason = "PodStuckTerminating"
+        reason = Reason.POD_STUCK_TERMINATING
         message = f"is still terminating {after}. Check its grace period, its finalizers and its node."
     elif new is None and move.action == Action.RECREATE:
-        reason = "RecreateFailed"
+        reason = Reason.RECREATE_FAILED
         message = f"does not exist again {after}; it {move.message or 'waits'}."
     elif new is None:
-        reason = "NoReplacement"
+        reason = Reason.NO_REPLACEMENT
         message = f"has no replacement {after}. See the Events of {move.owner} for why it creates none."
     elif new.node is None:
-        reason = "ReplacementNotScheduled"
+        reason = Reason.REPLACEMENT_NOT_SCHEDULED
         message = f"has a replacement, {new.name}, that is not bound {after}; it {move.message or 'waits'}."
     else:
-        reason = "ReplacementNotReady"
+        reason = Reason.REPLACEMENT_NOT_READY
         message = f"has a replacement, {new.name} on {new.node}, that is not Ready {after}."
         if move.was_ready is False:
             move.state, move.message = MoveState.DONE, "was not Ready before the move, and is not now"

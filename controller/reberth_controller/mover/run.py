@@ -18,9 +18,11 @@ from reberth.api.moves import (
     MoveState,
     Phase,
 )
+from reberth.api.reasons import Reason
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError, KubeError
 from reberth.kube.client.parallel import each
+from reberth.kube.retry import Backoff
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Infeasible, Plan
 from reberth_controller.mover.bare_pods.recreate import account_for_stored
@@ -29,7 +31,6 @@ from reberth_controller.mover.holds.reserve import create_holds, next_wave, wait
 from reberth_controller.mover.mover import Mover
 from reberth_controller.mover.planning import Planning
 from reberth_controller.mover.record import Record, Setback
-from reberth_controller.mover.retry import Backoff, may_pass
 from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
@@ -101,14 +102,14 @@ class Run(Planning, ABC):
             try:
                 return await self._advance()
             except KubeError as error:
-                if not may_pass(error):
-                    self._break_off("Denied", str(error))
+                if not error.temporary:
+                    self._break_off(Reason.DENIED, str(error))
                 elif isinstance(error, ApiError):
                     await self._put_up_with(error)
                 await backoff.wait(self.record.title, error)
             except Exception as error:
                 log.exception("A run broke off", extra={"resource": self.record.title})
-                self._break_off("InternalError", f"{error!r}. The operator's log has the rest.")
+                self._break_off(Reason.INTERNAL_ERROR, f"{error!r}. The operator's log has the rest.")
                 await backoff.wait(self.record.title, error)
 
     async def _put_up_with(self, error: ApiError) -> None:
@@ -119,7 +120,9 @@ class Run(Planning, ABC):
         self._troubled_since = self._troubled_since or time.monotonic()
         status.message = f"Trying again: {error}"
         if status.phase != Phase.WAITING and time.monotonic() - self._troubled_since > self.move_timeout:
-            self._break_off("ApiErrors", f"The API server kept failing for {self.move_timeout:g} s: {error}")
+            self._break_off(
+                Reason.API_ERRORS, f"The API server kept failing for {self.move_timeout:g} s: {error}"
+            )
         with suppress(KubeError):
             await self.record.flush()
 
@@ -173,7 +176,7 @@ class Run(Planning, ABC):
         if self._fruitless_plans >= MOST_PLANS:
             last = self.status.condition(RESERVED)
             message = f"The cluster changed under {MOST_PLANS} plans in a row; last, {last and last.message}."
-            self.record.stop(Blocker(reason="TooManyPlans", message=message))
+            self.record.stop(Blocker(reason=Reason.TOO_MANY_PLANS, message=message))
             return
         async with self.context.admission:
             match await self.plan():
@@ -241,7 +244,7 @@ class Run(Planning, ABC):
         """The final phase is written last: whoever sees it finds nothing left behind."""
         status, record = self.status, self.record
         if record.cancelled:
-            record.stop(Blocker(reason="Cancelled", message=f"{record.title} was deleted."))
+            record.stop(Blocker(reason=Reason.CANCELLED, message=f"{record.title} was deleted."))
         await record.flush()
         await release_all(self.context, record)
         fenced, status.fenced_nodes = status.fenced_nodes, []

@@ -10,10 +10,10 @@ from reberth.cleanup.writes import ungate, unmark
 from reberth.kube.cache.cluster import Entry
 from reberth.kube.client.errors import KubeError
 from reberth.kube.client.parallel import each
+from reberth.kube.retry import Backoff
 from reberth.model.pod import PodInfo
 from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.replacement.matching import belongs_to, unwanted
-from reberth_controller.mover.retry import Backoff
 from reberth_controller.mover.surge.orphans import give_back, sweep_strays
 from reberth_controller.runtime.context import Context
 

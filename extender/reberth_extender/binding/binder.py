@@ -50,7 +50,7 @@ class Binder:
         limit: float | None = _FIRST_ATTEMPT_SECONDS
         while error := await self._post(binding, limit):
             limit = None
-            if error.temporary or isinstance(error, Conflict):
+            if error.temporary:
                 # A conflict may be with our own earlier attempt.
                 log.warning(
                     "Reading %s, whose binding is in doubt: %s",
@@ -66,7 +66,8 @@ class Binder:
                 if pod is None:
                     return "the pod is gone"
                 return None if pod.node == binding.node else f"it is bound to {pod.node}"
-            if not error.temporary or time.monotonic() > deadline or self._room_is_lost(binding):
+            refused = not error.temporary or isinstance(error, Conflict)
+            if refused or time.monotonic() > deadline or self._room_is_lost(binding):
                 self._cache.forget(binding.uid)
                 return str(error)
         return None

@@ -12,7 +12,7 @@ from reberth.cli.failure import Failure, explained
 from reberth.cli.render.progress import Lines
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
-from reberth.kube.client.errors import Conflict, KubeError, NotFound
+from reberth.kube.client.errors import ApiError, Conflict, KubeError, NotFound
 from reberth.kube.client.kinds import Kind
 
 PICK_UP_SECONDS = 10.0
@@ -63,7 +63,7 @@ class Follower(ABC):
         except Conflict as error:
             raise Failure(f"{self._title} exists already. Delete it, or choose another --name.") from error
         except KubeError as error:
-            if error.temporary:
+            if error.temporary and not (isinstance(error, ApiError) and error.status == 401):
                 raise Failure(
                     f"{error}. It may run all the same: see `kubectl get {self._address}`."
                 ) from error

@@ -5,7 +5,6 @@ Everything here runs on one event loop, so code that does not await sees a ledge
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -42,7 +41,7 @@ class ClusterCache:
         model_label: str = MODEL_LABEL,
         timing: Timing | None = None,
     ) -> None:
-        self.ledger = Ledger(gpu_resources, model_label)
+        self.ledger, self._clock = Ledger(gpu_resources, model_label), api.clock
         self._pods = Watch(api, POD, WirePod, self._put_pod, self._remove_pod, timing=timing)
         self._nodes = Watch(api, NODE, WireNode, self._put_node, self._remove_node, timing=timing)
         self._node_names: dict[str, str] = {}  # by UID
@@ -98,9 +97,9 @@ class ClusterCache:
 
     async def until(self, predicate: Callable[[], object], timeout: float | None) -> bool:
         """False when time ran out. Checks after changes, and at a steady tick for what time alone changes."""
-        deadline = None if timeout is None else time.monotonic() + timeout
+        deadline = None if timeout is None else self._clock.monotonic() + timeout
         while not predicate():
-            left = _TICK if deadline is None else deadline - time.monotonic()
+            left = _TICK if deadline is None else deadline - self._clock.monotonic()
             if left <= 0:
                 return False
             self._changed.clear()

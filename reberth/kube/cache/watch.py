@@ -9,7 +9,6 @@ import asyncio
 import logging
 import math
 import random
-import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ import msgspec
 from reberth.kube.client.api import Api, Page, Selector, selector_params
 from reberth.kube.client.errors import ApiError, Gone, KubeError, Unreachable, error_from_reply
 from reberth.kube.client.kinds import Kind
+from reberth.kube.retry import Backoff
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -82,7 +82,7 @@ class Watch(Generic[T]):
         fields: Selector = None,
         timing: Timing | None = None,
     ) -> None:
-        self._api, self._kind = api, kind
+        self._api, self._kind, self._clock = api, kind, api.clock
         self._namespace, self._labels, self._fields = namespace, labels, fields
         self._decode = msgspec.json.Decoder(item_type).decode
         self._put, self._remove = put, remove
@@ -107,7 +107,7 @@ class Watch(Generic[T]):
     @property
     def age(self) -> float:
         """Seconds since the last sign of life. Infinite before the first list."""
-        return time.monotonic() - self._alive
+        return self._clock.monotonic() - self._alive
 
     @property
     def fresh(self) -> bool:
@@ -124,7 +124,7 @@ class Watch(Generic[T]):
     async def load(self) -> None:
         """Lists everything, once. Enough by itself for a caller that wants a snapshot."""
         self._position, _ = await self._list(self._namespace, self._fields, lambda: self._versions)
-        self._alive, self._must_list, self.error = time.monotonic(), False, None
+        self._alive, self._must_list, self.error = self._clock.monotonic(), False, None
         self.listed.set()
 
     async def read(
@@ -144,7 +144,7 @@ class Watch(Generic[T]):
             self._stream.cancel()
 
     async def _follow(self) -> NoReturn:
-        failures = 0
+        failures, backoff = 0, Backoff(first=0.05)
         while True:
             try:
                 if self._must_list:
@@ -152,12 +152,13 @@ class Watch(Generic[T]):
                 # After a failure, a short watch proves sooner that all is well again.
                 await self._stream_until_renewed(1 if failures else self.timing.period)
                 failures = 0
+                backoff.reset()
             except KubeError as error:
                 self._must_list |= _needs_list(error)
                 if self.error is None or failures % 10 == 0:
                     log.warning("Watching %s again: %s", self._kind.plural, error)
                 self.error = error
-                await asyncio.sleep(min(0.05 * 2 ** min(failures, 10), 3.0) * random.uniform(0.5, 1))
+                await asyncio.sleep(backoff.next() * random.uniform(0.5, 1))
                 failures += 1
 
     async def _stream_until_renewed(self, period: int) -> None:
@@ -177,16 +178,16 @@ class Watch(Generic[T]):
             "resourceVersion": str(self._position),
             "timeoutSeconds": str(period),
         }
-        path, started = self._kind.path(self._namespace), time.monotonic()
+        path, started = self._kind.path(self._namespace), self._clock.monotonic()
         async with aclosing(self._api.transport.lines(path, params, period + self.timing.slack)) as batches:
             async for batch in batches:
                 for line in batch:
                     self._handle(line)
-                self._alive, self.error = time.monotonic(), None
+                self._alive, self.error = self._clock.monotonic(), None
                 await asyncio.sleep(0)  # a backlog must not starve the requests that are being served
-        if time.monotonic() - started < period / 2:
+        if self._clock.monotonic() - started < period / 2:
             raise Unreachable("the API server ended the watch early")
-        self._alive, self.error = time.monotonic(), None
+        self._alive, self.error = self._clock.monotonic(), None
         if not self._reads:
             self._removed = {uid: at for uid, at in self._removed.items() if at > self._position}
 

@@ -17,6 +17,7 @@ from reberth.kube.auth.credentials import Credentials
 from reberth.kube.client.errors import Conflict, NotFound, Unreachable, WriteRefused
 from reberth.kube.client.kinds import Kind
 from reberth.kube.client.transport import Transport
+from reberth.kube.clock import SYSTEM_CLOCK, Clock
 
 Json = dict[str, Any]
 Selector = str | Mapping[str, str] | None
@@ -46,8 +47,10 @@ class Page(msgspec.Struct):
 
 
 class Api:
-    def __init__(self, transport: Transport, field_manager: str = names.FIELD_MANAGER) -> None:
-        self.transport = transport
+    def __init__(
+        self, transport: Transport, field_manager: str = names.FIELD_MANAGER, clock: Clock = SYSTEM_CLOCK
+    ) -> None:
+        self.transport, self.clock = transport, clock
         self.field_manager = field_manager
         self.may_write: Callable[[], bool] = lambda: True
         """Asked before every write, so that a leader that has lost its Lease changes nothing."""

@@ -10,10 +10,8 @@ from typing import NamedTuple
 class KubeError(Exception):
     """`str(error)` is one line for a user to read."""
 
-    @property
-    def temporary(self) -> bool:
-        """Whether the same call may succeed later."""
-        return False
+    temporary = False
+    """Whether trying again may succeed. Every retry goes by this."""
 
 
 class ConfigError(KubeError):
@@ -23,13 +21,13 @@ class ConfigError(KubeError):
 class WriteRefused(KubeError):
     """`Api.may_write` said no, so the call was never sent."""
 
+    temporary = True
+
 
 class Unreachable(KubeError):
     """No answer came. A write may have happened all the same."""
 
-    @property
-    def temporary(self) -> bool:
-        return True
+    temporary = True
 
 
 class Cause(NamedTuple):
@@ -50,10 +48,8 @@ class ApiError(KubeError):
         self.message = message
         self.causes = causes
         self.call = call
-
-    @property
-    def temporary(self) -> bool:
-        return self.status == 429 or self.status >= 500
+        # A 401 passes with the next token, a 409 with the next read, a 410 with the next list.
+        self.temporary = self.temporary or status in (401, 408, 409, 410, 429) or status >= 500
 
     def __str__(self) -> str:
         label = f"{self.status} {self.reason}".strip()
@@ -68,13 +64,11 @@ class Forbidden(ApiError):
 class StillStarting(ApiError):
     """403 from an API server that has yet to load its roles, and so denies everything."""
 
-    @property
-    def temporary(self) -> bool:
-        return True
+    temporary = True
 
 
 class NotFound(ApiError):
-    """404."""
+    """404: there is no such object."""
 
 
 class Conflict(ApiError):

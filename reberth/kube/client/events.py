@@ -24,7 +24,7 @@ class Events:
         self._queue: asyncio.Queue[Json] = asyncio.Queue(_BACKLOG)
 
     def post(self, about: Json, reason: str, message: str, *, warning: bool = False) -> None:
-        now = timestamp(time.time())
+        now = timestamp(self._api.clock.now())
         with suppress(asyncio.QueueFull):
             self._queue.put_nowait(
                 {

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from reberth.api.moves import Blocker
+from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, describe, figure, is_gpu
 from reberth.placement.rules import gpu_models
@@ -21,7 +22,7 @@ from reberth.planner.eligibility.detached import make_way
 from reberth.planner.eligibility.surge import in_its_own_way
 from reberth.planner.result import PlannedMove, blocker
 
-_SHORT_OF = {CPU: "InsufficientCPU", MEMORY: "InsufficientMemory", PODS: "NoPodSlot"}
+_SHORT_OF = {CPU: Reason.INSUFFICIENT_CPU, MEMORY: Reason.INSUFFICIENT_MEMORY, PODS: Reason.NO_POD_SLOT}
 _ADD_ROOM = "Add a node, or free some room."
 _BY_HAND = "Move the pod by hand, or add a pod rule that says Evict or Skip."
 _WAYS_OUT = {
@@ -47,7 +48,7 @@ _STILL_A_DOMAIN = (
 
 
 def unmodelled_blocker(pod: PodInfo, why: Misfit) -> Blocker:
-    return blocker(pod, "NotModelled", f"{why.message}. {_BY_HAND}")
+    return blocker(pod, Reason.NOT_MODELLED, f"{why.message}. {_BY_HAND}")
 
 
 def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[Blocker]:
@@ -77,7 +78,7 @@ def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[
             if move.replacement and move.pod.uid not in placed
         ]
     message = f"Each pod fits somewhere, but not all of them together, in any order. {_ADD_ROOM}"
-    return blockers or [Blocker(reason="NoPlacement", message=message)]
+    return blockers or [Blocker(reason=Reason.NO_PLACEMENT, message=message)]
 
 
 def left_behind(
@@ -96,14 +97,16 @@ def left_behind(
 def _stays(move: PlannedMove, snapshot: Snapshot, targets: Targets, when: str) -> Blocker:
     pod, new = move.pod, move.replacement
     if new is None:
-        return blocker(pod, "NoPlacement", "stays, since a pod that moves needs it there. Drain again later.")
+        return blocker(
+            pod, Reason.NO_PLACEMENT, "stays, since a pod that moves needs it there. Drain again later."
+        )
     undo = make_way(snapshot, pod, surge=move.surge)
     slots = map(targets.slot, targets.allowed(new))
     fits = any(not shortfall(new.requests, s.free) and not snapshot.misfit(new, s.node.name) for s in slots)
     undo()
     if fits:
         return blocker(
-            pod, "NoPlacement", f"fits somewhere, but no plan was found with the others. {_ADD_ROOM}"
+            pod, Reason.NO_PLACEMENT, f"fits somewhere, but no plan was found with the others. {_ADD_ROOM}"
         )
     return _unplaced(pod, new, snapshot, targets, when, move.surge)
 
@@ -125,7 +128,7 @@ def _unplaced(
 
 def _no_room(pod: PodInfo, new: PodInfo, targets: Targets, when: str) -> Blocker:
     if not targets.names:
-        return blocker(pod, "NoOtherNode", "has no other node to go to. Add a node.")
+        return blocker(pod, Reason.NO_OTHER_NODE, "has no other node to go to. Add a node.")
     if threats := [verdict for _, verdict in sorted(targets.barred(new).items())]:
         return by_rule(pod, threats, f"no node that has room{when}")
     slots = [targets.slot(index) for index in sorted(targets.allowed(new))]
@@ -149,7 +152,9 @@ def _no_room(pod: PodInfo, new: PodInfo, targets: Targets, when: str) -> Blocker
         if not enough:
             free = figure(resource, max(most.free.get(resource, 0), 0))
             reason = (
-                "InsufficientGPU" if is_gpu(resource) else _SHORT_OF.get(resource, "InsufficientResource")
+                Reason.INSUFFICIENT_GPU
+                if is_gpu(resource)
+                else _SHORT_OF.get(resource, Reason.INSUFFICIENT_RESOURCE)
             )
             message = f"needs {describe(resource, needed)}; the most free on {among}{when} is {free}"
             return blocker(pod, reason, f"{message} ({most.node.name}). {_ADD_ROOM}")

@@ -1,6 +1,6 @@
 """Whether pods may be moved at all, before any room is looked for: each alone, and then all together."""
 
-from reberth.planner.eligibility.review import Review, review, too_many
-from reberth.planner.eligibility.verdict import triage
+from reberth.planner.eligibility.review import Review, review_moves, too_many
+from reberth.planner.eligibility.verdict import decide_move
 
-__all__ = ["Review", "review", "too_many", "triage"]
+__all__ = ["Review", "decide_move", "review_moves", "too_many"]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from reberth.api.moves import Action, Blocker
+from reberth.api.reasons import Reason
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.owners import controller_if
@@ -29,10 +30,12 @@ def job_objection(pod: PodInfo, job: Json, evictions: int = 1) -> Blocker | None
     name, spec = job["metadata"]["name"], job["spec"]
     if spec.get("completions") is None and dig(job, "status", "succeeded"):
         message = f"would not be replaced: Job {name} starts no pod after its first success. "
-        return blocker(pod, "WouldNotBeReplaced", message + "Add a pod rule that says Wait or Evict.")
+        return blocker(pod, Reason.WOULD_NOT_BE_REPLACED, message + "Add a pod rule that says Wait or Evict.")
     why = _why_it_fails(pod, job, evictions)
     return (
-        blocker(pod, "JobWouldFail", f"would fail Job {name} if evicted: {why}. {_WAY_OUT}") if why else None
+        blocker(pod, Reason.JOB_WOULD_FAIL, f"would fail Job {name} if evicted: {why}. {_WAY_OUT}")
+        if why
+        else None
     )
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from reberth.api.moves import Action, Blocker
+from reberth.api.reasons import Reason
 from reberth.model.objects import dig
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.other_drains import being_moved
@@ -42,4 +43,4 @@ def _stuck(group: Sequence[PlannedMove], snapshot: Snapshot, request: PlanReques
         f"would not be replaced while {name}-{gap} is not Ready, since StatefulSet {name} is OrderedReady. "
         f"Fix {name}-{gap} first."
     )
-    return [blocker(pod, "LowerPodNotReady", message) for pod in stuck]
+    return [blocker(pod, Reason.LOWER_POD_NOT_READY, message) for pod in stuck]

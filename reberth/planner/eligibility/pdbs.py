@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from reberth.api.moves import Action, Blocker
+from reberth.api.reasons import Reason
 from reberth.model.decode import selector_from_json
 from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
@@ -26,7 +27,7 @@ from reberth.planner.eligibility.surge import deployment_of
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
 
-_REASON = "DisruptionBudget"
+_REASON = Reason.DISRUPTION_BUDGET
 
 
 @dataclass

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from reberth.api import names
 from reberth.api.moves import Blocker
+from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.owners import Link
 from reberth.planner.result import blocker
@@ -44,14 +45,14 @@ def caution(pod: PodInfo, chain: Sequence[Link]) -> Blocker | None:
             message = (
                 f"is annotated {key}={value[:40]}. Remove that, or add a pod rule that says Wait or Move."
             )
-            return blocker(pod, "DoNotDisrupt", message)
+            return blocker(pod, Reason.DO_NOT_DISRUPT, message)
     for keys, marks in ((_GROUP_LABELS, pod.labels), (_GROUP_ANNOTATIONS, pod.annotations)):
         for key in keys:
             if group := marks.get(key):
                 message = f"is in a group ({key}={group[:63]}) that may fail without it. {_WAY_OUT}"
-                return blocker(pod, "PodGroup", message)
+                return blocker(pod, Reason.POD_GROUP, message)
     for link in chain:
         if not link.built_in:
             message = f"is run by {link} ({link.owner.api_version}), which may not replace it. "
-            return blocker(pod, "UnknownOwner", message + _WAY_OUT)
+            return blocker(pod, Reason.UNKNOWN_OWNER, message + _WAY_OUT)
     return None

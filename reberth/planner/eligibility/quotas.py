@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from reberth.api.moves import Blocker
+from reberth.api.reasons import Reason
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
@@ -48,7 +49,7 @@ def review_quotas(
                     f"starts, and {key} is at {figure(resource, used)} of {figure(resource, hard)}. "
                     f"Raise the quota, {OR_EVICT_FIRST}"
                 )
-                blockers.setdefault(move.pod.uid, blocker(move.pod, "SurgeQuota", message))
+                blockers.setdefault(move.pod.uid, blocker(move.pod, Reason.SURGE_QUOTA, message))
         if used + sum(amount for _, amount in charged) > hard:
             queues.append([move for move, _ in charged])
     return list(blockers.values()), queues

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from reberth.api.base import seconds
 from reberth.api.moves import Blocker
+from reberth.api.reasons import Reason
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.jobs import review_jobs
 from reberth.planner.eligibility.ordered import review_ordered_sets
@@ -32,10 +33,10 @@ def too_many(count: int) -> Blocker | None:
     if count <= MOST_PODS:
         return None
     message = f"The nodes run {count} pods; one drain takes up to {MOST_PODS}. Drain fewer nodes at a time."
-    return Blocker(reason="TooManyPods", message=message)
+    return Blocker(reason=Reason.TOO_MANY_PODS, message=message)
 
 
-def review(moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest) -> Review:
+def review_moves(moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest) -> Review:
     """Call it while the world still has the pods where they are. It changes nothing."""
     if refusal := too_many(len(moves)):
         return Review(list(moves), [refusal], [])

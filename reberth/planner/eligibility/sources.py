@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from reberth.api import names
 from reberth.api.moves import Blocker
 from reberth.api.nodedrain import NodeDrainSpec
+from reberth.api.reasons import Reason
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.planner.request import PlanRequest, selector_of
@@ -17,11 +18,12 @@ def select_nodes(ledger: Ledger, spec: NodeDrainSpec) -> tuple[tuple[str, ...], 
             n for n, slot in ledger.slots.items() if selector and selector.matches(slot.node.labels)
         )
         message = "No node matches nodeSelector. Check it against `kubectl get nodes --show-labels`."
-        return tuple(found), [] if found else [Blocker(reason="NodeNotFound", message=message)]
+        return tuple(found), [] if found else [Blocker(reason=Reason.NODE_NOT_FOUND, message=message)]
     wanted = sorted(set(spec.node_names or ()))
     missing = [
         Blocker(
-            reason="NodeNotFound", message=f"There is no node {name}. Check it against `kubectl get nodes`."
+            reason=Reason.NODE_NOT_FOUND,
+            message=f"There is no node {name}. Check it against `kubectl get nodes`.",
         )
         for name in wanted
         if name not in ledger.slots
@@ -36,7 +38,7 @@ def over_the_cap(count: int, cap: int) -> list[Blocker]:
         f"It selects {count} nodes, and this cluster drains at most {cap} at once. "
         "Split it into drains that queue, or raise the chart's drain.maxDrainingNodes."
     )
-    return [Blocker(reason="TooManyNodes", message=message)]
+    return [Blocker(reason=Reason.TOO_MANY_NODES, message=message)]
 
 
 def is_hold(pod: PodInfo, operator_namespace: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from reberth.api.moves import Action, Blocker
+from reberth.api.reasons import Reason
 from reberth.api.workload import TEMPLATE_HASH_LABEL
 from reberth.model.decode import selector_from_json
 from reberth.model.objects import Json, Objects, dig
@@ -42,13 +43,13 @@ def _objections(pod: PodInfo, deployment: Json, objects: Objects) -> Iterator[Pl
     title = f"Deployment {deployment['metadata']['name']}"
     if dig(deployment, "spec", "strategy", "type") == "Recreate":
         message = f"may not run beside its replacement: {title} has the strategy Recreate. Change that, "
-        yield blocker(pod, "SurgeRecreateStrategy", message + OR_EVICT_FIRST)
+        yield blocker(pod, Reason.SURGE_RECREATE_STRATEGY, message + OR_EVICT_FIRST)
     if templates_of(pod, chain_of(pod, objects), objects).either:
         message = (
             f"is of a revision that {title} is rolling away from, and the rollout could delete its "
             "replacement. Finish, pause or undo the rollout."
         )
-        yield blocker(pod, "RolloutInProgress", message)
+        yield blocker(pod, Reason.ROLLOUT_IN_PROGRESS, message)
     for name in pod.volumes.claims:
         modes = dig(objects.get("PersistentVolumeClaim", name, pod.namespace), "spec", "accessModes")
         if modes and _SHARED_MODES.isdisjoint(modes):
@@ -56,13 +57,13 @@ def _objections(pod: PodInfo, deployment: Json, objects: Objects) -> Iterator[Pl
                 f"cannot share the claim {name} ({', '.join(modes)}) with a replacement on another node. "
                 "Use a ReadWriteMany or ReadOnlyMany claim, "
             )
-            yield blocker(pod, "SurgeSingleNodeVolume", message + OR_EVICT_FIRST)
+            yield blocker(pod, Reason.SURGE_SINGLE_NODE_VOLUME, message + OR_EVICT_FIRST)
     for chooser in _choosing_by_hash(pod, objects):
         message = (
             f"would lose its label {TEMPLATE_HASH_LABEL} while it still serves, and {chooser} selects on "
             "that. Take it out of the selector, "
         )
-        yield blocker(pod, "SurgeSelectorOnHash", message + OR_EVICT_FIRST)
+        yield blocker(pod, Reason.SURGE_SELECTOR_ON_HASH, message + OR_EVICT_FIRST)
 
 
 def _choosing_by_hash(pod: PodInfo, objects: Objects) -> Iterator[str]:
@@ -102,7 +103,7 @@ def in_its_own_way(pod: PodInfo, new: PodInfo, snapshot: Snapshot, node: str) ->
         f"keeps its own replacement off {node} for as long as it runs: that one "
         f"{verdict.message if verdict else 'does not fit'}. Add room in a domain that the rule allows, "
     )
-    return blocker(pod, "SurgeSpread" if spread else "SurgeAffinity", message + OR_EVICT_FIRST)
+    return blocker(pod, Reason.SURGE_SPREAD if spread else Reason.SURGE_AFFINITY, message + OR_EVICT_FIRST)
 
 
 def still_detached(pod: PodInfo, deployment: str) -> Blocker:
@@ -110,4 +111,4 @@ def still_detached(pod: PodInfo, deployment: str) -> Blocker:
         f"is left from a surge, and serves until Deployment {deployment} has all of its pods available; "
         "then Reberth evicts it. Get those pods Ready, or add a pod rule that says Wait or Evict."
     )
-    return blocker(pod, "SurgeUnfinished", message)
+    return blocker(pod, Reason.SURGE_UNFINISHED, message)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from reberth.api.moves import Action, Blocker
 from reberth.api.nodedrain import UnmanagedPods
 from reberth.api.pod_rules import RuleAction
+from reberth.api.reasons import Reason
 from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.detached import detached_from
@@ -19,7 +20,7 @@ from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
 
 
-def triage(pod: PodInfo, objects: Objects, request: PlanRequest) -> PlannedMove | Blocker:
+def decide_move(pod: PodInfo, objects: Objects, request: PlanRequest) -> PlannedMove | Blocker:
     chain = chain_of(pod, objects)
     ruling = ruling_for(pod, chain, request)
     action = ruling.action if ruling else None
@@ -29,7 +30,7 @@ def triage(pod: PodInfo, objects: Objects, request: PlanRequest) -> PlannedMove 
         return PlannedMove(pod, Action.EVICT)
     if ruling and action == RuleAction.REFUSE:
         message = f"matches {ruling.source}, which says Refuse. Remove the pod, or put another rule first."
-        return blocker(pod, "RefusedByRule", message)
+        return blocker(pod, Reason.REFUSED_BY_RULE, message)
 
     verdict: PlannedMove | Blocker
     if action == RuleAction.EVICT:
@@ -48,7 +49,7 @@ def triage(pod: PodInfo, objects: Objects, request: PlanRequest) -> PlannedMove 
         message = (
             f"would lose the data in its emptyDir {', '.join(volumes)}. Set deleteEmptyDirData to allow that."
         )
-        return blocker(pod, "EmptyDirData", message)
+        return blocker(pod, Reason.EMPTY_DIR_DATA, message)
     return with_strategy(verdict, objects, request) if isinstance(verdict, PlannedMove) else verdict
 
 
@@ -58,7 +59,7 @@ def _managed(pod: PodInfo, chain: Sequence[Link], objects: Objects) -> PlannedMo
         message = (
             f"would not be replaced: {own} is deleted. Let the pod go, or add a pod rule that says Evict."
         )
-        return blocker(pod, "WouldNotBeReplaced", message)
+        return blocker(pod, Reason.WOULD_NOT_BE_REPLACED, message)
     if own.body and own.owner.kind == "Job" and (objection := job_objection(pod, own.body)):
         return objection
     templates = templates_of(pod, chain, objects)
@@ -68,13 +69,13 @@ def _managed(pod: PodInfo, chain: Sequence[Link], objects: Objects) -> PlannedMo
             message = (
                 f"would be replaced on {node}: its template sets nodeName. Take that out of {chain[-1]}."
             )
-            return blocker(pod, "PinnedByNodeName", message)
+            return blocker(pod, Reason.PINNED_BY_NODE_NAME, message)
     if templates.either and templates.old and go_to_different_nodes(templates.old, templates.new or {}):
         message = (
             f"could be replaced from either revision of {chain[-1]}, and they differ in where they may run. "
             "Finish, pause or undo the rollout."
         )
-        return blocker(pod, "RolloutInProgress", message)
+        return blocker(pod, Reason.ROLLOUT_IN_PROGRESS, message)
     return PlannedMove(pod, Action.MOVE, replacement_for(pod, templates))
 
 
@@ -85,11 +86,11 @@ def _unmanaged(pod: PodInfo, request: PlanRequest, *, must_move: bool) -> Planne
     if policy != UnmanagedPods.RECREATE:
         choices = "Recreate, since a rule says Move" if must_move else "Recreate or Delete"
         way_out = f"Set unmanagedPods to {choices}" if pod.node in request.nodes else "Run it as a Job"
-        return blocker(pod, "NoController", f"has no controller to replace it. {way_out}.")
+        return blocker(pod, Reason.NO_CONTROLLER, f"has no controller to replace it. {way_out}.")
     if not request.may_recreate:
         message = (
             "has no controller, and Reberth is not allowed to create it again. "
             "Set the chart's value drain.allowRecreate to true."
         )
-        return blocker(pod, "RecreateNotAllowed", message)
+        return blocker(pod, Reason.RECREATE_NOT_ALLOWED, message)
     return PlannedMove(pod, Action.RECREATE, replacement_for(pod, Templates()))

@@ -6,12 +6,13 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from reberth.api.moves import Action, Blocker
+from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU, Resources, is_gpu
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.explain import unmodelled_blocker
 from reberth.planner.assignment.targets import Targets
-from reberth.planner.eligibility import Review, review, triage
+from reberth.planner.eligibility import Review, decide_move, review_moves
 from reberth.planner.eligibility.consent import consents, movable_in
 from reberth.planner.eligibility.detached import make_way
 from reberth.planner.eligibility.protected import caution
@@ -98,15 +99,17 @@ class Extras:
     def mover(self, resident: Resident) -> Mover | None:
         """A replacement that is smaller than its pod counts as no smaller."""
         pod = self.snapshot.ledger.pods[resident.key]
-        if (why_not := caution(pod, ())) and why_not.reason == "DoNotDisrupt":  # whatever a pod rule says
+        if (
+            why_not := caution(pod, ())
+        ) and why_not.reason == Reason.DO_NOT_DISRUPT:  # whatever a pod rule says
             cause = why_not.message.rpartition(". ")[0]
             return self._stays(blocker(pod, why_not.reason, f"{cause}. Remove that, if it may make room."))
-        move = triage(pod, self.snapshot.objects, self.request)
+        move = decide_move(pod, self.snapshot.objects, self.request)
         if isinstance(move, Blocker):
             return self._stays(move)
         if move.action != Action.MOVE or move.replacement is None:
             message = f"would get the action {move.action}, and only Move makes room for others."
-            return self._stays(blocker(pod, "NotMovable", f"{message} Add a pod rule that says Move."))
+            return self._stays(blocker(pod, Reason.NOT_MOVABLE, f"{message} Add a pod rule that says Move."))
         if why := self.snapshot.unmodelled(move.replacement):
             return self._stays(unmodelled_blocker(pod, why))
         self.moves[pod.uid] = move
@@ -151,7 +154,7 @@ class Extras:
         key = frozenset(uids)
         if key not in self._reviews:
             moves = sorted((self.moves[uid] for uid in key), key=lambda move: move.pod.key)
-            found = self._reviews[key] = review([*moves, *self._given], self.snapshot, self.request)
+            found = self._reviews[key] = review_moves([*moves, *self._given], self.snapshot, self.request)
             self.objections += found.blockers
         return self._reviews[key]
 

@@ -5,6 +5,7 @@ from itertools import count
 
 from reberth.api import names
 from reberth.api.moves import MOST_EXTRA_MOVES, Blocker
+from reberth.api.reasons import Reason
 from reberth.model.resources import describe, figure
 from reberth.planner.make_room.validate import Referee
 from reberth.solver.min_moves import Found, Goal, shift
@@ -26,7 +27,7 @@ def why_no_shift(
     if not any(map(extras.residents, range(len(goal.free)))):
         rank = "" if extras.ceiling is None else f" and has a priority of {extras.ceiling} or less"
         message = f"No pod that is free to move consents to it{rank}. {HOW_TO_CONSENT}"
-        return [Blocker(reason="NothingMovable", message=message)]
+        return [Blocker(reason=Reason.NOTHING_MOVABLE, message=message)]
 
     objections = list({(one.namespace, one.pod): one for one in extras.objections}.values())[:_MOST_NAMED]
     looks = count()
@@ -41,12 +42,12 @@ def why_no_shift(
             else f"{needed} moves would do"
         )
         message = f"{takes}, and {field} allows {allows}. Raise {field} to {made + needed}."
-        return [Blocker(reason="TooManyMoves", message=message), *objections]
+        return [Blocker(reason=Reason.TOO_MANY_MOVES, message=message), *objections]
     message = (
         f"No plan of up to {most} moves makes the room, with the pods that may move. "
         f"Add a node, or let more pods move: {HOW_TO_CONSENT[0].lower()}{HOW_TO_CONSENT[1:]}"
     )
-    return [Blocker(reason="NoPlacement", message=message), *objections]
+    return [Blocker(reason=Reason.NO_PLACEMENT, message=message), *objections]
 
 
 HOW_TO_CONSENT = f"Label pods, or their namespace, {names.MOVABLE_LABEL}=true."
@@ -57,4 +58,4 @@ def not_enough_free(resource: str, needed: int, free: int) -> Blocker:
         f"It takes {describe(resource, needed)}, and all usable nodes together have {figure(resource, free)} "
         "free, so no move can help. Add a node, or wait for pods to end."
     )
-    return Blocker(reason="NotEnoughFree", message=message)
+    return Blocker(reason=Reason.NOT_ENOUGH_FREE, message=message)

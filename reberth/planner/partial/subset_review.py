@@ -8,8 +8,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from reberth.api.moves import Blocker
+from reberth.api.reasons import Reason
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.eligibility import Review, review
+from reberth.planner.eligibility import Review, review_moves
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
 
@@ -43,7 +44,7 @@ class Screening:
         self._owners = {move.pod.owner for move in self.moves if move.pod.uid in self._objections}
 
     def review(self, moves: Sequence[PlannedMove]) -> Review:
-        return review([replace(move, sequence=None) for move in moves], self._snapshot, self._request)
+        return review_moves([replace(move, sequence=None) for move in moves], self._snapshot, self._request)
 
     def is_rationed(self, move: PlannedMove) -> bool:
         return move.pod.owner in self._owners
@@ -75,4 +76,4 @@ class Screening:
     def objection(self, move: PlannedMove) -> Blocker:
         """Why a rationed pod stays."""
         message = "cannot leave with the others, as its Job or budget can spare no more. Drain again later."
-        return self._objections.get(move.pod.uid) or blocker(move.pod, "DisruptionBudget", message)
+        return self._objections.get(move.pod.uid) or blocker(move.pod, Reason.DISRUPTION_BUDGET, message)

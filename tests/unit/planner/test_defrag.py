@@ -113,8 +113,10 @@ def test_a_job_gives_up_no_more_pods_than_it_may_lose():
 
 
 def test_only_the_pods_that_the_search_wants_are_triaged(monkeypatch):
-    asked, triage = [], candidates.triage
-    monkeypatch.setattr(candidates, "triage", lambda one, *rest: asked.append(one) or triage(one, *rest))
+    asked, decide_move = [], candidates.decide_move
+    monkeypatch.setattr(
+        candidates, "decide_move", lambda one, *rest: asked.append(one) or decide_move(one, *rest)
+    )
     nodes, pods = filled(**{f"n{i}": [4, 2] for i in range(200)})
     assert len(defrag(nodes, [*pods, BIG]).moves) == len(asked) == 1
 

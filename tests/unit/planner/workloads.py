@@ -10,7 +10,7 @@ from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.eligibility import review, triage
+from reberth.planner.eligibility import decide_move, review_moves
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.request import drain_request
 from tests.support import build
@@ -71,9 +71,9 @@ class Workloads:
     def judge(self, *, default_rules=(), may_recreate=False, **spec):
         request = drain_request(("s",), NodeDrainSpec.model_validate(spec))
         request = with_fields(request, default_rules=default_rules, may_recreate=may_recreate)
-        verdicts = [triage(pod, self.objects, request) for pod in pods_to_clear(self.ledger, request)]
+        verdicts = [decide_move(pod, self.objects, request) for pod in pods_to_clear(self.ledger, request)]
         snapshot = Snapshot(self.ledger, self.objects)
-        found = review([v for v in verdicts if not isinstance(v, Blocker)], snapshot, request)
+        found = review_moves([v for v in verdicts if not isinstance(v, Blocker)], snapshot, request)
         assert snapshot.ledger.slots == self.ledger.slots
         blockers = [v for v in verdicts if isinstance(v, Blocker)] + found.blockers
         outcomes = {move.pod.name: str(move.action) for move in found.moves}

@@ -3,6 +3,7 @@
 from functools import partial
 
 from reberth.api.moves import Blocker
+from reberth.api.reasons import Reason
 from reberth.kube.gather import gather
 from reberth.model.pod import PodInfo
 from reberth.planner.result import blocker
@@ -18,7 +19,7 @@ async def denied(context: Context, pod: PodInfo) -> Blocker | None:
     if (why := await denial(partial(let_through, context.api, pod, "dry-run", dry_run=True))) is None:
         return None
     message = f"cannot be given room: the toleration that it needs was denied: {why}. Allow that for Reberth."
-    return blocker(pod, "Denied", message)
+    return blocker(pod, Reason.DENIED, message)
 
 
 async def deliver(context: Context, record: Record, pod: PodInfo) -> Setback | None:
@@ -47,5 +48,7 @@ async def deliver(context: Context, record: Record, pod: PodInfo) -> Setback | N
             f"has the scheduling gate {now.gates[0]}" if now.gates else f"was not bound by {pod.scheduler}"
         )
         message = f"{cause}, though {node} was kept for it for {2 * BIND_TIMEOUT:g} s. See its Events."
-        record.stop(Blocker(namespace=pod.namespace, pod=pod.name, reason="NotScheduled", message=message))
+        record.stop(
+            Blocker(namespace=pod.namespace, pod=pod.name, reason=Reason.NOT_SCHEDULED, message=message)
+        )
     return None

@@ -11,6 +11,7 @@ from reberth.api import names
 from reberth.api.base import epoch, seconds
 from reberth.api.defrag import Defrag
 from reberth.api.moves import ACTIVE_PHASES, Blocker, NodeReference
+from reberth.api.reasons import Reason
 from reberth.kube.client.api import Json
 from reberth.kube.client.kinds import DEFRAG
 from reberth.kube.gather import gather, movable_namespaces
@@ -157,4 +158,4 @@ class DefragRun(Run):
 
         await self.context.cache.until(overdue, None)
         message = f"It was not done within {self.spec.timeout}. Raise timeout."
-        self.record.stop(Blocker(reason="TimedOut", message=message))
+        self.record.stop(Blocker(reason=Reason.TIMED_OUT, message=message))

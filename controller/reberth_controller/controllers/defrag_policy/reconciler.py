@@ -23,6 +23,7 @@ from reberth.kube.client.errors import ApiError, KubeError
 from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import DEFRAG, DEFRAG_POLICY, Kind
 from reberth.kube.gather import movable_namespaces
+from reberth.kube.retry import Backoff
 from reberth.model.objects import controller_of, dig
 from reberth.planner.result import Infeasible
 from reberth_controller.controllers.defrag.run import DefragRun
@@ -36,7 +37,6 @@ from reberth_controller.controllers.defrag_policy.decision import (
     decide,
 )
 from reberth_controller.controllers.nodedrain.requeue import may_unblock
-from reberth_controller.mover.retry import Backoff, may_pass
 from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
@@ -159,7 +159,7 @@ class Keeper:
                 return defrag.metadata.name
         except ApiError as error:
             # An error that may pass has no basis, so the pod's turn comes again after a short rest.
-            reason, basis = ("ApiErrors", None) if may_pass(error) else ("Denied", attempt.basis)
+            reason, basis = ("ApiErrors", None) if error.temporary else ("Denied", attempt.basis)
             give_up(reason, f"Cannot make room for {pod.key}: {error}", basis)
         return None
 

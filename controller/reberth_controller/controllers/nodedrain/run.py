@@ -7,6 +7,7 @@ from functools import partial
 from reberth.api.base import seconds, timestamp
 from reberth.api.moves import RESERVED, Action, Blocker, Phase
 from reberth.api.nodedrain import Capacity, Cordon, NodeDrain, OnDelete
+from reberth.api.reasons import Reason
 from reberth.kube.client.api import Json
 from reberth.kube.client.kinds import NODE_DRAIN
 from reberth.kube.gather import gather, movable_namespaces
@@ -189,7 +190,7 @@ class DrainRun(Run):
         uncordons = self.spec.on_delete == OnDelete.UNCORDON and self.status.phase != Phase.PREVIEWED
         if uncordons and not self.record.cancelled:
             await self.record.set_finalizer(True)
-        cut_short = self.status.failure is not None and self.status.failure.reason == "Cancelled"
+        cut_short = self.status.failure is not None and self.status.failure.reason == Reason.CANCELLED
         if uncordons and self.record.cancelled and not cut_short:
             await self._sources.release(uncordon=True)
         if self.record.cancelled or not uncordons:

@@ -5,6 +5,7 @@ from functools import partial
 from reberth.api import names
 from reberth.api.moves import Blocker, NodeReference
 from reberth.api.nodedrain import NodeDrainSpec
+from reberth.api.reasons import Reason
 from reberth.cleanup.writes import unmark
 from reberth.kube.client.parallel import each
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
@@ -31,7 +32,7 @@ class Sources:
         slots = self._context.ledger.slots
         return [
             Blocker(
-                reason="NodeReplaced",
+                reason=Reason.NODE_REPLACED,
                 message=f"{node.name} is not the node that was selected. Create another NodeDrain.",
             )
             for node in self._record.status.nodes
@@ -55,7 +56,8 @@ class Sources:
                 way_out = f"Allow that for {names.CONTROLLER_ACCOUNT}."
                 return [
                     Blocker(
-                        reason="Denied", message=f"The cordon on {node.name} was denied: {why}. {way_out}"
+                        reason=Reason.DENIED,
+                        message=f"The cordon on {node.name} was denied: {why}. {way_out}",
                     )
                 ]
         return []

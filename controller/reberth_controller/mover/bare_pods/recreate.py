@@ -8,6 +8,7 @@ from typing import NoReturn
 from reberth.api import names
 from reberth.api.base import epoch
 from reberth.api.moves import Action, Move, MoveState
+from reberth.api.reasons import Reason
 from reberth.cleanup.stored import (
     LATEST_EVICTION,
     Stored,
@@ -21,10 +22,10 @@ from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError, KubeError
 from reberth.kube.client.kinds import POD, SECRET
 from reberth.kube.client.parallel import each
+from reberth.kube.retry import Backoff
 from reberth_controller.mover import progress
 from reberth_controller.mover.record import Record
 from reberth_controller.mover.replacement import matching
-from reberth_controller.mover.retry import Backoff, may_pass
 from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
@@ -60,9 +61,9 @@ class Recreator:
                 else context.api.find(POD, move.pod, move.namespace)
             )
         except ValueError as error:
-            return progress.fail(record, move, "RecreateFailed", f"cannot be created again: {error}.")
+            return progress.fail(record, move, Reason.RECREATE_FAILED, f"cannot be created again: {error}.")
         except ApiError as error:
-            if may_pass(error):
+            if error.temporary:
                 raise
             # A quota returns a moment after its pod has gone, so even a 403 is tried until the time-out.
             move.message = f"could not be created again: {' '.join(error.message.split())}"
@@ -76,7 +77,7 @@ class Recreator:
             matching.claim(record, move, new)
         elif new and not new.terminating:
             why = f"it failed ({new.reason or 'see its status'})" if new.finished else "it has a controller"
-            progress.fail(record, move, "RecreateFailed", f"has a successor of its name, but {why}.")
+            progress.fail(record, move, Reason.RECREATE_FAILED, f"has a successor of its name, but {why}.")
         return None
 
 
@@ -89,7 +90,7 @@ async def account_for_stored(context: Context, record: Record) -> None:
         try:
             pod = await restore(context.api, context.settings.namespace, Stored.read(secret))
         except (ApiError, ValueError) as error:
-            if isinstance(error, ApiError) and may_pass(error):
+            if isinstance(error, ApiError) and error.temporary:
                 raise
             pod = None
         if is_untouched(pod, move.uid) or (pod and is_copy(pod, move.uid)):

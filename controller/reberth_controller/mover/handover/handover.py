@@ -23,7 +23,6 @@ from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.mission import Mission
 from reberth_controller.mover.progress import start_over
 from reberth_controller.mover.record import Record
-from reberth_controller.mover.retry import may_pass
 from reberth_controller.runtime.context import Context
 
 BIND_TIMEOUT = 15.0
@@ -91,7 +90,7 @@ class HandOvers:
         try:
             await bar_nodes(self._context.api, pod, bar)
         except ApiError as error:
-            if may_pass(error):
+            if error.temporary:
                 raise
             cause = " ".join(error.message.split())
             self._record.warn("Risk", f"{pod.key} was not barred from models that it cannot run on: {cause}")

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from reberth.api.moves import Move, MoveState
+from reberth.api.reasons import Reason
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.parallel import each
 from reberth.kube.gather import OWNER_KINDS
@@ -50,7 +51,9 @@ class Demands:
             owners = [owner for key in _owners_of(move) if (owner := found[key])]
             siblings = running[workload_of(move)]
             if any(_has(owner, "Failed", "FailureTarget") for owner in owners):
-                progress.fail(record, move, "JobFailed", f"will not be replaced: {move.owner} has failed.")
+                progress.fail(
+                    record, move, Reason.JOB_FAILED, f"will not be replaced: {move.owner} has failed."
+                )
             elif not _is_owed(move, owners, siblings):
                 self._make_do(move, holds.of(move), siblings)
 

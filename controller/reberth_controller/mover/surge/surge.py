@@ -3,6 +3,7 @@
 import time
 
 from reberth.api.moves import Move, MoveState
+from reberth.api.reasons import Reason
 from reberth.cleanup.writes import evict
 from reberth.kube.client.errors import ApiError, Conflict, NotFound
 from reberth.kube.client.events import reference
@@ -76,7 +77,7 @@ class Surges:
             await context.cache.confirm_pod(move.namespace, move.pod, move.uid)
         except ApiError as error:
             if not error.temporary:
-                progress.fail(self._record, move, "Denied", f"could not be evicted: {error.message}")
+                progress.fail(self._record, move, Reason.DENIED, f"could not be evicted: {error.message}")
                 return
             cause = next((c.message for c in error.causes if c.reason == "DisruptionBudget"), None)
             move.message = f"waits to be evicted: {cause or error.message}"

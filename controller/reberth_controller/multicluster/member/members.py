@@ -10,7 +10,7 @@ from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import Conflict, KubeError
 from reberth.kube.client.kinds import MEMBER_CLUSTER
-from reberth_controller.mover.retry import Backoff
+from reberth.kube.retry import Backoff
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.member.status import Reporter
 from reberth_controller.multicluster.member.trouble import Trouble

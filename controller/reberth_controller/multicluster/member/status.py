@@ -11,8 +11,8 @@ from reberth.api.member_cluster import REACHABLE, MemberClusterStatus, Reachabil
 from reberth.kube.client.edit import replace_status
 from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import MEMBER_CLUSTER
+from reberth.kube.retry import Backoff
 from reberth.planner.transfer.jobs import waiting_since
-from reberth_controller.mover.retry import Backoff
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.member.trouble import Trouble
 from reberth_controller.runtime.context import Context

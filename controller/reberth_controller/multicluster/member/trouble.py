@@ -20,7 +20,7 @@ STALE = Trouble(Reachability.UNREACHABLE, "Its watches have fallen silent.")
 
 def of_call(error: KubeError) -> Trouble:
     text = str(error)[:_LONGEST]
-    if isinstance(error, ApiError) and not error.temporary and error.status in (401, 403):
+    if isinstance(error, ApiError) and (error.status == 401 or (error.status == 403 and not error.temporary)):
         way_out = "Renew the credentials in its Secret" if error.status == 401 else "Grant it that right"
         return Trouble(Reachability.FORBIDDEN, f"The API server refuses Reberth: {text}. {way_out}.")
     return Trouble(Reachability.UNREACHABLE, f"{text.rstrip('.')}.")

@@ -26,7 +26,6 @@ from reberth.planner.transfer.fit import Fit, fit, queue_of, still_to_come, too_
 from reberth.planner.transfer.jobs import parallel_pods
 from reberth.planner.transfer.models import cost_of, profile_and_bar
 from reberth.planner.transfer.quota import over_quota
-from reberth_controller.mover.retry import may_pass
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.transfer.dry_run import admitted_pod, missing
 from reberth_controller.runtime.context import Context
@@ -69,7 +68,7 @@ async def offer(
     try:
         answer = await _offer(cluster, source, target, job, transfer_uid)
     except ApiError as error:
-        if may_pass(error):
+        if error.temporary:
             raise
         answer = _denial(error)
     if isinstance(answer, Offer):

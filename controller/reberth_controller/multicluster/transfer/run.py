@@ -10,7 +10,7 @@ from reberth.api.job_transfer import DECIDED, IN_TOUCH, JobTransfer, Mode
 from reberth.api.job_transfer import TransferPhase as Phase
 from reberth.api.moves import Blocker
 from reberth.kube.client.errors import Conflict, KubeError, NotFound
-from reberth_controller.mover.retry import Backoff
+from reberth.kube.retry import Backoff
 from reberth_controller.multicluster.member.members import Members
 from reberth_controller.multicluster.transfer.admission import Admission
 from reberth_controller.multicluster.transfer.clone import Remote

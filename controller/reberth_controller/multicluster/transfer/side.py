@@ -10,7 +10,6 @@ from reberth.kube.client.kinds import JOB, POD
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import controller_of, dig
 from reberth.planner.transfer import jobs
-from reberth_controller.mover.retry import may_pass
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.member.members import Members
 
@@ -19,7 +18,7 @@ class Trouble(Exception):
     def __init__(self, cluster: str, error: KubeError) -> None:
         super().__init__(f"{cluster}: {error}".rstrip("."))
         self.cluster, self.error = cluster, error
-        self.may_pass = may_pass(error)
+        self.may_pass = error.temporary
 
 
 @dataclass(frozen=True)
