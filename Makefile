@@ -2,7 +2,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 WORKERS ?= 4
-# For example: make test ARGS="tests/webhook -k renew"
+# Unit tests never wait, so more workers than cores would only add start-up time.
+UNIT_WORKERS ?= auto
+# For example: make test ARGS="tests/integration/webhook -k renew"
 ARGS ?=
 
 # The tests start the servers hundreds of times, and each start would compile every library again.
@@ -11,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench check-install help setup demo test soak differential e2e e2e-kind lint format generate verify constraints
+.PHONY: bench check-install help setup demo unit test soak differential e2e e2e-kind lint format generate verify constraints
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -21,6 +23,10 @@ setup: $(INSTALLED) ## Make the virtual environment and fetch the control plane'
 
 demo: setup ## Pack, drain and refuse on a local control plane
 	@$(BIN)/reberth demo
+
+unit: $(INSTALLED) ## Run the tests that need no control plane
+	@$(BIN)/python -m tools.fetch --for-tests
+	$(BIN)/pytest -n $(UNIT_WORKERS) --maxprocesses 8 --dist worksteal -m "not control_plane" $(ARGS)
 
 test: $(INSTALLED) ## Run every test
 	@$(BIN)/python -m tools.fetch --for-tests

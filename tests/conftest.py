@@ -4,27 +4,61 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from reberth.sandbox.control_plane import ControlPlane  # noqa: E402
 from reberth.sandbox.sandbox import Sandbox  # noqa: E402
 from tests.support.cluster import Cluster  # noqa: E402
 from tests.support.shared import SharedSandbox  # noqa: E402
 
-_SLOW_FIRST = ("drain/test_crashes", "multi_cluster/", "drain/test_faults", "soak/test_soak")
+_CONTROL_PLANE_FIXTURES = {"shared_sandbox", "bare_sandboxes"}
+_SLOW_FIRST = (
+    "tests/integration/drain/test_crashes.py",
+    "tests/integration/multi_cluster/",
+    "tests/integration/drain/test_faults.py",
+    "tests/soak/test_soak.py",
+)
 _LOGS = pytest.StashKey[dict]()
+
+
+def _needs_control_plane(item):
+    return item.get_closest_marker("control_plane") is not None
+
+
+def _start_order(item):
+    """Returns a sort key that puts the files that mostly wait first, and the unit tests last."""
+    if not _needs_control_plane(item):
+        return len(_SLOW_FIRST) + 1
+    slow = (place for place, path in enumerate(_SLOW_FIRST) if item.nodeid.startswith(path))
+    return next(slow, len(_SLOW_FIRST))
+
+
+def _worker_group(item):
+    """Returns the name of the tests that stay on one worker: a file, or those that share member clusters."""
+    together = item.path.parent.name == "multi_cluster" and item.path.stem != "test_faults"
+    return "members" if together else item.nodeid.partition("::")[0]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Files go to the workers in this order: those that mostly wait first, and quick ones last."""
-    waiting = {item.path for item in items if "cluster" in item.fixturenames}
+    """Marks, groups and sorts the tests. Unit tests have no group, so any free worker takes them."""
+    for item in items:
+        if _CONTROL_PLANE_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.control_plane)
+        if _needs_control_plane(item):
+            item.add_marker(pytest.mark.xdist_group(_worker_group(item)))
+    items.sort(key=_start_order)
 
-    def order(item):
-        slow = (place for place, name in enumerate(_SLOW_FIRST) if name in item.nodeid)
-        return next(slow, len(_SLOW_FIRST) + (item.path not in waiting and "demo" not in item.nodeid))
 
-    items.sort(key=order)
-    for item in items:  # A file stays on one worker. So do those that share further control planes.
-        together = item.path.parent.name == "multi_cluster" and item.path.stem != "test_faults"
-        item.add_marker(pytest.mark.xdist_group("members" if together else item.nodeid.partition("::")[0]))
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Fails an unmarked test that builds a control plane in this process, itself or through a fixture."""
+
+    def refuse(*_, **__):
+        pytest.fail("This test starts a control plane. Mark it with @pytest.mark.control_plane.")
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not _needs_control_plane(item):
+            patch.setattr(ControlPlane, "__init__", refuse)
+        return (yield)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -16,7 +16,7 @@ jobs:
   checks:
     name: Kubernetes ${{ matrix.kubernetes }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 35 # .ci/run may take 30
     strategy:
       fail-fast: false
       matrix:

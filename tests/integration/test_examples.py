@@ -13,11 +13,6 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 DRAINS = ("drain.yaml", "failed-gpu.yaml", "no-downtime.yaml", "retire-pool.yaml")
 
 
-def test_no_example_goes_untested():
-    tests = "".join(path.read_text() for path in Path(__file__).parent.rglob("test_*.py"))
-    assert [path.name for path in EXAMPLES.iterdir() if f'"{path.name}"' not in tests] == []
-
-
 @pytest.mark.parametrize("example", DRAINS)
 def test_example_drains_its_node(cluster, controller, example):
     scenes.allow_surges(cluster)

@@ -15,11 +15,13 @@ from reberth.sandbox.errors import RequestFailed
 from reberth.sandbox.kubelet import Kubelet
 from reberth.sandbox.processes import Workspace
 from reberth.sandbox.waiting import wait_for
-from tests.integration.chart.test_rendering import CHART
-from tests.integration.cli.calls import reberth
 from tests.support import build
+from tests.support.chart import CHART
+from tests.support.cli import reberth
 from tests.support.cluster import FINAL_PHASES, is_ready
 from tests.support.observer import Observer
+
+pytestmark = pytest.mark.control_plane
 
 HOME = names.DEFAULT_NAMESPACE
 WEBHOOK = ("MutatingWebhookConfiguration", names.WEBHOOK_CONFIGURATION)

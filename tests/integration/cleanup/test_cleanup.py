@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reberth.api import names
-from tests.integration.chart.test_rendering import render
-from tests.integration.cli.calls import complaint, reberth
 from tests.integration.defrag import scenes as defrags
 from tests.integration.drain import scenes
+from tests.support.chart import render
+from tests.support.cli import complaint, reberth
 
 OPERATOR = names.DEFAULT_NAMESPACE
 WEBHOOK = ("MutatingWebhookConfiguration", names.WEBHOOK_CONFIGURATION)

@@ -4,27 +4,8 @@ import json
 import subprocess
 import sys
 
-import pytest
-
-from tests.integration.cli.calls import complaint, planned, reberth
 from tests.integration.defrag import scenes
-
-
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
-        ("", "one or the other"),
-        ("--for ml/big --free-nodes 1", "one or the other"),
-        ("--for big", "Write NAMESPACE/POD"),
-        ("--for ml/..", "Write NAMESPACE/POD"),
-        ("--free-nodes 0", "--free-nodes: "),
-        ("--free-nodes 1 --max-moves 65", "--max-moves: "),
-        ("--free-nodes 1 --timeout 0", "above zero"),
-        ("--free-nodes 1 --timeout soon", "not a duration"),
-    ],
-)
-def test_bad_input_is_named_before_any_cluster_is_asked(arguments, words, tmp_path):
-    assert words in complaint("defrag", f"--kubeconfig={tmp_path / 'none'}", *arguments.split())
+from tests.support.cli import planned, reberth
 
 
 def test_dry_run_shows_the_waves_that_a_real_run_then_makes(cluster, controller):

@@ -3,8 +3,8 @@
 import json
 import signal
 
-from tests.integration.cli.calls import draining, kubeconfig_through_proxy, reberth
 from tests.integration.drain.scenes import cordoned
+from tests.support.cli import draining, kubeconfig_through_proxy, reberth
 
 
 def test_a_kubectl_script_drains_the_node_through_a_dropped_watch(cluster, controller, tmp_path):

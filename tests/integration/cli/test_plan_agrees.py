@@ -1,8 +1,8 @@
 """`reberth plan` on the real control plane: live, from a saved file, and beside `dryRun`."""
 
 from reberth.model.saved.shapes import SAVE_COMMAND
-from tests.integration.cli.calls import complaint, kubeconfig_through_proxy, planned
 from tests.support import build
+from tests.support.cli import complaint, kubeconfig_through_proxy, planned
 
 
 def agreed(cluster, folder, *flags, **spec):

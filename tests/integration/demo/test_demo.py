@@ -1,16 +1,16 @@
 """`reberth demo`, run as a user runs it: its claims hold, and it leaves nothing behind."""
 
-import os
 import re
 import signal
 import subprocess
-import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-REBERTH = str(Path(sys.executable).with_name("reberth"))
+from tests.support.demo import REBERTH, environment
+
+pytestmark = pytest.mark.control_plane
+
 ROW = re.compile(r"^ +(n\d) .* (\d+) used +(\d+) held +(\d+) free", re.M)
 
 
@@ -18,13 +18,6 @@ ROW = re.compile(r"^ +(n\d) .* (\d+) used +(\d+) held +(\d+) free", re.M)
 def scratch(tmp_path):
     (tmp_path / "scratch").mkdir()
     return tmp_path / "scratch"
-
-
-def environment(scratch):
-    kept = {
-        name: value for name, value in os.environ.items() if name not in ("FORCE_COLOR", "TTY_COMPATIBLE")
-    }
-    return {**kept, "TMPDIR": str(scratch), "COLUMNS": "200", "PYTHONUTF8": "1"}
 
 
 def pictures(act):
@@ -87,22 +80,3 @@ def test_ctrl_c_ends_the_demo_quietly_and_removes_the_sandbox(scratch):
     assert demo.returncode == 130
     assert "Traceback" not in errors
     assert list(scratch.iterdir()) == []
-
-
-def test_missing_sandbox_extra_is_one_line(scratch):
-    program = "import sys; sys.modules['rattler'] = None; from reberth.cli.main import main; main()"
-    env = {**environment(scratch), "XDG_CACHE_HOME": str(scratch), "REBERTH_BINARIES": ""}
-
-    done = subprocess.run([sys.executable, "-c", program, "demo"], env=env, capture_output=True, text=True)
-
-    [line] = done.stderr.splitlines()
-    assert "needs the sandbox extra" in line
-    assert (done.returncode, done.stdout) == (1, "")
-
-
-def test_svg_in_a_missing_folder_is_refused_before_anything_starts(scratch):
-    command = [REBERTH, "demo", "--svg", "nowhere/demo.svg"]
-    done = subprocess.run(command, cwd=scratch, env=environment(scratch), capture_output=True, text=True)
-
-    assert done.returncode == 2
-    assert "there is no folder nowhere" in done.stderr

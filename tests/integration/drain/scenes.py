@@ -3,7 +3,7 @@
 from functools import cache
 
 from reberth.api import names
-from tests.integration.chart.test_rendering import render
+from tests.support.chart import render
 
 SIZES = {"a": 2, "b": 3, "c": 3, "d": 2, "e": 2}
 

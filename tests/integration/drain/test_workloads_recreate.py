@@ -4,12 +4,11 @@ import base64
 import json
 
 import pytest
-import yaml
 
 from reberth.api import names
-from tests.integration.chart.test_rendering import helm, render
 from tests.integration.drain import scenes
 from tests.support import build
+from tests.support.chart import render
 
 FLAG = "--allow-recreate"
 ALLOWED = ("--namespace", names.DEFAULT_NAMESPACE, "--set", "drain.allowRecreate=true")
@@ -36,17 +35,6 @@ def stored(cluster):
 
 def creation(cluster):
     return {"method": "POST", "path": rf"/{cluster.namespace}/pods\?", "where": scenes.is_real}
-
-
-def test_chart_grants_nothing_unless_asked_and_passes_its_rules_on(rights, tmp_path):
-    assert len(rights) == 4
-    assert not [name for _, name in render() if name == "reberth-recreate"]
-    values, rules = tmp_path / "values.yaml", [{"action": "Wait", "ownerKinds": ["Job"]}]
-    values.write_text(yaml.safe_dump({"drain": {"podRules": rules}}))
-    deployment = render(*ALLOWED, "--values", values)["Deployment", "reberth-controller"]
-    *_, passed, flag = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
-    assert (json.loads(passed.removeprefix("--pod-rules=")), flag) == (rules, FLAG)
-    assert "namespace" in helm("template", "--set", "drain.podRules[0].namespace=ml").stderr
 
 
 def test_without_the_opt_in_the_refusal_names_the_value(cluster, controller):

@@ -5,10 +5,10 @@ import json
 import yaml
 
 from reberth.api import names
-from tests.integration.chart.test_rendering import render
-from tests.integration.cli.calls import reberth
 from tests.integration.extender.calls import wait_until_seen
 from tests.support import build
+from tests.support.chart import render
+from tests.support.cli import reberth
 
 OURS = names.SCHEDULER_NAME
 ON = "--set=extender.cpuPods=true,extender.strategy=keep-whole"

@@ -3,15 +3,8 @@ import json
 import ssl
 from contextlib import closing
 
-import pytest
-from typer.testing import CliRunner
-
 from reberth.sandbox.credentials import Credentials
-from reberth_extender.main import command
-
-
-def flags(certificate, key, clients):
-    return [f"--tls-cert-file={certificate}", f"--tls-key-file={key}", f"--client-ca-file={clients}"]
+from tests.support.tls import flags
 
 
 def test_only_a_scheduler_with_a_client_certificate_is_answered(cluster, tmp_path):
@@ -42,18 +35,3 @@ def test_only_a_scheduler_with_a_client_certificate_is_answered(cluster, tmp_pat
     cluster.pod("p", gpu=2, scheduler="reberth", wait=True)
     assert cluster.where("p") == ["tight"]
     assert (answered(None), answered(box.credentials)) == (None, None)
-
-
-@pytest.mark.parametrize("fault", ["no authority", "another key", "a missing file", "an empty authority"])
-def test_tls_that_is_incomplete_keeps_the_extender_from_starting(fault, tmp_path):
-    own, empty = Credentials(tmp_path), tmp_path / "empty"
-    empty.touch()
-    arguments, named = {
-        "no authority": (flags(own.certificate, own.key, "")[:2], "--client-ca-file"),
-        "another key": (flags(own.certificate, own.signing_key, own.authority), "--tls-cert-file"),
-        "a missing file": (flags(tmp_path / "missing", own.key, own.authority), "--tls-cert-file"),
-        "an empty authority": (flags(own.certificate, own.key, empty), "--client-ca-file"),
-    }[fault]
-    result = CliRunner().invoke(command, arguments)
-    assert result.exit_code == 2
-    assert named in result.stderr

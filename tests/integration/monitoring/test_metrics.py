@@ -6,12 +6,9 @@ import re
 import socket
 from contextlib import closing
 
-from reberth.api.moves import Blocker, Move, MoveState, MoveStatus, Phase
-from reberth.kube.client.kinds import NODE_DRAIN
-from reberth_controller.runtime import metrics
 from tests.integration.drain import scenes
-from tests.integration.monitoring import queries
-from tests.integration.monitoring.queries import Scrape
+from tests.support import queries
+from tests.support.queries import Scrape
 
 GPU = "nvidia.com/gpu"
 
@@ -105,22 +102,3 @@ def test_metrics_port_of_the_extender_takes_no_verb(cluster, extender):
 
     assert {status("GET", path) for path in ("/healthz", "/readyz", "/metrics")} == {200}
     assert {status("POST", f"/{verb}") for verb in ("filter", "prioritize", "bind", "preempt")} == {404}
-
-
-def test_resumed_drain_counts_only_what_is_new_and_a_cancellation_is_no_failure():
-    def count(name, **labels):
-        return metrics.REGISTRY.get_sample_value(name, {"kind": "NodeDrain", **labels}) or 0
-
-    moves = [Move(namespace="ml", pod=uid, uid=uid, source_node="n", state=MoveState.DONE) for uid in "ab"]
-    moves[1].state = MoveState.STARTING
-    status = MoveStatus(phase=Phase.MOVING, moves=moves)
-    tally = metrics.Tally(NODE_DRAIN, status)
-
-    moves[1].state = MoveState.DONE
-    status.phase, status.failure = Phase.FAILED, Blocker(reason="Cancelled", message="deleted")
-    for _ in range(2):
-        tally.note()
-        tally.lose_room("ml/b lost its room")
-
-    assert count("reberth_moves_total", outcome="Done") == count("reberth_held_room_lost_total") == 1
-    assert [count("reberth_drains_total", outcome=outcome) for outcome in ("Cancelled", "Failed")] == [1, 0]

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-pytest.register_assert_rewrite("tests.multi_cluster.scenes")
+pytest.register_assert_rewrite("tests.integration.multi_cluster.scenes")
 
 from reberth.sandbox.members import FLAG, admit_locally  # noqa: E402
 from reberth.sandbox.sandbox import Sandbox  # noqa: E402

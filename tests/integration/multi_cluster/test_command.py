@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from reberth.sandbox.behaviour import NodeFault
-from tests.integration.cli.calls import Running, complaint
 from tests.integration.multi_cluster import scenes
+from tests.support.cli import Running, complaint
 
 
 @pytest.fixture

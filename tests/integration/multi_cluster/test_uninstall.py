@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from reberth.api import names
 from reberth.sandbox.behaviour import NodeFault
 from tests.integration.cleanup import test_cleanup
-from tests.integration.cli.calls import reberth
 from tests.integration.multi_cluster import scenes
+from tests.support.cli import reberth
 
 cleanup = test_cleanup.cleanup
 

@@ -1,6 +1,6 @@
 from reberth.api import names
-from tests.integration.chart.test_rendering import render
 from tests.support import build
+from tests.support.chart import render
 
 DEFAULT = "default-scheduler"
 

@@ -7,8 +7,8 @@ import yaml
 
 from reberth.api import names
 from reberth.model.saved.shapes import SAVE_PROFILES
-from tests.integration.cli.calls import complaint, planned, reberth
 from tests.support import build
+from tests.support.cli import complaint, planned, reberth
 
 LABEL = "example.com/model"
 FLAG = f"--gpu-model-label={LABEL}"

@@ -12,8 +12,8 @@ from reberth.cli.options import syntax
 from reberth.cli.options.drain import DrainOptions
 from reberth.model.saved import documents
 from reberth.model.saved.shapes import SAVE_COMMAND
-from tests.integration.cli.calls import complaint, planned, reberth
 from tests.support import build
+from tests.support.cli import complaint, planned, reberth
 
 
 def owned(name, kind, owner, **keywords):

@@ -16,7 +16,7 @@ from reberth.simulation.churn import LIMIT, compare, replay
 from reberth.simulation.cluster import Cluster
 from reberth.simulation.policies import POLICIES, Policy, Rescue, default_scoring, most_allocated
 from reberth.simulation.workload import WARM_UP, Arrival, Size, Workload
-from tests.integration.cli.calls import reberth
+from tests.support.cli import reberth
 
 SMALL = replace(workload.synthetic(), nodes=workload.synthetic().nodes[::5])
 

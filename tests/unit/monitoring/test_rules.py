@@ -6,8 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from tests.integration.chart.test_rendering import render
-from tests.integration.monitoring import queries
+from tests.support import queries
+from tests.support.chart import render
 from tools import promtool
 
 PARTS = ("serviceMonitor", "alerts", "dashboard")

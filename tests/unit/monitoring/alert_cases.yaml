@@ -1,5 +1,5 @@
 # For `promtool test rules`.
-rule_files: [../../charts/reberth/monitoring/alerts.yaml]
+rule_files: [../../../charts/reberth/monitoring/alerts.yaml]
 evaluation_interval: 1m
 tests:
   - name: a failover is quiet, and a lasting lack of a leader is not

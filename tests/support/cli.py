@@ -31,6 +31,16 @@ def complaint(*arguments, stdin=None):
     return line
 
 
+def top(*arguments, stdin=None):
+    result = reberth("top", *arguments, stdin=stdin)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout) if "json" in arguments else result.stdout
+
+
+def waiting_reasons(report):
+    return {found["pod"]: found["reason"] for found in report["waiting"]}
+
+
 class Running:
     def __init__(self, process, out, err):
         self.process, self._out, self._err = process, out, err

@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 MONITORING = ROOT / "charts" / "reberth" / "monitoring"
 MANUAL = ROOT / "docs" / "operations.md"
 
