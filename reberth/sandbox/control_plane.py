@@ -5,7 +5,7 @@ import socket
 
 from reberth.sandbox.binaries import Binaries
 from reberth.sandbox.client import Client
-from reberth.sandbox.credentials import Credentials
+from reberth.sandbox.credentials import SandboxKeys
 from reberth.sandbox.errors import RequestFailed
 from reberth.sandbox.processes import LOOPBACK, Process, Workspace
 
@@ -44,7 +44,7 @@ class ControlPlane:
         self._binaries = binaries
         self._etcd_port, self._api_port = workspace.port(), workspace.port()
         self.url = f"https://{LOOPBACK}:{self._api_port}"
-        self.credentials = keys = Credentials(workspace.folder)
+        self.credentials = keys = SandboxKeys(workspace.folder)
         self.kubeconfig = keys.write_kubeconfig(workspace.folder / "kubeconfig", self.url, keys.admin_token)
         self.client = Client(self.url, keys.admin_token, keys.authority)
         self.etcd = self._etcd()

@@ -16,7 +16,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 from reberth.sandbox.processes import LOOPBACK
 
 
-class Credentials:
+class SandboxKeys:
     """One certificate serves etcd and the API server, and lets the second into the first."""
 
     def __init__(self, folder: Path) -> None:

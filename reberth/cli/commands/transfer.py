@@ -44,14 +44,13 @@ def transfer(
 
     from reberth.api.job_transfer import JobTransfer
     from reberth.cli.follow.transfer import TransferFollower
-    from reberth.cli.options.namespace import default_namespace
     from reberth.cli.render.progress import Lines
     from reberth.cli.render.status import new_console, print_json
     from reberth.kube.client.api import connect
 
     async def run(spec: "JobTransferSpec") -> JobTransfer:
         async with connect(connection.kubeconfig, connection.context) as api:
-            home = syntax.namespace(default_namespace(connection) if namespace is None else namespace)
+            home = syntax.namespace(api.transport.credentials.namespace if namespace is None else namespace)
             body = {"metadata": {"name": _name(spec.job), "namespace": home}, "spec": spec.to_json()}
             return await TransferFollower(api, body, Lines(new_console(stderr=output == "json"))).run()
 

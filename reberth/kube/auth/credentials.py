@@ -1,126 +1,197 @@
-"""Finds the API server, and keeps the proof of who we are current.
-
-The `kubernetes` package reads kubeconfigs, runs exec plugins and reads the in-cluster account. It never
-refreshes a kubeconfig's token, and it reads KUBECONFIG once, on import: both are made good here.
-"""
+"""Finds the API server, and keeps the token and client certificate for it current."""
 
 import asyncio
+import base64
 import logging
 import os
+import re
 import ssl
 import time
-from collections.abc import Awaitable, Callable
+from collections import deque
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
+from reberth.kube.auth import plugins
+from reberth.kube.auth.kubeconfig import Kubeconfig, NamedEntry, Trust, read_kubeconfig
+from reberth.kube.auth.tls import client_context
 from reberth.kube.client.errors import ConfigError
+from reberth.model.objects import dig
 
 log = logging.getLogger(__name__)
 
 REFRESH_SECONDS = 60.0
-PLUGIN_SECONDS = 120.0
-"""An exec plugin may be waiting for its user to log in."""
+_RENEW_EARLY_SECONDS = 300.0
+_HIDDEN = "[hidden]"
+_PIECE = 12
+"""So many characters of a token are hidden wherever they stand: an error may quote only a part."""
+_LONGEST_ERROR = 4096
 
 
 class Credentials:
-    def __init__(self, settings: Any, reload: Callable[[], Awaitable[None]], *, in_cluster: bool) -> None:
-        self._settings = settings
-        self._reload = reload
-        self._lock = asyncio.Lock()
-        self._due = time.monotonic() + REFRESH_SECONDS
+    """The address of one API server and what authenticates to it. Made by `load` or `from_secret`.
+
+    The kubeconfig is read once, so `kubectl config use-context` cannot move a running command to another
+    cluster. The files and plugins that it names are read again each minute, and after a 401.
+    """
+
+    tls: ssl.SSLContext
+
+    def __init__(self, config: Kubeconfig, *, in_cluster: bool = False) -> None:
+        self._cluster, self._user, self.namespace = config
+        self._own = self._user.trust is Trust.OWN
         self.in_cluster = in_cluster
-        self.server: str = settings.host
-        self.server_name: str | None = settings.tls_server_name
-        self.proxy: str | None = settings.proxy
-        self._certificate = self._read_certificate()
-        self.tls = self._tls_context()
+        self.server = self._cluster.text("server").rstrip("/")
+        self.server_name = self._cluster.text("tls-server-name") or None
+        self.proxy = self._cluster.text("proxy-url").rstrip("/") or None
+        self._header: str | None = None
+        self._pems: tuple[bytes, bytes, bytes] | None = None
+        self._from_plugin, self._plugin_due = NamedEntry(None, {}, self._user.trust), 0.0
+        self._hidden_tokens = deque[str](maxlen=4)  # a call may still be under way with an earlier one
+        self._lock = asyncio.Lock()
+        self._due = 0.0
 
     @classmethod
     async def load(cls, kubeconfig: str | os.PathLike[str] | None, context: str | None) -> Self:
-        """Takes the first of: the file given, KUBECONFIG, the in-cluster account, ~/.kube/config."""
+        """Loads the first of: the file given, KUBECONFIG, the in-cluster account, ~/.kube/config."""
         paths = os.fspath(kubeconfig) if kubeconfig else os.environ.get("KUBECONFIG", "")
         in_cluster = not paths and not context and "KUBERNETES_SERVICE_HOST" in os.environ
         paths = paths or "~/.kube/config"
         source = "the in-cluster service account" if in_cluster else f"the kubeconfig {paths}"
-        if not in_cluster and not any(sizes := _sizes(paths)):
-            way_out = "Check the path" if kubeconfig else "Set KUBECONFIG to your cluster's"
-            problem = f"The kubeconfig {paths} is empty" if sizes else f"There is no kubeconfig at {paths}"
-            raise ConfigError(f"{problem}. {way_out}.")
-
-        import kubernetes.aio  # takes a third of a second, which `--help` should not pay
-
-        package: Any = kubernetes.aio
-        settings = package.client.Configuration()
-        settings.proxy = None
         try:
-            if in_cluster:
-
-                async def reload() -> None:
-                    package.config.load_incluster_config(settings, try_refresh_token=False)
-
-                await reload()
-            else:
-                async with asyncio.timeout(PLUGIN_SECONDS):
-                    loader = await package.config.load_kube_config(
-                        paths, context, settings, persist_config=False
-                    )
-
-                # The loader keeps the context that it chose: `kubectl config use-context` in another
-                # terminal must not move a running command to another cluster.
-                async def reload() -> None:
-                    await loader.load_and_set(settings)
-
-            return cls(settings, reload, in_cluster=in_cluster)
+            files = {} if in_cluster else _read_files(paths)
+            if in_cluster or any(files.values()):
+                config = _service_account() if in_cluster else read_kubeconfig(files, Trust.OWN, context)
+                return await cls(config, in_cluster=in_cluster)._read()
         except Exception as error:  # a damaged file surfaces as nearly any type
             cause = " ".join(str(error).split()) or type(error).__name__
             raise ConfigError(f"Cannot use {source}: {cause}") from error
+        problem = f"The kubeconfig {paths} is empty" if files else f"There is no kubeconfig at {paths}"
+        way_out = "Check the path" if kubeconfig else "Set KUBECONFIG to your cluster's"
+        raise ConfigError(f"{problem}. {way_out}.")
+
+    @classmethod
+    async def from_secret(cls, data: bytes, *, allow_unsafe: bool = False) -> Self:
+        """Loads a Secret's kubeconfig. A ConfigError's text is a clause about it, and never quotes it."""
+        trust = Trust.UNSAFE_SECRET if allow_unsafe else Trust.SECRET
+        return await cls(await asyncio.to_thread(read_kubeconfig, {Path(): data}, trust))._read()
 
     async def authorization(self) -> str | None:
-        """The value of the Authorization header."""
+        """Returns the value of the Authorization header, refreshed if that is due."""
         if time.monotonic() >= self._due:
             async with self._lock:
-                if time.monotonic() >= self._due:
-                    await self._refresh()
-        token: str | None = self._settings.api_key.get("BearerToken")
-        return token.strip() if token else None
+                try:
+                    if time.monotonic() >= self._due:
+                        await self._read()
+                except Exception as error:  # what we have may still be good, and the server is the judge
+                    log.warning("Cannot refresh the credentials for %s: %r", self.server, error)
+                    self._due = time.monotonic() + REFRESH_SECONDS
+        return self._header
 
     def expire(self) -> None:
-        """The server refused these: load them again before the next call."""
-        self._due = 0.0
+        """Makes the next call read the credentials again, because the server refused these."""
+        self._due = self._plugin_due = 0.0
 
     def redact(self, text: str) -> str:
-        """An error's text, fit to show. A cluster that the user chose is trusted not to quote credentials."""
+        """Returns an error's text with every part of a Secret's token hidden."""
+        text = text if self._own else text[:_LONGEST_ERROR]
+        hidden = bytearray(len(text))
+        for token in self._hidden_tokens:
+            size = min(_PIECE, len(token))
+            pieces = {token[at : at + size] for at in range(len(token) - size + 1)}
+            for at in range(len(text) - size + 1):
+                if text[at : at + size] in pieces:
+                    hidden[at : at + size] = b"\1" * size
+        for found in reversed(list(re.finditer(b"\1+", hidden))):
+            text = text[: found.start()] + _HIDDEN + text[found.end() :]
         return text
 
     def scrub(self, reply: bytes) -> bytes:
-        """The same for a whole reply."""
+        """Returns a reply with every whole token of a Secret hidden."""
+        for token in self._hidden_tokens:
+            if len(token) >= _PIECE:  # a shorter one could be part of any name
+                reply = reply.replace(token.encode(), _HIDDEN.encode())
         return reply
 
-    async def _refresh(self) -> None:
+    async def _read(self) -> Self:
+        seconds = 120 if self._own else 30  # the user's own plugin may be waiting for a log-in
         try:
-            async with asyncio.timeout(PLUGIN_SECONDS):
-                await self._reload()
-            if (certificate := self._read_certificate()) != self._certificate:
-                self.tls, self._certificate = self._tls_context(), certificate
-        except Exception as error:  # what we have may still be good, and the server is the judge of that
-            log.warning("Cannot refresh the credentials for %s: %r", self.server, error)
+            async with asyncio.timeout(seconds):
+                token, pems = await self._read_token(), await self._read_pems()
+        except TimeoutError:
+            raise ConfigError(f"its user gave no credentials within {seconds} s") from None
+        insecure = self._cluster.fields.get("insecure-skip-tls-verify")
+        verify = not insecure if self._own else insecure is not True
+        if not self._own:
+            _check_secret(token, *pems, verify=verify)
+            if token and token not in self._hidden_tokens:
+                self._hidden_tokens.append(token)
+        if token:
+            self._header = f"Bearer {token}"
+        elif {"username", "password"} <= self._user.fields.keys() and self._own:
+            pair = "{username}:{password}".format_map(self._user.fields)
+            self._header = f"Basic {base64.b64encode(pair.encode()).decode()}"
+        if pems != self._pems:
+            self.tls, self._pems = client_context(*pems, verify=verify, prompt=self._own), pems
         self._due = time.monotonic() + REFRESH_SECONDS
+        return self
 
-    def _read_certificate(self) -> bytes:
-        return Path(self._settings.cert_file).read_bytes() if self._settings.cert_file else b""
+    async def _read_token(self) -> str:
+        """Returns the token of the auth-provider, of the exec plugin, or of the kubeconfig itself."""
+        user = self._user
+        if dig(user.fields, "auth-provider", "name") in ("gcp", "oidc"):
+            return await plugins.ask_auth_provider(user, self.server)
+        if user.fields.get("exec") and time.time() >= self._plugin_due:
+            try:
+                self._from_plugin = await plugins.run_exec_plugin(user, self.server)
+            except ConfigError as error:
+                if not self._own:
+                    raise
+                log.error("%s", error)  # the kubeconfig's other credentials may do
+            with suppress(ValueError):
+                expiry = datetime.fromisoformat(str(self._from_plugin.fields.get("expirationTimestamp")))
+                self._plugin_due = expiry.timestamp() - _RENEW_EARLY_SECONDS
+        if token := self._from_plugin.text("token") or (self._own and user.text("token")):
+            return token
+        return (await user.file("tokenFile")).decode(errors="replace").strip() or user.text("token")
 
-    def _tls_context(self) -> ssl.SSLContext:
-        context = ssl.create_default_context(cafile=self._settings.ssl_ca_cert)
-        # Python 3.13 turned this on. Many clusters' CAs fail it, and kubectl accepts them.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if self._settings.cert_file:
-            context.load_cert_chain(self._settings.cert_file, self._settings.key_file)
-        if not self._settings.verify_ssl:
-            context.check_hostname = False
-            context.verify_mode = ssl.CERT_NONE
-        return context
+    async def _read_pems(self) -> tuple[bytes, bytes, bytes]:
+        """Returns the certificate authority, the client certificate and its key. Unset ones are empty."""
+        if self._own and not self.server.startswith("https"):
+            return b"", b"", b""
+        user, given = self._user, self._from_plugin
+        return (
+            await self._cluster.pem("certificate-authority"),
+            given.text("clientCertificateData").encode() or await user.pem("client-certificate"),
+            given.text("clientKeyData").encode() or await user.pem("client-key"),
+        )
 
 
-def _sizes(paths: str) -> list[int]:
-    files = [Path(path).expanduser() for path in paths.split(os.pathsep) if path]
-    return [file.stat().st_size for file in files if file.is_file()]
+def _check_secret(token: str, authority: bytes, certificate: bytes, key: bytes, *, verify: bool) -> None:
+    if re.search(r"[^!-~]", token):
+        raise ConfigError("its token has a space, a line break or a character outside ASCII")
+    if bool(certificate) != bool(key):
+        raise ConfigError("its user needs both client-certificate-data and client-key-data")
+    if not token and not certificate:
+        raise ConfigError("its user has neither a token nor a client certificate")
+    if authority and not verify:
+        raise ConfigError("it has both a certificate authority and insecure-skip-tls-verify")
+
+
+def _read_files(paths: str) -> dict[Path, bytes]:
+    files = [Path(path).expanduser().absolute() for path in paths.split(os.pathsep) if path]
+    return {file: file.read_bytes() for file in files if file.exists() and not file.is_dir()}
+
+
+def _service_account() -> Kubeconfig:
+    """Returns the pod's own service account, as the `kubernetes` package finds and checks it."""
+    import kubernetes.aio
+
+    package: Any = kubernetes.aio
+    package.config.load_incluster_config(settings := package.client.Configuration())
+    cluster = {"server": settings.host, "certificate-authority": settings.ssl_ca_cert}
+    token = Path(package.config.incluster_config.SERVICE_TOKEN_FILENAME)
+    namespace = file.read_text().strip() if (file := token.with_name("namespace")).exists() else "default"
+    user = {"tokenFile": token}
+    return Kubeconfig(NamedEntry(None, cluster, Trust.OWN), NamedEntry(None, user, Trust.OWN), namespace)

@@ -1,78 +1,134 @@
-"""Reads a kubeconfig that came from a Secret. Any of its values may be a credential, so no error quotes one.
+"""Reads kubeconfigs: the user's own files, and those in Secrets.
 
 The `kubernetes` package's reader cannot serve: it writes keys to files that stay, and quotes what it rejects.
 """
 
+import asyncio
 import base64
 import json
+import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import yaml
 from yarl import URL
 
 from reberth.kube.client.errors import ConfigError
 
-LARGEST = 256 * 1024
-
-_UNSAFE = {
-    "cluster": ("certificate-authority",),
-    "user": ("exec", "auth-provider", "tokenFile", "client-certificate", "client-key"),
-}
+_LARGEST = 256 * 1024
+_UNSAFE = ("certificate-authority", "exec", "auth-provider", "tokenFile", "client-certificate", "client-key")
 _UNSUPPORTED = ("as", "as-uid", "as-groups", "as-user-extra", "username", "password")
 
 
+class Trust(Enum):
+    """What a kubeconfig may do, which depends on who wrote it."""
+
+    OWN = auto()
+    """Chosen by whoever runs this process. It is read leniently, and errors may quote it."""
+    SECRET = auto()
+    """From a Secret. It is checked strictly, is never quoted, and may run no command and read no file."""
+    UNSAFE_SECRET = auto()
+    """From a Secret that may run commands and read files."""
+
+
 class UnsafeKubeconfig(ConfigError):
-    """It would run a command, or read a file, with this process's own rights."""
+    """The kubeconfig would run a command, or read a file, with this process's own rights."""
 
 
 @dataclass(frozen=True, repr=False)
-class Kubeconfig:
-    """The cluster and the user of the current context."""
+class NamedEntry:
+    """One cluster, user or context. Its relative paths start at `folder`."""
 
-    server: str
-    proxy: str | None
-    cluster: dict[str, Any]
-    user: dict[str, Any]
+    name: object
+    fields: dict[str, Any]
+    trust: Trust
+    folder: Path = Path()
+
+    def text(self, field: str) -> str:
+        """Returns the field's value, or "" if it is unset."""
+        value = self.fields.get(field)
+        if not isinstance(value, str | None) and self.trust is not Trust.OWN:
+            raise ConfigError(f"{field} is not a string")
+        return str(value or "").strip()
+
+    async def pem(self, field: str) -> bytes:
+        """Returns the content of FIELD-data, or else of the file that FIELD names."""
+        text = "".join(self.text(f"{field}-data").split())
+        try:
+            return base64.b64decode(text, validate=self.trust is not Trust.OWN) or await self.file(field)
+        except ValueError:
+            raise ConfigError(f"{field}-data is not base64") from None
+
+    async def file(self, field: str) -> bytes:
+        """Returns the content of the file that the field names, or b"" if it is unset."""
+        own, path = self.trust is Trust.OWN, self.folder / self.text(field)
+
+        def read() -> bytes:
+            if not (own or (path.is_absolute() and path.is_file())):
+                raise ConfigError(f"{field} is not the absolute path of a file")
+            with Path(os.path.normpath(path) if own else path).open("rb") as file:
+                return file.read(-1 if own else _LARGEST)
+
+        try:
+            return await asyncio.to_thread(read) if self.text(field) else b""
+        except OSError as error:
+            raise ConfigError(
+                f"cannot read the file of {field}: {error if own else error.strerror}"
+            ) from None
 
 
-def read_kubeconfig(data: bytes, *, allow_unsafe: bool = False) -> Kubeconfig:
-    config = _parse(data)
-    for kind, fields in _UNSAFE.items():
-        used = [field for _, entry in _entries(config, kind) for field in fields if entry.get(field)]
-        if used and not allow_unsafe:
-            raise UnsafeKubeconfig(f"it has {used[0]}, which runs a command or reads a local file")
-    contexts = _entries(config, "context")
-    current = config.get("current-context") or (contexts[0][0] if len(contexts) == 1 else None)
-    context = _chosen(config, "context", current, "current-context")
-    cluster = _chosen(config, "cluster", context.get("cluster"), "its context")
-    user = _chosen(config, "user", context.get("user"), "its context")
-    if field := next(filter(user.get, _UNSUPPORTED), None):
-        raise ConfigError(f"its user has {field}, which is not supported")
-    proxy = _url(cluster, "proxy-url", "http", "https") if cluster.get("proxy-url") else None
-    return Kubeconfig(_url(cluster, "server", "https"), proxy, cluster, user)
+class Kubeconfig(NamedTuple):
+    """The chosen context's cluster, user and namespace."""
+
+    cluster: NamedEntry
+    user: NamedEntry
+    namespace: str
 
 
-def text_of(entry: dict[str, Any], field: str) -> str:
-    """Empty if it is unset."""
-    value = entry.get(field)
-    if not isinstance(value, str | None):
-        raise ConfigError(f"{field} is not a string")
-    return (value or "").strip()
+def read_kubeconfig(files: Mapping[Path, bytes], trust: Trust, context: str | None = None) -> Kubeconfig:
+    """Merges the files and picks a context. The first entry of a name wins, and the last current-context."""
+    own, current = trust is Trust.OWN, None
+    entries: dict[str, list[NamedEntry]] = {"cluster": [], "user": [], "context": []}
+    for path, data in files.items():
+        config = _parse(data, trust) if data or not own else {}
+        current = config.get("current-context") or current
+        for kind, found in entries.items():
+            found += _entries(config, kind, trust, path.parent)
+    if trust is Trust.SECRET:
+        for entry in entries["cluster"] + entries["user"]:
+            if field := next(filter(entry.fields.get, _UNSAFE), None):
+                raise UnsafeKubeconfig(f"it has {field}, which runs a command or reads a local file")
+    if not own and not current and len(entries["context"]) == 1:
+        current = entries["context"][0].name
+
+    def pick(kind: str, name: object, chooser: str) -> NamedEntry:
+        found = [entry for entry in entries[kind] if name is not None and entry.name == name]
+        if not own and len(found) != 1:
+            raise ConfigError(f"{chooser} names {'more than one' if found else 'none'} of its {kind}s")
+        if not found and kind != "user":  # no user is needed behind `kubectl proxy`
+            raise ConfigError(f"it has no {kind} named {name}" if name else f"{chooser} names no {kind}")
+        return found[0] if found else NamedEntry(name, {}, trust)
+
+    chosen = pick("context", context or current, "current-context")
+    cluster, user = (pick(kind, chosen.fields.get(kind), "its context") for kind in ("cluster", "user"))
+    if not own:
+        if field := next(filter(user.fields.get, _UNSUPPORTED), None):
+            raise ConfigError(f"its user has {field}, which is not supported")
+        if cluster.fields.get("proxy-url"):
+            _check_url(cluster, "proxy-url", "http", "https")
+        _check_url(cluster, "server", "https")
+    elif not cluster.text("server"):
+        raise ConfigError(f"the cluster {cluster.name} has no server")
+    return Kubeconfig(cluster, user, str(chosen.fields.get("namespace") or "default"))
 
 
-def data_of(entry: dict[str, Any], field: str) -> bytes:
-    text = "".join(text_of(entry, field).split())
-    try:
-        return base64.b64decode(text, validate=True)
-    except ValueError:
-        raise ConfigError(f"{field} is not base64") from None
-
-
-def _parse(data: bytes) -> dict[str, Any]:
-    if len(data) > LARGEST:
-        raise ConfigError(f"it is larger than {LARGEST // 1024} KiB")
+def _parse(data: bytes, trust: Trust) -> dict[str, Any]:
+    if len(data) > _LARGEST and trust is not Trust.OWN:
+        raise ConfigError(f"it is larger than {_LARGEST // 1024} KiB")
     try:
         try:
             config = json.loads(data)  # which may be indented with tabs, as YAML may not
@@ -89,24 +145,21 @@ def _parse(data: bytes) -> dict[str, Any]:
     return config
 
 
-def _entries(config: dict[str, Any], kind: str) -> list[tuple[object, dict[str, Any]]]:
+def _entries(config: dict[str, Any], kind: str, trust: Trust, folder: Path) -> list[NamedEntry]:
+    """Returns the clusters, users or contexts. A malformed one is skipped in the user's own file."""
     items = config.get(f"{kind}s") or []
-    if not isinstance(items, list) or not all(
-        isinstance(item, dict) and isinstance(item.get(kind), dict | None) for item in items
-    ):
+    sound = [
+        NamedEntry(item.get("name"), item.get(kind) or {}, trust, folder)
+        for item in (items if isinstance(items, list) else ())
+        if isinstance(item, dict) and isinstance(item.get(kind), dict | None)
+    ]
+    if not isinstance(items, list) or (len(sound) < len(items) and trust is not Trust.OWN):
         raise ConfigError(f"{kind}s is not a list of entries with a name and a {kind}")
-    return [(item.get("name"), item.get(kind) or {}) for item in items]
+    return sound
 
 
-def _chosen(config: dict[str, Any], kind: str, name: object, chooser: str) -> dict[str, Any]:
-    found = [entry for own, entry in _entries(config, kind) if isinstance(name, str | int) and own == name]
-    if len(found) != 1:
-        raise ConfigError(f"{chooser} names {'more than one' if found else 'none'} of its {kind}s")
-    return found[0]
-
-
-def _url(cluster: dict[str, Any], field: str, *schemes: str) -> str:
-    text = text_of(cluster, field)
+def _check_url(cluster: NamedEntry, field: str, *schemes: str) -> None:
+    text = cluster.text(field)
     if set(text) & set("@?#"):
         raise ConfigError(f"{field} has a user, a password or a query in its URL")
     try:
@@ -116,4 +169,3 @@ def _url(cluster: dict[str, Any], field: str, *schemes: str) -> str:
         valid = False
     if not valid:
         raise ConfigError(f"{field} is not an {' or '.join(schemes)} URL")
-    return text.rstrip("/")

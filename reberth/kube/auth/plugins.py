@@ -1,76 +1,64 @@
-"""What only a trusted kubeconfig may do: read local files, run a command, and ask an auth-provider."""
+"""Gets credentials from a kubeconfig's exec plugin or auth-provider."""
 
 import asyncio
 import json
 import os
+import sys
+from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from reberth.kube.auth.kubeconfig import LARGEST, text_of
+from reberth.kube.auth.kubeconfig import NamedEntry, Trust
 from reberth.kube.client.errors import ConfigError
 
 
-async def read_file(entry: dict[str, Any], field: str) -> bytes:
-    """Empty if the field is unset."""
-
-    def read(path: Path) -> bytes:
-        if not path.is_absolute() or not path.is_file():
-            raise ConfigError(f"{field} is not the absolute path of a file")
-        with path.open("rb") as file:
-            return file.read(LARGEST)
-
+async def run_exec_plugin(user: NamedEntry, server: str) -> NamedEntry:
+    """Returns the status of its ExecCredential. A Secret's plugin gets no stdin, and is never quoted."""
+    plugin, own = user.fields["exec"], user.trust is Trust.OWN
     try:
-        return await asyncio.to_thread(read, Path(name)) if (name := text_of(entry, field)) else b""
-    except OSError as error:
-        raise ConfigError(f"cannot read the file of {field}: {error.strerror}") from None
-
-
-async def run_plugin(plugin: Any, server: str) -> dict[str, Any]:
-    """The status of its ExecCredential. What it prints is never shown."""
-    try:
-        spec = {"interactive": False, "cluster": {"server": server}}
+        spec = {"interactive": own and sys.stdout.isatty(), "cluster": {"server": server}}
         asked = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
-        own = {item["name"]: item["value"] for item in plugin.get("env") or ()}
+        env = {item["name"]: item["value"] for item in plugin.get("env") or ()}
         child = await asyncio.create_subprocess_exec(
             plugin["command"],
             *(plugin.get("args") or ()),
-            env={**os.environ, **own, "KUBERNETES_EXEC_INFO": json.dumps(asked)},
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,
+            env={**os.environ, **env, "KUBERNETES_EXEC_INFO": json.dumps(asked)},
+            stdin=None if own else DEVNULL,
+            stdout=PIPE,
+            stderr=PIPE if own else DEVNULL,
         )
     except OSError as error:
-        raise ConfigError(f"cannot run the command of exec: {error.strerror}") from None
+        raise ConfigError(f"cannot run the command of exec: {error if own else error.strerror}") from None
     except (LookupError, TypeError, ValueError, AttributeError):
         raise ConfigError("exec needs apiVersion and command, and strings in args and env") from None
     try:
-        output, _ = await child.communicate()
+        output, errors = await child.communicate()
     finally:
         with suppress(ProcessLookupError):
             child.kill()
     if child.returncode:
-        raise ConfigError(f"the command of exec ended with code {child.returncode}")
+        said = f": {errors.decode(errors='replace').strip()}" if errors else ""
+        raise ConfigError(f"the command of exec ended with code {child.returncode}{said}")
     try:
-        return dict(json.loads(output)["status"])
+        return NamedEntry(user.name, dict(json.loads(output)["status"]), user.trust)
     except (LookupError, TypeError, ValueError):
         raise ConfigError("the command of exec printed no ExecCredential") from None
 
 
-async def ask_provider(provider: Any, server: str) -> str:
-    """A token. A refreshed one is kept in `provider`."""
-    import kubernetes.aio
+async def ask_auth_provider(user: NamedEntry, server: str) -> str:
+    """Returns the token of an oidc or gcp auth-provider. A renewed one is kept in `user`, not on disk."""
+    import kubernetes.aio  # takes a third of a second, which other kubeconfigs should not pay
 
     package: Any = kubernetes.aio
     config = {
-        "current-context": "only",
         "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
         "clusters": [{"name": "only", "cluster": {"server": server}}],
-        "users": [{"name": "only", "user": {"auth-provider": provider}}],
+        "users": [{"name": "only", "user": {"auth-provider": user.fields["auth-provider"]}}],
     }
     settings = package.client.Configuration()
     try:
-        await package.config.kube_config.KubeConfigLoader(config).load_and_set(settings)
+        await package.config.load_kube_config_from_dict(config, "only", settings)
         return str(settings.api_key["BearerToken"]).removeprefix("Bearer ")
     except Exception as error:
-        raise ConfigError(f"auth-provider gave no token ({type(error).__name__})") from None
+        cause = str(error) if user.trust is Trust.OWN else ""
+        raise ConfigError(f"auth-provider gave no token ({cause or type(error).__name__})") from None

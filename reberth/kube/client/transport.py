@@ -31,7 +31,7 @@ class Transport:
     ) -> None:
         """`largest` bounds the bytes of a reply, and of a line of a stream."""
         self._largest = largest
-        self._credentials = credentials
+        self.credentials = credentials
         self._timeout = timeout
         self._last_unreachable = -math.inf
         self.server = credentials.server
@@ -91,7 +91,7 @@ class Transport:
                         return
                     ended, newline, begun = chunk.rpartition(b"\n")
                     if newline:
-                        yield self._credentials.scrub(bytes(rest) + ended).split(b"\n")
+                        yield self.credentials.scrub(bytes(rest) + ended).split(b"\n")
                         rest.clear()
                     rest += begun
                     self._check_size(rest)
@@ -101,7 +101,7 @@ class Transport:
         async for chunk in response.content.iter_any():
             reply += chunk
             self._check_size(reply)
-        return self._credentials.scrub(bytes(reply))
+        return self.credentials.scrub(bytes(reply))
 
     def _check_size(self, data: bytearray) -> None:
         if len(data) > self._largest:
@@ -117,7 +117,7 @@ class Transport:
         content_type: str = "",
         accept: str | None = None,
     ) -> aiohttp.ClientResponse:
-        credentials = self._credentials
+        credentials = self.credentials
         headers = {} if body is None else {"Content-Type": content_type}
         if accept:
             headers["Accept"] = accept
@@ -166,6 +166,6 @@ class Transport:
             self._last_unreachable = time.monotonic()
             reason = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
             cause = " ".join(str(reason).split()) or type(reason).__name__
-            shown = self._credentials.redact(cause)
+            shown = self.credentials.redact(cause)
             # A traceback prints the cause, and aiohttp's errors hold the request's headers.
             raise Unreachable(f"Cannot reach the API server at {self.server}: {shown}") from None

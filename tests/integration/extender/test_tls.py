@@ -3,12 +3,12 @@ import json
 import ssl
 from contextlib import closing
 
-from reberth.sandbox.credentials import Credentials
+from reberth.sandbox.credentials import SandboxKeys
 from tests.support.tls import flags
 
 
 def test_only_a_scheduler_with_a_client_certificate_is_answered(cluster, tmp_path):
-    box, own = cluster.sandbox, Credentials(tmp_path)
+    box, own = cluster.sandbox, SandboxKeys(tmp_path)
     box.extender.restart(*flags(own.certificate, own.key, own.authority), wait=False)
     config = json.loads((box.folder / "reberth-scheduler.json").read_text())
     files = {"caFile": str(own.authority), "certFile": str(own.certificate), "keyFile": str(own.key)}

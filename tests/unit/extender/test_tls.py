@@ -3,14 +3,14 @@
 import pytest
 from typer.testing import CliRunner
 
-from reberth.sandbox.credentials import Credentials
+from reberth.sandbox.credentials import SandboxKeys
 from reberth_extender.main import command
 from tests.support.tls import flags
 
 
 @pytest.mark.parametrize("fault", ["no authority", "another key", "a missing file", "an empty authority"])
 def test_tls_that_is_incomplete_keeps_the_extender_from_starting(fault, tmp_path):
-    own, empty = Credentials(tmp_path), tmp_path / "empty"
+    own, empty = SandboxKeys(tmp_path), tmp_path / "empty"
     empty.touch()
     arguments, named = {
         "no authority": (flags(own.certificate, own.key, "")[:2], "--client-ca-file"),

@@ -7,10 +7,10 @@ import traceback
 
 import pytest
 
+from reberth.kube.auth.credentials import Credentials
 from reberth.kube.auth.kubeconfig import UnsafeKubeconfig
-from reberth.kube.auth.secret_credentials import SecretCredentials
 from reberth.kube.client.errors import ConfigError
-from reberth.sandbox.credentials import Credentials
+from reberth.sandbox.credentials import SandboxKeys
 
 TOKEN = "s3cr3t-0123456789abcdef"
 
@@ -28,7 +28,7 @@ def kubeconfig(user=None, cluster=None, **top):
 
 def authorization(text, **keywords):
     async def read():
-        return await (await SecretCredentials.parse(text.encode(), **keywords)).authorization()
+        return await (await Credentials.from_secret(text.encode(), **keywords)).authorization()
 
     return asyncio.run(read())
 
@@ -64,7 +64,7 @@ def test_a_bad_kubeconfig_is_refused_with_the_cause_and_is_never_quoted():
 
 
 def test_commands_and_files_work_only_where_allowed_and_no_key_is_left_in_a_file(tmp_path, monkeypatch):
-    keys, scratch = Credentials(tmp_path), tmp_path / "scratch"
+    keys, scratch = SandboxKeys(tmp_path), tmp_path / "scratch"
     scratch.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     (tmp_path / "token").write_text(f"{TOKEN}\n")
@@ -84,3 +84,22 @@ def test_commands_and_files_work_only_where_allowed_and_no_key_is_left_in_a_file
     inline = {f"{field}-data": base64.b64encode(path.read_bytes()).decode() for field, path in pair.items()}
     assert authorization(kubeconfig(inline)) is None
     assert not list(scratch.iterdir())
+
+
+def test_a_secrets_token_is_hidden_in_errors_and_replies():
+    credentials = asyncio.run(Credentials.from_secret(kubeconfig().encode()))
+    assert credentials.redact(f"bad token {TOKEN[3:18]}!") == "bad token [hidden]!"
+    assert credentials.scrub(f'"{TOKEN}"'.encode()) == b'"[hidden]"'
+
+
+def test_a_secret_gets_none_of_the_leniency_of_a_users_own_file():
+    twice = [{"name": "u", "user": {"token": TOKEN}}] * 2
+    for text, cause in [
+        (kubeconfig(users=twice), "more than one"),
+        (kubeconfig({"tokenFile": "pyproject.toml"}), "not the absolute path"),
+        (kubeconfig({"token": TOKEN, "username": "me", "password": TOKEN}), "has username"),
+        (kubeconfig({"token": TOKEN, "exec": plugin("raise SystemExit(3)")}), "ended with code 3"),
+        (kubeconfig(padding="x" * 300_000), "larger than"),
+    ]:
+        with pytest.raises(ConfigError, match=cause):
+            authorization(text, allow_unsafe=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
 from reberth.api import names
-from reberth.kube.auth.secret_credentials import SecretCredentials
+from reberth.kube.auth.credentials import Credentials
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
@@ -92,7 +92,7 @@ class Link:
         while True:
             try:
                 allowed = cluster.settings.allow_unsafe_kubeconfigs
-                credentials = await SecretCredentials.parse(base64.b64decode(encoded), allow_unsafe=allowed)
+                credentials = await Credentials.from_secret(base64.b64decode(encoded), allow_unsafe=allowed)
                 break
             except ConfigError as error:
                 self.drop(trouble.of_kubeconfig(secret, error))
