@@ -38,6 +38,8 @@ def main() -> None:
         run(*pip, "install", "--no-compile", "-c", ROOT / "constraints.txt", f"reberth[sandbox] @ {source}")
         for program in PROGRAMS:
             run(programs / program, "--help")
+        manifests = "from reberth import manifests as m; m.member_objects(); m.multi_cluster_objects()"
+        run(programs / "python", "-c", manifests)
         run(programs / "reberth", "demo")
     print(f"Installed from {'a git URL' if from_git else 'a wheel'}, and the demo ran.")
 

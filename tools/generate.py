@@ -23,9 +23,9 @@ from tools.reference import reference
 ROOT = Path(__file__).resolve().parent.parent
 CHART = Path("charts/reberth")
 DEFINITIONS = CHART / "definitions"
-INSTALL_FILES = (Path("deploy/install.yaml"), Path("reberth/manifests/install.yaml"))
-MULTI_CLUSTER_FILES = (Path("deploy/multi-cluster.yaml"), Path("reberth/manifests/multi-cluster.yaml"))
-MEMBER, PACKAGED_MEMBER = Path("deploy/member.yaml"), Path("reberth/manifests/member.yaml")
+INSTALL = Path("deploy/install.yaml")
+MULTI_CLUSTER = Path("deploy/multi-cluster.yaml")
+HEADING = f"# Generated from {CHART.as_posix()} by `make generate`. Do not edit.\n"
 REFERENCE = Path("docs/reference.md")
 
 NAMESPACE = {
@@ -48,7 +48,7 @@ def _dump(document: dict[str, Any]) -> str:
 
 
 def generated_files() -> dict[Path, str]:
-    """What each generated file should hold, by its path from the repository's root."""
+    """Return what each generated file should hold, by its path from the repository's root."""
     definitions = {
         DEFINITIONS / f"{resource.plural}.yaml": (
             f"# Generated from {resource.__module__} by `make generate`. Do not edit.\n"
@@ -56,21 +56,12 @@ def generated_files() -> dict[Path, str]:
         )
         for resource in RESOURCES
     }
-    install = _heading(CHART) + _dump(NAMESPACE) + _render_chart(definitions)
-    multi_cluster = _heading(CHART) + _render_chart(
+    install = HEADING + _dump(NAMESPACE) + _render_chart(definitions)
+    multi_cluster = HEADING + _render_chart(
         definitions, "--set=multiCluster.enabled=true", "--show-only=templates/multi-cluster-rbac.yaml"
     )
-    return (
-        definitions
-        | dict.fromkeys(INSTALL_FILES, install)
-        | dict.fromkeys(MULTI_CLUSTER_FILES, multi_cluster)
-        | {PACKAGED_MEMBER: _heading(MEMBER) + _current(MEMBER)}
-        | {REFERENCE: reference(map(definition, RESOURCES))}
-    )
-
-
-def _heading(source: Path) -> str:
-    return f"# Generated from {source.as_posix()} by `make generate`. Do not edit.\n"
+    docs = reference(map(definition, RESOURCES))
+    return definitions | {INSTALL: install, MULTI_CLUSTER: multi_cluster, REFERENCE: docs}
 
 
 def _render_chart(definitions: dict[Path, str], *flags: str) -> str:
