@@ -12,7 +12,8 @@ from time import perf_counter
 from ortools.sat.python import cp_model
 
 from reberth import Node, Pod, SearchTimeout, drain
-from reberth.solver.packing import Impossible, Outcome, Packed, Problem, TimedOut, pack
+from reberth.solver.packing import Outcome, Packed, Problem, pack
+from reberth.solver.result import Unsolved
 
 SECONDS = 1.0
 
@@ -47,7 +48,7 @@ def run(data: Path) -> None:
                 outcome, seconds = solve(case)
                 if fault := fault_in(case, outcome):
                     raise SystemExit(f"{solver} is wrong on {name} {case.name}: {fault}")
-                results[solver].append((outcome if seconds <= SECONDS else TimedOut(), seconds))
+                results[solver].append((outcome if seconds <= SECONDS else Unsolved.OUT_OF_TIME, seconds))
         for solver, rows in results.items():
             print(f"{name:15}{solver:21}{summary(rows)}", flush=True)
     print(f"\nEvery placement and verdict was checked. An answer after {SECONDS:g} s counts as undecided.")
@@ -64,7 +65,7 @@ def read(path: Path) -> dict[str, list[Case]]:
 
 
 def fault_in(case: Case, outcome: Outcome) -> str | None:
-    if isinstance(outcome, Impossible) and case.feasible:
+    if outcome is Unsolved.INFEASIBLE and case.feasible:
         return "it refuted a feasible case"
     if not isinstance(outcome, Packed):
         return None
@@ -77,10 +78,11 @@ def fault_in(case: Case, outcome: Outcome) -> str | None:
 
 
 def summary(rows: Sequence[Timed]) -> str:
-    counts = Counter(type(outcome) for outcome, _ in rows)
+    counts = Counter(Packed if isinstance(outcome, Packed) else outcome for outcome, _ in rows)
+    placed, refuted = counts[Packed], counts[Unsolved.INFEASIBLE]
     times = [seconds * 1000 for _, seconds in rows]
-    decided = f"{counts[Packed] + counts[Impossible]} of {len(rows)}"
-    return f"{decided:>12}{counts[Packed]:8}{counts[Impossible]:9}{median(times):9.3f} ms{max(times):9.1f} ms"
+    decided = f"{placed + refuted} of {len(rows)}"
+    return f"{decided:>12}{placed:8}{refuted:9}{median(times):9.3f} ms{max(times):9.1f} ms"
 
 
 def timed(solve: Callable[[Case], Outcome], case: Case) -> Timed:
@@ -103,9 +105,11 @@ def with_drain(case: Case) -> Timed:
     try:
         moves = drain(nodes, "source", time_limit=SECONDS)
     except SearchTimeout:
-        return TimedOut(), perf_counter() - start
+        return Unsolved.OUT_OF_TIME, perf_counter() - start
     seconds = perf_counter() - start
-    return Impossible() if moves is None else Packed(tuple(int(moves[pod.name]) for pod in pods)), seconds
+    return Unsolved.INFEASIBLE if moves is None else Packed(
+        tuple(int(moves[pod.name]) for pod in pods)
+    ), seconds
 
 
 def with_best_fit(case: Case) -> Outcome:
@@ -120,7 +124,7 @@ def with_best_fit(case: Case) -> Outcome:
             if g >= gpu and c >= cpu and m >= memory
         ]
         if not fitting:
-            return TimedOut()
+            return Unsolved.OUT_OF_TIME
         room, targets[pod] = min(fitting)
         left[targets[pod]] = room
     return Packed(tuple(targets))
@@ -145,9 +149,9 @@ def with_cp_sat(case: Case) -> Outcome:
     solver.parameters.max_time_in_seconds = max(deadline - perf_counter(), 0)
     status = solver.solve(model)
     if status == cp_model.INFEASIBLE:
-        return Impossible()
+        return Unsolved.INFEASIBLE
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-        return TimedOut()
+        return Unsolved.OUT_OF_TIME
     homes = {
         shape: [node for node, variable in enumerate(variables) for _ in range(solver.value(variable))]
         for shape, variables in copies.items()

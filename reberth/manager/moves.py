@@ -7,8 +7,10 @@ from reberth.manager.errors import SearchTimeout
 from reberth.manager.sizes import largest_first, row
 from reberth.model.ledger import Slot
 from reberth.model.resources import GPU
-from reberth.solver.min_moves import Found, Goal, Mover, Resident, Rules, Shift, shift
-from reberth.solver.packing import Impossible, Packed, Problem, pack
+from reberth.solver.min_moves.problem import Found, Goal, MoveRules, PodNeeds, RunningPod, Solution
+from reberth.solver.min_moves.search import fewest_moves
+from reberth.solver.packing import Packed, Problem, pack
+from reberth.solver.result import Unsolved
 
 
 def search_moves(
@@ -27,14 +29,14 @@ def search_moves(
     outcome = pack(Problem(free, needs), expired)
     if isinstance(outcome, Packed):
         return {pod.name: names[node] for pod, node in zip(pods, outcome.nodes, strict=True)}
-    is_proven = isinstance(outcome, Impossible)
-    if is_proven and max_extra_moves:
-        found = shift(Goal(free, [Mover(need) for need in needs]), _AnyPod(targets), max_extra_moves, expired)
+    if outcome is Unsolved.INFEASIBLE and max_extra_moves:
+        goal = Goal(free, [PodNeeds(need) for need in needs])
+        found = fewest_moves(goal, _AnyPod(targets), max_extra_moves, expired)
         if isinstance(found, Found):
             extras = {move.pod.key: names[move.target] for move in found.plan.moves}
             return extras | {pod.name: names[node] for pod, node in zip(pods, found.plan.nodes, strict=True)}
-        is_proven = isinstance(found, Impossible)
-    if is_proven:
+        outcome = found
+    if outcome is Unsolved.INFEASIBLE:
         return None
     raise SearchTimeout(
         f"node {source.node.name!r}: no placement of its {len(pods)} pods was found or ruled out "
@@ -42,18 +44,18 @@ def search_moves(
     )
 
 
-class _AnyPod(Rules[Shift]):
+class _AnyPod(MoveRules[Solution]):
     """Here every pod may move, and room is the only rule."""
 
     def __init__(self, slots: Sequence[Slot]) -> None:
         self._slots = slots
 
-    def residents(self, node: int) -> Sequence[Resident]:
+    def pods_on(self, node: int) -> Sequence[RunningPod]:
         pods = self._slots[node].pods.values()
-        return [Resident(row(pod.requests), pod.name, node, pod.requests.get(GPU, 0)) for pod in pods]
+        return [RunningPod(row(pod.requests), pod.name, node, pod.requests.get(GPU, 0)) for pod in pods]
 
-    def mover(self, pod: Resident) -> Mover:
-        return Mover(pod.size)
+    def needs_of(self, pod: RunningPod) -> PodNeeds:
+        return PodNeeds(pod.size)
 
-    def judge(self, plan: Shift) -> Shift:
+    def validate(self, plan: Solution) -> Solution:
         return plan

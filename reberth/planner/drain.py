@@ -13,110 +13,130 @@ from reberth.placement.quarantine import quarantined
 from reberth.placement.rules.fit import Misfit
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment import preemption
-from reberth.planner.assignment.attempt import Attempt
-from reberth.planner.assignment.explain import explain, unmodelled_blocker
+from reberth.planner.assignment.explain import explain, quarantine_warnings, unmodelled_blocker
 from reberth.planner.assignment.relations import Relations
-from reberth.planner.assignment.targets import Targets
-from reberth.planner.eligibility import decide_move, review_moves, too_many
+from reberth.planner.assignment.target_search import TargetSearch
+from reberth.planner.assignment.targets import Targets, free_own_holds
+from reberth.planner.eligibility import Review, decide_move, review_moves, too_many
 from reberth.planner.eligibility.sources import pods_to_clear
-from reberth.planner.make_room.extra_moves import plan_with_extras
-from reberth.planner.optimize.gpu_speed import at_pace, slowdowns
+from reberth.planner.make_room.extra_moves import plan_extra_moves
+from reberth.planner.optimize.gpu_speed import avoid_slower_gpus, slowdowns
 from reberth.planner.optimize.improve import Improver
-from reberth.planner.partial.partial_plan import plan_part
-from reberth.planner.partial.subset_review import Screening
+from reberth.planner.partial.partial_plan import plan_partial
+from reberth.planner.partial.subset_review import SubsetReviewer
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, OutOfTime, Plan, PlannedMove
+from reberth.solver.result import Unsolved
 
 _QUARANTINED = Misfit("Quarantined", "is kept off nodes that have just failed a GPU pod")
 
 
 def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Callable[[], bool]) -> Answer:
-    """Uses the world up: it is left in whatever state the planning needed."""
-    # 1. Decide what may happen to each pod.
+    """Returns a plan that empties the request's nodes, or why there is none. It modifies the snapshot."""
     pods = pods_to_clear(snapshot.ledger, request)
     if refusal := too_many(len(pods)):
         return Infeasible([refusal])
     verdicts = [_verdict(pod, snapshot, request) for pod in pods]
-    reviewed = review_moves(
-        [verdict for verdict in verdicts if isinstance(verdict, PlannedMove)], snapshot, request
-    )
-    refused = [verdict for verdict in verdicts if isinstance(verdict, Blocker)]
-    screening = Screening(reviewed, snapshot, request) if request.policy.allow_partial else None
-    allowed = screening.moves if screening else reviewed.moves
-    staying = [move for move in allowed if move.action in (Action.WAIT, Action.SKIP)]
-    moves = [move for move in allowed if move.action not in (Action.WAIT, Action.SKIP)]
-    passed = reviewed
-    if screening and reviewed.blockers:
-        passed = screening.review(moves)
-        moves = passed.moves
+    refused = [one for one in verdicts if isinstance(one, Blocker)]
+    reviewed = review_moves([one for one in verdicts if isinstance(one, PlannedMove)], snapshot, request)
+    if request.policy.allow_partial:
+        return _plan_as_many_as_can_move(snapshot, request, reviewed, refused, expired)
 
-    # 2. Make the world what it will be when the first pod moves.
-    _cordon(snapshot, request.nodes)
-    snapshot.honour_nominations()
-    rivals = preemption.stuck_rivals(snapshot, moves, request.holds)
-    for uid in request.holds:
-        snapshot.remove(uid)
-    targets = Targets(snapshot, request)
-    if rivals:
-        targets = targets.barring(preemption.threatened(snapshot, rivals, moves, targets))
+    leaving, staying = _leaving_and_staying(reviewed.moves)
+    drain = _DrainPlanner(snapshot, request, leaving, expired)
+    answer = drain.move_all(refused + reviewed.blockers)
+    return drain.finish(answer, staying, reviewed.warnings) if isinstance(answer, Plan) else answer
 
-    # 3. Search, at first without the nodes in quarantine. If one is needed, its hold will be the test.
-    whole = Attempt(snapshot, targets, Relations(snapshot, moves), rivals)
-    suspect = dict.fromkeys(quarantined(snapshot.ledger, request.now), _QUARANTINED)
-    on_gpus = {new.uid for move in moves if (new := move.replacement) and any(map(is_gpu, new.requests))}
-    wary = targets.barring(dict.fromkeys(on_gpus, suspect)) if suspect and on_gpus else None
-    attempt = whole.to(wary or targets)
-    found: list[PlannedMove] | Targets | None = None
-    if not (screening and passed.blockers):
-        found = attempt.run(expired)
-        if wary and not isinstance(found, list):
-            attempt, found = whole, whole.run(expired)
 
-    # 4. Move other pods too, refuse, settle for a part, or better the plan.
-    shifted: Answer = Infeasible([])
-    only_room = isinstance(found, Targets) and (screening or not (refused or reviewed.blockers))
-    if only_room and request.policy.max_extra_moves:
-        shifted = plan_with_extras(whole, request, expired)
-    if screening is None:
-        if isinstance(found, Targets) and isinstance(shifted, Infeasible):
-            lacking = explain(whole.relations, snapshot, found) + shifted.blockers
-            return Infeasible(refused + reviewed.blockers + lacking)
-        if refused or reviewed.blockers:
-            return Infeasible(refused + reviewed.blockers)
-    if isinstance(found, list):
-        improver = Improver(found, targets, request.policy, expired)
-        improver.consider(attempt, found)
-        plan = Plan(at_pace(attempt, improver.best, request.policy, expired), optimal=improver.optimal)
-    elif isinstance(shifted, Plan):
-        plan = shifted
-    elif screening:
-        plan = plan_part(whole, wary, screening, request.policy, expired)
-    else:
-        return OutOfTime()
+def _plan_as_many_as_can_move(
+    snapshot: Snapshot,
+    request: PlanRequest,
+    whole: Review,
+    refused: list[Blocker],
+    expired: Callable[[], bool],
+) -> Plan:
+    """Plans a drain with `allowPartial`: a blocker keeps only its own pod from moving."""
+    reviewer = SubsetReviewer(whole, snapshot, request)
+    leaving, staying = _leaving_and_staying(reviewer.moves)
+    together = reviewer.review(leaving) if whole.blockers else Review(leaving, [], [])
+    drain = _DrainPlanner(snapshot, request, together.moves, expired)
+    plan = Infeasible(together.blockers) if together.blockers else drain.move_all([])
+    if not isinstance(plan, Plan):
+        plan = plan_partial(drain.search, drain.healthy, reviewer, request.policy, expired)
+    left = sorted(refused + reviewer.blockers + plan.left, key=lambda b: (b.namespace or "", b.pod or ""))
+    warnings = reviewer.review(plan.moves + staying).warnings if left else whole.warnings
+    return drain.finish(with_fields(plan, left=left), staying, warnings)
 
-    # 5. Answer.
-    left = refused + (screening.blockers if screening else []) + plan.left
-    warnings = screening.review(plan.moves + staying).warnings if screening and left else reviewed.warnings
-    risky = {s.target or "" for s in plan.moves if s.replacement and s.replacement.uid in on_gpus}
-    risky &= suspect.keys()
-    risks = [f"{n} has just failed a GPU pod, but the plan needs its room." for n in sorted(risky)]
-    return with_fields(
-        plan,
-        moves=plan.moves + [with_fields(move, sequence=None) for move in staying],
-        warnings=list(dict.fromkeys(warnings + plan.warnings + risks + slowdowns(snapshot, plan.moves))),
-        left=sorted(left, key=lambda blocker: (blocker.namespace or "", blocker.pod or "")),
-    )
+
+class _DrainPlanner:
+    """Finds targets for the pods that are to leave."""
+
+    def __init__(
+        self, snapshot: Snapshot, request: PlanRequest, moves: list[PlannedMove], expired: Callable[[], bool]
+    ) -> None:
+        """Changes the snapshot into the cluster as it will be when the first pod moves."""
+        self._snapshot, self._request, self._expired = snapshot, request, expired
+        _cordon(snapshot, request.nodes)
+        snapshot.honour_nominations()
+        preemptors = preemption.stuck_preemptors(snapshot, moves, request.holds)
+        free_own_holds(snapshot, request)
+        targets = Targets(snapshot, request)
+        if preemptors:
+            targets = targets.excluding(preemption.preempted_targets(snapshot, preemptors, moves, targets))
+        self.search = TargetSearch(snapshot, targets, Relations(snapshot, moves), preemptors)
+
+        self._suspect = quarantined(snapshot.ledger, request.now)
+        self._on_gpus = {new.uid for m in moves if (new := m.replacement) and any(map(is_gpu, new.requests))}
+        kept_off = dict.fromkeys(self._on_gpus, dict.fromkeys(self._suspect, _QUARANTINED))
+        self.healthy = targets.excluding(kept_off) if self._suspect and self._on_gpus else None
+        """The targets with GPU pods kept off quarantined nodes. None if that makes no difference."""
+
+    def move_all(self, blockers: list[Blocker]) -> Answer:
+        """Plans every move. Given `blockers`, it refuses, and adds any that a lack of room would raise."""
+        # A quarantined node is the last resort. If one is needed, its hold will test it.
+        search = self.search.to(self.healthy) if self.healthy else self.search
+        found, tried = search.run(self._expired)
+        if self.healthy and isinstance(found, Unsolved):
+            search = self.search
+            found, tried = search.run(self._expired)
+
+        if found is Unsolved.INFEASIBLE:
+            return self._without_room(blockers, tried)
+        if blockers:
+            return Infeasible(blockers)
+        if found is Unsolved.OUT_OF_TIME:
+            return OutOfTime()
+        improver = Improver(found, search.targets, self._request.policy, self._expired)
+        improver.consider(search, found)
+        best = avoid_slower_gpus(search, improver.best, self._request.policy, self._expired)
+        return Plan(best, optimal=improver.optimal)
+
+    def _without_room(self, blockers: list[Blocker], tried: Targets) -> Answer:
+        """Makes room with extra moves if the policy allows them and room is all that lacks, or refuses."""
+        answer: Answer = Infeasible([])
+        if self._request.policy.max_extra_moves and not blockers:
+            answer = plan_extra_moves(self.search, self._request, self._suspect, self._expired)
+        if not isinstance(answer, Infeasible) or self._request.policy.allow_partial:
+            return answer  # a partial plan words its own blockers
+        return Infeasible(blockers + explain(self.search.relations, self._snapshot, tried) + answer.blockers)
+
+    def finish(self, plan: Plan, staying: list[PlannedMove], warnings: list[str]) -> Plan:
+        """Returns the plan with the Wait and Skip pods appended, and with all of its warnings."""
+        gpu_targets = (m.target for m in plan.moves if m.replacement and m.replacement.uid in self._on_gpus)
+        risks = quarantine_warnings(self._suspect, gpu_targets) + slowdowns(self._snapshot, plan.moves)
+        moves = plan.moves + [with_fields(move, sequence=None) for move in staying]
+        return with_fields(plan, moves=moves, warnings=list(dict.fromkeys(warnings + plan.warnings + risks)))
 
 
 def _verdict(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> PlannedMove | Blocker:
     verdict = decide_move(pod, snapshot.objects, request)
-    if (
-        isinstance(verdict, PlannedMove)
-        and verdict.replacement
-        and (why := snapshot.unmodelled(verdict.replacement))
-    ):
-        return unmodelled_blocker(pod, why)
-    return verdict
+    new = verdict.replacement if isinstance(verdict, PlannedMove) else None
+    return unmodelled_blocker(pod, why) if new and (why := snapshot.unmodelled(new)) else verdict
+
+
+def _leaving_and_staying(moves: list[PlannedMove]) -> tuple[list[PlannedMove], list[PlannedMove]]:
+    stays = (Action.WAIT, Action.SKIP)
+    return [m for m in moves if m.action not in stays], [m for m in moves if m.action in stays]
 
 
 def _cordon(snapshot: Snapshot, sources: Sequence[str]) -> None:

@@ -21,17 +21,17 @@ class WorkBudget:
         self.complete &= self._left >= 0
         return self._left >= 0
 
-    def clock(self, size: int, free_looks: int = 0) -> Callable[[], bool]:
+    def clock(self, size: int, free_steps: int = 0) -> Callable[[], bool]:
         """The `expired` of one search among so many nodes and pods. No one search gets all the effort."""
-        looks = count(1 - free_looks)
+        steps = count(1 - free_steps)
 
         def expired() -> bool:
-            look = next(looks)
-            self.complete &= look * size <= _MOST_FOR_ONE_SEARCH
-            return look * size > _MOST_FOR_ONE_SEARCH or not self.spend(size if look > 0 else 0)
+            step = next(steps)
+            self.complete &= step * size <= _MOST_FOR_ONE_SEARCH
+            return step * size > _MOST_FOR_ONE_SEARCH or not self.spend(size if step > 0 else 0)
 
         return expired
 
-    def aside(self) -> "WorkBudget":
+    def fresh(self) -> "WorkBudget":
         """A fresh allowance, for work on which this one's proof does not rest."""
         return WorkBudget(self._expired)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 
 from msgspec.structs import replace
 
@@ -12,7 +11,9 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Relations, repelled_only
 from reberth.planner.assignment.shortlist import shortlist
 from reberth.planner.assignment.targets import Targets
-from reberth.solver.packing import Impossible, Packed, Problem, TimedOut, pack
+from reberth.planner.assignment.what_if import what_if
+from reberth.solver.packing import Packed, Problem, pack
+from reberth.solver.result import Unsolved
 
 
 def dimensions(pods: Sequence[PodInfo]) -> list[str]:
@@ -37,7 +38,7 @@ def problem_of(pods: Sequence[PodInfo], targets: Targets, *, spare_slots: int = 
 
 def assign(
     pods: Sequence[PodInfo], targets: Targets, expired: Callable[[], bool]
-) -> tuple[int, ...] | Impossible | TimedOut:
+) -> tuple[int, ...] | Unsolved:
     """A target for each pod, by resources and the rules that no move can change."""
     # A node at its pod limit has no slot for whatever else starts there: greedily try to leave one.
     if len(pods) ** 2 < len(targets.names):
@@ -52,27 +53,15 @@ def assign(
     return outcome.nodes if isinstance(outcome, Packed) else outcome
 
 
-def assign_apart(
-    snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
-) -> dict[int, int] | Impossible | TimedOut:
-    """A tighter bound than `assign`, by the steps' positions."""
-    problem = problem_apart(snapshot, targets, relations, expired)
-    outcome = problem if isinstance(problem, TimedOut) else pack(problem, expired)
-    wanting = [position for position, move in enumerate(relations.moves) if move.replacement]
-    return dict(zip(wanting, outcome.nodes, strict=True)) if isinstance(outcome, Packed) else outcome
-
-
 def problem_apart(
     snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
-) -> Problem | TimedOut:
+) -> Problem | Unsolved:
     """What any plan for these replacements, or for some of them, has to satisfy.
 
     It also keeps pods off the nodes from which a pod that stays repels them, and counts replicas that
     cannot share a node as wanting a resource of which the node has one.
     """
-    wanting = {
-        position: move.replacement for position, move in enumerate(relations.moves) if move.replacement
-    }
+    wanting = {position: new for position, move in enumerate(relations.moves) if (new := move.replacement)}
     problem = problem_of(list(wanting.values()), targets)
     allowed = {position: targets.allowed(new) for position, new in wanting.items()}
     by_kind = defaultdict(list)
@@ -80,12 +69,10 @@ def problem_apart(
         by_kind[relations.kinds[position]].append(position)
 
     columns: list[tuple[list[int], set[int]]] = []
-    with ExitStack() as stack:
-        for move in relations.moves:
-            stack.callback(snapshot.remove(move.pod.uid))
+    with what_if(snapshot, gone=(move.pod for move in relations.moves)):
         for members in by_kind.values():
             if expired():
-                return TimedOut()
+                return Unsolved.OUT_OF_TIME
             nodes = frozenset[int]().union(*(allowed[position] for position in members))
             places = _places(snapshot, targets, [wanting[position] for position in members], nodes)
             for position in members:

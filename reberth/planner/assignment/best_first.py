@@ -50,7 +50,7 @@ class BestFirst:
             if rank[-1] in allowed and all(map(ge, rank, least)):
                 yield rank
 
-    def move_in_turn(
+    def move_greedily(
         self, moves: Sequence[PlannedMove], snapshot: Snapshot, stack: ExitStack
     ) -> dict[str, str]:
         """Moves pods for as long as one can move: one that is stuck may be freed by a later one.

@@ -2,9 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
-
-from msgspec.structs import replace
 
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
@@ -18,6 +15,7 @@ from reberth.planner.assignment.assign import dimensions
 from reberth.planner.assignment.best_first import BestFirst
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.assignment.what_if import after_moves, what_if
 from reberth.planner.eligibility.detached import make_way
 from reberth.planner.eligibility.surge import in_its_own_way
 from reberth.planner.result import PlannedMove, blocker
@@ -51,6 +49,12 @@ def unmodelled_blocker(pod: PodInfo, why: Misfit) -> Blocker:
     return blocker(pod, Reason.NOT_MODELLED, f"{why.message}. {_BY_HAND}")
 
 
+def quarantine_warnings(suspect: frozenset[str], used: Iterable[str | None]) -> list[str]:
+    """Returns a warning for each quarantined node that a plan uses."""
+    names = sorted(suspect.intersection(used))
+    return [f"{name} has just failed a GPU pod, but the plan needs its room." for name in names]
+
+
 def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[Blocker]:
     """Blames the pods that have no room even alone; if there are none, those that best fit leaves over.
 
@@ -66,11 +70,8 @@ def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[
     wanting = sorted(
         relations.moves, key=lambda s: [-(s.replacement or s.pod).requests.get(r, 0) for r in resources]
     )
-    with ExitStack() as stack:
-        for move in relations.moves:
-            if move.replacement is None:
-                stack.callback(snapshot.remove(move.pod.uid))
-        placed = best_first.move_in_turn(wanting, snapshot, stack)
+    with what_if(snapshot, gone=(move.pod for move in relations.moves if not move.replacement)) as stack:
+        placed = best_first.move_greedily(wanting, snapshot, stack)
         when = " once the other pods have theirs" if placed else ""
         blockers = [
             _unplaced(move.pod, move.replacement, snapshot, targets, when, move.surge)
@@ -86,11 +87,7 @@ def left_behind(
 ) -> list[Blocker]:
     """Why each of the steps `left` is no part of a partial plan."""
     when = " once the other pods have theirs" if any(move.target for move in moved) else ""
-    with ExitStack() as stack:
-        for move in moved:
-            stack.callback(snapshot.remove(move.pod.uid))
-            if move.replacement:
-                stack.callback(snapshot.put(replace(move.replacement, node=move.target)))
+    with after_moves(snapshot, moved):
         return [_stays(move, snapshot, targets, when) for move in left]
 
 
@@ -118,9 +115,8 @@ def _unplaced(
     roomy = [slot.node.name for slot in slots if shortfall(new.requests, slot.free) is None]
     if not roomy:
         return _no_room(pod, new, targets, when)
-    undo = snapshot.remove(pod.uid)
-    verdicts = [snapshot.misfit(new, name) for name in roomy]
-    undo()
+    with what_if(snapshot, gone=[pod]):
+        verdicts = [snapshot.misfit(new, name) for name in roomy]
     if surge and None in verdicts:
         return in_its_own_way(pod, new, snapshot, roomy[verdicts.index(None)])
     return by_rule(pod, verdicts, f"no node that has room{when}")
@@ -129,7 +125,7 @@ def _unplaced(
 def _no_room(pod: PodInfo, new: PodInfo, targets: Targets, when: str) -> Blocker:
     if not targets.names:
         return blocker(pod, Reason.NO_OTHER_NODE, "has no other node to go to. Add a node.")
-    if threats := [verdict for _, verdict in sorted(targets.barred(new).items())]:
+    if threats := [verdict for _, verdict in sorted(targets.excluded(new).items())]:
         return by_rule(pod, threats, f"no node that has room{when}")
     slots = [targets.slot(index) for index in sorted(targets.allowed(new))]
     if not slots:

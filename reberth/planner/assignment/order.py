@@ -14,83 +14,83 @@ from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.assignment.assign import assign, assign_apart
+from reberth.planner.assignment.assign import assign, problem_apart
 from reberth.planner.assignment.best_first import BestFirst, Rank
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.symmetry import NodeLikeness, Symmetry
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.eligibility.detached import make_way
 from reberth.planner.result import PlannedMove
-from reberth.solver.packing import Impossible, TimedOut
+from reberth.solver.packing import pack
+from reberth.solver.result import Unsolved
 
-Route = dict[int, int | None]
+Assignment = dict[int, int | None]
 """The target of each step, both by position, in the order of the moves. None where no room is needed."""
 
-Found = Route | Impossible | TimedOut
 _Moves = Generator[bool, None, None]
 
 
-def find_route(
+def find_assignment(
     snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
-) -> Found:
+) -> Assignment | Unsolved:
     """Cheap tries and cheap proofs come before the full search. The world is left as it was."""
-    everyone = range(len(relations.moves))
-    relaxed = _pack(relations.moves, everyone, targets, expired)
-    if not isinstance(relaxed, dict) or not relations.groups:
+    relaxed = _pack(relations.moves, range(len(relations.moves)), targets, expired)
+    if isinstance(relaxed, Unsolved) or not relations.groups:
         return relaxed
-    search = _Search(snapshot, targets, relations, expired)
-    if route := search.follow(relaxed) or search.greedy():
-        return route
+    search = _OrderSearch(snapshot, targets, relations, expired)
+    if assignment := search.follow(relaxed) or search.greedy():
+        return assignment
 
-    tighter = assign_apart(snapshot, targets, relations, expired)
-    if not isinstance(tighter, dict):
+    problem = problem_apart(snapshot, targets, relations, expired)
+    tighter = problem if isinstance(problem, Unsolved) else pack(problem, expired)
+    if isinstance(tighter, Unsolved):
         return tighter
-    if route := search.follow({position: tighter.get(position) for position in everyone}):
-        return route
+    nodes = iter(tighter.nodes)
+    given = {p: next(nodes) if move.replacement else None for p, move in enumerate(relations.moves)}
+    if assignment := search.follow(given):
+        return assignment
     if len(relations.groups) > 1 or relations.plain:
         for group in relations.groups:
-            if not isinstance(alone := search.exhaust([group], []), dict):
+            if isinstance(alone := search.exhaust([group], []), Unsolved):
                 return alone
     return search.exhaust(relations.groups, relations.plain)
 
 
 def _pack(
     moves: Sequence[PlannedMove], positions: Iterable[int], targets: Targets, expired: Callable[[], bool]
-) -> Found:
+) -> Assignment | Unsolved:
     """By room alone, in the world as it is now."""
-    route: Route = dict.fromkeys(positions)
-    wanting = {position: new for position in route if (new := moves[position].replacement)}
+    assignment: Assignment = dict.fromkeys(positions)
+    wanting = {position: new for position in assignment if (new := moves[position].replacement)}
     nodes = assign(list(wanting.values()), targets, expired) if wanting else ()
-    if isinstance(nodes, Impossible | TimedOut):
-        return nodes
-    return route | dict(zip(wanting, nodes, strict=True))
+    return nodes if isinstance(nodes, Unsolved) else assignment | dict(zip(wanting, nodes, strict=True))
 
 
-class _Search:
+class _OrderSearch:
     def __init__(
         self, snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
     ) -> None:
         self._snapshot, self._targets, self._relations, self._expired = snapshot, targets, relations, expired
         self._moves = relations.moves
-        self._route: Route = {}
+        self._assigned: Assignment = {}
         self._used: dict[int, Rank] = {}
         self._best_first = BestFirst(self._replacements(range(len(self._moves))), targets)
 
-    def follow(self, given: Route) -> Route | None:
+    def follow(self, given: Assignment) -> Assignment | None:
         """Looks for an order in which to reach the given targets, and takes nothing back."""
         with ExitStack() as stack:
             if not self._descend(stack, given):
                 return None
-            return self._route | {position: given[position] for position in self._relations.plain}
+            return self._assigned | {position: given[position] for position in self._relations.plain}
 
-    def greedy(self) -> Route | None:
+    def greedy(self) -> Assignment | None:
         with ExitStack() as stack:
             if not self._descend(stack, None):
                 return None
             rest = _pack(self._moves, self._relations.plain, self._targets, lambda: True)
-            return self._route | rest if isinstance(rest, dict) else None
+            return self._assigned | rest if isinstance(rest, dict) else None
 
-    def exhaust(self, groups: Sequence[Sequence[int]], plain: Sequence[int]) -> Found:
+    def exhaust(self, groups: Sequence[Sequence[int]], plain: Sequence[int]) -> Assignment | Unsolved:
         ordered = [position for group in groups for position in group]
         likeness = self._symmetry.nodes_for(self._replacements(ordered), self._replacements(plain))
         free = {group[0] for group in groups if self._symmetry.order_is_free(group)}
@@ -100,24 +100,24 @@ class _Search:
         frames: list[_Moves] = []
         try:
             while not self._expired():
-                state = frozenset(Counter((roles[p], node) for p, node in self._route.items()).items())
+                state = frozenset(Counter((roles[p], node) for p, node in self._assigned.items()).items())
                 if state not in dead_ends:
                     dead_ends.add(state)  # a state that is met again has led nowhere
-                    left = [position for position in (*ordered, *plain) if position not in self._route]
+                    left = [position for position in (*ordered, *plain) if position not in self._assigned]
                     rest = _pack(self._moves, left, self._targets, self._expired)
-                    if isinstance(rest, TimedOut):
+                    if rest is Unsolved.OUT_OF_TIME:
                         return rest
                     if isinstance(rest, dict):
-                        if len(self._route) == len(ordered):
-                            return self._route | rest
-                        group = group_at[len(self._route)]
-                        turns = self._turns(group)[: 1 if group[0] in free else None]
-                        frames.append(self._placements(_one_of_each(turns, roles), None, likeness))
+                        if len(self._assigned) == len(ordered):
+                            return self._assigned | rest
+                        group = group_at[len(self._assigned)]
+                        positions = self._next_moves(group)[: 1 if group[0] in free else None]
+                        frames.append(self._placements(_one_of_each(positions, roles), None, likeness))
                 while frames and not next(frames[-1], False):
                     frames.pop()
                 if not frames:
-                    return Impossible()
-            return TimedOut()
+                    return Unsolved.INFEASIBLE
+            return Unsolved.OUT_OF_TIME
         finally:
             for frame in reversed(frames):
                 frame.close()
@@ -133,42 +133,42 @@ class _Search:
         queue = move.sequence if self._relations.behind else None
         return self._relations.kinds[position], allowed, queue, None if order_is_free else move.pod.node
 
-    def _descend(self, stack: ExitStack, given: Route | None) -> bool:
+    def _descend(self, stack: ExitStack, given: Assignment | None) -> bool:
         for group in self._relations.groups:
             roles = {p: (self._role(p, False), given[p] if given else None) for p in group}
             for _ in group:
-                placements = self._placements(_one_of_each(self._turns(group), roles), given, None)
+                placements = self._placements(_one_of_each(self._next_moves(group), roles), given, None)
                 stack.callback(placements.close)
                 if (given is None and self._expired()) or not next(placements, False):
                     return False
         return True
 
-    def _turns(self, group: Sequence[int]) -> list[int]:
+    def _next_moves(self, group: Sequence[int]) -> list[int]:
         """The steps that may come next. A terminating pod can go at any moment, so nothing may lean on it."""
-        left = [position for position in group if position not in self._route]
+        left = [position for position in group if position not in self._assigned]
         leaving = [position for position in left if self._moves[position].pod.terminating]
         behind = self._relations.behind
-        left = [p for p in left if p not in behind or all(other in self._route for other in behind[p])]
+        left = [p for p in left if p not in behind or all(other in self._assigned for other in behind[p])]
         return leaving[:1] or sorted(left, key=lambda position: bool(self._moves[position].replacement))
 
     def _placements(
-        self, turns: Iterable[int], given: Mapping[int, int | None] | None, likeness: NodeLikeness | None
+        self, positions: Iterable[int], given: Mapping[int, int | None] | None, likeness: NodeLikeness | None
     ) -> _Moves:
         """Makes each possible next move in turn, and takes it back when resumed or closed."""
-        for position in turns:
+        for position in positions:
             move = self._moves[position]
             with ExitStack() as stack:
                 stack.callback(make_way(self._snapshot, move.pod, surge=move.surge))
-                stack.callback(self._route.pop, position, None)
+                stack.callback(self._assigned.pop, position, None)
                 if (new := move.replacement) is None:
-                    self._route[position] = None
+                    self._assigned[position] = None
                     yield True
                     continue
                 for index in self._fitting(new, given[position] if given else None, likeness):
                     undo = self._snapshot.put(replace(new, node=self._targets.names[index]))
                     bring_back = self._snapshot.remove(move.pod.uid)  # after a surge
                     before = self._used.get(index)
-                    self._route[position], self._used[index] = index, self._best_first.rank(index)
+                    self._assigned[position], self._used[index] = index, self._best_first.rank(index)
                     try:
                         yield True
                     finally:
@@ -191,9 +191,9 @@ class _Search:
         return [new for position in positions if (new := self._moves[position].replacement)]
 
 
-def _one_of_each(turns: Iterable[int], roles: Mapping[int, Hashable]) -> Iterator[int]:
+def _one_of_each(positions: Iterable[int], roles: Mapping[int, Hashable]) -> Iterator[int]:
     seen = set()
-    for position in turns:
+    for position in positions:
         if roles[position] not in seen:
             seen.add(roles[position])
             yield position

@@ -6,7 +6,6 @@ Its GpuProfile does not count, since its scheduler may preempt on a model that i
 """
 
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from contextlib import ExitStack
 from math import inf
 
 from msgspec.structs import replace
@@ -15,7 +14,8 @@ from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.assignment.targets import Bars, Targets
+from reberth.planner.assignment.targets import Exclusions, Targets
+from reberth.planner.assignment.what_if import what_if
 from reberth.planner.result import PlannedMove
 
 RULE = "WouldBePreempted"
@@ -25,15 +25,8 @@ def with_contenders(ledger: Ledger, pods: Sequence[PodInfo]) -> list[PodInfo]:
     """The pods whose objects a plan for these needs: they, and waiting ones with claims or affinity terms."""
     lowest = min((pod.priority for pod in pods), default=inf)
     waiting = (pod for pod in ledger.waiting.values() if pod.priority > lowest and pod.preempts)
-    return [
-        *pods,
-        *(
-            replace(pod, owner=None)
-            for pod in waiting
-            if not pod.gates
-            and (pod.volumes.claims or pod.volumes.ephemeral or pod.affinity or pod.anti_affinity)
-        ),
-    ]
+    linked = (p for p in waiting if p.volumes.claims or p.volumes.ephemeral or p.affinity or p.anti_affinity)
+    return [*pods, *(replace(pod, owner=None) for pod in linked if not pod.gates)]
 
 
 def contenders(snapshot: Snapshot, above: int) -> list[PodInfo]:
@@ -43,119 +36,107 @@ def contenders(snapshot: Snapshot, above: int) -> list[PodInfo]:
     for pod in sorted(waiting, key=lambda pod: pod.key):
         if not (pod.gates or pod.terminating or pod.nominated or snapshot.unmodelled(pod)):
             sort = pod.namespace, pod.priority, frozenset(pod.requests.items()), frozenset(pod.labels.items())
-            rules = (
-                snapshot.shape(pod),
-                pod.affinity,
-                pod.anti_affinity,
-                pod.spread,
-                pod.host_ports,
-                pod.volumes,
-            )
-            found.setdefault((sort, rules), pod)
+            rules = pod.affinity, pod.anti_affinity, pod.spread, pod.host_ports, pod.volumes
+            found.setdefault((sort, snapshot.shape(pod), rules), pod)
     return list(found.values())
 
 
-def could_use(snapshot: Snapshot, rival: PodInfo, node: str, yielding: Collection[str] = ()) -> bool:
+def could_use(snapshot: Snapshot, waiting: PodInfo, node: str, yielding: Collection[str] = ()) -> bool:
     """By fixed rules and by room, once the pods of lower priority and those named have gone."""
     slot = snapshot.ledger.slots[node]
-    lower = [pod for pod in slot.pods.values() if pod.priority < rival.priority or pod.uid in yielding]
-    return snapshot.fixed_misfit(rival, slot.node, any_model=True) is None and all(
+    lower = [pod for pod in slot.pods.values() if pod.priority < waiting.priority or pod.uid in yielding]
+    return snapshot.fixed_misfit(waiting, slot.node, any_model=True) is None and all(
         needed <= slot.free.get(resource, 0) + sum(pod.requests.get(resource, 0) for pod in lower)
-        for resource, needed in rival.requests.items()
+        for resource, needed in waiting.requests.items()
     )
 
 
-def is_stuck(snapshot: Snapshot, rival: PodInfo) -> bool:
-    return all(_victims(snapshot, rival, node) is None for node in list(snapshot.ledger.slots))
+def is_stuck(snapshot: Snapshot, waiting: PodInfo) -> bool:
+    return all(_victims(snapshot, waiting, node) is None for node in list(snapshot.ledger.slots))
 
 
-def preemptor(snapshot: Snapshot, rivals: Iterable[PodInfo], bound: PodInfo) -> PodInfo | None:
+def preemptor(snapshot: Snapshot, preemptors: Iterable[PodInfo], bound: PodInfo) -> PodInfo | None:
     """The first of them that would choose this pod, which is in the world, as a victim."""
-    for rival in rivals:
+    for waiting in preemptors:
         if (
-            rival.priority > bound.priority
-            and bound.uid in (_victims(snapshot, rival, bound.node or "") or ())
-            and all(snapshot.misfit(rival, node, any_model=True) for node in snapshot.ledger.slots)
+            waiting.priority > bound.priority
+            and bound.uid in (_victims(snapshot, waiting, bound.node or "") or ())
+            and all(snapshot.misfit(waiting, node, any_model=True) for node in snapshot.ledger.slots)
         ):
-            return rival
+            return waiting
     return None
 
 
-def threat(rival: PodInfo, bound: PodInfo) -> Misfit:
-    priorities = f"priority {rival.priority} against {bound.priority}"
-    return Misfit(RULE, f"would be preempted by the waiting pod {rival.key}, at {priorities}")
+def threat(waiting: PodInfo, bound: PodInfo) -> Misfit:
+    priorities = f"priority {waiting.priority} against {bound.priority}"
+    return Misfit(RULE, f"would be preempted by the waiting pod {waiting.key}, at {priorities}")
 
 
-def stuck_rivals(snapshot: Snapshot, moves: Sequence[PlannedMove], holds: Collection[str]) -> list[PodInfo]:
+def stuck_preemptors(
+    snapshot: Snapshot, moves: Sequence[PlannedMove], holds: Collection[str]
+) -> list[PodInfo]:
     """The stuck pods for which these moves may open a way. The drain's own holds are still in the world."""
     new = [move.replacement for move in moves if move.replacement]
     if not new:
         return []
-    moving = [*new, *(move.pod for move in moves)]
-    held = {
-        hold.node for uid in holds if (hold := snapshot.ledger.pods.get(uid))
-    } & snapshot.ledger.slots.keys()
+    pods, moving = snapshot.ledger.pods, [*new, *(move.pod for move in moves)]
+    held = {pods[uid].node for uid in holds if uid in pods} & snapshot.ledger.slots.keys()
     return [
-        rival
-        for rival in contenders(snapshot, min(pod.priority for pod in new))
-        if any(could_use(snapshot, rival, node, holds) for node in held if node)
-        or any(snapshot.interacts(rival, pod) for pod in moving)
-        if is_stuck(snapshot, rival)
+        waiting
+        for waiting in contenders(snapshot, min(pod.priority for pod in new))
+        if any(could_use(snapshot, waiting, node, holds) for node in held if node)
+        or any(snapshot.interacts(waiting, pod) for pod in moving)
+        if is_stuck(snapshot, waiting)
     ]
 
 
-def threatened(
-    snapshot: Snapshot, rivals: Sequence[PodInfo], moves: Sequence[PlannedMove], targets: Targets
-) -> Bars:
+def preempted_targets(
+    snapshot: Snapshot, preemptors: Sequence[PodInfo], moves: Sequence[PlannedMove], targets: Targets
+) -> Exclusions:
     """The targets on which a replacement would be preempted even if no other joined it."""
-    coveted = [name for name in targets.names if any(could_use(snapshot, rival, name) for rival in rivals)]
-    bars: dict[str, dict[str, Misfit]] = {}
-    with ExitStack() as stack:
-        for move in moves:
-            stack.callback(snapshot.remove(move.pod.uid))
+    contested = [name for name in targets.names if any(could_use(snapshot, pod, name) for pod in preemptors)]
+    exclusions: dict[str, dict[str, Misfit]] = {}
+    with what_if(snapshot, gone=(move.pod for move in moves)):
         for new in (move.replacement for move in moves if move.replacement):
-            for name in coveted:
+            for name in contested:
                 if targets.objection(new, name) or shortfall(new.requests, snapshot.ledger.slots[name].free):
                     continue
                 bound = replace(new, node=name)
-                undo = snapshot.put(bound)
-                if rival := preemptor(snapshot, rivals, bound):
-                    bars.setdefault(new.uid, {})[name] = threat(rival, bound)
-                undo()
-    return bars
+                with what_if(snapshot, bound=[bound]):
+                    if waiting := preemptor(snapshot, preemptors, bound):
+                        exclusions.setdefault(new.uid, {})[name] = threat(waiting, bound)
+    return exclusions
 
 
-def ways_around(snapshot: Snapshot, rivals: Sequence[PodInfo], moves: Sequence[PlannedMove]) -> list[Bars]:
+def ways_to_avoid(
+    snapshot: Snapshot, preemptors: Sequence[PodInfo], moves: Sequence[PlannedMove]
+) -> list[Exclusions]:
     """Empty if no replacement of this plan is preempted. Otherwise each parts the pods on one such target."""
+    if not preemptors:
+        return []
     bound = [replace(move.replacement, node=move.target) for move in moves if move.replacement]
-    with ExitStack() as stack:
-        for move in moves:
-            stack.callback(snapshot.remove(move.pod.uid))
+    with what_if(snapshot, gone=(move.pod for move in moves), bound=bound):
         for pod in bound:
-            stack.callback(snapshot.put(pod))
-        for pod in bound:
-            if rival := preemptor(snapshot, rivals, pod):
+            if waiting := preemptor(snapshot, preemptors, pod):
                 beside = [other for other in bound if other.node == pod.node and other is not pod]
-                return [{one.uid: {pod.node or "": threat(rival, pod)}} for one in (pod, *beside)]
+                return [{one.uid: {pod.node or "": threat(waiting, pod)}} for one in (pod, *beside)]
     return []
 
 
-def _victims(snapshot: Snapshot, rival: PodInfo, node: str) -> set[str] | None:
+def _victims(snapshot: Snapshot, waiting: PodInfo, node: str) -> set[str] | None:
     """As the scheduler picks them: it clears all of lower priority, and puts back those that it can."""
-    if not could_use(snapshot, rival, node):
+    if not could_use(snapshot, waiting, node):
         return None
-    lower = [pod for pod in snapshot.ledger.slots[node].pods.values() if pod.priority < rival.priority]
+    lower = [pod for pod in snapshot.ledger.slots[node].pods.values() if pod.priority < waiting.priority]
     # Among equals the latest to start is put back last, and that is a replacement.
     lower.sort(key=lambda pod: (-pod.priority, pod.phase != "Running", pod.uid))
     victims = set()
-    with ExitStack() as stack:
-        for pod in lower:
-            stack.callback(snapshot.remove(pod.uid))
-        if snapshot.misfit(rival, node, any_model=True):
+    with what_if(snapshot, gone=lower):
+        if snapshot.misfit(waiting, node, any_model=True):
             return None
         for pod in lower:
             undo = snapshot.put(pod)
-            if snapshot.misfit(rival, node, any_model=True):
+            if snapshot.misfit(waiting, node, any_model=True):
                 undo()
                 victims.add(pod.uid)
     return victims

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Partition, Relations, repelled_only
+from reberth.planner.assignment.what_if import what_if
 from reberth.planner.eligibility.detached import as_detached, make_way
 from reberth.planner.result import PlannedMove
 
@@ -56,9 +57,7 @@ def _sensitive(
     moves = relations.moves
     moving = [position for position in group if position in bound]
     found = set()
-    with ExitStack() as stack:  # what repels is worst with every old and every new pod there
-        for position in moving:
-            stack.callback(snapshot.put(bound[position]))
+    with what_if(snapshot, bound=(bound[p] for p in moving)):  # the worst case for anti-affinity and ports
         for position in moving:
             with ExitStack() as own:
                 own.callback(make_way(snapshot, moves[position].pod, surge=moves[position].surge))
@@ -69,9 +68,7 @@ def _sensitive(
     drawn = [p for p in moving if p not in found and (bound[p].affinity or bound[p].spread)]
     if len(group) > _MOST_COMPARED:
         return found.union(drawn)
-    with ExitStack() as stack:
-        for position in group:
-            stack.callback(snapshot.remove(moves[position].pod.uid))
+    with what_if(snapshot, gone=(moves[position].pod for position in group)):
         for position in drawn:
             linked = (pod for p in relations.linked(position) for pod in (moves[p].pod, bound.get(p)))
             others = [pod for pod in linked if pod and pod.node]
@@ -99,7 +96,5 @@ def _worst_cases(
 
 
 def _fits(snapshot: Snapshot, pod: PodInfo, beside: Iterable[PodInfo]) -> bool:
-    with ExitStack() as stack:
-        for other in beside:
-            stack.callback(snapshot.put(other))
+    with what_if(snapshot, bound=beside):
         return snapshot.misfit(replace(pod, node=None), pod.node or "") is None

@@ -7,7 +7,7 @@ from typing import Self
 from reberth.model.ledger import Slot
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
-from reberth.model.selectors import NodeTerm, Selector
+from reberth.model.selectors import NodeTerm
 from reberth.placement.rules.fit import Misfit, shortfall
 from reberth.placement.rules.volumes.claims import Claims
 from reberth.placement.snapshot import Snapshot
@@ -15,7 +15,7 @@ from reberth.planner.request import PlanRequest
 
 _HOSTNAME = "kubernetes.io/hostname"
 
-Bars = Mapping[str, Mapping[str, Misfit]]
+Exclusions = Mapping[str, Mapping[str, Misfit]]
 """By a replacement's UID, the nodes that it may not use, each with the cause."""
 
 
@@ -23,11 +23,8 @@ class Targets:
     """The nodes that are not being drained, numbered by name as the search wants them."""
 
     def __init__(self, snapshot: Snapshot, request: PlanRequest) -> None:
-        self._snapshot = snapshot
-        self._request = request
-        self._required = request.policy.required_targets
-        self._preference = request.policy.preferred_targets
-        self._bars: Bars = {}
+        self._snapshot, self._request = snapshot, request
+        self._exclusions: Exclusions = {}
         self._confined: frozenset[str] = frozenset()
         self._avoided: Mapping[str, frozenset[str]] = {}
         sources = set(request.nodes)
@@ -35,15 +32,15 @@ class Targets:
 
     def _number(self, names: Iterable[str]) -> None:
         self.names = sorted(names)
-        slots, preference = self._snapshot.ledger.slots, self._preference
+        slots, preference = self._snapshot.ledger.slots, self._request.policy.preferred_targets
         self._nodes = nodes = [slots[name].node for name in self.names]
-        self.usable = _usable(nodes, self._request, self._required)
+        self.usable = _usable(nodes, self._request)
         self.preferred = frozenset(
             [i for i, node in enumerate(nodes) if preference.matches(node.labels)] if preference else ()
         )
         self._allowed: dict[Hashable, frozenset[int]] = {}
-        self._favoured: dict[frozenset[int], frozenset[int]] = {}
-        self._unbarred: dict[str, frozenset[int]] = {}
+        self._only_preferred: dict[frozenset[int], frozenset[int]] = {}
+        self._remaining: dict[str, frozenset[int]] = {}
         self._off_models: dict[tuple[frozenset[int], frozenset[str]], frozenset[int]] = {}
 
     def only(self, indices: Iterable[int]) -> Self:
@@ -71,12 +68,16 @@ class Targets:
         other._avoided = models
         return other
 
-    def barring(self, bars: Bars) -> Self:
+    def excluding(self, exclusions: Exclusions) -> Self:
         """These targets, less some for single pods."""
         other = copy(self)
-        other._bars = {uid: {**self._bars.get(uid, {}), **bars.get(uid, {})} for uid in {*self._bars, *bars}}
-        other._unbarred = {}
+        merged = {uid: {**self._exclusions.get(uid, {}), **more} for uid, more in exclusions.items()}
+        other._exclusions = {**self._exclusions, **merged}
+        other._remaining = {}
         return other
+
+    def preferred_names(self) -> set[str]:
+        return {self.names[index] for index in self.preferred}
 
     def slot(self, index: int) -> Slot:
         return self._snapshot.ledger.slots[self.names[index]]
@@ -96,26 +97,22 @@ class Targets:
             nodes = self._off_models[key]
         if pod.uid not in self._confined:
             return nodes
-        if nodes not in self._favoured:
-            self._favoured[nodes] = nodes & self.preferred
-        return self._favoured[nodes]
+        if nodes not in self._only_preferred:
+            self._only_preferred[nodes] = nodes & self.preferred
+        return self._only_preferred[nodes]
 
     def _open_to(self, pod: PodInfo) -> frozenset[int]:
         shape = self._snapshot.shape(pod)
-        if shape not in self._allowed:
-            self._allowed[shape] = frozenset(self._snapshot.admitting(pod, self._nodes, self.usable))
-        if not (barred := self._bars.get(pod.uid)):
-            return self._allowed[shape]
-        if pod.uid not in self._unbarred:
-            self._unbarred[pod.uid] = frozenset(
-                i for i in self._allowed[shape] if self.names[i] not in barred
-            )
-        return self._unbarred[pod.uid]
+        if (nodes := self._allowed.get(shape)) is None:
+            nodes = self._allowed[shape] = frozenset(self._snapshot.admitting(pod, self._nodes, self.usable))
+        if not (excluded := self._exclusions.get(pod.uid)):
+            return nodes
+        if pod.uid not in self._remaining:
+            self._remaining[pod.uid] = frozenset(i for i in nodes if self.names[i] not in excluded)
+        return self._remaining[pod.uid]
 
     def objection(self, pod: PodInfo, name: str) -> Misfit | None:
-        return _objection(self._snapshot, self._request, self._required, pod, name) or self.barred(pod).get(
-            name
-        )
+        return objection(self._snapshot, self._request, pod, name) or self.excluded(pod).get(name)
 
     def room_on_wrong_models(self, pod: PodInfo) -> list[Misfit]:
         """A verdict for each node that has room for the pod, and that only its GpuProfile keeps it off."""
@@ -128,17 +125,19 @@ class Targets:
             and not snapshot.fixed_misfit(pod, slot.node, any_model=True)
         ]
 
-    def barred(self, pod: PodInfo) -> Mapping[str, Misfit]:
-        return self._bars.get(pod.uid, {})
+    def excluded(self, pod: PodInfo) -> Mapping[str, Misfit]:
+        return self._exclusions.get(pod.uid, {})
 
 
-def objection(snapshot: Snapshot, request: PlanRequest, pod: PodInfo, name: str) -> Misfit | None:
-    """Stricter than the scheduler: a pod that tolerates a sick or cordoned node is not sent there."""
-    return _objection(snapshot, request, request.policy.required_targets, pod, name)
+def free_own_holds(snapshot: Snapshot, request: PlanRequest) -> None:
+    """Removes the holds of the request's earlier plans from the snapshot, so that their room can be used."""
+    for uid in request.holds:
+        snapshot.remove(uid)
 
 
-def _usable(nodes: Sequence[NodeInfo], request: PlanRequest, required: Selector | None) -> list[int]:
-    """The positions at which `_objection` leaves the answer to the pod's own rules."""
+def _usable(nodes: Sequence[NodeInfo], request: PlanRequest) -> list[int]:
+    """Returns the indices of the nodes for which `objection` leaves the answer to the pod's own rules."""
+    required = request.policy.required_targets
     return [
         index
         for index, node in enumerate(nodes)
@@ -148,10 +147,9 @@ def _usable(nodes: Sequence[NodeInfo], request: PlanRequest, required: Selector 
     ]
 
 
-def _objection(
-    snapshot: Snapshot, request: PlanRequest, required: Selector | None, pod: PodInfo, name: str
-) -> Misfit | None:
-    node = snapshot.ledger.slots[name].node
+def objection(snapshot: Snapshot, request: PlanRequest, pod: PodInfo, name: str) -> Misfit | None:
+    """Returns why the node is no target for the pod. No toleration opens a cordoned or NotReady node."""
+    node, required = snapshot.ledger.slots[name].node, request.policy.required_targets
     if required and not required.matches(node.labels):
         return Misfit("TargetsRequired", "is kept off nodes that do not match targets.required")
     if node.unschedulable:

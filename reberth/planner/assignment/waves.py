@@ -5,20 +5,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace as with_fields
 
-from msgspec.structs import replace
-
 from reberth.placement.rules.fit import shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.sequences import in_sequences
+from reberth.planner.assignment.what_if import after_moves
 from reberth.planner.result import PlannedMove
-
-
-def carry_out(snapshot: Snapshot, move: PlannedMove, stack: ExitStack) -> None:
-    """The stack undoes it."""
-    stack.callback(snapshot.remove(move.pod.uid))
-    if move.replacement:
-        stack.callback(snapshot.put(replace(move.replacement, node=move.target)))
 
 
 def in_waves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove]:
@@ -33,8 +25,7 @@ def in_waves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMo
             for move in in_sequences(snapshot, Relations(snapshot, wave), targets):
                 sequence = None if move.sequence is None else taken + move.sequence
                 result.append(with_fields(move, wave=number, sequence=sequence))
-            for move in wave:
-                carry_out(snapshot, move, stack)
+            stack.enter_context(after_moves(snapshot, wave))
             number += 1
     return result
 

@@ -18,12 +18,12 @@ from reberth.planner.eligibility.detached import make_way
 from reberth.planner.eligibility.protected import caution
 from reberth.planner.eligibility.sources import belongs_to_node, is_hold
 from reberth.planner.request import PlanRequest
-from reberth.planner.result import PlannedMove, blocker
-from reberth.solver.min_moves import Mover, Resident
-from reberth.solver.packing.problem import Row
+from reberth.planner.result import Plan, PlannedMove, blocker
+from reberth.solver.min_moves.problem import PodNeeds, RunningPod
+from reberth.solver.packing import Row
 
 
-class Extras:
+class MovablePods:
     """Nodes are numbered as in `targets`. A pod is triaged only when the search wants to move it."""
 
     def __init__(
@@ -41,13 +41,10 @@ class Extras:
         """
         self._may_slow = may_slow
         self._slower: dict[str, frozenset[str]] = {}
-        self.snapshot, self.request, self.targets = (
-            snapshot,
-            request,
-            Targets(snapshot, request).avoiding(self._slower),
-        )
+        self.snapshot, self.request, self.wanting = snapshot, request, wanting
+        self.targets = Targets(snapshot, request).avoiding(self._slower)
         self._given = [PlannedMove(s.pod, s.action, s.replacement, surge=s.surge) for s in moves]
-        self.ceiling = min((pod.priority for pod in wanting), default=None)
+        self.top_priority = min((pod.priority for pod in wanting), default=None)
         """No extra has a higher priority, whichever of those pods it turns out to make room for."""
         self._namespaces = movable_in(snapshot.objects)
         self._slots = [snapshot.ledger.slots[name] for name in self.targets.names]
@@ -56,7 +53,7 @@ class Extras:
         self.gpu_kinds = sorted(filter(is_gpu, known), key=lambda r: (r not in asked, r != GPU, r)) or [GPU]
         self.resources = [*self.gpu_kinds, *sorted(known.difference(self.gpu_kinds))]
         self._sizes: dict[int, tuple[Row, int]] = {}
-        self._neighbours: dict[str, list[Resident]] = {}
+        self._neighbours: dict[str, list[RunningPod]] = {}
         self._reviews: dict[frozenset[str], Review] = {}
         self.moves: dict[str, PlannedMove] = {}
         """By UID, for the pods that have passed triage."""
@@ -71,7 +68,7 @@ class Extras:
         usable, nothing = set(self.targets.usable), self.row({})
         return [room if node in usable else nothing for node, room in enumerate(rooms)]
 
-    def residents(self, node: int) -> list[Resident]:
+    def pods_on(self, node: int) -> list[RunningPod]:
         slot, request = self._slots[node], self.request
         if slot.node.unschedulable or slot.node.name in request.avoid:
             return []
@@ -79,29 +76,28 @@ class Extras:
         for uid, pod in slot.pods.items():
             if (
                 consents(pod, self._namespaces)
-                and (self.ceiling is None or pod.priority <= self.ceiling)
+                and (self.top_priority is None or pod.priority <= self.top_priority)
                 and not (
                     pod.terminating or uid in request.pinned or (pod.nominated and pod.phase == "Pending")
                 )
                 and not (belongs_to_node(pod) or is_hold(pod, request.operator_namespace))
             ):
-                # Decoding shares equal requests, and the slot keeps them alive.
+                # Requests are keyed by identity: decoding shares equal ones, and the slot keeps them alive.
                 if (known := self._sizes.get(id(pod.requests))) is None:
                     size = self.row(pod.requests)
                     known = self._sizes[id(pod.requests)] = size, sum(size[: len(self.gpu_kinds)])
-                found.append(Resident(known[0], uid, node, known[1]))
+                found.append(RunningPod(known[0], uid, node, known[1]))
         return found
 
     @cached_property
-    def everyone(self) -> list[Resident]:
-        return [pod for node in range(len(self._slots)) for pod in sorted(self.residents(node))]
+    def everyone(self) -> list[RunningPod]:
+        return [pod for node in range(len(self._slots)) for pod in sorted(self.pods_on(node))]
 
-    def mover(self, resident: Resident) -> Mover | None:
+    def needs_of(self, running: RunningPod) -> PodNeeds | None:
         """A replacement that is smaller than its pod counts as no smaller."""
-        pod = self.snapshot.ledger.pods[resident.key]
-        if (
-            why_not := caution(pod, ())
-        ) and why_not.reason == Reason.DO_NOT_DISRUPT:  # whatever a pod rule says
+        pod = self.snapshot.ledger.pods[running.key]
+        why_not = caution(pod, ())
+        if why_not and why_not.reason == Reason.DO_NOT_DISRUPT:  # whatever a pod rule says
             cause = why_not.message.rpartition(". ")[0]
             return self._stays(blocker(pod, why_not.reason, f"{cause}. Remove that, if it may make room."))
         move = decide_move(pod, self.snapshot.objects, self.request)
@@ -115,37 +111,37 @@ class Extras:
         self.moves[pod.uid] = move
         if self.review([pod.uid]).blockers:
             return None
-        mover = self.mover_of(move.replacement, move)
-        return mover._replace(need=tuple(map(max, mover.need, resident.size)))
+        needs = self.replacement_needs(move.replacement, move)
+        return needs._replace(size=tuple(map(max, needs.size, running.size)))
 
-    def mover_of(self, new: PodInfo, move: PlannedMove | None = None) -> Mover:
+    def replacement_needs(self, new: PodInfo, move: PlannedMove | None = None) -> PodNeeds:
         if move and self._may_slow is not None and move.pod.uid not in self._may_slow:
             self._slower[new.uid] = self.snapshot.models.slower(new, move.pod.node)
         need, allowed = self.row(new.requests), self.targets.allowed(new)
         if new.requests.keys() - self.resources:
-            return Mover(need, frozenset())
+            return PodNeeds(need, frozenset())
         if not self.snapshot.depends_on_neighbours(new):
-            return Mover(need, allowed)
+            return PodNeeds(need, allowed)
         undo = make_way(self.snapshot, move.pod, surge=move.surge) if move else None
-        bodiless, names = replace(new, requests=dict.fromkeys(new.requests, 0)), self.targets.names
-        welcome = frozenset(node for node in allowed if self.snapshot.misfit(bodiless, names[node]) is None)
+        sizeless, names = replace(new, requests=dict.fromkeys(new.requests, 0)), self.targets.names
+        accepting = frozenset(node for node in allowed if self.snapshot.misfit(sizeless, names[node]) is None)
         if undo:
             undo()
-        if len(welcome) == len(allowed):
-            return Mover(need, allowed)
+        if len(accepting) == len(allowed):
+            return PodNeeds(need, allowed)
         own = move.pod.uid if move else None
         others = [pod for s in self._given if s.pod.uid != own for pod in (s.pod, s.replacement) if pod]
         may_change = any(self.snapshot.interacts(new, pod) for pod in others) or any(
             pod.key != own for pod in self.neighbours(new)
         )
-        return Mover(need, allowed, welcome) if may_change else Mover(need, welcome)
+        return PodNeeds(need, allowed, accepting) if may_change else PodNeeds(need, accepting)
 
-    def neighbours(self, new: PodInfo) -> list[Resident]:
+    def neighbours(self, new: PodInfo) -> list[RunningPod]:
         """The pods that may move, and whose place bears on where this one fits."""
         if new.uid not in self._neighbours:
             pods, interacts = self.snapshot.ledger.pods, self.snapshot.interacts
-            minds = self.snapshot.depends_on_neighbours(new)
-            found = [pod for pod in self.everyone if interacts(new, pods[pod.key])] if minds else []
+            depends = self.snapshot.depends_on_neighbours(new)
+            found = [pod for pod in self.everyone if interacts(new, pods[pod.key])] if depends else []
             self._neighbours[new.uid] = found
         return self._neighbours[new.uid]
 
@@ -158,6 +154,10 @@ class Extras:
             self.objections += found.blockers
         return self._reviews[key]
 
-    def _stays(self, why: Blocker) -> Mover | None:
+    def count_in(self, plan: Plan) -> int:
+        """Returns the number of extra moves in the plan."""
+        return sum(move.pod.uid in self.moves for move in plan.moves)
+
+    def _stays(self, why: Blocker) -> PodNeeds | None:
         self.objections.append(why)
         return None

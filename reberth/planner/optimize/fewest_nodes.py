@@ -11,19 +11,16 @@ from dataclasses import dataclass
 from operator import add, ge, sub
 
 from reberth.planner.assignment.assign import problem_apart
-from reberth.planner.assignment.attempt import Attempt
 from reberth.planner.assignment.symmetry import Symmetry
+from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.result import PlannedMove
 from reberth.planner.work_budget import WorkBudget
-from reberth.solver.packing import Problem, TimedOut
-from reberth.solver.packing.bounds import demands_of
-from reberth.solver.packing.nodes import nodes_of
-from reberth.solver.packing.problem import Row
-from reberth.solver.packing.shapes import shapes_of
+from reberth.solver.packing import Problem, Row, demands_of, nodes_of, shapes_of
+from reberth.solver.result import Unsolved
 
 
 @dataclass(frozen=True)
-class _Node:
+class _Receiver:
     index: int
     supply: Row
     """Places and usable room: for all the pods, and then for each set of pods with the same allowed nodes."""
@@ -34,36 +31,34 @@ def receivers(moves: Sequence[PlannedMove]) -> int:
     return len({move.target for move in moves if move.target})
 
 
-def on_fewer_nodes(attempt: Attempt, than: int, work: WorkBudget) -> list[PlannedMove] | None:
+def on_fewer_nodes(search: TargetSearch, than: int, work: WorkBudget) -> list[PlannedMove] | None:
     """The plan with the fewest receiving nodes that was found, if they are fewer than `than`."""
-    size = len(attempt.targets.names) + len(attempt.relations.moves)
+    size = len(search.targets.names) + len(search.relations.moves)
     if than <= 1 or not work.spend(5 * size):
         return None
-    problem = problem_apart(
-        attempt.snapshot, attempt.targets, attempt.relations, lambda: not work.spend(size)
-    )
-    if isinstance(problem, TimedOut) or not work.spend(size * len(set(problem.allowed or ()))):
+    problem = problem_apart(search.snapshot, search.targets, search.relations, lambda: not work.spend(size))
+    if isinstance(problem, Unsolved) or not work.spend(size * len(set(problem.allowed or ()))):
         return None
-    demand, nodes = _survey(attempt, problem)
+    demand, nodes = _demand_and_supply(search, problem)
     best = None
 
-    def works(chosen: Sequence[_Node]) -> bool:
+    def works(chosen: Sequence[_Receiver]) -> bool:
         nonlocal best, than
         if not chosen or not all(map(ge, _total(chosen), demand)):
             return False
-        moves = attempt.to(attempt.targets.only(node.index for node in chosen)).within(work)
-        if moves is not None and receivers(moves) < than:
+        moves = search.to(search.targets.only(node.index for node in chosen)).within(work)
+        if isinstance(moves, list) and receivers(moves) < than:
             best, than = moves, receivers(moves)
-        return moves is not None
+        return isinstance(moves, list)
 
     covering = _cover(nodes, demand, than - 1, work)
     bisect_left(range(len(covering) + 1), True, key=lambda count: works(covering[:count]))
     while than > 1 and any(map(works, _sets(nodes, demand, than - 1, work))):
         pass
-    return best and (_tightened(attempt, problem, nodes, best, work) or best)
+    return best and _tightened(search, problem, nodes, best, work)
 
 
-def _survey(attempt: Attempt, problem: Problem) -> tuple[Row, list[_Node]]:
+def _demand_and_supply(search: TargetSearch, problem: Problem) -> tuple[Row, list[_Receiver]]:
     """What the pods need, and the nodes that can take any. A node comes after those that dominate it."""
     shapes, rooms = shapes_of(problem), nodes_of(problem.free).rooms
     by_allowed = defaultdict(list)
@@ -75,10 +70,10 @@ def _survey(attempt: Attempt, problem: Problem) -> tuple[Row, list[_Node]]:
         parts.insert(0, (anywhere, demands_of(shapes)[0]))
     demand = tuple(amount for _, part in parts for amount in (part.pods, *part.total))
 
-    relations = attempt.relations
+    relations = search.relations
     ordered = [new for group in relations.groups for p in group if (new := relations.moves[p].replacement)]
     likeness = (
-        Symmetry(attempt.snapshot, attempt.targets, relations).nodes_for(ordered, ()) if ordered else None
+        Symmetry(search.snapshot, search.targets, relations).nodes_for(ordered, ()) if ordered else None
     )
     nodes = []
     for index, room in enumerate(rooms):
@@ -87,8 +82,8 @@ def _survey(attempt: Attempt, problem: Problem) -> tuple[Row, list[_Node]]:
             places, usable = part.usable(room) if allowed is None or index in allowed else (0, room)
             supply += (places, *usable) if places else [0] * (1 + len(room))
         if supply[0]:
-            surroundings = index if attempt.rivals else likeness and likeness.surroundings(index)
-            nodes.append(_Node(index, tuple(supply), surroundings))
+            surroundings = index if search.preemptors else likeness and likeness.surroundings(index)
+            nodes.append(_Receiver(index, tuple(supply), surroundings))
     nodes.sort(key=lambda node: (_share(node.supply, demand, demand), node.supply), reverse=True)
     return demand, nodes
 
@@ -98,14 +93,14 @@ def _share(supply: Row, lacking: Row, demand: Row) -> int:
     return sum((min(has, lacks) << 32) // total for has, lacks, total in amounts if lacks > 0)
 
 
-def _total(nodes: Sequence[_Node]) -> Row:
+def _total(nodes: Sequence[_Receiver]) -> Row:
     return tuple(map(sum, zip(*(node.supply for node in nodes), strict=True)))
 
 
-def _cover(nodes: Sequence[_Node], demand: Row, most: int, work: WorkBudget) -> list[_Node]:
+def _cover(nodes: Sequence[_Receiver], demand: Row, most: int, work: WorkBudget) -> list[_Receiver]:
     """A good guess, best node first: each makes up the most of what those before it lack."""
     left, lacking = list(nodes), demand
-    chosen: list[_Node] = []
+    chosen: list[_Receiver] = []
     while left and len(chosen) < most and max(lacking) > 0 and work.spend(len(left) // 20):
         shares, best = _share(left[0].supply, lacking, demand), 0
         for position, node in enumerate(left):
@@ -118,7 +113,7 @@ def _cover(nodes: Sequence[_Node], demand: Row, most: int, work: WorkBudget) -> 
     return (chosen + left)[:most]
 
 
-def _sets(nodes: Sequence[_Node], demand: Row, size: int, work: WorkBudget) -> Iterator[list[_Node]]:
+def _sets(nodes: Sequence[_Receiver], demand: Row, size: int, work: WorkBudget) -> Iterator[list[_Receiver]]:
     """Each set of that size which has enough in total, and has with each node those that dominate it."""
     size = min(size, len(nodes))
     columns = zip(*(node.supply for node in nodes), strict=True)
@@ -151,9 +146,11 @@ def _sets(nodes: Sequence[_Node], demand: Row, size: int, work: WorkBudget) -> I
         totals.pop()
 
 
-def _undominated(nodes: Sequence[_Node], size: int, work: WorkBudget) -> tuple[list[_Node], list[set[int]]]:
+def _undominated(
+    nodes: Sequence[_Receiver], size: int, work: WorkBudget
+) -> tuple[list[_Receiver], list[set[int]]]:
     """The nodes that fewer than `size` dominate, and for each the positions of those that do."""
-    kept: list[_Node] = []
+    kept: list[_Receiver] = []
     above: list[set[int]] = []
     peers: dict[Hashable, list[int]] = defaultdict(list)
     for node in nodes:
@@ -169,21 +166,21 @@ def _undominated(nodes: Sequence[_Node], size: int, work: WorkBudget) -> tuple[l
 
 
 def _tightened(
-    attempt: Attempt, problem: Problem, nodes: Sequence[_Node], moves: Sequence[PlannedMove], work: WorkBudget
-) -> list[PlannedMove] | None:
+    search: TargetSearch, problem: Problem, nodes: list[_Receiver], moves: list[PlannedMove], work: WorkBudget
+) -> list[PlannedMove]:
     """The search takes the emptiest nodes. Each gives way here to the fullest that can take its pods."""
-    names, target = attempt.targets.names, {move.pod.uid: move.target for move in moves}
+    names, target = search.targets.names, {move.pod.uid: move.target for move in moves}
     loads = defaultdict(list)
-    for pod, move in enumerate(move for move in attempt.relations.moves if move.replacement):
+    for pod, move in enumerate(move for move in search.relations.moves if move.replacement):
         loads[target[move.pod.uid]].append(pod)
     chosen = {names[node.index]: node for node in nodes if names[node.index] in loads}
-    spare = sorted(
+    unused = sorted(
         (n for n in nodes if names[n.index] not in loads), key=lambda n: (problem.free[n.index], n.index)
     )
     for name, node in chosen.items():
         load = [sum(column) for column in zip(*(problem.needs[pod] for pod in loads[name]), strict=True)]
         allowed = {problem.allowed[pod] for pod in loads[name]} if problem.allowed else set()
-        for other in spare:
+        for other in unused:
             if problem.free[other.index] >= problem.free[node.index]:
                 break
             if (
@@ -192,6 +189,7 @@ def _tightened(
                 and all(among is None or other.index in among for among in allowed)
             ):
                 chosen[name] = other
-                spare.remove(other)
+                unused.remove(other)
                 break
-    return attempt.to(attempt.targets.only(node.index for node in chosen.values())).within(work.aside())
+    found = search.to(search.targets.only(node.index for node in chosen.values())).within(work.fresh())
+    return found if isinstance(found, list) else moves

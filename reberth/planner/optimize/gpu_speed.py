@@ -6,25 +6,18 @@ cannot cost a plan, or the proof that a plan is the best.
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import count
 
 from reberth.api import names
-from reberth.api.moves import Blocker
 from reberth.api.nodedrain import Objective
-from reberth.model.resources import is_gpu
 from reberth.placement.rules.fit import shortfall
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.assignment.attempt import Attempt
-from reberth.planner.assignment.targets import Targets
-from reberth.planner.make_room.candidates import Extras
-from reberth.planner.make_room.validate import Referee
+from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.optimize.fewest_nodes import on_fewer_nodes, receivers
 from reberth.planner.request import MovePolicy
 from reberth.planner.result import Plan, PlannedMove
 from reberth.planner.work_budget import WorkBudget
-from reberth.solver.min_moves import Found, Goal, shift
+from reberth.solver.result import Unsolved
 
-_MOST_SHIFTS = 16
 _PODS_IN_A_WARNING = 20
 
 
@@ -39,30 +32,31 @@ def slowed(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove
     ]
 
 
-def at_pace(
-    attempt: Attempt, moves: list[PlannedMove], policy: MovePolicy, expired: Callable[[], bool]
+def avoid_slower_gpus(
+    search: TargetSearch, moves: list[PlannedMove], policy: MovePolicy, expired: Callable[[], bool]
 ) -> list[PlannedMove]:
     """For a plan of this attempt. Pods on preferred nodes stay on such; FewestNodes gets no more nodes."""
-    snapshot, targets, work = attempt.snapshot, attempt.targets, WorkBudget(expired)
+    snapshot, targets, work = search.snapshot, search.targets, WorkBudget(expired)
     if not slowed(snapshot, moves):
         return moves
-    preferred = _preferred(targets)
+    preferred = targets.preferred_names()
     targets = targets.confining(s.replacement.uid for s in moves if s.replacement and s.target in preferred)
-    moving = [(p, move.pod, move.replacement) for p, move in enumerate(attempt.relations.moves)]
+    moving = [(p, move.pod, move.replacement) for p, move in enumerate(search.relations.moves)]
     slower = {new.uid: (old.uid, snapshot.models.slower(new, old.node)) for _, old, new in moving if new}
 
-    def sparing(excused: frozenset[str]) -> Attempt:
-        avoided = {new: models for new, (old, models) in slower.items() if old not in excused}
-        return attempt.to(targets.avoiding(avoided))
+    def no_slower(may_slow: frozenset[str]) -> TargetSearch:
+        avoided = {new: models for new, (old, models) in slower.items() if old not in may_slow}
+        return search.to(targets.avoiding(avoided))
 
-    def plan_again(excused: frozenset[str]) -> Plan | None:
-        trial = sparing(excused)
-        found = trial.within(work)
-        if found and policy.objective == Objective.FEWEST_NODES and receivers(found) > receivers(moves):
-            found = on_fewer_nodes(trial, receivers(moves) + 1, work)
-        return Plan(found) if found else None
+    def plan_again(may_slow: frozenset[str]) -> Plan | None:
+        trial = no_slower(may_slow)
+        if isinstance(found := trial.within(work), Unsolved):
+            return None
+        if policy.objective == Objective.FEWEST_NODES and receivers(found) > receivers(moves):
+            return Plan(fewer) if (fewer := on_fewer_nodes(trial, receivers(moves) + 1, work)) else None
+        return Plan(found)
 
-    confined, strict = attempt.to(targets), sparing(frozenset())
+    confined, strict = search.to(targets), no_slower(frozenset())
     roles = {old.uid: (confined.role(p), strict.role(p)) for p, old, _ in moving}
     examples = {roles[move.pod.uid]: move.replacement or move.pod for move in slowed(snapshot, moves)}
     hopeless = [
@@ -70,54 +64,25 @@ def at_pace(
         for role, new in examples.items()
         if all(shortfall(new.requests, targets.slot(index).free) for index in strict.targets.allowed(new))
     ]
-    return _fewer_slowed(snapshot, Plan(moves), plan_again, roles.__getitem__, hopeless).moves
+    return with_fewer_slowed(snapshot, Plan(moves), plan_again, roles.__getitem__, hopeless).moves
 
 
-def shifted_at_pace(
-    plan: Plan,
-    extras: Extras,
-    most: int,
-    task: Callable[[frozenset[str]], tuple[Goal, Referee] | Blocker],
-    expired: Callable[[], bool],
-) -> Plan:
-    """For a plan with so many extra moves. `task` lets only the pods with those UIDs go to a slower model."""
-    tries, preferred = count(), _preferred(extras.targets)
-
-    def cost(moves: Sequence[PlannedMove]) -> tuple[int, ...]:
-        gpus = sum(amount for move in moves for name, amount in move.pod.requests.items() if is_gpu(name))
-        return len(moves), gpus, -sum(move.target in preferred for move in moves)
-
-    def plan_again(excused: frozenset[str]) -> Plan | None:
-        if next(tries) >= _MOST_SHIFTS or expired() or isinstance(asked := task(excused), Blocker):
-            return None
-        found = shift(*asked, most, expired, patient=False)
-        if not isinstance(found, Found) or cost(found.plan.moves) > cost(plan.moves):
-            return None
-        return asked[1].finished(found.plan, optimal=bool(plan.optimal))
-
-    def role(uid: str) -> Hashable:
-        pod = extras.snapshot.ledger.pods[uid]
-        return pod.owner, pod.node, frozenset(pod.requests.items()), frozenset(pod.labels.items())
-
-    return _fewer_slowed(extras.snapshot, plan, plan_again, role, ())
-
-
-def _fewer_slowed(
+def with_fewer_slowed(
     snapshot: Snapshot,
     best: Plan,
     plan_again: Callable[[frozenset[str]], Plan | None],
     role: Callable[[str], Hashable],
-    ruled_out: Iterable[Hashable],
+    ruled_out: Iterable[Hashable] = (),
 ) -> Plan:
     """Tries to spare all the slowed pods at once, then each half of them, higher priorities first."""
-    excused = {move.pod.uid: move.pod.priority for move in slowed(snapshot, best.moves)}
-    batches, hopeless = [sorted(excused, key=lambda uid: -excused[uid])], set(ruled_out)
+    may_slow = {move.pod.uid: move.pod.priority for move in slowed(snapshot, best.moves)}
+    batches, hopeless = [sorted(may_slow, key=lambda uid: -may_slow[uid])], set(ruled_out)
     while batches:
-        batch = [uid for uid in batches.pop() if uid in excused and role(uid) not in hopeless]
+        batch = [uid for uid in batches.pop() if uid in may_slow and role(uid) not in hopeless]
         if not batch:
             continue
-        if found := plan_again(frozenset(excused).difference(batch)):
-            best, excused = found, {s.pod.uid: s.pod.priority for s in slowed(snapshot, found.moves)}
+        if found := plan_again(frozenset(may_slow).difference(batch)):
+            best, may_slow = found, {s.pod.uid: s.pod.priority for s in slowed(snapshot, found.moves)}
         elif len(batch) > 1:
             batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
         else:
@@ -140,7 +105,3 @@ def slowdowns(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[str]:
         for start in range(0, len(pods), _PODS_IN_A_WARNING)
         for some in [pods[start : start + _PODS_IN_A_WARNING]]
     ]
-
-
-def _preferred(targets: Targets) -> set[str]:
-    return {targets.names[index] for index in targets.preferred}

@@ -6,15 +6,11 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby
 
 from reberth.planner.work_budget import WorkBudget
-from reberth.solver.packing import Packed, Problem, pack
-from reberth.solver.packing.bounds import demands_of
-from reberth.solver.packing.nodes import nodes_of
-from reberth.solver.packing.problem import Row
-from reberth.solver.packing.shapes import shapes_of
+from reberth.solver.packing import Packed, Problem, Row, demands_of, nodes_of, pack, shapes_of
 
 
 @dataclass(frozen=True)
-class Lot:
+class AlikePods:
     """Pods that can stand in for one another, so that only their number matters."""
 
     members: Sequence[int]
@@ -34,7 +30,7 @@ def pooled_room(problem: Problem) -> Row:
     return tuple(sum(room[resource] for room in usable) for resource in range(len(demand.total)))
 
 
-def bulk(need: Row, room: Row) -> tuple[int, Row]:
+def room_share(need: Row, room: Row) -> tuple[int, Row]:
     """Sorts pods by their share of the room, so that the first selection tried is a large one."""
     return sum((amount << 32) // max(free, 1) for amount, free in zip(need, room, strict=True)), need
 
@@ -47,8 +43,8 @@ def have_room(problem: Problem, pods: Sequence[int], work: WorkBudget) -> bool:
     return not pods or (work.spend(size) and isinstance(pack(part, work.clock(size)), Packed))
 
 
-def selections(
-    lots: Sequence[Lot],
+def subsets(
+    groups: Sequence[AlikePods],
     room: Row,
     fits: Callable[[list[int]], bool],
     wanted: Callable[[Row], bool],
@@ -56,27 +52,29 @@ def selections(
 ) -> Iterator[list[int]]:
     """Each selection that fits and whose count by tier is wanted, larger ones early.
 
-    `lots` are sorted by tier, and tiers are numbered from 0 without a gap. What does not fit must not fit
+    `groups` are sorted by tier, and tiers are numbered from 0 without a gap. What does not fit must not fit
     with a pod more. What is wanted must still be with a higher count; the bar may rise on the way.
     """
-    ceiling = _Ceiling(lots)
-    everyone = [member for lot in lots for member in lot.members]
-    starts = [0, *accumulate(len(lot.members) for lot in lots)]
-    if not wanted(ceiling.above([], room)):
+    bound = _UpperBound(groups)
+    everyone = [member for group in groups for member in group.members]
+    starts = [0, *accumulate(len(group.members) for group in groups)]
+    if not wanted(bound.above([], room)):
         return
     safe = _most(len(everyone), lambda count: fits(everyone[:count]))
     counts: list[int] = []
-    while work.spend(10 + (len(lots) + len(everyone) // 8) * len(room) // 4):
-        if wanted(ceiling.above(counts, room)):
-            chosen = [member for lot, n in zip(lots, counts, strict=False) for member in lot.members[:n]]
-            if len(counts) < len(lots):
-                lot = lots[len(counts)]
-                if any(counts[other] < len(lots[other].members) for other in lot.after):
+    while work.spend(10 + (len(groups) + len(everyone) // 8) * len(room) // 4):
+        if wanted(bound.above(counts, room)):
+            chosen = [
+                member for group, n in zip(groups, counts, strict=False) for member in group.members[:n]
+            ]
+            if len(counts) < len(groups):
+                group = groups[len(counts)]
+                if any(counts[other] < len(groups[other].members) for other in group.after):
                     counts.append(0)
                 elif starts[len(counts) + 1] <= safe:
-                    counts.append(len(lot.members))
+                    counts.append(len(group.members))
                 else:
-                    counts.append(_most_beside(chosen, lot, fits))
+                    counts.append(_most_beside(chosen, group, fits))
                 continue
             yield chosen
         while counts and not counts[-1]:
@@ -86,8 +84,8 @@ def selections(
         counts[-1] -= 1
 
 
-def _most_beside(chosen: list[int], lot: Lot, fits: Callable[[list[int]], bool]) -> int:
-    return _most(len(lot.members), lambda count: fits([*chosen, *lot.members[:count]]))
+def _most_beside(chosen: list[int], group: AlikePods, fits: Callable[[list[int]], bool]) -> int:
+    return _most(len(group.members), lambda count: fits([*chosen, *group.members[:count]]))
 
 
 def _most(limit: int, fits: Callable[[int], bool]) -> int:
@@ -96,27 +94,27 @@ def _most(limit: int, fits: Callable[[int], bool]) -> int:
     return bisect_left(range(1, limit), True, key=lambda count: not fits(count))
 
 
-class _Ceiling:
+class _UpperBound:
     """No selection does better than the smallest pods do in the pooled room, one resource at a time."""
 
-    def __init__(self, lots: Sequence[Lot]) -> None:
-        self._lots = lots
-        self._tiers = [list(tier) for _, tier in groupby(range(len(lots)), key=lambda i: lots[i].tier)]
+    def __init__(self, groups: Sequence[AlikePods]) -> None:
+        self._groups = groups
+        self._tiers = [list(tier) for _, tier in groupby(range(len(groups)), key=lambda i: groups[i].tier)]
         self._smallest_first = [
-            [sorted((lots[i].need[r], i) for i in tier) for r in range(len(lots[0].need))]
+            [sorted((groups[i].need[r], i) for i in tier) for r in range(len(groups[0].need))]
             for tier in self._tiers
         ]
 
     def above(self, counts: Sequence[int], room: Row) -> Row:
         """`counts` are settled for the first lots."""
-        lots, settled = self._lots, len(counts)
+        groups, settled = self._groups, len(counts)
         left, score = list(room), [0] * len(self._tiers)
-        for lot, count in zip(lots, counts, strict=False):
-            score[lot.tier] += count
-            left = [free - count * need for free, need in zip(left, lot.need, strict=True)]
+        for group, count in zip(groups, counts, strict=False):
+            score[group.tier] += count
+            left = [free - count * need for free, need in zip(left, group.need, strict=True)]
         for tier, orders in enumerate(self._smallest_first):
             costs = [
-                [0, *accumulate(need for need, i in order if i >= settled for _ in lots[i].members)]
+                [0, *accumulate(need for need, i in order if i >= settled for _ in groups[i].members)]
                 for order in orders
             ]
             more = min(

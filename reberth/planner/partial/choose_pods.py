@@ -6,91 +6,88 @@ Sets are therefore ruled out by room alone, and each that is left is planned in 
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import ExitStack
 from functools import cached_property
 from operator import le
 
 from reberth.planner.assignment import preemption
 from reberth.planner.assignment.assign import dimensions, problem_apart
-from reberth.planner.assignment.attempt import Attempt
 from reberth.planner.assignment.best_first import BestFirst
 from reberth.planner.assignment.sequences import in_sequences
-from reberth.planner.optimize.subset_search import Lot, bulk, have_room, pooled_room, selections
-from reberth.planner.partial.subset_review import Screening
+from reberth.planner.assignment.target_search import TargetSearch
+from reberth.planner.assignment.what_if import what_if
+from reberth.planner.optimize.subset_search import AlikePods, have_room, pooled_room, room_share, subsets
+from reberth.planner.partial.subset_review import SubsetReviewer
 from reberth.planner.result import PlannedMove
 from reberth.planner.work_budget import WorkBudget
-from reberth.solver.packing import Problem, TimedOut
-from reberth.solver.packing.nodes import nodes_of
-from reberth.solver.packing.problem import Row
-from reberth.solver.packing.shapes import Shape
+from reberth.solver.packing import Problem, Row, Shape, nodes_of
+from reberth.solver.result import Unsolved
 
-Found = tuple[Attempt, list[PlannedMove]]
+_Choice = tuple[TargetSearch, list[PlannedMove]]
 """Some of the steps: as a question, and with their targets."""
 
 
-class Partial:
-    def __init__(self, whole: Attempt, screening: Screening, expired: Callable[[], bool]) -> None:
+class PodChooser:
+    def __init__(self, whole: TargetSearch, reviewer: SubsetReviewer, expired: Callable[[], bool]) -> None:
         self._moves = whole.relations.moves
-        self._whole = whole.to(
-            whole.targets.with_room_for([s.replacement for s in self._moves if s.replacement])
-        )
-        self._screening, self._expired = screening, expired
+        replacements = [move.replacement for move in self._moves if move.replacement]
+        self._whole = whole.to(whole.targets.with_room_for(replacements))
+        self._reviewer, self._expired = reviewer, expired
         self._plain = set(whole.relations.plain)
         self._certain = [
-            p for p, move in enumerate(self._moves) if not move.replacement and self._harmless(p)
+            p for p, move in enumerate(self._moves) if not move.replacement and self._independent(p)
         ]
         self._wanting = {p: i for i, p in enumerate(p for p, s in enumerate(self._moves) if s.replacement)}
         self._priorities = sorted({move.pod.priority for move in self._moves}, reverse=True)
-        self._to_beat: Row = ()
 
-    def largest(self, work: WorkBudget) -> Found:
+    def largest(self, work: WorkBudget) -> _Choice:
         """The greedy try runs whatever the time."""
         best = self._greedy()
-        self._to_beat = self._score(best[1])
-        for best in self._plans(lambda score: score > self._to_beat, work):
-            self._to_beat = self._score(best[1])
+        to_beat = self._score(best[1])
+
+        def is_better(score: Row) -> bool:
+            return score > to_beat
+
+        for best in self._plans(is_better, work):
+            to_beat = self._score(best[1])
         return best
 
-    def as_large(self, moves: Sequence[PlannedMove], work: WorkBudget) -> Iterator[Found]:
+    def as_large(self, moves: Sequence[PlannedMove], work: WorkBudget) -> Iterator[_Choice]:
         """Other sets with as many pods at each priority."""
         score, known = self._score(moves), {move.pod.uid for move in moves}
-        for attempt, found in self._plans(lambda other: other >= score, work):
+        for search, found in self._plans(lambda other: other >= score, work):
             if self._score(found) == score and {move.pod.uid for move in found} != known:
-                yield attempt, found
+                yield search, found
 
     def _score(self, moves: Sequence[PlannedMove]) -> Row:
         counts = Counter(move.pod.priority for move in moves)
         return tuple(counts[priority] for priority in self._priorities)
 
-    def _harmless(self, position: int) -> bool:
+    def _independent(self, position: int) -> bool:
         """Whether it makes no difference to the others that this pod leaves, room apart."""
         move = self._moves[position]
         if move.replacement is None and move.pod.terminating:
             return True
-        return position in self._plain and not self._whole.rivals and not self._screening.is_rationed(move)
+        return position in self._plain and not self._whole.preemptors and not self._reviewer.is_limited(move)
 
-    def _greedy(self) -> Found:
+    def _greedy(self) -> _Choice:
         resources = dimensions([move.pod for move in self._moves])
         moves = sorted(
             self._moves,
             key=lambda s: (-s.pod.priority, [(s.replacement or s.pod).requests.get(r, 0) for r in resources]),
         )
-        moves = self._screening.within_rations(moves)
+        moves = self._reviewer.within_limits(moves)
         while True:
             nodes = self._place(moves)
             taken = [move for move in moves if move.pod.uid in nodes or not move.replacement]
-            reviewed = self._screening.review(sorted(taken, key=lambda move: move.pod.key))
-            attempt = self._whole.of(reviewed.moves)
+            reviewed = self._reviewer.review(sorted(taken, key=lambda move: move.pod.key))
+            search = self._whole.of(reviewed.moves)
             position = {move.pod.uid: p for p, move in enumerate(reviewed.moves)}
-            order: dict[int, str | None] = {
-                p: None
-                for p, move in enumerate(reviewed.moves)
-                if move.pod.terminating and not move.replacement
-            }
+            ending = (m for m in reviewed.moves if m.pod.terminating and not m.replacement)
+            order: dict[int, str | None] = {position[move.pod.uid]: None for move in ending}
             order |= {position[uid]: node for uid, node in nodes.items()}
             order |= {p: None for p in position.values() if p not in order}
-            found = in_sequences(attempt.snapshot, attempt.relations, order)
-            ways = preemption.ways_around(attempt.snapshot, attempt.rivals, found) if attempt.rivals else []
+            found = in_sequences(search.snapshot, search.relations, order)
+            ways = preemption.ways_to_avoid(search.snapshot, search.preemptors, found)
             blocked = {(blocker.namespace, blocker.pod) for blocker in reviewed.blockers}
             at_fault = [
                 move
@@ -99,76 +96,74 @@ class Partial:
                 or (move.replacement and any(move.replacement.uid in way for way in ways))
             ]
             if not at_fault:
-                return attempt, found
+                return search, found
             moves = [move for move in moves if move is not at_fault[-1]]
 
     def _place(self, moves: Sequence[PlannedMove]) -> dict[str, str]:
         """By the old pod's UID, in the order of the moves, a node for each pod that finds one in its turn."""
         snapshot, targets = self._whole.snapshot, self._whole.targets
         best_first = BestFirst([move.replacement for move in moves if move.replacement], targets)
-        with ExitStack() as stack:
-            for move in self._moves:
-                if move.pod.terminating and not move.replacement:
-                    stack.callback(snapshot.remove(move.pod.uid))
-            # A terminating pod can go at any moment, so nothing may lean on it.
-            return best_first.move_in_turn(
-                sorted(moves, key=lambda s: not s.pod.terminating), snapshot, stack
-            )
+        leaving = [move.pod for move in self._moves if move.pod.terminating and not move.replacement]
+        # A terminating pod can go at any moment, so it moves first, and no other move depends on it.
+        in_order = sorted(moves, key=lambda move: not move.pod.terminating)
+        with what_if(snapshot, gone=leaving) as stack:
+            return best_first.move_greedily(in_order, snapshot, stack)
 
-    def _plans(self, wanted: Callable[[Row], bool], work: WorkBudget) -> Iterator[Found]:
-        if isinstance(problem := self._problem, TimedOut):
+    def _plans(self, wanted: Callable[[Row], bool], work: WorkBudget) -> Iterator[_Choice]:
+        if isinstance(problem := self._problem, Unsolved):
             work.complete = False
             return
         certain = self._score([self._moves[position] for position in self._certain])
         room = pooled_room(problem) or (0,)
-        lots, priorities = self._lots(problem, room, work)
+        groups, priorities = self._groups(problem, room, work)
 
         def is_wanted(counts: Row) -> bool:
             more = dict(zip(priorities, counts, strict=True))
             return wanted(tuple(n + more.get(p, 0) for p, n in zip(self._priorities, certain, strict=True)))
 
-        for chosen in selections(lots, room, lambda c: self._may_fit(problem, c, work), is_wanted, work):
-            if not work.spend(self._screening.cost + 20 * len(chosen)):
+        for chosen in subsets(groups, room, lambda c: self._may_fit(problem, c, work), is_wanted, work):
+            if not work.spend(self._reviewer.cost + 20 * len(chosen)):
                 return
             moves = [self._moves[position] for position in (*self._certain, *chosen)]
-            reviewed = self._screening.review(sorted(moves, key=lambda move: move.pod.key))
-            attempt = self._whole.of(reviewed.moves)
-            if not reviewed.blockers and (found := attempt.within(work)) is not None:
-                yield attempt, found
+            reviewed = self._reviewer.review(sorted(moves, key=lambda move: move.pod.key))
+            search = self._whole.of(reviewed.moves)
+            if not reviewed.blockers and isinstance(found := search.within(work), list):
+                yield search, found
 
     @cached_property
-    def _problem(self) -> Problem | TimedOut:
+    def _problem(self) -> Problem | Unsolved:
         return problem_apart(self._whole.snapshot, self._whole.targets, self._whole.relations, self._expired)
 
     def _may_fit(self, problem: Problem, chosen: list[int], work: WorkBudget) -> bool:
-        rationed = [move for p in chosen if self._screening.is_rationed(move := self._moves[p])]
-        if rationed and (not work.spend(self._screening.cost) or self._screening.review(rationed).blockers):
+        limited = [move for p in chosen if self._reviewer.is_limited(move := self._moves[p])]
+        if limited and (not work.spend(self._reviewer.cost) or self._reviewer.review(limited).blockers):
             return False
         return have_room(problem, [self._wanting[p] for p in chosen if p in self._wanting], work)
 
-    def _lots(self, problem: Problem, room: Row, work: WorkBudget) -> tuple[list[Lot], list[int]]:
+    def _groups(self, problem: Problem, room: Row, work: WorkBudget) -> tuple[list[AlikePods], list[int]]:
         """Also the priority of each tier."""
         nothing = (0,) * len(room)
         needs = defaultdict(lambda: nothing, {p: problem.needs[pod] for p, pod in self._wanting.items()})
         allowed = dict(zip(self._wanting, problem.allowed or (), strict=True))
         alike: dict[Hashable, list[int]] = defaultdict(list)
-        for position in sorted(
-            set(range(len(self._moves))).difference(self._certain),
-            key=lambda p: (-self._moves[p].pod.priority, bulk(needs[p], room), -len(allowed.get(p) or ()), p),
-        ):
+
+        def rank(p: int) -> tuple[int, tuple[int, Row], int, int]:
+            return -self._moves[p].pod.priority, room_share(needs[p], room), -len(allowed.get(p) or ()), p
+
+        for position in sorted(set(range(len(self._moves))).difference(self._certain), key=rank):
             move = self._moves[position]
-            if self._harmless(position):
+            if self._independent(position):
                 alike[move.pod.priority, needs[position], allowed[position]].append(position)
             else:
-                ration = self._screening.ration(move)
-                alike[move.pod.priority, self._whole.role(position), ration].append(position)
+                limit_key = self._reviewer.limit_key(move)
+                alike[move.pod.priority, self._whole.role(position), limit_key].append(position)
 
         rooms = nodes_of(problem.free).rooms
-        lots: list[Lot] = []
+        groups: list[AlikePods] = []
         priorities: list[int] = []
         for members in alike.values():
             first, nodes = members[0], allowed.get(members[0]) or frozenset[int]()
-            if not work.spend((len(nodes) + len(lots)) // 4):
+            if not work.spend((len(nodes) + len(groups)) // 4):
                 break
             shape = Shape(needs[first], nodes, tuple(members))
             places = sum(shape.copies_in(rooms[node]) for node in nodes) if first in allowed else len(members)
@@ -178,11 +173,11 @@ class Partial:
                 priorities.append(priority)
             after = [
                 number
-                for number, lot in enumerate(lots if self._harmless(first) else ())
-                if lot.tier == len(priorities) - 1
-                and all(map(le, lot.need, shape.need))
-                and self._harmless(lot.members[0])
-                and nodes <= (allowed[lot.members[0]] or frozenset())
+                for number, group in enumerate(groups if self._independent(first) else ())
+                if group.tier == len(priorities) - 1
+                and all(map(le, group.need, shape.need))
+                and self._independent(group.members[0])
+                and nodes <= (allowed[group.members[0]] or frozenset())
             ]
-            lots.append(Lot(members[:places], shape.need, len(priorities) - 1, after))
-        return lots, priorities
+            groups.append(AlikePods(members[:places], shape.need, len(priorities) - 1, after))
+        return groups, priorities

@@ -15,7 +15,7 @@ from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
 
 
-class Screening:
+class SubsetReviewer:
     def __init__(self, whole: Review, snapshot: Snapshot, request: PlanRequest) -> None:
         """Copies the world, which must still be as it was for the review of the whole."""
         self._snapshot, self._request = Snapshot(snapshot.ledger, snapshot.objects), request
@@ -46,28 +46,28 @@ class Screening:
     def review(self, moves: Sequence[PlannedMove]) -> Review:
         return review_moves([replace(move, sequence=None) for move in moves], self._snapshot, self._request)
 
-    def is_rationed(self, move: PlannedMove) -> bool:
+    def is_limited(self, move: PlannedMove) -> bool:
         return move.pod.owner in self._owners
 
-    def ration(self, move: PlannedMove) -> Hashable:
+    def limit_key(self, move: PlannedMove) -> Hashable:
         """Steps with the same ration look the same to a review."""
-        if not self.is_rationed(move):
+        if not self.is_limited(move):
             return None
         pod = move.pod
         own = None if move.replacement else (frozenset(pod.labels.items()), frozenset(pod.requests.items()))
         return pod.owner, move.action, pod.ready, pod.terminating, own
 
-    def within_rations(
+    def within_limits(
         self, moves: Sequence[PlannedMove], beside: Sequence[PlannedMove] = ()
     ) -> list[PlannedMove]:
         """Those that pass when they are taken in turn, after the steps `beside`."""
-        taken = [move for move in beside if self.is_rationed(move)]
+        taken = [move for move in beside if self.is_limited(move)]
         spent: set[Hashable] = set()
         passed = []
         for move in moves:
-            if (ration := self.ration(move)) is not None:
-                if ration in spent or (move.evicts and self.review([*taken, move]).blockers):
-                    spent.add(ration)
+            if (limit_key := self.limit_key(move)) is not None:
+                if limit_key in spent or (move.evicts and self.review([*taken, move]).blockers):
+                    spent.add(limit_key)
                     continue
                 taken.append(move)
             passed.append(move)

@@ -13,8 +13,9 @@ from reberth.model.resources import describe, is_gpu
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.explain import explain
 from reberth.planner.result import OutOfTime
-from reberth.planner.transfer.placement import Seating, Seats
+from reberth.planner.transfer.placement import JobPlacement, PodPlacer
 from reberth.planner.transfer.scale_up import node_of, nodes_left
+from reberth.solver.result import Unsolved
 
 _OUTSIDE_A_DRAIN = (
     (r"which \S+/\S+ has", "which another pod has"),  # the reader may have no right to that pod's name
@@ -75,52 +76,52 @@ def fit(
     A blocker's message reads on from "would not start there: ".
     """
     # 1. The cluster's own pods go first. One of lower priority gets the room that is there now, and no more.
-    seating, theirs = Seating(snapshot, shapes, expired), {pod.uid for pod in expected}
+    placer, theirs = PodPlacer(snapshot, shapes, expired), {pod.uid for pod in expected}
     queue = [pod for pod in queue_of(snapshot.ledger) if pod.uid not in theirs]
     snapshot.honour_nominations()
-    left = seating.in_turn(queue)
-    seating.in_turn_growing([pod for pod in left if pod.priority >= pods[0].priority])
+    left = placer.one_by_one(queue)
+    placer.one_by_one_scaling_up([pod for pod in left if pod.priority >= pods[0].priority])
 
     # 2. Transfers in flight that no longer all fit take what they can. Others are part of the problem.
-    before = seating.together(expected) if expected else None
-    if before is None:
-        seating.in_turn_growing(expected)
-    if isinstance(before, OutOfTime) or expired():
+    before = placer.together(expected) if expected else JobPlacement({}, 0, {})
+    if before is Unsolved.INFEASIBLE:
+        placer.one_by_one_scaling_up(expected)
+    if before is Unsolved.OUT_OF_TIME or expired():
         return OutOfTime()
 
     # 3. Search.
-    found = seating.together([*expected, *pods] if before else pods)
-    if isinstance(found, Seats):
-        more = found.offered - (before.offered if before else 0)
-        return Fit([found.nodes[pod.uid] for pod in pods], max(more, 0))
-    if found:
-        return found
+    unbound, offered = (expected, before.offered) if isinstance(before, JobPlacement) else ((), 0)
+    found = placer.together([*unbound, *pods])
+    if isinstance(found, JobPlacement):
+        return Fit([found.nodes[pod.uid] for pod in pods], max(found.offered - offered, 0))
+    if found is Unsolved.OUT_OF_TIME:
+        return OutOfTime()
 
     # 4. Say why not, by the first pod that is left over.
-    seating.in_turn_growing(expected if before else [])
-    seating.spare.add(seating.spare.most_for(pods, useless_too=True))
-    over = seating.in_turn(pods)
+    placer.one_by_one_scaling_up(unbound)
+    placer.scale_up.add(placer.scale_up.most_for(pods, useless_too=True))
+    over = placer.one_by_one(pods)
     if expired():
         return OutOfTime()
-    why = _why_not(seating, over, len(pods))
+    why = _why_not(placer, over, len(pods))
     ahead = (
-        (_seated(snapshot, queue), "that wait there"),
-        (_seated(snapshot, expected), "of transfers in flight"),
+        (_count_bound(snapshot, queue), "that wait there"),
+        (_count_bound(snapshot, expected), "of transfers in flight"),
     )
     if counted := " and ".join(f"{number} {which}" for number, which in ahead if number):
         why.message += f" Pods that come first: {counted}."
     return why
 
 
-def _seated(snapshot: Snapshot, pods: Iterable[PodInfo]) -> int:
+def _count_bound(snapshot: Snapshot, pods: Iterable[PodInfo]) -> int:
     return sum(bool(snapshot.ledger.pods.get(pod.uid, pod).node) for pod in pods)
 
 
-def _why_not(seating: Seating, over: Sequence[PodInfo], count: int) -> Blocker:
-    if not seating.snapshot.ledger.slots:
+def _why_not(placer: PodPlacer, over: Sequence[PodInfo], count: int) -> Blocker:
+    if not placer.snapshot.ledger.slots:
         return Blocker(reason="NoNodes", message="the cluster has no node. Add one, or list its nodeShapes.")
-    attempt = seating.attempt(over[:1])
-    why = explain(attempt.relations, attempt.snapshot, attempt.targets)[0] if over else None
+    search = placer.search(over[:1])
+    why = explain(search.relations, search.snapshot, search.targets)[0] if over else None
     if why is None or why.pod is None:
         message = "its pods do not fit together with the others. Add a node, or free some room."
         return Blocker(reason="NoPlacement", message=message)

@@ -11,20 +11,21 @@ from reberth.api.moves import Action
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.assignment.attempt import Attempt
 from reberth.planner.assignment.best_first import BestFirst, Rank
 from reberth.planner.assignment.relations import Relations
+from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.request import PlanRequest
-from reberth.planner.result import OutOfTime, PlannedMove
-from reberth.planner.transfer.scale_up import Counts, Spare
+from reberth.planner.result import PlannedMove
+from reberth.planner.transfer.scale_up import Counts, ScaleUp
 from reberth.planner.work_budget import WorkBudget
+from reberth.solver.result import Unsolved
 
 _NO_DRAIN = PlanRequest()
 
 
 @dataclass(frozen=True)
-class Seats:
+class JobPlacement:
     nodes: dict[str, NodeInfo]
     """By the pod's UID."""
     offered: int
@@ -32,16 +33,16 @@ class Seats:
     used: Counts
 
 
-class Seating:
+class PodPlacer:
     def __init__(self, snapshot: Snapshot, shapes: Sequence[NodeShape], expired: Callable[[], bool]) -> None:
-        self.snapshot, self.spare, self._expired = snapshot, Spare(snapshot, shapes), expired
+        self.snapshot, self.scale_up, self._expired = snapshot, ScaleUp(snapshot, shapes), expired
 
-    def attempt(self, pods: Iterable[PodInfo]) -> Attempt:
+    def search(self, pods: Iterable[PodInfo]) -> TargetSearch:
         """Each pod is planned as the replacement of one that is nowhere."""
         moves = [PlannedMove(replace(pod, uid=f"before:{pod.uid}"), Action.MOVE, pod) for pod in pods]
-        return Attempt(self.snapshot, Targets(self.snapshot, _NO_DRAIN), Relations(self.snapshot, moves), ())
+        return TargetSearch(self.snapshot, Targets(self.snapshot, _NO_DRAIN), Relations(self.snapshot, moves))
 
-    def in_turn(self, pods: Sequence[PodInfo]) -> list[PodInfo]:
+    def one_by_one(self, pods: Sequence[PodInfo]) -> list[PodInfo]:
         """Binds each pod that fits when its turn comes, as a scheduler does. Returns the others."""
         if not pods:
             return []
@@ -63,27 +64,27 @@ class Seating:
                 used[index] = best_first.rank(index)
         return left
 
-    def in_turn_growing(self, pods: Sequence[PodInfo]) -> list[PodInfo]:
+    def one_by_one_scaling_up(self, pods: Sequence[PodInfo]) -> list[PodInfo]:
         """The same, with new nodes for those that the present ones do not take."""
-        left = self.in_turn(pods)
-        if added := self.spare.add(self.spare.most_for(left)):
-            left = self.in_turn(left)
-            self.spare.drop_empty(added)
+        left = self.one_by_one(pods)
+        if added := self.scale_up.add(self.scale_up.most_for(left)):
+            left = self.one_by_one(left)
+            self.scale_up.drop_empty(added)
         return left
 
-    def together(self, pods: Sequence[PodInfo]) -> Seats | OutOfTime | None:
+    def together(self, pods: Sequence[PodInfo]) -> JobPlacement | Unsolved:
         """None if they do not all fit. The world is left as it was."""
         found = self._with(pods, {})
-        if found is not None or not (most := self.spare.most_for(pods)):
+        if found is not Unsolved.INFEASIBLE or not (most := self.scale_up.most_for(pods)):
             return found
         # A node in one more domain can make a spread harder to keep, so more shapes are not always better.
         alone = len(most) > 1 and any(pod.spread for pod in pods)
         for counts in (most, *({shape: number} for shape, number in most.items() if alone)):
-            if (found := self._with(pods, counts)) is not None:
-                return self._fewer(pods, dict(counts), found) if isinstance(found, Seats) else found
-        return None
+            if (found := self._with(pods, counts)) is not Unsolved.INFEASIBLE:
+                return self._fewer(pods, dict(counts), found) if isinstance(found, JobPlacement) else found
+        return Unsolved.INFEASIBLE
 
-    def _fewer(self, pods: Sequence[PodInfo], counts: dict[int, int], first: Seats) -> Seats:
+    def _fewer(self, pods: Sequence[PodInfo], counts: dict[int, int], first: JobPlacement) -> JobPlacement:
         """Does without as many of each shape as it can, the smallest shape first."""
         work = WorkBudget(self._expired)
         found = [first, self._with(pods, first.used, work)]
@@ -92,24 +93,25 @@ class Seating:
             while low < counts[shape] and work.spend(sum(counts.values())):
                 middle = (low + counts[shape]) // 2
                 found.append(self._with(pods, {**counts, shape: middle}, work))
-                if isinstance(found[-1], Seats):
+                if isinstance(found[-1], JobPlacement):
                     counts[shape] = middle
                 else:
                     low = middle + 1
-        return min((seats for seats in found if isinstance(seats, Seats)), key=lambda seats: seats.offered)
+        return min((one for one in found if isinstance(one, JobPlacement)), key=lambda one: one.offered)
 
     def _with(
         self, pods: Sequence[PodInfo], counts: Counts, work: WorkBudget | None = None
-    ) -> Seats | OutOfTime | None:
-        added = self.spare.add(counts)
+    ) -> JobPlacement | Unsolved:
+        added = self.scale_up.add(counts)
         try:
-            attempt = self.attempt(pods)
-            moves = attempt.within(work) if work else attempt.run(self._expired)
-            if not isinstance(moves, list):
-                return OutOfTime() if moves is None else None
+            search = self.search(pods)
+            moves = search.within(work) if work else search.run(self._expired)[0]
+            if isinstance(moves, Unsolved):
+                return moves
             slots = self.snapshot.ledger.slots
             nodes = {s.replacement.uid: slots[s.target].node for s in moves if s.replacement and s.target}
             taken = {node.name for node in nodes.values()}
-            return Seats(nodes, len(added), Counter(self.spare.added[n] for n in added if n in taken))
+            used = Counter(self.scale_up.added[name] for name in added if name in taken)
+            return JobPlacement(nodes, len(added), used)
         finally:
-            self.spare.drop_empty(added)
+            self.scale_up.drop_empty(added)

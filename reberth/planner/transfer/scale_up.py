@@ -32,7 +32,7 @@ def nodes_left(shape: NodeShape, ledger: Ledger) -> int:
     return max(shape.max_nodes - sum(wanted <= slot.node.labels.items() for slot in ledger.slots.values()), 0)
 
 
-class Spare:
+class ScaleUp:
     def __init__(self, snapshot: Snapshot, shapes: Sequence[NodeShape]) -> None:
         self._snapshot, self._shapes = snapshot, shapes
         self._nodes = [node_of(shape) for shape in shapes]

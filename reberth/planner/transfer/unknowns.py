@@ -20,7 +20,7 @@ def not_modelled(what: str) -> Blocker:
     return Blocker(reason=NOT_MODELLED, message=f"{what}. Create the Job there by hand.")
 
 
-def doubt_of_spec(pod: PodInfo) -> Blocker | None:
+def spec_blocker(pod: PodInfo) -> Blocker | None:
     """For a template, and again for what admission makes of it."""
     if pod.node:
         message = f"its pods name the node {pod.node}. Use a node selector in place of nodeName."
@@ -38,7 +38,7 @@ def doubt_of_spec(pod: PodInfo) -> Blocker | None:
     return None
 
 
-def doubt_of_volumes(
+def volume_blocker(
     snapshot: Snapshot, pods: Sequence[PodInfo], expected: Sequence[PodInfo]
 ) -> Blocker | None:
     pod, claims = pods[0], Claims(snapshot.objects)

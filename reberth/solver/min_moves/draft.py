@@ -1,108 +1,110 @@
 """A plan in the making: who leaves, who has a new node, and how much room there is once all that is done."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from reberth.solver.min_moves.problem import Mover, Resident
+from reberth.solver.min_moves.cluster_index import ClusterIndex
+from reberth.solver.min_moves.problem import PodNeeds, RunningPod
 from reberth.solver.min_moves.rows import NEVER, minus, plus
-from reberth.solver.min_moves.survey import Survey
 from reberth.solver.packing.problem import Row
 
 Cost = tuple[int, int]
 """Moves, and the GPUs of the pods that are moved."""
 
 
-class Seeker(NamedTuple):
+class PendingPod(NamedTuple):
     """A pod that needs a node: an arrival, known by its position, or a resident that leaves."""
 
-    mover: Mover
-    who: int | Resident
+    needs: PodNeeds
+    who: int | RunningPod
 
     @property
-    def home(self) -> int | None:
+    def source(self) -> int | None:
         return None if isinstance(self.who, int) else self.who.node
 
     @property
     def kind(self) -> tuple[object, ...]:
         """By the numbers, seekers of one kind can take each other's place."""
-        return (self.mover,) if isinstance(self.who, int) else (self.mover, self.who.node, self.who.size)
+        return (self.needs,) if isinstance(self.who, int) else (self.needs, self.who.node, self.who.size)
 
 
 class Draft:
-    def __init__(self, survey: Survey[Any]) -> None:
-        self._survey = survey
-        arrivals = survey.goal.arrivals
-        self.seeking = [Seeker(mover, position) for position, mover in enumerate(arrivals)]
-        self.placed: list[tuple[Seeker, int]] = []
-        self.leaving: dict[Resident, Mover] = {}
+    def __init__(self, cluster: ClusterIndex[Any]) -> None:
+        self._cluster = cluster
+        arrivals = cluster.goal.arrivals
+        self.unplaced = [PendingPod(needs, position) for position, needs in enumerate(arrivals)]
+        self.placed: list[tuple[PendingPod, int]] = []
+        self.leaving: dict[RunningPod, PodNeeds] = {}
         self.gpus = 0
         self.changed: dict[int, Row] = {}
         """The room of the nodes that a pod leaves or lands on."""
-        self.landing: dict[int, list[Row]] = {}
+        self.incoming: dict[int, list[Row]] = {}
         self.emptied: set[int] = set()
-        self._sizes = {mover.need[0] for mover in arrivals}
+        self._sizes = {needs.size[0] for needs in arrivals}
         # The GPUs that must yet be found free, on nodes on which nothing lands so far.
-        self._wanted = sum(mover.need[0] for mover in arrivals)
+        self._wanted = sum(needs.size[0] for needs in arrivals)
 
     def room(self, node: int) -> Row:
-        return self.changed.get(node) or self._survey.free[node]
+        return self.changed.get(node) or self._cluster.free[node]
 
     def shortage(self, node: int) -> Row:
-        needed = map(any, zip(*self.landing[node], strict=True))
+        needed = map(any, zip(*self.incoming[node], strict=True))
         return tuple([max(-free, 0) * asked for free, asked in zip(self.changed[node], needed, strict=True)])
 
     @contextmanager
-    def evicting(self, pod: Resident, mover: Mover) -> Iterator[None]:
-        lost = mover.need[0] - (0 if pod.node in self.emptied else pod.size[0])
+    def evicting(self, pod: RunningPod, needs: PodNeeds) -> Iterator[None]:
+        lost = needs.size[0] - (0 if pod.node in self.emptied else pod.size[0])
         before = self._set_room(pod.node, plus(self.room(pod.node), pod.size))
-        self.leaving[pod] = mover
-        self.seeking.append(Seeker(mover, pod))
+        self.leaving[pod] = needs
+        self.unplaced.append(PendingPod(needs, pod))
         self.gpus += pod.gpus
         self._wanted += lost
         yield
         self._wanted -= lost
         self.gpus -= pod.gpus
-        self.seeking.pop()
+        self.unplaced.pop()
         del self.leaving[pod]
         self._set_room(pod.node, before)
 
     @contextmanager
     def placing(self, position: int, node: int) -> Iterator[None]:
-        seeker = self.seeking.pop(position)
-        found = 0 if node in self.landing else max(self._survey.free[node][0], 0)
-        before = self._set_room(node, minus(self.room(node), seeker.mover.need))
-        self.landing.setdefault(node, []).append(seeker.mover.need)
-        self.placed.append((seeker, node))
+        pending = self.unplaced.pop(position)
+        found = 0 if node in self.incoming else max(self._cluster.free[node][0], 0)
+        before = self._set_room(node, minus(self.room(node), pending.needs.size))
+        self.incoming.setdefault(node, []).append(pending.needs.size)
+        self.placed.append((pending, node))
         self._wanted -= found
         yield
         self._wanted += found
         self.placed.pop()
-        self.landing[node].pop()
-        if not self.landing[node]:
-            del self.landing[node]
+        self.incoming[node].pop()
+        if not self.incoming[node]:
+            del self.incoming[node]
         self._set_room(node, before)
-        self.seeking.insert(position, seeker)
+        self.unplaced.insert(position, pending)
 
     def least(self, limit: int, moves: int, gpus: int) -> Cost:
         """No plan of up to `limit` moves that grows from this one, by at least so much, costs less."""
         made = len(self.leaving)
-        moves, gpus = made + max(moves, self._nodes_wanted() - len(self.seeking)), self.gpus + gpus
-        for size in self._sizes.union([mover.need[0] for mover in self.leaving.values()]):
-            if size > self._survey.most_free and moves <= limit:
-                large = [pod.gpus for pod, mover in self.leaving.items() if mover.need[0] >= size]
-                ways = [way for way in self._survey.openings(size).items() if way[0] + len(large) <= limit]
-                moves = max(moves, len(large) + _smallest([count for count, _ in ways]))
-                gpus = max(gpus, sum(large) + _smallest([freed for _, freed in ways]))
+        moves, gpus = made + max(moves, self._nodes_wanted() - len(self.unplaced)), self.gpus + gpus
+        for size in self._sizes.union([needs.size[0] for needs in self.leaving.values()]):
+            if size > self._cluster.most_free and moves <= limit:
+                large = [pod.gpus for pod, needs in self.leaving.items() if needs.size[0] >= size]
+                ways = [
+                    way for way in self._cluster.cost_of_freeing(size).items() if way[0] + len(large) <= limit
+                ]
+                moves = max(moves, len(large) + min([count for count, _ in ways], default=NEVER))
+                gpus = max(gpus, sum(large) + min([freed for _, freed in ways], default=NEVER))
         return moves, gpus
 
     def _nodes_wanted(self) -> int:
         """Free GPUs are of use only on a node on which a pod lands, and each pod lands on one."""
-        wanted, count, free = self._wanted, 0, self._survey.free
-        for node in self._survey.widest:
+        wanted, count, free = self._wanted, 0, self._cluster.free
+        for node in self._cluster.emptiest:
             if wanted <= 0 or free[node][0] <= 0:
                 break
-            if node not in self.landing and node not in self.emptied:
+            if node not in self.incoming and node not in self.emptied:
                 wanted, count = wanted - free[node][0], count + 1
         return count if wanted <= 0 else NEVER
 
@@ -113,7 +115,3 @@ class Draft:
         else:
             self.changed[node] = room
         return before
-
-
-def _smallest(amounts: Sequence[int]) -> int:
-    return min(amounts, default=NEVER)

@@ -2,25 +2,27 @@
 
 from collections.abc import Callable, Sequence
 
-from reberth.solver.min_moves.problem import Transfer
+from reberth.solver.min_moves.problem import Relocation
 from reberth.solver.min_moves.rows import fits, minus, plus
 from reberth.solver.packing.problem import Row
+from reberth.solver.result import Unsolved
 
-MayFollow = Callable[[Sequence[Transfer], Transfer], bool]
+MayFollow = Callable[[Sequence[Relocation], Relocation], bool]
 
 
 def in_order(
     free: Sequence[Row],
-    moves: Sequence[Transfer],
-    give_up: Callable[[], bool],
+    moves: Sequence[Relocation],
+    expired: Callable[[], bool],
     may_follow: MayFollow | None = None,
-) -> tuple[Transfer, ...] | None:
-    """As near to the given order as can be. None is a proof, unless `give_up()` has turned true."""
+) -> tuple[Relocation, ...] | Unsolved:
+    """As near to the given order as can be. None is a proof, unless `expired()` has turned true."""
     room = {node: free[node] for move in moves for node in (move.pod.node, move.target)}
-    done: list[Transfer] = []
+    done: list[Relocation] = []
     dead_ends: set[tuple[int, ...]] = set()
+    failure = Unsolved.INFEASIBLE
 
-    def harmless(move: Transfer, left: Sequence[int]) -> bool:
+    def harmless(move: Relocation, left: Sequence[int]) -> bool:
         """Whether it takes room that no other move can lack."""
         total = move.need
         for other in (moves[position] for position in left):
@@ -29,25 +31,29 @@ def in_order(
         return fits(total, room[move.target])
 
     def extend(left: tuple[int, ...]) -> bool:
+        nonlocal failure
         if not left:
             return True
-        if left in dead_ends or give_up():
+        if left in dead_ends:
+            return False
+        if expired():
+            failure = Unsolved.OUT_OF_TIME
             return False
         for position in left:
             move = moves[position]
-            home, target = move.pod.node, move.target
+            source, target = move.pod.node, move.target
             if not fits(move.need, room[target]) or (may_follow and not may_follow(done, move)):
                 continue
-            before = room[home], room[target]
-            room[home], room[target] = plus(room[home], move.pod.size), minus(room[target], move.need)
+            before = room[source], room[target]
+            room[source], room[target] = plus(room[source], move.pod.size), minus(room[target], move.need)
             done.append(move)
             if extend(tuple(other for other in left if other != position)):
                 return True
             done.pop()
-            room[home], room[target] = before
+            room[source], room[target] = before
             if may_follow is None and harmless(move, left):
                 break
         dead_ends.add(left)
         return False
 
-    return tuple(done) if extend(tuple(range(len(moves)))) else None
+    return tuple(done) if extend(tuple(range(len(moves)))) else failure

@@ -10,7 +10,7 @@ from reberth.solver.packing.problem import Row
 T = TypeVar("T")
 
 
-class Resident(NamedTuple):
+class RunningPod(NamedTuple):
     """A running pod that might be moved."""
 
     size: Row
@@ -20,26 +20,26 @@ class Resident(NamedTuple):
     """What moving it costs: its GPUs of every kind, so no less than the first of `size`."""
 
 
-class Mover(NamedTuple):
+class PodNeeds(NamedTuple):
     """What a pod asks of its new node."""
 
-    need: Row
+    size: Row
     allowed: frozenset[int] | None = None
     """None stands for every node."""
     likely: frozenset[int] | None = None
     """Those of the allowed nodes to try first, if the rules are known to object to the others for now."""
 
 
-class Transfer(NamedTuple):
-    pod: Resident
+class Relocation(NamedTuple):
+    pod: RunningPod
     need: Row
     target: int
 
 
-class Shift(NamedTuple):
+class Solution(NamedTuple):
     """A plan that is right by the numbers."""
 
-    moves: tuple[Transfer, ...]
+    moves: tuple[Relocation, ...]
     """In an order in which each has room while its old pod still runs."""
     nodes: tuple[int, ...]
     """The node of each arrival, once all moves are made."""
@@ -52,37 +52,37 @@ class Goal:
 
     free: Sequence[Row]
     """Each node's room. It may be negative: a need of 0 is never checked."""
-    arrivals: Sequence[Mover] = ()
+    arrivals: Sequence[PodNeeds] = ()
     """Pods that need a node. They cost no move, and leave no room behind."""
-    emptiable: Sequence[tuple[int, Sequence[Resident]]] = ()
+    emptiable: Sequence[tuple[int, Sequence[RunningPod]]] = ()
     """Nodes, each with the pods that must leave if it is to count as empty."""
     empty: int = 0
     """How many of those must be empty in the end. Nothing lands on them."""
 
 
-class Rules(ABC, Generic[T]):
+class MoveRules(ABC, Generic[T]):
     """All that numbers cannot say. The search asks as late and as little as it can."""
 
-    unsure = False
-    """Whether `judge` has refused a plan that may be right. Nothing is proven after that."""
+    inconclusive = False
+    """Whether `validate` has refused a plan that may be right. Nothing is proven after that."""
 
     @abstractmethod
-    def residents(self, node: int) -> Sequence[Resident]:
+    def pods_on(self, node: int) -> Sequence[RunningPod]:
         """The node's pods that may turn out to be movable. It is asked about many nodes, once each."""
 
     @abstractmethod
-    def mover(self, pod: Resident) -> Mover | None:
+    def needs_of(self, pod: RunningPod) -> PodNeeds | None:
         """None if the pod must stay. It needs no less than its size."""
 
     @abstractmethod
-    def judge(self, plan: Shift) -> T | None:
+    def validate(self, plan: Solution) -> T | None:
         """The plan in the caller's terms, or None if a rule refuses it."""
 
-    def spare(self, pods: Sequence[Resident]) -> bool:
+    def may_move_together(self, pods: Sequence[RunningPod]) -> bool:
         """Whether these may all be moved in one plan. If not, no more may."""
         return True
 
-    def suspects(self, moved: Sequence[Resident]) -> Iterable[Resident]:
+    def interacting(self, moved: Sequence[RunningPod]) -> Iterable[RunningPod]:
         """The pods whose place bears on these or on the arrivals, room apart."""
         return ()
 

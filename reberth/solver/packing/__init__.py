@@ -4,15 +4,17 @@ from collections.abc import Callable
 
 from reberth.solver.packing import presolve
 from reberth.solver.packing.backtrack import backtrack
+from reberth.solver.packing.bounds import demands_of
 from reberth.solver.packing.greedy import best_fit_decreasing
 from reberth.solver.packing.nodes import Nodes, nodes_of
-from reberth.solver.packing.portfolio import take_turns
-from reberth.solver.packing.problem import Impossible, Outcome, Packed, Problem, TimedOut
+from reberth.solver.packing.portfolio import interleave
+from reberth.solver.packing.problem import Outcome, Packed, Problem, Row
 from reberth.solver.packing.shapes import Shape, shapes_of
+from reberth.solver.result import Unsolved
 
-__all__ = ["Impossible", "Outcome", "Packed", "Problem", "TimedOut", "pack"]
+__all__ = ["Outcome", "Packed", "Problem", "Row", "Shape", "demands_of", "nodes_of", "pack", "shapes_of"]
 
-_HEAD_START = 100
+_BACKTRACKING_ONLY = 100
 """Steps that plain backtracking gets to itself, on top of the few for each shape that one descent takes."""
 
 
@@ -26,24 +28,24 @@ def pack(problem: Problem, expired: Callable[[], bool]) -> Outcome:
     if packed := best_fit_decreasing(nodes, shapes):
         return packed
     # Had every pod plenty, the greedy try would not have failed: both parts are smaller than the whole.
-    if later := presolve.with_plenty(nodes, shapes, expired):
-        return presolve.last(problem, later, lambda part: pack(part, expired))
+    if later := presolve.easy_pods(nodes, shapes, expired):
+        return presolve.pack_last(problem, later, lambda part: pack(part, expired))
     return _search(nodes, shapes, expired)
 
 
 def _search(nodes: Nodes, shapes: list[Shape], expired: Callable[[], bool]) -> Outcome:
     plain = backtrack(nodes, shapes)
-    for _ in range(_HEAD_START + 4 * len(shapes)):
+    for _ in range(_BACKTRACKING_ONLY + 4 * len(shapes)):
         try:
             next(plain)
         except StopIteration as end:
             answer: Outcome = end.value
             return answer
         if expired():
-            return TimedOut()
+            return Unsolved.OUT_OF_TIME
 
     # Few problems get this far, and only they pay for loading NumPy.
     from reberth.solver.packing.hard import methods_for
 
     # A step of plain backtracking looks at every node, so among many nodes it gets fewer steps.
-    return take_turns([(plain, 50 / (25 + len(nodes.rooms))), *methods_for(nodes, shapes)], expired)
+    return interleave([(plain, 50 / (25 + len(nodes.rooms))), *methods_for(nodes, shapes)], expired)

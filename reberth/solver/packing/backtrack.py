@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from reberth.solver.packing.bounds import Demand, demands_of, fits_alone
+from reberth.solver.packing.bounds import RemainingNeeds, demands_of, fits_alone
 from reberth.solver.packing.nodes import Nodes
 from reberth.solver.packing.portfolio import Work
-from reberth.solver.packing.problem import Impossible, Packed, Row
+from reberth.solver.packing.problem import Packed, Row
 from reberth.solver.packing.shapes import Shape
 from reberth.solver.packing.splits import Split, splits
+from reberth.solver.result import Unsolved
 
 _REMEMBERED_ROOMS = 200_000
 """Bounds the memory for dead ends, to a few tens of megabytes."""
@@ -18,7 +19,7 @@ _State = tuple[int, tuple[tuple[Row, int], ...]]
 
 
 @dataclass(slots=True)
-class _Level:
+class _ShapeChoice:
     """The choice of nodes for one shape."""
 
     shape: Shape
@@ -37,12 +38,12 @@ class _Level:
         return rooms
 
 
-def backtrack(nodes: Nodes, shapes: list[Shape]) -> Work[Packed | Impossible]:
+def backtrack(nodes: Nodes, shapes: list[Shape]) -> Work[Packed | Unsolved]:
     """Find a placement for at least one shape of pods, or prove that there is none."""
-    return _Search(nodes).run(shapes)
+    return _Backtracker(nodes).run(shapes)
 
 
-class _Search:
+class _Backtracker:
     def __init__(self, nodes: Nodes) -> None:
         self._nodes = nodes
         self._kinds = [0] * len(nodes.rooms)
@@ -50,15 +51,15 @@ class _Search:
         self._dead_ends: set[_State] = set()
         self._remembered = 0
 
-    def run(self, shapes: list[Shape]) -> Work[Packed | Impossible]:
+    def run(self, shapes: list[Shape]) -> Work[Packed | Unsolved]:
         rooms = dict(enumerate(self._nodes.rooms))
         # This proof costs less than the greedy try did, so it too is given whatever the time.
         if self._open(0, shapes[0], demands_of(shapes)[0], rooms) is None:
-            return Impossible()
+            return Unsolved.INFEASIBLE
         for shape in shapes:
             yield 1
             if not fits_alone(shape, self._nodes.rooms):
-                return Impossible()
+                return Unsolved.INFEASIBLE
         yield from self._sort_nodes_into_kinds(shapes)
         shapes = yield from self._largest_first(shapes)
         demands = demands_of(shapes)
@@ -78,9 +79,11 @@ class _Search:
                 return _placement(stack)
             if deeper := self._open(depth, shapes[depth], demands[depth], level.rooms_after()):
                 stack.append(deeper)
-        return Impossible()
+        return Unsolved.INFEASIBLE
 
-    def _open(self, depth: int, shape: Shape, demand: Demand, rooms: dict[int, Row]) -> _Level | None:
+    def _open(
+        self, depth: int, shape: Shape, demand: RemainingNeeds, rooms: dict[int, Row]
+    ) -> _ShapeChoice | None:
         """The level that places `shape`, or None if the pods from there on cannot fit in `rooms`."""
         places = 0
         usable: dict[int, Row] = {}
@@ -110,7 +113,7 @@ class _Search:
                 copies.append(fitting)
                 twin.append((room, kind) == previous)
                 previous = (room, kind)
-        return _Level(shape, state, usable, candidates, splits(len(shape.pods), copies, twin))
+        return _ShapeChoice(shape, state, usable, candidates, splits(len(shape.pods), copies, twin))
 
     def _sort_nodes_into_kinds(self, shapes: list[Shape]) -> Work[None]:
         unused = 1
@@ -144,7 +147,7 @@ class _Search:
         self._remembered += len(state[1])
 
 
-def _placement(stack: list[_Level]) -> Packed:
+def _placement(stack: list[_ShapeChoice]) -> Packed:
     targets: dict[int, int] = {}
     for level in stack:
         nodes = [level.candidates[position] for position, copies in level.split for _ in range(copies)]

@@ -9,7 +9,7 @@ from reberth.solver.packing.shapes import Shape
 
 
 @dataclass(frozen=True, slots=True)
-class Demand:
+class RemainingNeeds:
     """A summary of the pods still to be placed, resource by resource."""
 
     pods: int
@@ -41,15 +41,15 @@ class Demand:
         return pods >= self.pods and all(map(ge, map(sum, zip(*rooms, strict=True)), self.total))
 
 
-def demands_of(shapes: list[Shape]) -> list[Demand]:
+def demands_of(shapes: list[Shape]) -> list[RemainingNeeds]:
     """For each position in `shapes`, the demand of that shape and all after it."""
-    demands: list[Demand] = []
+    demands: list[RemainingNeeds] = []
     for shape in reversed(shapes):
         pods, need = len(shape.pods), shape.need
         total = tuple(amount * pods for amount in need)
         if demands:
             rest = demands[-1]
-            demand = Demand(
+            demand = RemainingNeeds(
                 pods=pods + rest.pods,
                 total=tuple(map(add, total, rest.total)),
                 least=tuple(map(min, need, rest.least)),
@@ -57,7 +57,7 @@ def demands_of(shapes: list[Shape]) -> list[Demand]:
                 step=tuple(map(gcd, need, rest.step)),
             )
         else:
-            demand = Demand(pods=pods, total=total, least=need, most=need, step=need)
+            demand = RemainingNeeds(pods=pods, total=total, least=need, most=need, step=need)
         demands.append(demand)
     demands.reverse()
     return demands

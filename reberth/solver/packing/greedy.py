@@ -13,28 +13,28 @@ _Pool = list[tuple[Row, int]]
 
 _MANY_SHAPES = 32
 """With more, it pays to drop the nodes that take no pod at all, rather than pass them for each shape."""
-_MISSES_BEFORE_A_LEAP = 16
+_MISSES_BEFORE_BISECT = 16
 """A leap can pass thousands of like nodes, but costs as much as several looks when it passes none."""
-_BARRED_BEFORE_A_SWEEP = 64
+_BARRED_BEFORE_SCAN = 64
 """A sweep passes barred nodes many times faster, but first has to walk to where it starts."""
 
 
 def best_fit_decreasing(nodes: Nodes, shapes: list[Shape]) -> Packed | None:
     """Put each pod, in the order of `shapes`, on the tightest node that takes it."""
-    sound: _Pool = []
+    healthy: _Pool = []
     last_resort: _Pool = []
     for node, room in enumerate(nodes.rooms):
-        (last_resort if node in nodes.overcommitted else sound).append((room, node))
+        (last_resort if node in nodes.overcommitted else healthy).append((room, node))
     if len(shapes) > _MANY_SHAPES:
         least = tuple(map(min, *(shape.need for shape in shapes)))
-        sound = [entry for entry in sound if all(map(ge, entry[0], least))]
-    sound.sort()
+        healthy = [entry for entry in healthy if all(map(ge, entry[0], least))]
+    healthy.sort()
     last_resort.sort()
 
     targets = [0] * sum(len(shape.pods) for shape in shapes)
     for shape in shapes:
         waiting = list(reversed(shape.pods))
-        _fill(sound, shape, waiting, targets)
+        _fill(healthy, shape, waiting, targets)
         if waiting:
             _fill(last_resort, shape, waiting, targets)
         if waiting:
@@ -51,14 +51,14 @@ def _fill(pool: _Pool, shape: Shape, waiting: list[int], targets: list[int]) -> 
         room, node = pool[position]
         if not all(map(ge, room, need)):
             misses += 1
-            if not misses % _MISSES_BEFORE_A_LEAP:
+            if not misses % _MISSES_BEFORE_BISECT:
                 # No room fits that starts as this one does and then sorts before the rest of the need.
                 short = list(map(ge, room, need)).index(False)
                 position = bisect_left(pool, (room[:short] + need[short:], 0), position)
                 continue
         elif allowed is not None and node not in allowed:
             barred += 1
-            if not barred % _BARRED_BEFORE_A_SWEEP:
+            if not barred % _BARRED_BEFORE_SCAN:
                 position = _next_allowed(pool, position, allowed)
                 continue
         else:

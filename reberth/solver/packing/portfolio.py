@@ -3,18 +3,19 @@
 from collections.abc import Callable, Generator, Sequence
 from typing import TypeVar
 
-from reberth.solver.packing.problem import Impossible, Outcome, Packed, TimedOut
+from reberth.solver.packing.problem import Outcome
+from reberth.solver.result import Unsolved
 
 _Result = TypeVar("_Result")
 
 Work = Generator[int, None, _Result]
 """Yields the number of steps that it has just done. A step is some tens of microseconds."""
 
-Method = Work[Packed | Impossible | None]
+Method = Work[Outcome | None]
 """Ends with None if it gives up."""
 
 
-def take_turns(methods: Sequence[tuple[Method, float]], expired: Callable[[], bool]) -> Outcome:
+def interleave(methods: Sequence[tuple[Method, float]], expired: Callable[[], bool]) -> Outcome:
     """The first answer of any method. Each comes with its share of the steps, and one must never give up."""
     shares = dict(methods)
     spent = dict.fromkeys(shares, 0.0)
@@ -23,7 +24,7 @@ def take_turns(methods: Sequence[tuple[Method, float]], expired: Callable[[], bo
         try:
             steps = next(method)
         except StopIteration as end:
-            answer: Packed | Impossible | None = end.value
+            answer: Outcome | None = end.value
             if answer is not None:
                 return answer
             del spent[method]
@@ -32,4 +33,4 @@ def take_turns(methods: Sequence[tuple[Method, float]], expired: Callable[[], bo
         # Once for each step, since some callers measure effort by counting these calls.
         for _ in range(steps):
             if expired():
-                return TimedOut()
+                return Unsolved.OUT_OF_TIME

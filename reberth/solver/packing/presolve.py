@@ -12,10 +12,10 @@ from reberth.solver.packing.problem import Outcome, Packed, Problem, Row
 from reberth.solver.packing.shapes import Shape
 
 _WORTHWHILE = 4
-"""At least one pod in so many is set aside, which also bounds how deep `last` and its caller recurse."""
+"""At least one pod in so many is set aside, which also bounds how deep `pack_last` and its caller recurse."""
 
 
-def with_plenty(nodes: Nodes, shapes: list[Shape], expired: Callable[[], bool]) -> set[int]:
+def easy_pods(nodes: Nodes, shapes: list[Shape], expired: Callable[[], bool]) -> set[int]:
     """Those pods, or as many as were found in time. A few, among all that are left, are not worth a pass."""
     enough = sum(len(shape.pods) for shape in shapes)
     found: set[int] = set()
@@ -31,7 +31,7 @@ def with_plenty(nodes: Nodes, shapes: list[Shape], expired: Callable[[], bool]) 
     return found if len(found) * _WORTHWHILE >= enough else set()
 
 
-def last(problem: Problem, later: set[int], pack: Callable[[Problem], Outcome]) -> Outcome:
+def pack_last(problem: Problem, later: set[int], pack: Callable[[Problem], Outcome]) -> Outcome:
     """Packs the other pods, and then `later` into what they leave."""
     free = list(problem.free)
     targets = [0] * len(problem.needs)

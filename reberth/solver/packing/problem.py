@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reberth.solver.result import Unsolved
+
 Row = tuple[int, ...]
 """An amount of each resource. Best fit minimises the first, then the next."""
 
@@ -41,14 +43,4 @@ class Packed:
     """The node of each pod, in the order of `Problem.needs`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Impossible:
-    """It is proven that no placement exists."""
-
-
-@dataclass(frozen=True, slots=True)
-class TimedOut:
-    """Time ran out first. A placement may or may not exist."""
-
-
-Outcome = Packed | Impossible | TimedOut
+Outcome = Packed | Unsolved

@@ -8,17 +8,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reberth.solver.packing import Impossible, Packed, Problem, TimedOut, pack
+from reberth.solver.packing import Packed, Problem, pack
 from reberth.solver.packing.backtrack import backtrack
 from reberth.solver.packing.hard import completion, patterns
+from reberth.solver.packing.hard.bit_sets import search_bit_sets
 from reberth.solver.packing.hard.completion import complete_nodes
-from reberth.solver.packing.hard.endgame import play_out
-from reberth.solver.packing.hard.relaxation import Advice
+from reberth.solver.packing.hard.relaxation import LpSolution
 from reberth.solver.packing.hard.repair import repair
 from reberth.solver.packing.hard.table import table_of
 from reberth.solver.packing.nodes import nodes_of
 from reberth.solver.packing.shapes import shapes_of
 from reberth.solver.packing.splits import splits
+from reberth.solver.result import Unsolved
 from tests.unit.library.brute_force import holds, placement_exists
 from tests.unit.library.seeded import seeded
 
@@ -57,7 +58,7 @@ def assert_right(problem, outcome, exists):
     if exists:
         assert holds(problem.free, problem.needs, outcome.nodes, problem.allowed)
     else:
-        assert outcome == Impossible()
+        assert outcome is Unsolved.INFEASIBLE
 
 
 def close_call(seed):
@@ -79,7 +80,9 @@ def close_call(seed):
 @pytest.fixture(scope="module")
 def close_calls():
     """Too large for brute force, so labelled by plain backtracking, which brute force checks."""
-    labelled = [(problem, plainly(problem) != Impossible()) for problem in map(close_call, range(200))]
+    labelled = [
+        (problem, plainly(problem) is not Unsolved.INFEASIBLE) for problem in map(close_call, range(200))
+    ]
     assert 50 < sum(exists for _, exists in labelled) < 150
     return labelled
 
@@ -145,13 +148,13 @@ def test_completing_nodes_decides_close_calls(close_calls):
 
 @pytest.mark.parametrize("tries", [0, 3])
 def test_no_answer_rests_on_good_advice_or_on_when_the_search_restarts(close_calls, monkeypatch, tries):
-    monkeypatch.setattr(completion, "_FIRST_PATIENCE", 2)
+    monkeypatch.setattr(completion, "_FIRST_RESTART", 2)
     monkeypatch.setattr(completion, "_TRIES", tries)
     random = np.random.default_rng(0)
 
-    def nonsense(fillings, left, shapes, likely):
+    def nonsense(listed, left, shapes, likely):
         yield 1
-        return Advice(random.integers(0, 9, shapes), np.arange(len(fillings)), random.random(len(fillings)))
+        return LpSolution(random.integers(0, 9, shapes), np.arange(len(listed)), random.random(len(listed)))
 
     monkeypatch.setattr(completion, "relax", nonsense)
     for problem, exists in close_calls:
@@ -162,28 +165,28 @@ def test_bit_sets_alone_decide_close_calls_within_the_room_to_spare(close_calls)
     for problem, exists in close_calls:
         arrays = table(problem)
         kinds, shapes = patterns.kinds_of(arrays), len(arrays.shapes)
-        listed = finish(patterns.fillings_of(arrays, kinds, shapes))
+        listed = finish(patterns.patterns_of(arrays, kinds, shapes))
         left = np.array([*arrays.counts, *map(len, kinds), 0])
         waste, spare = completion._waste(listed, left, arrays.needs.sum(axis=0))
         order = np.argsort(waste)
         listed = listed.only(order)
-        chosen = finish(play_out(listed, left, shapes, waste[order], spare, tries=10**6))
+        chosen = finish(search_bit_sets(listed, left, shapes, waste[order], spare, tries=10**6))
         if exists:
             used = np.bincount(listed.uses[:, chosen].ravel(), minlength=len(left))
             assert (used == left)[:shapes].all()
             assert (used <= left)[:-1].all()
         else:
-            assert chosen == Impossible()
+            assert chosen is Unsolved.INFEASIBLE
 
 
-def test_with_too_many_fillings_to_list_the_largest_pods_still_give_right_answers(close_calls, monkeypatch):
+def test_with_too_many_patterns_to_list_the_largest_pods_still_give_right_answers(close_calls, monkeypatch):
     monkeypatch.setattr(patterns, "_MOST_CELLS", 200)
     answers = set()
     for problem, exists in close_calls:
         if outcome := finish(complete_nodes(table(problem)), steps=300):
             assert_right(problem, outcome, exists)
-            answers.add(type(outcome))
-    assert answers == {Packed, Impossible}
+            answers.add(Packed if isinstance(outcome, Packed) else outcome)
+    assert answers == {Packed, Unsolved.INFEASIBLE}
 
 
 def test_repair_alone_places_nearly_all_close_calls_that_fit(close_calls):
@@ -203,13 +206,13 @@ def test_sixty_pods_that_fill_twenty_nodes_to_the_brim_are_placed_the_same_each_
 
 def test_distinct_pods_of_which_no_three_share_a_node_are_refuted_though_the_totals_allow_them():
     needs = [(340 + pod, 400 - pod) for pod in range(20)] + [(10 + pod, 480 - pod) for pod in range(19)]
-    assert pack(Problem([(1000, 1100)] * 19, needs), expiring_after(3_000)) == Impossible()
+    assert pack(Problem([(1000, 1100)] * 19, needs), expiring_after(3_000)) is Unsolved.INFEASIBLE
 
 
 def test_a_hard_search_stops_at_the_first_look_after_time_is_up():
     for checks in (100, 400, 500):
         looks = count()
-        assert pack(triplets(20), lambda: next(looks) >= checks) == TimedOut()  # noqa: B023
+        assert pack(triplets(20), lambda: next(looks) >= checks) is Unsolved.OUT_OF_TIME  # noqa: B023
         assert next(looks) == checks + 1
 
 
@@ -265,7 +268,7 @@ def test_sweeping_past_barred_nodes_never_misses_the_best_fit():
         left[node] = tuple(amount - used for amount, used in zip(room, need, strict=True))
         expected.append(node)
     assert pack(Problem(free, needs, allowed), always) == Packed(tuple(expected))
-    assert pack(Problem(free, [(1, 1)], [frozenset()]), never) == Impossible()
+    assert pack(Problem(free, [(1, 1)], [frozenset()]), never) is Unsolved.INFEASIBLE
 
 
 @settings(seeded, max_examples=200)
@@ -292,7 +295,7 @@ def test_splits_are_all_those_that_differ_by_more_than_a_swap_of_twins(pods, run
 
 def test_no_pods_need_no_nodes_and_one_pod_needs_one():
     assert pack(Problem([], []), never) == Packed(())
-    assert pack(Problem([], [(0,)]), never) == Impossible()
+    assert pack(Problem([], [(0,)]), never) is Unsolved.INFEASIBLE
 
 
 def test_best_fit_takes_the_first_resource_then_the_next_then_the_lower_index():
@@ -315,9 +318,9 @@ def test_the_greedy_try_runs_even_when_time_is_up():
 def test_running_out_of_time_is_never_reported_as_impossible():
     tight = gpus(free=[7, 7], needs=[3, 3, 2, 2, 2, 2])
     outcomes = [pack(tight, expiring_after(checks)) for checks in range(20)]
-    assert outcomes[0] == TimedOut()
+    assert outcomes[0] is Unsolved.OUT_OF_TIME
     assert isinstance(outcomes[-1], Packed)
-    assert Impossible() not in outcomes
+    assert Unsolved.INFEASIBLE not in outcomes
 
 
 def expiring_after(checks):
@@ -328,19 +331,19 @@ def expiring_after(checks):
 def test_identical_pods_on_identical_nodes_are_refuted_in_a_few_steps():
     # The totals allow it and each shape fits alone, but a node with a 5 has no room for a 4.
     problem = gpus(free=[8] * 200, needs=[5] * 150 + [4] * 101)
-    assert pack(problem, expiring_after(50)) == Impossible()
+    assert pack(problem, expiring_after(50)) is Unsolved.INFEASIBLE
 
 
 def test_more_shapes_than_python_has_stack_frames_are_placed():
     needs = [(3, 0)] * 2 + [(2, 0)] * 4 + [(0, size) for size in range(1, 1501)]
     problem = Problem([(7, 10**6)] * 2, needs)
-    assert pack(problem, always) == TimedOut()
+    assert pack(problem, always) is Unsolved.OUT_OF_TIME
     assert holds(problem.free, needs, pack(problem, never).nodes)
 
 
 def test_thousands_of_pods_that_defeat_the_greedy_try_are_placed_among_ten_thousand_nodes():
     problem = gpus(free=[1] * 8000 + [7] * 2000, needs=[3, 3] + [2] * 5998)
-    assert pack(problem, always) == TimedOut()
+    assert pack(problem, always) is Unsolved.OUT_OF_TIME
     assert holds(problem.free, problem.needs, pack(problem, expiring_after(100)).nodes)
 
 
@@ -351,7 +354,7 @@ def test_pods_with_plenty_of_nodes_do_not_deepen_the_search_for_a_few_with_littl
     assert holds(free, needs, (nodes := pack(problem, expiring_after(400)).nodes))
     assert set(nodes[:6]) == {3000, 3001}
     crowded = Problem(free, [(3, 1), *needs], [problem.allowed[0], *problem.allowed])
-    assert pack(crowded, expiring_after(400)) == Impossible()
+    assert pack(crowded, expiring_after(400)) is Unsolved.INFEASIBLE
 
 
 @pytest.mark.parametrize(

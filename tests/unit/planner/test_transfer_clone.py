@@ -14,7 +14,7 @@ from reberth.planner.transfer.clone import bar_from, clone_of, in_registry, name
 from reberth.planner.transfer.models import cost_of, profile_and_bar
 from reberth.planner.transfer.quota import over_quota
 from reberth.planner.transfer.references import references
-from reberth.planner.transfer.unknowns import INDEX_LABEL, doubt_of_spec
+from reberth.planner.transfer.unknowns import INDEX_LABEL, spec_blocker
 from tests.support import build
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -140,9 +140,9 @@ def test_what_ties_or_hides_a_pods_place_is_a_blocker():
         {"resourceClaims": [{"name": "gpu"}]},
         {"affinity": {"podAffinity": {REQUIRED: [by_index]}}},
     )
-    reasons = [doubt_of_spec(pod_of(stored(spec=spec))).reason for spec in specs]
+    reasons = [spec_blocker(pod_of(stored(spec=spec))).reason for spec in specs]
     assert reasons == ["NamesANode", "Gated", "NotModelled", "NotModelled"]
-    assert doubt_of_spec(pod_of(stored())) is None
+    assert spec_blocker(pod_of(stored())) is None
 
 
 def test_every_reference_is_found_but_the_optional_ones():

@@ -12,7 +12,7 @@ from reberth.model.resources import GPU
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.result import OutOfTime
 from reberth.planner.transfer.fit import Fit, fit, still_to_come, too_few_gpus
-from reberth.planner.transfer.unknowns import MOST_PODS, doubt_of_volumes
+from reberth.planner.transfer.unknowns import MOST_PODS, volume_blocker
 from tests.support import build
 from tests.unit.planner.small_worlds import HOST, ZONE, node, pod, snapshot_of, spread, term
 
@@ -97,11 +97,11 @@ def test_a_disk_that_several_pods_would_share_or_that_is_not_bound_is_a_blocker(
     objects = Objects([bound, build.volume("disk"), build.claim("loose", namespace="ml")])
     snapshot = Snapshot(snapshot_of([node("a")], []).ledger, objects)
     one, two = pods("job", 2, 1, volumes=Volumes(claims=("data",)))
-    assert doubt_of_volumes(snapshot, [one], []) is None
-    assert doubt_of_volumes(snapshot, [one, two], []) == doubt_of_volumes(snapshot, [one], [two])
-    assert doubt_of_volumes(snapshot, [one], [two]).reason == "NotModelled"
+    assert volume_blocker(snapshot, [one], []) is None
+    assert volume_blocker(snapshot, [one, two], []) == volume_blocker(snapshot, [one], [two])
+    assert volume_blocker(snapshot, [one], [two]).reason == "NotModelled"
     assert (
-        doubt_of_volumes(snapshot, [pod("job", volumes=Volumes(claims=("loose",)))], []).reason
+        volume_blocker(snapshot, [pod("job", volumes=Volumes(claims=("loose",)))], []).reason
         == "VolumeBinding"
     )
 

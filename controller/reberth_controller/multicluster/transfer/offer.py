@@ -84,7 +84,7 @@ async def _offer(cluster: Context, source: Member, target: Member, job: Json, ui
     labels, shapes = dig(template, "metadata", "labels"), spec.node_shapes or ()
     original = pod_from_json({**template, "metadata": {"namespace": meta["namespace"], "labels": labels}})
     clone = clone_of(job, source.name, spec.context)
-    if refusal := unknowns.doubt_of_spec(original) or too_few_gpus(original, count, target.ledger, shapes):
+    if refusal := unknowns.spec_blocker(original) or too_few_gpus(original, count, target.ledger, shapes):
         return refusal
     if not 0 < count <= unknowns.MOST_PODS:
         message = (
@@ -106,7 +106,7 @@ async def _offer(cluster: Context, source: Member, target: Member, job: Json, ui
         bar_from(clone, bar)
     admitted = await admitted_pod(api, clone, meta["name"], uid)
     pod = replace(pod_from_json(admitted), owner=None)
-    if refusal := unknowns.doubt_of_spec(pod):
+    if refusal := unknowns.spec_blocker(pod):
         return refusal
     pods = [replace(pod, uid=f"{pod.uid}-{number}", name=f"{pod.name}-{number}") for number in range(count)]
 
@@ -135,7 +135,7 @@ async def _search(
     shapes, deadline = target.spec.node_shapes or (), time.monotonic() + _SEARCH_SECONDS
 
     def search() -> Fit | Blocker | OutOfTime:
-        doubt = unknowns.doubt_of_volumes(snapshot, pods, expected)
+        doubt = unknowns.volume_blocker(snapshot, pods, expected)
         return doubt or fit(snapshot, pods, expected, shapes, lambda: time.monotonic() > deadline)
 
     try:

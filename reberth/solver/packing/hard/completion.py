@@ -11,22 +11,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from reberth.solver.packing.hard.endgame import play_out
-from reberth.solver.packing.hard.patterns import Fillings, fillings_of, kinds_of
+from reberth.solver.packing.hard.bit_sets import search_bit_sets
+from reberth.solver.packing.hard.patterns import Patterns, kinds_of, patterns_of
 from reberth.solver.packing.hard.relaxation import relax
 from reberth.solver.packing.hard.repair import repair
 from reberth.solver.packing.hard.table import Flags, Floats, Ints, Table
 from reberth.solver.packing.portfolio import Work
-from reberth.solver.packing.problem import Impossible, Packed
+from reberth.solver.packing.problem import Packed
+from reberth.solver.result import Unsolved
 
-_FIRST_PATIENCE = 8
+_FIRST_RESTART = 8
 """Dead ends before the first restart."""
 _MOST_DEAD_ENDS = 20_000
-_FEW_FILLINGS = 8_000
+_FEW_PATTERNS = 8_000
 _TRIES = 600
 """With few fillings left, bit sets get so many tries to settle a branch before it is split."""
 _ROOT_BONUS = 8
-_SURE = 0.99
+_WHOLE = 0.99
 """From this amount on, the relaxation counts as using a filling whole."""
 _MOST_BITS = 2**28
 """Bounds the memory for the stack, which holds a bit for each filling at each filled node."""
@@ -34,29 +35,29 @@ _MOST_ROWS = 500
 """Shapes and kinds of node together. The relaxation holds a square of that side."""
 
 
-def complete_nodes(table: Table) -> Work[Packed | Impossible | None]:
+def complete_nodes(table: Table) -> Work[Packed | Unsolved | None]:
     """Decide the problem if its fillings can be listed. If not, place or refute its largest pods first."""
     kinds, shapes = kinds_of(table), len(table.shapes)
     if not kinds:
-        return Impossible()
+        return Unsolved.INFEASIBLE
     if shapes + len(kinds) > _MOST_ROWS:
         return None
-    while (fillings := (yield from fillings_of(table, kinds, shapes))) is None:
+    while (patterns := (yield from patterns_of(table, kinds, shapes))) is None:
         shapes = shapes * 7 // 8
         if not shapes:
             return None
 
     # No placement uses more nodes than there are pods.
     supply = [min(len(nodes), int(table.counts.sum())) for nodes in kinds]
-    if len(fillings) * min(sum(supply), int(table.counts.sum())) > _MOST_BITS:
+    if len(patterns) * min(sum(supply), int(table.counts.sum())) > _MOST_BITS:
         return None
     left = np.array([*table.counts[:shapes], *supply, 0], np.int64)
-    chosen = yield from _Search(fillings, table.needs[:, :shapes]).run(left)
+    chosen = yield from _PatternSearch(patterns, table.needs[:, :shapes]).run(left)
     if chosen is None:
-        return Impossible()
+        return Unsolved.INFEASIBLE
     homes: list[list[int]] = [[] for _ in range(shapes)]
     for column in chosen:
-        kind, *pods = fillings.uses[:, column].tolist()
+        kind, *pods = patterns.uses[:, column].tolist()
         node = kinds[kind - shapes].pop(0)
         for shape in pods:
             if shape < shapes:
@@ -75,23 +76,23 @@ class _Branch:
     """The fillings that the last relaxation used."""
 
 
-class _Search:
-    def __init__(self, fillings: Fillings, needs: Ints) -> None:
-        self._fillings = fillings
+class _PatternSearch:
+    def __init__(self, patterns: Patterns, needs: Ints) -> None:
+        self._patterns = patterns
         self._needs = needs
         self._shapes = needs.shape[1]
-        self._blame = np.ones(self._shapes)
+        self._conflicts = np.ones(self._shapes)
         """How much each shape has had to do with dead ends."""
-        self._bold = True
+        self._diving = True
         """Whether to take a filling at once when the relaxation uses it whole."""
 
     def run(self, left: Ints) -> Work[tuple[int, ...] | None]:
         """Use the advised filling, or else never use it. Start again now and then, with what was learnt."""
-        everything = np.packbits(np.ones(len(self._fillings), np.bool_))
+        everything = np.packbits(np.ones(len(self._patterns), np.bool_))
         root = _Branch(left, (), everything, np.zeros(0, np.int64))
         dead_ends: set[bytes] = set()
         stack = [root]
-        patience = until_restart = _FIRST_PATIENCE
+        interval = until_restart = _FIRST_RESTART
         while stack:
             branch = stack.pop()
             if not branch.left[: self._shapes].any():
@@ -108,83 +109,85 @@ class _Search:
             dead_ends.add(state)
             until_restart -= 1
             if stack and not until_restart:
-                patience = until_restart = patience * 3 // 2
-                stack, self._bold = [root], False
+                interval = until_restart = interval * 3 // 2
+                stack, self._diving = [root], False
         return None
 
     def _split(self, branch: _Branch) -> Work[list[_Branch]]:
         """The branches below this one, the more promising last."""
         left = branch.left
         columns = np.unpackbits(branch.open).view(np.bool_).nonzero()[0]
-        fillings = self._fillings.only(columns)
-        keep = fillings.within(left).nonzero()[0]
-        columns, fillings = columns[keep], fillings.only(keep)
-        yield 1 + 2 * fillings.steps
+        patterns = self._patterns.only(columns)
+        keep = patterns.within(left).nonzero()[0]
+        columns, patterns = columns[keep], patterns.only(keep)
+        yield 1 + 2 * patterns.steps
         for weights in self._needs:
-            waste, spare = _waste(fillings, left, weights)
-            keep = (waste <= spare).nonzero()[0]
-            yield 1 + fillings.steps
+            waste, slack = _waste(patterns, left, weights)
+            keep = (waste <= slack).nonzero()[0]
+            yield 1 + patterns.steps
             if len(keep) < len(columns):
-                columns, fillings = columns[keep], fillings.only(keep)
+                columns, patterns = columns[keep], patterns.only(keep)
         if not len(columns):
             return []
 
         likely = np.searchsorted(columns, branch.likely).clip(max=len(columns) - 1)
-        advice = yield from relax(fillings, left, self._shapes, likely)
-        waste, spare = _waste(fillings, left, advice.weights)
-        useful = waste <= spare
-        yield 2 + fillings.steps
+        relaxed = yield from relax(patterns, left, self._shapes, likely)
+        waste, slack = _waste(patterns, left, relaxed.weights)
+        useful = waste <= slack
+        yield 2 + patterns.steps
         if not useful.any():
-            self._blame += advice.weights * (left[: self._shapes] > 0) / max(advice.weights.max(), 1)
+            self._conflicts += relaxed.weights * (left[: self._shapes] > 0) / max(relaxed.weights.max(), 1)
             return []
-        if not self._bold and useful.sum() <= _FEW_FILLINGS:
+        if not self._diving and useful.sum() <= _FEW_PATTERNS:
             order = np.argsort(waste, kind="stable")[: useful.sum()]
             tries = _TRIES * (1 if branch.chosen else _ROOT_BONUS)
-            ending = yield from play_out(fillings.only(order), left, self._shapes, waste[order], spare, tries)
-            if isinstance(ending, Impossible):
+            ending = yield from search_bit_sets(
+                patterns.only(order), left, self._shapes, waste[order], slack, tries
+            )
+            if isinstance(ending, Unsolved):
                 return []
             if ending is not None:
                 chosen = (*branch.chosen, *columns[order[ending]].tolist())
                 return [replace(branch, left=np.zeros_like(left), chosen=chosen)]
 
         amounts = np.zeros(len(columns))
-        amounts[advice.columns] = advice.amounts
-        best = self._advised(fillings, useful, amounts)
-        used = np.bincount(fillings.uses[:, best], minlength=len(left))
+        amounts[relaxed.columns] = relaxed.amounts
+        best = self._branching_pattern(patterns, useful, amounts)
+        used = np.bincount(patterns.uses[:, best], minlength=len(left))
         used[-1] = 0
 
-        still_open = np.zeros(len(self._fillings), np.bool_)
+        still_open = np.zeros(len(self._patterns), np.bool_)
         still_open[columns[useful]] = True
-        column, likely = int(columns[best]), columns[advice.columns]
+        column, likely = int(columns[best]), columns[relaxed.columns]
         using = _Branch(left - used, (*branch.chosen, column), np.packbits(still_open), likely)
         # If the rest cannot be placed after this filling, then neither can it after a part of it.
-        still_open[columns[fillings.within(used)]] = False
-        yield 2 + 3 * fillings.steps
+        still_open[columns[patterns.within(used)]] = False
+        yield 2 + 3 * patterns.steps
         return [_Branch(left, branch.chosen, np.packbits(still_open), likely), using]
 
-    def _advised(self, fillings: Fillings, useful: Flags, amounts: Floats) -> int:
+    def _branching_pattern(self, patterns: Patterns, useful: Flags, amounts: Floats) -> int:
         """The filling to decide on next, topped up with whatever other pods still fit."""
         best = int(np.where(useful, amounts, -1).argmax())
-        if amounts[best] < _SURE or not self._bold:
+        if amounts[best] < _WHOLE or not self._diving:
             # Settle the pod with the fewest choices and the most blame: a mistake there shows soonest.
-            choices = np.bincount(fillings.uses[:, useful].ravel(), minlength=self._shapes)[: self._shapes]
-            shape = np.where(choices > 0, choices / self._blame, np.inf).argmin()
-            best = int(np.where(useful & (fillings.uses == shape).any(axis=0), amounts, -1).argmax())
-        entries = fillings.uses[:, best][fillings.copy[:, best] > 0]
+            choices = np.bincount(patterns.uses[:, useful].ravel(), minlength=self._shapes)[: self._shapes]
+            shape = np.where(choices > 0, choices / self._conflicts, np.inf).argmin()
+            best = int(np.where(useful & (patterns.uses == shape).any(axis=0), amounts, -1).argmax())
+        entries = patterns.uses[:, best][patterns.copy[:, best] > 0]
         fuller = useful.nonzero()[0]
         for entry, copies in Counter(entries.tolist()).items():
-            fuller = fuller[(fillings.uses.take(fuller, axis=1) == entry).sum(axis=0) >= copies]
-        return int(fuller[(fillings.copy.take(fuller, axis=1) > 0).sum(axis=0).argmax()])
+            fuller = fuller[(patterns.uses.take(fuller, axis=1) == entry).sum(axis=0) >= copies]
+        return int(fuller[(patterns.copy.take(fuller, axis=1) > 0).sum(axis=0).argmax()])
 
 
-def _waste(fillings: Fillings, left: Ints, weights: Ints) -> tuple[Ints, int]:
+def _waste(patterns: Patterns, left: Ints, weights: Ints) -> tuple[Ints, int]:
     """How far each filling falls short of the heaviest of its kind, and how much there is to spare in all."""
     padded = np.zeros(len(left), np.int64)
     padded[: len(weights)] = weights
-    carried = np.zeros(len(fillings), np.int64)
-    for entries in fillings.uses[1:]:
+    carried = np.zeros(len(patterns), np.int64)
+    for entries in patterns.uses[1:]:
         carried += padded.take(entries)
-    kind = fillings.uses[0]
+    kind = patterns.uses[0]
     heaviest = np.zeros(len(left), np.int64)
     np.maximum.at(heaviest, kind, carried)
     # The sum may not fit in 64 bits, and no placement wastes as much as the cap.

@@ -15,7 +15,7 @@ _CELLS_A_STEP = 12_000
 
 
 @dataclass(frozen=True, slots=True)
-class Fillings:
+class Patterns:
     """A column for each filling, which lists what it uses up: one node of a kind, and then its pods.
 
     Shapes and kinds are numbered together, shapes first. The number after them all pads short columns.
@@ -33,8 +33,8 @@ class Fillings:
         """The cost of one pass."""
         return 1 + self.uses.size // _CELLS_A_STEP
 
-    def only(self, columns: Ints) -> "Fillings":
-        return Fillings(self.uses.take(columns, axis=1), self.copy.take(columns, axis=1))
+    def only(self, columns: Ints) -> "Patterns":
+        return Patterns(self.uses.take(columns, axis=1), self.copy.take(columns, axis=1))
 
     def within(self, left: Ints) -> Flags:
         """Which fillings use no more of anything than is left."""
@@ -53,12 +53,12 @@ def kinds_of(table: Table) -> list[list[int]]:
     return list(kinds.values())
 
 
-def fillings_of(table: Table, kinds: list[list[int]], shapes: int) -> Work[Fillings | None]:
+def patterns_of(table: Table, kinds: list[list[int]], shapes: int) -> Work[Patterns | None]:
     """All fillings made of the first so many shapes, kind by kind, or None if they are too many."""
     samples = [nodes[0] for nodes in kinds]
     takes, rooms = table.takes[:, samples], table.rooms[:, samples]
     uses = np.arange(shapes, shapes + len(kinds), dtype=np.int16)[None]
-    levels = [Fillings(uses, np.ones(uses.shape, np.int8))]
+    levels = [Patterns(uses, np.ones(uses.shape, np.int8))]
     total = 0
     while len(level := levels[-1]):
         if len(levels) > _MOST_PODS_ON_A_NODE:
@@ -83,12 +83,12 @@ def fillings_of(table: Table, kinds: list[list[int]], shapes: int) -> Work[Filli
         added = np.repeat(np.arange(shapes, dtype=np.int16), [len(each) for each in parents])
         grown = level.only(parent)
         copy = (grown.copy[-1] * (grown.uses[-1] == added) + 1).astype(np.int8)
-        levels.append(Fillings(np.vstack([grown.uses, added]), np.vstack([grown.copy, copy])))
+        levels.append(Patterns(np.vstack([grown.uses, added]), np.vstack([grown.copy, copy])))
         rooms = rooms.take(parent, axis=1) - table.needs.take(added, axis=1)
         yield 2 * levels[-1].steps
 
     size = (len(levels) - 1, total)
-    merged = Fillings(np.full(size, shapes + len(kinds), np.int16), np.zeros(size, np.int8))
+    merged = Patterns(np.full(size, shapes + len(kinds), np.int16), np.zeros(size, np.int8))
     start = 0
     for level in levels[1:-1]:
         place = np.s_[: len(level.uses), start : start + len(level)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reberth.solver.packing.hard.patterns import Fillings
+from reberth.solver.packing.hard.patterns import Patterns
 from reberth.solver.packing.hard.table import Floats, Ints
 from reberth.solver.packing.portfolio import Work
 
@@ -17,7 +17,7 @@ _CELLS_A_STEP = 8_000
 
 
 @dataclass(frozen=True, slots=True)
-class Advice:
+class LpSolution:
     weights: Ints
     """For each shape, how hard its pods are to place."""
     columns: Ints
@@ -25,7 +25,7 @@ class Advice:
     """How often the relaxation uses each of `columns`."""
 
 
-def relax(fillings: Fillings, left: Ints, shapes: int, likely: Ints) -> Work[Advice]:
+def relax(patterns: Patterns, left: Ints, shapes: int, likely: Ints) -> Work[LpSolution]:
     """The revised simplex method on a pool of columns, which starts as `likely` and takes in the best."""
     rows = len(left) - 1
     # A use's gain is its worth less its dual price, so a column's reduced cost is the sum over its uses.
@@ -39,7 +39,7 @@ def relax(fillings: Fillings, left: Ints, shapes: int, likely: Ints) -> Work[Adv
     pool, pivots = likely, _PIVOTS_A_ROW * rows
 
     while True:
-        uses = fillings.uses.take(pool, axis=1).astype(np.int64)
+        uses = patterns.uses.take(pool, axis=1).astype(np.int64)
         while len(pool) and pivots:
             reduced, unused = gain.take(uses).sum(axis=0), gain - worth
             best, slack = reduced.argmax(), unused.argmax()
@@ -63,14 +63,14 @@ def relax(fillings: Fillings, left: Ints, shapes: int, likely: Ints) -> Work[Adv
             pivots -= 1
             yield 1 + (inverse.size + uses.size) // _CELLS_A_STEP
 
-        reduced = gain.take(fillings.uses[0])
-        for entries in fillings.uses[1:]:
+        reduced = gain.take(patterns.uses[0])
+        for entries in patterns.uses[1:]:
             reduced += gain.take(entries)
-        yield fillings.steps
+        yield patterns.steps
         better = (reduced > 2 * _TOLERANCE).nonzero()[0]
         if not len(better) or not pivots:
             weights = np.clip(np.nan_to_num(gain[:shapes]), 0, _POD_WORTH) * 2**24
-            return Advice(weights.astype(np.int64), basis[basis >= 0], values[basis >= 0])
+            return LpSolution(weights.astype(np.int64), basis[basis >= 0], values[basis >= 0])
         pool = np.concatenate([pool[-3 * _NEW_COLUMNS :], basis[basis >= 0], _best(better, reduced[better])])
         pivots -= 1
 

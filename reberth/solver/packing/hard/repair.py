@@ -14,14 +14,14 @@ from reberth.solver.packing.hard.table import Table
 from reberth.solver.packing.portfolio import Work
 from reberth.solver.packing.problem import Packed
 
-_MOST_MOVERS = 8
+_MOST_CANDIDATES = 8
 """Of one node's pods, how many are considered in one round."""
 _CELLS_A_STEP = 4_000
 _GROWTH = 2.0
 """Of a node's weight, each time that no move relieves it."""
-_FADING = 0.8
-_ROUNDS_TO_FADE = 100
-_REST = 2
+_DECAY = 0.8
+_ROUNDS_TO_DECAY = 100
+_TABU_ROUNDS = 2
 """A pod that was moved is not swapped back until so many rounds have passed."""
 _FLAT = 0.3
 """What being overfull at all costs, in average pods. It gathers the excess on few nodes."""
@@ -33,7 +33,7 @@ def repair(table: Table, start: Sequence[list[int]] = ()) -> Work[Packed | None]
         return None
     search = _Repair(table)
     yield from search.place_all([node for nodes in start for node in nodes])
-    yield from search.relieve()
+    yield from search.remove_excess()
     homes = np.split(search.home[: search.pods], np.cumsum(table.counts)[:-1])
     return table.placement([nodes.tolist() for nodes in homes])
 
@@ -58,17 +58,17 @@ class _Repair:
         for pod in range(self.pods):
             after = (self._excess + self._needs[:, pod, None]) * self._weights
             added = (np.maximum(after, 0) - np.maximum(self._excess, 0) * self._weights).sum(axis=0)
-            spare = np.maximum(-after, 0).sum(axis=0)
-            cost = np.where(added > 0, added, -1 / (1 + spare))
+            slack = np.maximum(-after, 0).sum(axis=0)
+            cost = np.where(added > 0, added, -1 / (1 + slack))
             cost[self._barred[self._shape[pod]]] = np.inf
             self.home[pod] = node = start[pod] if pod < len(start) else cost.argmin()
             self._excess[:, node] += self._needs[:, pod]
             yield 1 + after.size // _CELLS_A_STEP
 
-    def relieve(self) -> Work[None]:
+    def remove_excess(self) -> Work[None]:
         home, needs, excess, weights, shape = self.home, self._needs, self._excess, self._weights, self._shape
         random = Random(0).random
-        resting_until = np.zeros(len(home), np.int64)
+        tabu_until = np.zeros(len(home), np.int64)
         flat = self._unit * _FLAT
         for now in count(1):
             overfull = np.logical_or.reduce(excess > 0).nonzero()[0]
@@ -76,12 +76,12 @@ class _Repair:
                 return
             node = overfull[int(random() * len(overfull))]
             here = home == node
-            movers = here.nonzero()[0][:-1]
-            if len(movers) > _MOST_MOVERS:
-                movers = movers[[int(random() * len(movers)) for _ in range(_MOST_MOVERS)]]
+            candidates = here.nonzero()[0][:-1]
+            if len(candidates) > _MOST_CANDIDATES:
+                candidates = candidates[[int(random() * len(candidates)) for _ in range(_MOST_CANDIDATES)]]
 
             # By resource, mover and partner: what this node would gain in the swap, and the other lose.
-            gained = needs[:, None, :] - needs.take(movers, axis=1)[:, :, None]
+            gained = needs[:, None, :] - needs.take(candidates, axis=1)[:, :, None]
             theirs, their_weights = excess.take(home, axis=1), weights.take(home, axis=1)
             mine = excess[:, node, None, None] + gained
             other = theirs[:, None] - gained
@@ -89,22 +89,22 @@ class _Repair:
             after += (other + flat[:, None]) * (other > 0) * their_weights[:, None]
             before = ((theirs + flat) * (theirs > 0) * their_weights).sum(axis=0)
             change = after.sum(axis=0) - before
-            moving = shape[movers]
+            moving = shape[candidates]
             ruled_out = self._barred[moving].take(home, axis=1) | (moving[:, None] == shape)
-            ruled_out |= here | self._barred[:, node].take(shape) | (resting_until > now)
+            ruled_out |= here | self._barred[:, node].take(shape) | (tabu_until > now)
             change[ruled_out] = np.inf
 
             row, partner = divmod(int(change.argmin()), len(home))
-            if change[row, partner] < before[movers[0]]:
-                mover, target = movers[row], home[partner]
+            if change[row, partner] < before[candidates[0]]:
+                candidate, target = candidates[row], home[partner]
                 excess[:, node] += gained[:, row, partner]
                 excess[:, target] -= gained[:, row, partner]
-                home[mover] = target
-                resting_until[mover] = now + _REST
+                home[candidate] = target
+                tabu_until[candidate] = now + _TABU_ROUNDS
                 if partner < self.pods:
                     home[partner] = node
             else:
                 weights[excess[:, node] > 0, node] *= _GROWTH
-            if not now % _ROUNDS_TO_FADE:
-                weights[:] = np.minimum(weights, 1e6 / self._unit) * _FADING + (1 - _FADING) / self._unit
+            if not now % _ROUNDS_TO_DECAY:
+                weights[:] = np.minimum(weights, 1e6 / self._unit) * _DECAY + (1 - _DECAY) / self._unit
             yield 2 + gained.size // _CELLS_A_STEP

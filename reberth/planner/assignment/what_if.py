@@ -1,0 +1,26 @@
+"""Changes a snapshot for the length of a `with` block."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from reberth.model.pod import PodInfo
+from reberth.placement.snapshot import Snapshot
+from reberth.planner.result import PlannedMove
+
+
+def what_if(snapshot: Snapshot, *, gone: Iterable[PodInfo] = (), bound: Iterable[PodInfo] = ()) -> ExitStack:
+    """Removes the pods `gone`, and then adds the pods `bound`. Closing the stack undoes both."""
+    stack = ExitStack()
+    for pod in gone:
+        stack.callback(snapshot.remove(pod.uid))
+    for pod in bound:
+        stack.callback(snapshot.put(pod))
+    return stack
+
+
+def after_moves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> ExitStack:
+    """Removes each move's pod, and binds its replacement to its target. Closing the stack undoes it."""
+    bound = (replace(move.replacement, node=move.target) for move in moves if move.replacement)
+    return what_if(snapshot, gone=(move.pod for move in moves), bound=bound)

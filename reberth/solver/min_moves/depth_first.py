@@ -1,0 +1,274 @@
+"""One depth-first search for a plan of at most so many moves.
+
+It works back from the goal: give a pod a node; while that node is over capacity, choose a pod to leave it;
+give those a node in turn. When all have one but no order works, or a rule objects, one more pod leaves.
+That reaches every plan that has no needless move.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Generic
+
+from reberth.solver.min_moves.cluster_index import ClusterIndex
+from reberth.solver.min_moves.draft import Cost, Draft, PendingPod
+from reberth.solver.min_moves.order import in_order
+from reberth.solver.min_moves.problem import Relocation, RunningPod, Solution, T
+from reberth.solver.min_moves.rows import fewest_covering, fits
+from reberth.solver.packing import Packed, Problem, pack
+from reberth.solver.result import Unsolved
+
+Branches = Iterator["Branches"]
+"""Each is searched to its end before the next is asked for, and the draft is changed meanwhile."""
+
+_BRANCH_WORK, _VALIDATION_WORK = 10, 100
+"""Work, of which one unit is a look at one node."""
+_WORK_BETWEEN_CHECKS = 500
+_PACKING_STEPS = 10
+
+
+@dataclass
+class Best(Generic[T]):
+    plan: T
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class SearchLimits:
+    least: int
+    """Plans of fewer moves have been looked for already."""
+    most: int
+    work: int
+    width: int | None = None
+    """Makes it a quick search: a pod tries so many nodes, likely ones, and displaces only smaller pods."""
+
+
+class DepthFirstSearch(Generic[T]):
+    def __init__(
+        self,
+        cluster: ClusterIndex[T],
+        limits: SearchLimits,
+        best: Best[T] | None,
+        expired: Callable[[], bool],
+    ) -> None:
+        self._cluster, self._rules, self._limits, self._expired = cluster, cluster.rules, limits, expired
+        self._draft = Draft(cluster)
+        self.best = best
+        self._most = min(limits.most, best.cost[0]) if best else limits.most
+        self._work = self._checked_at = 0
+        self._stopped = False
+        self._rejections = 0
+        """While this stands still, numbers alone decide, and what is equal in numbers need not be tried."""
+        self._staying: set[RunningPod] = set()
+        self._tried: dict[Hashable, set[int]] = defaultdict(set)
+
+    def run(self) -> bool:
+        """Whether it came to its end. A drain can have more pods than Python's stack has frames."""
+        stack = [self._empty(0)]
+        while stack and not self._spent(_BRANCH_WORK):
+            if (branch := next(stack[-1], None)) is None:
+                stack.pop()
+            else:
+                stack.append(branch)
+        return not self._stopped
+
+    def _spent(self, work: int) -> bool:
+        self._work += work
+        if self._work - self._checked_at >= _WORK_BETWEEN_CHECKS:
+            self._checked_at = self._work
+            self._stopped = self._stopped or self._work > self._limits.work or self._expired()
+        return self._stopped
+
+    def _may_improve(self, moves: int = 0, gpus: int = 0) -> bool:
+        moves, gpus = self._draft.least(self._most, moves, gpus)
+        return self._improves((max(moves, self._limits.least), gpus))
+
+    def _improves(self, cost: Cost) -> bool:
+        return cost[0] <= self._most and (self.best is None or cost < self.best.cost)
+
+    def _empty(self, start: int) -> Branches:
+        """Chooses the nodes that are to be empty, the cheapest first."""
+        draft, nodes = self._draft, self._cluster.emptiable
+        wanted = self._cluster.goal.empty - len(draft.emptied)
+        if not wanted:
+            yield self._place()
+            return
+        for position in range(start, len(nodes) - wanted + 1):
+            cheapest = nodes[position : position + wanted]
+            cost = len(draft.leaving) + sum(n[0] for n in cheapest), draft.gpus + sum(n[1] for n in cheapest)
+            if not self._improves(cost) or self._spent(1):
+                return
+            _, _, node, pods = nodes[position]
+            draft.emptied.add(node)
+            with ExitStack() as stack:
+                for pod in pods:
+                    if (needs := self._cluster.needs_of(pod)) is None:
+                        break
+                    stack.enter_context(draft.evicting(pod, needs))
+                else:
+                    yield self._empty(position + 1)
+            draft.emptied.remove(node)
+
+    def _place(self) -> Branches:
+        """No node is over capacity. Gives the next pod a node."""
+        draft = self._draft
+        if not self._may_improve():
+            return
+        if draft.leaving and not self._rules.may_move_together(list(draft.leaving)):
+            self._rejections += 1
+            return
+        if not draft.unplaced:
+            yield from self._finish()
+            return
+        may_evict = self._may_improve(moves=1)
+        if not may_evict and self._settled_by_packing():
+            return
+        position = self._hardest()
+        pending = draft.unplaced[position]
+        tried, ruled_out = self._tried[pending.kind], []
+        for node in self._options(position, may_evict=may_evict):
+            if node in tried:
+                continue
+            rejections = self._rejections
+            with draft.placing(position, node):
+                yield self._evict_until_fits(node)
+            if rejections == self._rejections:
+                tried.add(node)
+                ruled_out.append(node)
+            if not self._may_improve():
+                break
+        tried.difference_update(ruled_out)
+
+    def _hardest(self) -> int:
+        """The position of the largest pod that has room nowhere, or else of the largest."""
+        unplaced = self._draft.unplaced
+        kinds = {pending.needs: position for position, pending in enumerate(unplaced)}
+        self._spent(len(kinds) + len(unplaced) // 10)
+        ranked = sorted(kinds.values(), key=lambda position: unplaced[position].needs.size, reverse=True)
+        return next((p for p in ranked if not self._with_room(unplaced[p], 1)), ranked[0])
+
+    def _open_to(self, pending: PendingPod) -> Callable[[int], bool]:
+        needs, source, emptied = pending.needs, pending.source, self._draft.emptied
+        nodes = needs.likely if self._limits.width and needs.likely is not None else needs.allowed
+        return lambda node: node != source and node not in emptied and (nodes is None or node in nodes)
+
+    def _with_room(self, pending: PendingPod, most: int | None) -> list[int]:
+        """Best fit first."""
+        draft, need, is_open = self._draft, pending.needs.size, self._open_to(pending)
+        untouched = (
+            node for node in self._cluster.with_room(need) if node not in draft.changed and is_open(node)
+        )
+        nodes = [node for node, room in draft.changed.items() if fits(need, room) and is_open(node)]
+        nodes += islice(untouched, most)
+        self._spent((len(nodes) + len(draft.changed)) // 4)
+        return sorted(nodes, key=lambda node: (draft.room(node), node))[:most]
+
+    def _options(self, position: int, *, may_evict: bool) -> Iterator[int]:
+        draft, width = self._draft, self._limits.width
+        yield from self._with_room(draft.unplaced[position], width)
+        if may_evict:
+            is_first = len(draft.unplaced) == 1 and not draft.changed
+            yield from islice(self._clearable(position), None if is_first else width)
+
+    def _clearable(self, position: int) -> Iterator[int]:
+        """The nodes that could have room if pods left them."""
+        draft, cluster, quick = self._draft, self._cluster, bool(self._limits.width)
+        need, is_open = draft.unplaced[position].needs.size, self._open_to(draft.unplaced[position])
+        yield from [node for node, room in draft.changed.items() if not fits(need, room) and is_open(node)]
+        checked = None
+        for node in cluster.emptiest:
+            if self._spent(1):
+                return
+            if node in draft.changed or not is_open(node):
+                continue
+            free = cluster.free[node]
+            if checked != (checked := (free[0], self.best)):
+                with draft.placing(position, node):
+                    promising = self._may_improve(1, max(need[0] - free[0], 0) if need[0] else 0)
+                if not promising:
+                    return  # and those that follow have no more GPUs free
+            if 0 < cluster.evictions(need, node, only_smaller=quick) <= self._most - len(draft.leaving):
+                yield node
+
+    def _evict_until_fits(self, node: int) -> Branches:
+        """A pod has landed here. Others leave until it is within its capacity."""
+        short = self._draft.shortage(node)
+        if not any(short):
+            yield self._place()
+            return
+        largest = max(self._draft.incoming[node]) if self._limits.width else None
+        pods = [
+            pod
+            for pod in self._undecided(self._cluster.pods_on(node))
+            if (largest is None or pod.size < largest) and any(map(min, pod.size, short))
+        ]
+        if self._may_improve(fewest_covering([pod.size for pod in pods], short), short[0]):
+            yield from self._evict_one_of(pods, lambda: self._evict_until_fits(node))
+
+    def _undecided(self, pods: Iterable[RunningPod]) -> list[RunningPod]:
+        return [pod for pod in pods if pod not in self._draft.leaving and pod not in self._staying]
+
+    def _evict_one_of(self, pods: Sequence[RunningPod], then: Callable[[], Branches]) -> Branches:
+        """Once every plan in which a pod leaves has been seen, it stays in the branches that follow."""
+        seen = set()
+        for pod in pods:
+            needs = self._cluster.needs_of(pod) if self._may_improve(1, pod.gpus) else None
+            if needs and (kind := PendingPod(needs, pod).kind) not in seen:
+                rejections = self._rejections
+                with self._draft.evicting(pod, needs):
+                    yield then()
+                if rejections == self._rejections:
+                    seen.add(kind)
+            self._staying.add(pod)
+        self._staying.difference_update(pods)
+
+    def _settled_by_packing(self) -> bool:
+        """No more pods may leave, so what remains is plain packing. False if that leaves it open."""
+        draft, unplaced = self._draft, self._draft.unplaced
+        # Of as many nodes as there are pods, the others leave one untouched.
+        options = {s.kind: s for s in unplaced}
+        found = {kind: self._with_room(pending, len(unplaced)) for kind, pending in options.items()}
+        if not all(found.values()):
+            return True
+        nodes = sorted({node for some in found.values() for node in some})
+        places = {node: place for place, node in enumerate(nodes)}
+        allowed = {kind: frozenset(places[node] for node in some) for kind, some in found.items()}
+        rooms, amounts = [draft.room(node) for node in nodes], [pending.needs.size for pending in unplaced]
+        work, steps = 2 * _BRANCH_WORK + len(nodes) + len(unplaced), count()
+        self._spent(work)
+        outcome = pack(
+            Problem(rooms, amounts, [allowed[pending.kind] for pending in unplaced]),
+            lambda: self._spent(work) or next(steps) >= _PACKING_STEPS,
+        )
+        if isinstance(outcome, Packed):
+            return self._accepts(
+                [*draft.placed, *zip(unplaced, map(nodes.__getitem__, outcome.nodes), strict=True)]
+            )
+        return outcome is Unsolved.INFEASIBLE
+
+    def _finish(self) -> Branches:
+        draft, rejections = self._draft, self._rejections
+        if self._accepts(draft.placed) or self._limits.width or not self._may_improve(moves=1):
+            return
+        pods = [pod for node in draft.incoming for pod in self._cluster.pods_on(node)]
+        if rejections != self._rejections:
+            pods += self._rules.interacting(list(draft.leaving))
+        yield from self._evict_one_of(self._undecided(dict.fromkeys(pods)), self._place)
+
+    def _accepts(self, placed: Sequence[tuple[PendingPod, int]]) -> bool:
+        moves = [Relocation(s.who, s.needs.size, node) for s, node in placed if isinstance(s.who, RunningPod)]
+        moves.sort(key=lambda move: move.pod.key)
+        ordered = in_order(self._cluster.free, moves, lambda: self._spent(len(moves)))
+        if isinstance(ordered, Unsolved):
+            return False
+        arrivals = sorted((s.who, node) for s, node in placed if isinstance(s.who, int))
+        emptied = tuple(sorted(self._draft.emptied))
+        self._spent(_VALIDATION_WORK)
+        plan = self._rules.validate(Solution(ordered, tuple(node for _, node in arrivals), emptied))
+        if plan is None:
+            self._rejections += 1
+            return False
+        self.best, self._most = Best(plan, (len(moves), self._draft.gpus)), len(moves)
+        return True
