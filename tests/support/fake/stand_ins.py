@@ -1,0 +1,190 @@
+"""Stand-ins for the workload controllers, a scheduler and the kubelets. They count only GPUs."""
+
+from reberth.api.workload import TEMPLATE_HASH_LABEL
+from reberth.kube.client.kinds import DEPLOYMENT, NODE, POD, REPLICA_SET
+from reberth.model.objects import dig
+from reberth.model.resources import GPU
+from reberth.sandbox.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour
+from reberth.sandbox.statuses import condition_status
+from tests.support.fake.server import has_ended, is_ready, is_terminating
+
+_HASH = "5d8f"
+
+
+class _StandIn:
+    """Calls `sync` a moment after any change in the cluster."""
+
+    delay = 0.01
+
+    def __init__(self, server, loop):
+        self._server, self._loop = server, loop
+        self._paused = self._due = False
+        server.subscribers.append(lambda _, kind, obj: "reberth" in kind.api_version or self._wake())
+
+    def pause(self):
+        self._paused = True
+
+    def resume(self):
+        self._paused = False
+        self._wake()
+
+    def _wake(self):
+        if not self._due:
+            self._due = True
+            self._loop.call_later(self.delay, self._run)
+
+    def _run(self):
+        self._due = False
+        if not self._paused:
+            self.sync()
+
+    def _patch(self, obj, patch, subresource=None):
+        kind, meta = self._server.kind_of(obj), obj["metadata"]
+        self._server.patch(kind, meta["name"], patch, meta["namespace"], subresource=subresource)
+
+    def _delete(self, pod, grace=None):
+        self._server.delete(POD, pod["metadata"]["name"], pod["metadata"]["namespace"], grace=grace)
+
+
+class Owners(_StandIn):
+    """Keeps the pods of every object that has a pod template, of any API group. It does no rollouts."""
+
+    def sync(self):
+        for deployment in self._server.list(DEPLOYMENT):
+            self._sync_deployment(deployment)
+        for kind in self._server.kinds:
+            for owner in self._server.list(kind) if kind != DEPLOYMENT else ():
+                if "template" in owner.get("spec", ()) and condition_status(owner, "Failed") != "True":
+                    self._sync_pods(owner)
+
+    def _sync_deployment(self, deployment):
+        meta, spec = deployment["metadata"], deployment["spec"]
+        name = f"{meta['name']}-{_HASH}"
+        if (replica_set := self._server.find(REPLICA_SET, name, meta["namespace"])) is None:
+            labels = {**spec["template"]["metadata"]["labels"], TEMPLATE_HASH_LABEL: _HASH}
+            template = {**spec["template"], "metadata": {**spec["template"]["metadata"], "labels": labels}}
+            body = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "spec": {**spec, "template": template}}
+            replica_set = self._create(deployment, {**body, "metadata": {"name": name, "labels": labels}})
+        self._patch(replica_set, {"spec": {"replicas": spec["replicas"]}})
+        available = sum(map(is_ready, self._pods_of(replica_set)))
+        self._patch(deployment, {"status": {"availableReplicas": available}}, "status")
+
+    def _sync_pods(self, owner):
+        name, spec, pods = owner["metadata"]["name"], owner["spec"], self._pods_of(owner)
+        wanted = spec.get("replicas", spec.get("parallelism", 1))
+        active = [pod for pod in pods if not is_terminating(pod) and not has_ended(pod)]
+        if owner["kind"] == "StatefulSet":
+            taken = [pod["metadata"]["name"] for pod in pods]
+            missing = [{"name": f"{name}-{n}"} for n in range(wanted) if f"{name}-{n}" not in taken]
+        else:
+            missing = [{"generateName": f"{name}-"}] * (wanted - len(active))
+        for naming in missing:
+            meta = {**spec["template"]["metadata"], **naming}
+            self._create(owner, {**spec["template"], "apiVersion": "v1", "kind": "Pod", "metadata": meta})
+        active.sort(key=lambda pod: ("nodeName" not in pod["spec"], not is_ready(pod)))
+        for pod in active[wanted:]:
+            self._delete(pod)
+
+    def _pods_of(self, owner):
+        uid = owner["metadata"]["uid"]
+        return [
+            pod
+            for pod in self._server.list(POD, owner["metadata"]["namespace"])
+            if any(ref["uid"] == uid for ref in pod["metadata"].get("ownerReferences", ()))
+        ]
+
+    def _create(self, owner, body):
+        meta = owner["metadata"]
+        reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True}
+        references = [{**reference, "name": meta["name"], "uid": meta["uid"]}]
+        body = {**body, "metadata": {**body["metadata"], "ownerReferences": references}}
+        return self._server.create(body, meta["namespace"])
+
+
+class Scheduler(_StandIn):
+    """Binds a pod to its nominated node if it fits there, and otherwise to the emptiest that it fits."""
+
+    only_node = None
+
+    def sync(self):
+        server = self._server
+        for pod in server.list(POD, fields="spec.nodeName="):
+            if pod["spec"].get("schedulingGates") or is_terminating(pod):
+                continue
+            nodes = [node for node in server.list(NODE) if self.only_node in (None, node["metadata"]["name"])]
+            free = {
+                node["metadata"]["name"]: _free_gpus(server, node) for node in nodes if _allows(node, pod)
+            }
+            if fitting := [name for name in free if free[name] >= _gpus(pod)]:
+                nominated = pod["status"].get("nominatedNodeName")
+                chosen = nominated if nominated in fitting else max(fitting, key=free.get)
+                self._patch(pod, {"spec": {"nodeName": chosen}})
+
+
+class Kubelets(_StandIn):
+    """Starts and stops pods as the builders' `start_delay`, `stop_delay`, `never_ready` and `fault` say."""
+
+    def __init__(self, server, loop):
+        super().__init__(server, loop)
+        self.behaviour = PodBehaviour()
+        self._admitted, self._stopping = set(), set()
+
+    def sync(self):
+        for pod in self._server.list(POD, fields="spec.nodeName!="):
+            uid = pod["metadata"]["uid"]
+            if is_terminating(pod) and uid not in self._stopping:
+                self._stopping.add(uid)
+                self._later(self.behaviour.for_pod(pod).stop_delay, lambda live: self._delete(live, 0), pod)
+            elif not is_terminating(pod) and uid not in self._admitted:
+                self._admitted.add(uid)
+                self._admit(pod)
+
+    def set_status(self, pod, phase, *, ready=False, reason=None):
+        others = [found for found in pod["status"].get("conditions", ()) if found["type"] != "Ready"]
+        conditions = [*others, {"type": "Ready", "status": str(ready)}]
+        self._patch(pod, {"status": {"phase": phase, "reason": reason, "conditions": conditions}}, "status")
+
+    def _admit(self, pod):
+        node, behaviour = self._server.get(NODE, pod["spec"]["nodeName"]), self.behaviour.for_pod(pod)
+        fault = node["metadata"]["annotations"].get(FAULT_ANNOTATION)
+
+        def start(live):
+            if not has_ended(live):
+                self.set_status(live, "Running", ready=not behaviour.never_ready)
+
+        if _gpus(pod) and fault == NodeFault.BROKEN_GPUS:
+            self.set_status(pod, "Failed", reason="UnexpectedAdmissionError")
+        elif _free_gpus(self._server, node) < 0:
+            self.set_status(pod, "Failed", reason=f"OutOf{GPU}")
+        elif fault != NodeFault.NEVER_STARTS:
+            self._later(behaviour.start_delay, start, pod)
+
+    def _later(self, seconds, act, pod):
+        meta = pod["metadata"]
+
+        def act_if_there():
+            live = self._server.find(POD, meta["name"], meta["namespace"])
+            if live and live["metadata"]["uid"] == meta["uid"]:
+                act(live)
+
+        self._loop.call_later(seconds, act_if_there)
+
+
+def _gpus(pod):
+    return sum(
+        int(dig(found, "resources", "requests", GPU, default=0)) for found in pod["spec"]["containers"]
+    )
+
+
+def _free_gpus(server, node):
+    pods = [pod for pod in server.list(POD) if pod["spec"].get("nodeName") == node["metadata"]["name"]]
+    return int(node["status"]["allocatable"].get(GPU, 0)) - sum(_gpus(p) for p in pods if not has_ended(p))
+
+
+def _allows(node, pod):
+    tolerated = [(found.get("key"), found.get("value")) for found in pod["spec"].get("tolerations", ())]
+    return (
+        not node["spec"].get("unschedulable")
+        and all((taint["key"], taint.get("value")) in tolerated for taint in node["spec"].get("taints", ()))
+        and pod["spec"].get("nodeSelector", {}).items() <= node["metadata"]["labels"].items()
+    )

@@ -1,0 +1,127 @@
+"""An eviction that fails for a moment is tried again, and one whose reply is lost still counts."""
+
+import pytest
+
+from reberth.kube.client.kinds import NODE
+from tests.support import build
+from tests.support.fake.faults import is_eviction
+from tests.support.fake.scenes import KINDS, empty_n1, two_nodes
+
+STRATEGIES = ("EvictFirst", "SurgeFirst")
+
+unrecorded = pytest.mark.xfail(strict=True, raises=AssertionError, reason="the intent is not recorded")
+
+
+def eviction_of(app):
+    return lambda request: is_eviction(request) and request.name.startswith(app)
+
+
+@pytest.mark.parametrize("code", [401, 408, 429, 500])
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_eviction_is_tried_again_after_a_temporary_error(fake, strategy, code):
+    two_nodes(fake)
+    fault = fake.faults.fail(is_eviction, code, times=1)
+    assert fake.finish(empty_n1(fake, moveStrategy=strategy))["phase"] == "Succeeded"
+    assert (len(fault.hits), len(fake.evicted())) == (1, 1)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_drain_succeeds_though_each_sort_of_request_gets_one_401(fake, strategy):
+    two_nodes(fake)
+    seen = set()
+
+    def is_first_of_its_sort(request):
+        sort = request.method, request.kind, request.subresource, request.is_write
+        return sort not in seen and not seen.add(sort)
+
+    fake.faults.fail(is_first_of_its_sort, 401)
+    assert fake.finish(empty_n1(fake, moveStrategy=strategy, timeout="1m"))["phase"] == "Succeeded"
+    assert fake.nodes_of("web") == ["n2"]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_denied_eviction_fails_the_drain(fake, strategy):
+    two_nodes(fake)
+    fake.faults.fail(is_eviction, 403)
+    status = fake.finish(empty_n1(fake, moveStrategy=strategy))
+    assert (status["phase"], status["failure"]["reason"]) == ("Failed", "Denied")
+    assert status["message"].startswith("Stopped after 0 evictions")
+    assert fake.marks() == set()
+
+
+@unrecorded
+@pytest.mark.parametrize("kind", KINDS)
+def test_intent_is_stored_before_the_eviction_is_sent(fake, kind):
+    two_nodes(fake)
+    resource, stored = empty_n1(fake, kind), []
+
+    def look_and_send(request):
+        stored.extend(fake.moves(resource))
+        return request.send_to(fake.server)
+
+    fake.faults.intercept(is_eviction, look_and_send)
+    fake.finish(resource)
+    assert [(move["state"], "evictionSentAt" in move) for move in stored] == [("Held", True)]
+
+
+@unrecorded
+@pytest.mark.parametrize("restart", [False, True])
+def test_eviction_with_a_lost_reply_counts_when_another_pod_stops_the_drain(fake, restart):
+    two_nodes(fake)
+    fake.place(build.deployment("db", gpu=1), "n1")
+    fake.faults.lose_reply(eviction_of("web"))
+    fake.faults.fail(eviction_of("db"), 403)
+    drain = empty_n1(fake)
+    if restart:
+        fake.run_until(lambda: fake.status(drain).get("failure"))
+        fake.controller.restart()
+    status = fake.finish(drain)
+    assert status["message"].startswith("Stopped after 1 evictions")
+    assert [move.get("landedOn") for move in status["moves"] if move["pod"].startswith("web")] == ["n2"]
+
+
+@unrecorded
+@pytest.mark.parametrize("kind", KINDS)
+def test_eviction_with_a_lost_reply_counts_when_a_denied_read_stops_the_run(fake, kind):
+    two_nodes(fake)
+
+    def deny_one_read():
+        fake.faults.fail(lambda request: request.kind == NODE, 403, times=1)
+
+    fake.faults.lose_reply(is_eviction, then=deny_one_read)
+    [move] = fake.finish(empty_n1(fake, kind))["moves"]
+    assert ("startedAt" in move, move.get("landedOn")) == (True, "n2")
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("kind", KINDS)
+def test_eviction_with_a_lost_reply_counts_when_the_resource_is_deleted(fake, kind, restart):
+    two_nodes(fake)
+    fake.faults.lose_reply(is_eviction)
+    resource = empty_n1(fake, kind)
+    fake.run_until(fake.evicted)
+    fake.delete(resource)
+    if restart:
+        fake.controller.restart()
+    status = fake.finish(resource)
+    assert status["message"].startswith("Stopped after 1 evictions")
+    assert status["moves"][0]["replacement"] == fake.pods("web")[0]["metadata"]["name"]
+    assert fake.nodes_of("web") == ["n2"]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_eviction_with_a_lost_reply_is_not_sent_twice(fake, restart):
+    two_nodes(fake, build.stateful_set("web", gpu=2))
+    fake.faults.lose_reply(is_eviction, then=fake.controller.restart if restart else lambda: None)
+    [move] = fake.finish(empty_n1(fake))["moves"]
+    assert (move["state"], move["landedOn"], fake.evicted()) == ("Done", "n2", ["web-0"])
+
+
+def test_eviction_that_never_arrived_is_not_counted(fake):
+    two_nodes(fake)
+    lost = fake.faults.hold_back(is_eviction, times=1000)
+    drain = empty_n1(fake)
+    fake.run_until(lambda: lost.hits)
+    fake.delete(drain)
+    assert fake.finish(drain, within=180)["message"].startswith("Stopped after 0 evictions")
+    assert (fake.nodes_of("web"), fake.marks()) == (["n1"], set())

@@ -1,0 +1,80 @@
+"""After a downgrade, or during an upgrade, a resource may hold what a newer version has written."""
+
+import pytest
+
+from tests.support.fake.scenes import KINDS, cpu_pool, custom_resource, empty_n1, two_nodes
+
+UNKNOWN = {
+    "phase": lambda status: {"status": {"phase": "Verifying"}},
+    "state": lambda status: {"status": {"moves": [{**status["moves"][0], "state": "Checkpointing"}]}},
+    "action": lambda status: {"status": {"moves": [{**status["moves"][0], "action": "Migrate"}]}},
+    "spec": lambda status: {"spec": {"moveStrategy": "LiveMigrate", "timeout": "1d"}},
+}
+
+
+def stop_in_a_hand_over(fake, kind):
+    resource = empty_n1(fake, kind, timeout="10m")
+    fake.run_until(lambda: {"hold n2", "fence n2", "gate web"} <= fake.marks())
+    fake.controller.kill()
+    return resource
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="what cannot be read is swept")
+@pytest.mark.parametrize("unknown", UNKNOWN)
+@pytest.mark.parametrize("kind", KINDS)
+def test_unreadable_resource_keeps_its_marks_while_other_drains_go_on(fake, kind, unknown):
+    two_nodes(fake)
+    other = cpu_pool(fake)
+    resource = stop_in_a_hand_over(fake, kind)
+    newer, marks = fake.patch(resource, UNKNOWN[unknown](fake.status(resource))), fake.marks()
+
+    assert fake.finish(fake.add(other))["phase"] == "Succeeded"
+    fake.run(5)
+    assert fake.marks() == marks | {"cordon c1"}
+    assert fake.live(resource) == newer
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="what cannot be read is swept")
+def test_pod_that_an_unreadable_drain_has_detached_stays_detached(fake):
+    two_nodes(fake)
+    drain = empty_n1(fake, moveStrategy="SurgeFirst")
+    fake.reach(drain, "HandingOver")
+    fake.controller.kill()
+    fake.patch(drain, UNKNOWN["phase"](None))
+    pods = fake.pods("web")
+    fake.controller.start()
+    fake.run(5)
+    assert fake.pods("web") == pods
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_marks_of_an_unreadable_resource_are_swept_once_it_is_gone(fake, kind):
+    two_nodes(fake)
+    resource = stop_in_a_hand_over(fake, kind)
+    fake.patch(resource, UNKNOWN["phase"](None))
+    fake.controller.start()
+    fake.run(1)
+    fake.patch(resource, {"metadata": {"finalizers": None}})
+    fake.delete(resource)
+    fake.run(5)
+    assert fake.marks() <= {"cordon n1"}
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="unknown fields are erased")
+@pytest.mark.parametrize("kind", KINDS)
+def test_unknown_status_fields_survive_a_write(fake, kind):
+    two_nodes(fake)
+    resource = stop_in_a_hand_over(fake, kind)
+    [move] = fake.moves(resource)
+    fake.patch(resource, {"status": {"gangs": [{"name": "a"}], "moves": [{**move, "checkpoint": "s3"}]}})
+    fake.controller.start()
+    status = fake.finish(resource)
+    assert status["phase"] == "Succeeded"
+    assert (status.get("gangs"), status["moves"][0].get("checkpoint")) == ([{"name": "a"}], "s3")
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="unknown fields are erased")
+def test_unknown_status_fields_of_a_policy_survive_a_write(fake):
+    policy = fake.add({**custom_resource("DefragPolicy", "nightly"), "status": {"forecast": 3}})
+    fake.run_until(lambda: fake.status(policy).get("observedGeneration"))
+    assert fake.status(policy).get("forecast") == 3

@@ -1,0 +1,117 @@
+"""A status write that comes late, loses its reply or is denied does no harm."""
+
+from contextlib import suppress
+
+import pytest
+
+from reberth.kube.client.errors import Conflict
+from tests.support.fake.faults import is_status_write
+from tests.support.fake.scenes import KINDS, custom_resource, empty_n1, two_nodes
+
+unversioned = pytest.mark.xfail(strict=True, raises=AssertionError, reason="status writes name no version")
+blocks_release = pytest.mark.xfail(strict=True, raises=AssertionError, reason="release waits for a write")
+
+MOMENTS = {
+    "reserving": lambda fake: "fence n2" in fake.marks(),
+    "held": lambda fake: "hold n2" in fake.marks(),
+    "evicted": lambda fake: fake.evicted(),
+    "handing-over": lambda fake: {"fence n2", "gate web"} <= fake.marks(),
+}
+
+
+def deliver_late(fake, request):
+    with suppress(Conflict):
+        request.send_to(fake.server)
+
+
+@unversioned
+@pytest.mark.parametrize("kind", KINDS)
+def test_late_write_does_not_bring_a_failed_resource_back_to_life(fake, kind):
+    two_nodes(fake)
+    fake.owners.pause()
+    resource = empty_n1(fake, kind, timeout="2s")
+    fake.reach(resource, "Held")
+    held_back = fake.faults.hold_back(is_status_write)
+    failed = fake.finish(resource)
+    assert failed["phase"] == "Failed"
+
+    deliver_late(fake, held_back.hits[0])
+    assert fake.status(resource) == failed
+    fake.run(1)
+    assert fake.marks() == set()
+
+
+@unversioned
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_write_of_a_whole_run_can_be_applied_twice(fake, kind):
+    two_nodes(fake)
+    resource = empty_n1(fake, kind)
+    final = fake.finish(resource)
+    for request in filter(is_status_write, fake.requests):
+        deliver_late(fake, request)
+        assert fake.status(resource) == final
+
+
+@unversioned
+def test_late_write_does_not_undo_a_policys_status(fake):
+    held_back = fake.faults.hold_back(is_status_write)
+    policy = fake.add(custom_resource("DefragPolicy", "nightly"))
+    fake.run_until(lambda: fake.status(policy))
+    fake.patch(policy, {"spec": {"suspend": True}})
+    fake.run_until(lambda: fake.status(policy)["observedGeneration"] == 2)
+    deliver_late(fake, held_back.hits[0])
+    assert fake.status(policy)["observedGeneration"] == 2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_run_succeeds_though_every_other_status_write_loses_its_reply(fake, kind):
+    two_nodes(fake)
+    fake.faults.lose_reply(
+        lambda request: is_status_write(request) and sum(map(is_status_write, fake.requests)) % 2, times=20
+    )
+    assert fake.finish(empty_n1(fake, kind, timeout="1m"))["phase"] == "Succeeded"
+    assert (len(fake.evicted()), fake.nodes_of("web")) == (1, ["n2"])
+
+
+def test_edits_by_others_do_not_keep_the_status_from_being_written(fake):
+    two_nodes(fake)
+    drain = empty_n1(fake)
+    for state in ("Planned", "Held", "HandingOver", "Starting"):
+        fake.reach(drain, state)
+        fake.patch(drain, {"metadata": {"annotations": {"seen": state}}})
+    assert fake.finish(drain)["phase"] == "Succeeded"
+
+
+def test_nothing_is_touched_if_the_status_can_never_be_written(fake):
+    two_nodes(fake)
+    fake.faults.fail(is_status_write, 403)
+    empty_n1(fake)
+    fake.run(10)
+    assert (fake.marks(), fake.evicted()) == (set(), [])
+
+
+@blocks_release
+@pytest.mark.parametrize("moment", MOMENTS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_everything_is_released_while_status_writes_are_denied(fake, kind, moment):
+    two_nodes(fake)
+    empty_n1(fake, kind)
+    fake.run_until(lambda: MOMENTS[moment](fake))
+    fake.faults.fail(is_status_write, 403)
+    fake.run(30)
+    # A drain that gets as far as emptying its node may keep the cordon.
+    assert fake.marks() <= ({"cordon n1"} if fake.nodes_of("web") == ["n2"] else set())
+
+
+@blocks_release
+@pytest.mark.parametrize("moment", MOMENTS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_deletion_completes_while_status_writes_are_denied(fake, kind, moment):
+    two_nodes(fake)
+    resource = empty_n1(fake, kind, timeout="10m")
+    fake.run_until(lambda: MOMENTS[moment](fake))
+    fake.faults.fail(is_status_write, 403)
+    fake.delete(resource)
+    fake.run_until(lambda: fake.live(resource) is None, within=30)
+    fake.run(1)
+    assert fake.marks() == set()
