@@ -867,6 +867,9 @@ spec:
                     owner:
                       type: string
                       description: Kind/name of the pod's controller.
+                    ownerGroup:
+                      type: string
+                      description: The API group of `owner` and `workload`.
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts
@@ -881,6 +884,10 @@ spec:
                       type: boolean
                       description: If true, the pod still runs, outside its ReplicaSet. It is not updated once the
                         drain has ended.
+                    evictionSentAt:
+                      format: date-time
+                      type: string
+                      description: Set from just before the eviction is sent until its outcome is known.
                     startedAt:
                       format: date-time
                       type: string
@@ -2080,6 +2087,9 @@ spec:
                     owner:
                       type: string
                       description: Kind/name of the pod's controller.
+                    ownerGroup:
+                      type: string
+                      description: The API group of `owner` and `workload`.
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts
@@ -2094,6 +2104,10 @@ spec:
                       type: boolean
                       description: If true, the pod still runs, outside its ReplicaSet. It is not updated once the
                         drain has ended.
+                    evictionSentAt:
+                      format: date-time
+                      type: string
+                      description: Set from just before the eviction is sent until its outcome is known.
                     startedAt:
                       format: date-time
                       type: string

@@ -91,7 +91,7 @@ class Conditioned(Model):
         return next((found for found in self.conditions if found.type == kind), None)
 
     def set_condition(
-        self, kind: str, holds: bool, reason: str, message: str, *, generation: int, now: float
+        self, kind: str, holds: bool, reason: str, message: str, *, generation: int | None, now: float
     ) -> None:
         old = self.condition(kind)
         new = Condition(

@@ -8,6 +8,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from reberth.api.base import Condition, Conditioned, Model, Timestamp
+from reberth.api.workload_ref import WorkloadRef
 
 
 class Phase(StrEnum):
@@ -87,6 +88,8 @@ class Move(Model):
     """Kind/name of the workload whose new pods are gated."""
     owner: str | None = None
     """Kind/name of the pod's controller."""
+    owner_group: str | None = None
+    """The API group of `owner` and `workload`."""
     wave: int | None = None
     """Unset in the first. A later wave needs room that an earlier one frees, and starts once that is held."""
     sequence: int | None = None
@@ -95,6 +98,8 @@ class Move(Model):
     """If true, the pod is evicted only once its replacement is Ready."""
     detached: bool | None = None
     """If true, the pod still runs, outside its ReplicaSet. It is not updated once the drain has ended."""
+    eviction_sent_at: Timestamp | None = None
+    """Set from just before the eviction is sent until its outcome is known."""
     started_at: Timestamp | None = None
     """When the pod was evicted, or detached."""
     was_ready: bool | None = None
@@ -112,13 +117,26 @@ class Move(Model):
         return f"{self.namespace}/{self.pod}"
 
     @property
+    def workload_ref(self) -> WorkloadRef:
+        """The workload whose next pod replaces this one; the pod itself if it has no controller."""
+        return self._ref(self.workload)
+
+    @property
+    def owner_ref(self) -> WorkloadRef:
+        return self._ref(self.owner)
+
+    def _ref(self, stored: str | None) -> WorkloadRef:
+        kind, _, name = (stored or f"Pod/{self.pod}").partition("/")
+        return WorkloadRef(self.namespace, self.owner_group, kind, name)
+
+    @property
     def pending(self) -> bool:
-        """The pod has not been touched yet."""
+        """True until the pod is known to have been evicted or detached."""
         return self.state in (MoveState.PLANNED, MoveState.HELD, MoveState.WAITING)
 
     @property
     def awaits_room(self) -> bool:
-        """Once room is held, only the moves of later waves are like this."""
+        """True while this move has no hold. After the first wave, only later waves' moves are."""
         return self.state == MoveState.PLANNED and self.target_node is not None
 
     @property
@@ -202,5 +220,5 @@ class MoveStatus(Conditioned):
 
     @property
     def disturbed(self) -> bool:
-        """Whether any pod has been evicted, or is detached."""
+        """True if any pod has been evicted, or is detached."""
         return any(move.started_at for move in self.moves)

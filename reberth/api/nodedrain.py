@@ -118,6 +118,10 @@ class NodeDrainSpec(Model):
     on_delete: OnDelete = OnDelete.KEEP_CORDON
     """What deleting the finished drain does to the cordon that it left. It never lifts another's."""
 
+    @property
+    def waits_for_plan(self) -> bool:
+        return self.when_blocked == WhenBlocked.WAIT or self.capacity == Capacity.PROVISION
+
 
 class NodeDrain(Resource):
     """Empties nodes, but only once room is held for every pod on them."""

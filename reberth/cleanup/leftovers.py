@@ -34,8 +34,8 @@ from reberth.kube.client.kinds import (
 )
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
-from reberth.planner.eligibility.detached import detached_from
 from reberth.planner.eligibility.sources import is_hold
+from reberth.workloads.deployment import detached_from
 
 _CANCELLED_BY_DELETION = (NODE_DRAIN, DEFRAG)
 _POLICIES = (DEFRAG_POLICY, BALANCE_POLICY)

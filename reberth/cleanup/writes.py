@@ -2,13 +2,13 @@
 
 from reberth.api import names
 from reberth.api.moves import Move
-from reberth.api.workload import TEMPLATE_HASH_LABEL
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
 from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import DEPLOYMENT, NODE, POD, REPLICA_SET
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
+from reberth.workloads.deployment import TEMPLATE_HASH_LABEL
 
 
 def without_finalizer(body: Json) -> Json | None:

@@ -7,15 +7,12 @@ from contextlib import contextmanager
 import typer
 
 from reberth.kube.client.errors import ApiError, Forbidden, KubeError
+from reberth.views import Failure
 
 _DENIED = re.compile(
     r'User "(.*?)" cannot (\w+) resource "(.*?)" in API group "(.*?)"(?: in the namespace "(.*?)")?'
 )
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-
-
-class Failure(Exception):
-    """Its text is all that a user needs."""
 
 
 @contextmanager

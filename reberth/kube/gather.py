@@ -6,6 +6,7 @@ It runs before every batch of evictions, so it asks for nothing that these pods 
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 
 from reberth.api import names
 from reberth.kube.client import kinds
@@ -17,13 +18,8 @@ from reberth.model.in_tree import PLUGINS, driver_of
 from reberth.model.objects import Objects, controller_of, dig
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import is_gpu
+from reberth.workloads.adapters import adapter_for
 
-OWNER_KINDS = {
-    kind.kind: kind
-    for kind in (kinds.REPLICA_SET, kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.JOB, kinds.CRON_JOB)
-}
-
-_REVISIONS = {"Deployment": kinds.REPLICA_SET, "StatefulSet": kinds.CONTROLLER_REVISION}
 _ONE_BY_ONE = 16  # objects of a kind; for more, one list is cheaper
 
 _Name = tuple[Kind, str, str]
@@ -33,9 +29,10 @@ _Name = tuple[Kind, str, str]
 async def gather(
     api: Api, pods: Collection[PodInfo], *, surge: bool = False, notes: list[str] | None = None
 ) -> Objects:
-    """`surge` adds the Services and quotas that a plan with `moveStrategy: SurgeFirst` reads.
+    """Returns the pods' owners, PodDisruptionBudgets, namespaces, storage objects and GpuProfiles.
 
-    With `notes`, a caller that may not list GpuProfiles gets a sentence there, and no error.
+    `surge` adds the Services and ResourceQuotas that a plan with `moveStrategy: SurgeFirst` reads. With
+    `notes`, a caller that may not list GpuProfiles gets a sentence there, and no error.
     """
     namespaces = {pod.namespace for pod in pods}
     workloads, budgets = await asyncio.gather(
@@ -51,7 +48,7 @@ async def gather(
 
 
 async def gather_to_place(api: Api, pod: PodInfo, others: Iterable[PodInfo]) -> Objects:
-    """What the fit rules read for a new pod, and for others that wait. It asks for no owner or budget."""
+    """Returns only the objects that the fit rules read, for a new pod and for others that wait."""
     pods = [
         pod,
         *(p for p in others if p.volumes.claims or p.volumes.ephemeral or p.affinity or p.anti_affinity),
@@ -65,27 +62,34 @@ async def movable_namespaces(api: Api) -> set[str]:
     return {namespace["metadata"]["name"] for namespace in found}
 
 
+@dataclass(frozen=True)
+class ApiReader:
+    """Reads a live cluster for `reberth.pipeline`."""
+
+    api: Api
+    notes: list[str] | None = None
+
+    async def movable_namespaces(self) -> set[str]:
+        return await movable_namespaces(self.api)
+
+    async def objects_for(self, pods: Sequence[PodInfo], *, surge: bool = False) -> Objects:
+        return await gather(self.api, pods, surge=surge, notes=self.notes)
+
+
 async def _workloads(api: Api, pods: Iterable[PodInfo]) -> list[Json]:
     owners = await _owners(api, {(pod.namespace, pod.owner) for pod in pods})
     owners += await _owners(api, {(_namespace(owner), controller_of(owner)) for owner in owners})
     revised: dict[tuple[Kind, str], list[Json]] = defaultdict(list)
     for owner in owners:
-        if kind := _REVISIONS.get(owner["kind"]):
-            revised[kind, _namespace(owner)].append(owner)
+        adapter = adapter_for(owner["apiVersion"].rpartition("/")[0], owner["kind"])
+        if adapter and adapter.revisions:
+            revised[adapter.revisions, _namespace(owner)].append(owner)
     return owners + await _joined(_revisions(api, *where, group) for where, group in revised.items())
 
 
 async def _owners(api: Api, owners: Iterable[tuple[str, Owner | None]]) -> list[Json]:
-    return await _named(
-        api,
-        {
-            (kind, namespace, owner.name)
-            for namespace, owner in owners
-            if owner
-            and (kind := OWNER_KINDS.get(owner.kind))
-            and kind.api_version.startswith(f"{owner.group}/")
-        },
-    )
+    known = ((adapter_for(owner.group, owner.kind), ns, owner.name) for ns, owner in owners if owner)
+    return await _named(api, {(adapter.kind, ns, name) for adapter, ns, name in known if adapter})
 
 
 async def _revisions(api: Api, kind: Kind, namespace: str, owners: Sequence[Json]) -> list[Json]:
@@ -164,7 +168,7 @@ def _driver(obj: Json) -> str | None:
 
 
 async def _named(api: Api, wanted: Iterable[_Name], one_by_one: int = _ONE_BY_ONE) -> list[Json]:
-    """Those of the objects that exist."""
+    """Fetches objects by name, leaving out those that do not exist."""
     groups: dict[tuple[Kind, str], set[str]] = defaultdict(set)
     for kind, namespace, name in wanted:
         groups[kind, namespace].add(name)

@@ -16,12 +16,14 @@ Json = dict[str, Any]
 class Objects:
     def __init__(self, objects: Iterable[Json] = ()) -> None:
         self._by_kind: dict[tuple[str, str], dict[str, Json]] = {}
+        self._by_uid: dict[tuple[str, str, str], Json] = {}  # kinds of two groups can share a name
         for obj in objects:
             self.add(obj)
 
     def add(self, obj: Json) -> None:
         meta = obj["metadata"]
         self._by_kind.setdefault((obj["kind"], meta.get("namespace", "")), {})[meta["name"]] = obj
+        self._by_uid[obj["kind"], meta["name"], meta.get("uid", "")] = obj
 
     def get(self, kind: str, name: str, namespace: str = "") -> Json | None:
         return self.all(kind, namespace).get(name)
@@ -32,7 +34,9 @@ class Objects:
     def resolve(self, owner: Owner, namespace: str) -> Json | None:
         """The owner itself, not a later object of the same name."""
         obj = self.get(owner.kind, owner.name, namespace)
-        return obj if obj and obj["metadata"].get("uid", owner.uid) == owner.uid else None
+        if obj and obj["metadata"].get("uid", owner.uid) != owner.uid:
+            return self._by_uid.get((owner.kind, owner.name, owner.uid))
+        return obj
 
 
 def controller_of(obj: Json) -> Owner | None:

@@ -1,4 +1,4 @@
-"""Whether a planned move still stands, asked just before its eviction."""
+"""Checks a planned move against the cluster again, just before its eviction."""
 
 from contextlib import ExitStack
 
@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.api.moves import Blocker, Move
-from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
@@ -15,20 +14,16 @@ from reberth.planner.assignment.targets import objection
 from reberth.planner.eligibility import decide_move
 from reberth.planner.eligibility.consent import consents, movable_in
 from reberth.planner.eligibility.detached import make_way
-from reberth.planner.eligibility.protected import caution
+from reberth.planner.eligibility.protected import do_not_disrupt
 from reberth.planner.request import PlanRequest
 
 
 def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo | None) -> str | None:
-    """What has changed, reading on from the pod's name; None if nothing has. The world is left as it was."""
+    """Returns what now rules the move out, reading on from the pod's name. The snapshot is left as it was."""
     pod = snapshot.ledger.pods[move.uid]
     if pod.node not in request.nodes and not consents(pod, movable_in(snapshot.objects)):
         return f"no longer consents to being moved ({names.MOVABLE_LABEL})"
-    if (
-        pod.node not in request.nodes
-        and (why_not := caution(pod, ()))
-        and why_not.reason == Reason.DO_NOT_DISRUPT
-    ):
+    if pod.node not in request.nodes and (why_not := do_not_disrupt(pod)):
         return why_not.message  # for an extra, whatever a pod rule says
     planned = decide_move(pod, snapshot.objects, request)
     if isinstance(planned, Blocker):
@@ -57,7 +52,7 @@ def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo 
 def _threat(
     snapshot: Snapshot, request: PlanRequest, bound: PodInfo, old: PodInfo, hold: PodInfo
 ) -> Misfit | None:
-    """Judged as the planner does: in the state in which every hold has been handed over."""
+    """Returns a verdict if a waiting pod would preempt the replacement once every hold is handed over."""
     node, holds = bound.node or "", request.holds | {hold.uid}
     rivals = [
         rival

@@ -7,8 +7,7 @@ from reberth.api.base import LabelSelector
 from reberth.api.defrag import DefragSpec
 from reberth.api.nodedrain import MoveStrategy, NodeDrainSpec, Objective, TargetNodes, UnmanagedPods
 from reberth.api.pod_rules import PodRule
-from reberth.model.decode import selector_from_json
-from reberth.model.selectors import Selector
+from reberth.model.selectors import Requirement, Selector
 
 
 @dataclass(frozen=True)
@@ -94,4 +93,7 @@ def defrag_request(spec: DefragSpec) -> PlanRequest:
 
 
 def selector_of(selector: LabelSelector | None) -> Selector | None:
-    return None if selector is None else selector_from_json(selector.to_json())
+    if selector is None:
+        return None
+    given = (Requirement(e.key, e.operator, tuple(e.values or ())) for e in selector.match_expressions or ())
+    return Selector.of(selector.match_labels or {}) & Selector(tuple(given))

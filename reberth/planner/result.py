@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from reberth.api import workload
 from reberth.api.moves import Action, Blocker, Move, MoveState
 from reberth.model.pod import PodInfo
+from reberth.workloads.owners import workloads_of
 
 
 @dataclass(frozen=True)
 class PlannedMove:
-    """What is to happen to one pod."""
+    """One pod's part in a plan: its action, its target and its turn."""
 
     pod: PodInfo
     action: Action
@@ -18,7 +18,7 @@ class PlannedMove:
     target: str | None = None
     sequence: int | None = None
     surge: bool = False
-    """The pod stays until its replacement is Ready."""
+    """If true, the pod stays until its replacement is Ready."""
     wave: int = 0
     """Its target has room for it once the pods of all earlier waves have gone."""
 
@@ -27,8 +27,8 @@ class PlannedMove:
         return self.action not in (Action.WAIT, Action.SKIP) and not self.pod.terminating
 
     def to_status(self) -> Move:
-        pod, owner = self.pod, self.pod.owner
-        keys = workload.keys_of(pod.namespace, owner.kind, owner.name, pod.labels) if owner else ()
+        """Returns the entry for `status.moves`, in its first state."""
+        pod, workloads = self.pod, workloads_of(self.pod)
         return Move(
             namespace=pod.namespace,
             pod=pod.name,
@@ -37,8 +37,9 @@ class PlannedMove:
             source_node=pod.node or "",
             target_node=self.target,
             state=MoveState.SKIPPED if self.action == Action.SKIP else MoveState.PLANNED,
-            owner=keys[0].partition("/")[2] if keys else None,
-            workload=keys[-1].partition("/")[2] if keys else None,
+            owner=str(workloads[0]) if pod.owner else None,
+            owner_group=pod.owner.group if pod.owner else None,
+            workload=str(workloads[-1]) if pod.owner else None,
             wave=self.wave or None,
             sequence=self.sequence,
             surge=self.surge or None,
@@ -47,6 +48,8 @@ class PlannedMove:
 
 @dataclass(frozen=True)
 class Plan:
+    """The moves that reach the goal, in order."""
+
     moves: list[PlannedMove]
     warnings: list[str] = field(default_factory=list)
     left: list[Blocker] = field(default_factory=list)
@@ -58,22 +61,37 @@ class Plan:
     cleared: tuple[str, ...] = ()
     """For a Defrag: the node that the waiting pod is to get, or the nodes that the plan frees."""
 
+    @property
+    def blockers(self) -> list[Blocker]:
+        return self.left
+
+    @property
+    def pods_moved(self) -> str:
+        return count_pods(sum(bool(move.target) for move in self.moves))
+
 
 @dataclass(frozen=True)
 class Infeasible:
-    """Proven."""
+    """It is proven that there is no plan, for these reasons."""
 
     blockers: list[Blocker]
 
 
 @dataclass(frozen=True)
 class OutOfTime:
-    """A plan may or may not exist."""
+    """The search ended with no plan found, and none ruled out."""
+
+    blockers: list[Blocker] = field(default_factory=list)
+    """The pipeline adds one, which gives the time limit."""
 
 
 Answer = Plan | Infeasible | OutOfTime
 
 
+def count_pods(count: int) -> str:
+    return f"{count} pod{'' if count == 1 else 's'}"
+
+
 def blocker(pod: PodInfo, reason: str, message: str) -> Blocker:
-    """The message reads on from the pod's name, and ends with the way out."""
+    """Returns a blocker for the pod. The message reads on from the pod's name, and ends with the way out."""
     return Blocker(namespace=pod.namespace, pod=pod.name, reason=reason, message=message)

@@ -1,23 +1,19 @@
 """What `reberth top` reports, read from a cluster or from files."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from reberth.cli.failure import Failure
-from reberth.cli.options.common import Connection
 from reberth.model.decode import selector_from_json
 from reberth.model.ledger import Ledger, Slot
 from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
-from reberth.model.saved.gaps import fill_gaps
 from reberth.placement.room import Room, gpu_kinds, held_by_node, survey
 from reberth.placement.waiting import Cause, causes, waiting_gpu_pods
-from reberth.views import sources
+from reberth.views.source import Reading, Source
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ class Pool:
 
 
 class Usage:
-    """`selector` chooses the nodes to count. A waiting pod is still judged against all of them."""
+    """The GPUs of the nodes that `selector` chooses, and why each GPU pod of the cluster waits."""
 
     def __init__(
         self,
@@ -84,45 +80,15 @@ class Usage:
         return {"gpus": [pool.to_json() for pool in self.pools], "waiting": waiting, "warnings": self.notes}
 
 
-def from_cluster(
-    connection: Connection, selector: Json | None, namespace: str | None, model_label: str | None
-) -> Usage:
-    from reberth.kube.client.api import connect
-    from reberth.kube.gather import gather
+def read_usage(source: Source, selector: Json | None) -> Usage:
+    async def load(reading: Reading) -> Usage:
+        # Owners have no bearing on where a pod fits, so they are not read.
+        waiting = [replace(pod, owner=None) for pod in waiting_gpu_pods(reading.ledger) if not pod.gates]
+        objects = await reading.reader.objects_for(waiting)
+        return Usage(reading.ledger, objects, selector, reading.installed.namespace, reading.notes)
 
-    async def read() -> Usage:
-        async with connect(connection.kubeconfig, connection.context) as api:
-            ledger = await sources.read_ledger(api)
-            installed = await sources.find_installation(api, namespace)
-            installed.label_models(ledger, model_label)
-            notes: list[str] = []
-            objects = await gather(api, _judged(ledger), notes=notes)
-            return Usage(ledger, objects, selector, installed.namespace, notes)
-
-    return asyncio.run(read())
-
-
-def from_files(
-    paths: Sequence[str], selector: Json | None, namespace: str | None, model_label: str | None
-) -> Usage:
-    saved = sources.read_files(paths)
-    saved.kinds.add("PodDisruptionBudget")  # nothing is evicted, so their absence needs no note
-    try:
-        installed = sources.saved_installation(saved, namespace)
-        installed.label_models(saved.ledger, model_label)
-        notes = fill_gaps(saved, _judged(saved.ledger))
-        return Usage(saved.ledger, saved.objects, selector, installed.namespace, notes)
-    except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
-        # The fit rules trust volumes to be as an API server would have them.
-        raise Failure(
-            f"Cannot read {', '.join(paths)}: {error!r}. If the file was edited, save it again; "
-            "if not, this is a bug."
-        ) from error
-
-
-def _judged(ledger: Ledger) -> list[PodInfo]:
-    """Without their owners, which have no bearing on where a pod fits."""
-    return [replace(pod, owner=None) for pod in waiting_gpu_pods(ledger) if not pod.gates]
+    with source.blaming_files("read"):
+        return source.read(load)
 
 
 def _counts(room: Room) -> Json:

@@ -224,6 +224,9 @@ spec:
                     owner:
                       type: string
                       description: Kind/name of the pod's controller.
+                    ownerGroup:
+                      type: string
+                      description: The API group of `owner` and `workload`.
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts
@@ -238,6 +241,10 @@ spec:
                       type: boolean
                       description: If true, the pod still runs, outside its ReplicaSet. It is not updated once the
                         drain has ended.
+                    evictionSentAt:
+                      format: date-time
+                      type: string
+                      description: Set from just before the eviction is sent until its outcome is known.
                     startedAt:
                       format: date-time
                       type: string

@@ -2,13 +2,13 @@
 
 from reberth.api import names
 from reberth.api.moves import Move
-from reberth.api.workload import TEMPLATE_HASH_LABEL
 from reberth.cleanup.writes import is_vouched_for, owners_of, vouch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
 from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import DEPLOYMENT, POD
 from reberth.model.objects import dig
+from reberth.workloads.deployment import TEMPLATE_HASH_LABEL
 
 
 async def detach(api: Api, move: Move, *, dry_run: bool = False) -> None:

@@ -17,8 +17,8 @@ from reberth.kube.client.parallel import each
 from reberth.kube.gather import gather
 from reberth.model.ledger import Ledger
 from reberth.planner.assignment.preemption import with_contenders
-from reberth.planner.eligibility.detached import detached_from
 from reberth.planner.recheck import recheck
+from reberth.workloads.deployment import detached_from
 from reberth_controller.mover.bare_pods.store import kept_safe
 from reberth_controller.mover.detach import detach
 from reberth_controller.mover.gates import webhook_gates

@@ -7,7 +7,7 @@ from reberth.api.moves import Action, Blocker, Move, MoveState
 from reberth.api.reasons import Reason
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
-from reberth.planner.eligibility.detached import detached_from
+from reberth.workloads.deployment import detached_from
 from reberth_controller.mover.evictor import has_left
 from reberth_controller.mover.record import Record, Setback
 

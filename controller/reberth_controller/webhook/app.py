@@ -11,7 +11,7 @@ from reberth.kube.client.api import Json
 from reberth.serving.probes import new_app
 from reberth_controller.runtime.metrics import WEBHOOK_DECISIONS
 from reberth_controller.webhook.decision import ROUTE_PATH, NewPod, needs_gate, patch_for, route
-from reberth_controller.webhook.holds import Holds
+from reberth_controller.webhook.holds import HoldIndex
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class _Review(msgspec.Struct):
     request: _Request
 
 
-def webhook_app(holds: Holds) -> FastAPI:
+def webhook_app(holds: HoldIndex) -> FastAPI:
     app = new_app()
 
     @app.post("/{path:path}")
@@ -61,7 +61,7 @@ def webhook_app(holds: Holds) -> FastAPI:
     return app
 
 
-def _changes(request: _Request, holds: Holds, *, routing: bool) -> Json:
+def _changes(request: _Request, holds: HoldIndex, *, routing: bool) -> Json:
     if (request.operation, request.kind.kind) != ("CREATE", "Pod"):
         return {}
     try:

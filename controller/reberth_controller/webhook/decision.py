@@ -1,11 +1,12 @@
-"""What to change in a new pod. A patch that did not apply would reject it, so each is exact."""
+"""Decides how the webhook patches a new pod. A patch that did not apply would reject the pod."""
 
 from msgspec import Struct
 
-from reberth.api import names, workload
+from reberth.api import names
 from reberth.kube.client.api import Json
 from reberth.model.pod import Owner
-from reberth_controller.webhook.holds import Holds
+from reberth.workloads.owners import workloads_from
+from reberth_controller.webhook.holds import HoldIndex
 
 ROUTE_WEBHOOK, ROUTE_PATH = f"route.{names.GROUP}", "/route"
 _DEFAULT_SCHEDULER = "default-scheduler"
@@ -37,8 +38,8 @@ class NewPod(Struct):
     spec: _Spec
 
 
-def patch_for(pod: NewPod, namespace: str, holds: Holds) -> list[Json]:
-    """A JSON patch, which is empty for a pod that it has been applied to."""
+def patch_for(pod: NewPod, namespace: str, holds: HoldIndex) -> list[Json]:
+    """Returns the JSON patch that gates the pod if need be, and strips any forged gate or toleration."""
     # The mover adds a fence's toleration after creation. One that a pod is born with was copied or forged.
     tolerations = [toleration.key for toleration in pod.spec.tolerations or ()]
     patch = _remove("/spec/tolerations", tolerations, names.FENCE)
@@ -53,26 +54,24 @@ def patch_for(pod: NewPod, namespace: str, holds: Holds) -> list[Json]:
 
 
 def route(pod: NewPod) -> list[Json]:
-    """The chart's selectors have chosen the pod: it asks for GPUs, in a namespace that bears the label."""
+    """Returns the patch that sends a pod to Reberth's scheduler. The chart has selected it."""
     if pod.spec.node_name or pod.spec.scheduler_name != _DEFAULT_SCHEDULER:
         return []
     return [{"op": "add", "path": "/spec/schedulerName", "value": names.SCHEDULER_NAME}]
 
 
-def needs_gate(pod: NewPod, namespace: str, holds: Holds) -> bool:
+def needs_gate(pod: NewPod, namespace: str, holds: HoldIndex) -> bool:
     if pod.spec.node_name:
         return False  # the API server rejects a pod that has both
     labels = pod.metadata.labels or {}
     if namespace == holds.namespace:
         return holds.has(labels.get(names.PROBE_LABEL, ""))
-    for owner in pod.metadata.owner_references or ():
-        if owner.controller:
-            return holds.any_for(workload.keys_of(namespace, owner.kind, owner.name, labels))
-    return holds.any_for([workload.key(namespace, "Pod", pod.metadata.name)])
+    owner = next((owner for owner in pod.metadata.owner_references or () if owner.controller), None)
+    return holds.any_for(found.key for found in workloads_from(namespace, pod.metadata.name, owner, labels))
 
 
 def _remove(path: str, items: list[str], unwanted: str) -> list[Json]:
-    """Last first, since each removal shifts what follows it."""
+    """Returns operations that remove `unwanted` from a list, last first, since each shifts what follows."""
     return [
         {"op": "remove", "path": f"{path}/{i}"} for i in reversed(range(len(items))) if items[i] == unwanted
     ]

@@ -9,7 +9,7 @@ from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.sources import is_hold
 
 
-class Holds:
+class HoldIndex:
     def __init__(self, namespace: str, pods: Iterable[PodInfo] = ()) -> None:
         self.namespace = namespace
         self._workload_of: dict[str, str] = {}  # by the hold's UID
@@ -18,7 +18,7 @@ class Holds:
             self.update(None, pod)
 
     def update(self, old: Entry, new: Entry) -> None:
-        """A subscriber of the cluster cache."""
+        """Keeps the index current. The cluster cache calls it with each change."""
         if isinstance(old, PodInfo) and old.uid in self._workload_of:
             workload = self._workload_of.pop(old.uid)
             self._per_workload[workload] -= 1

@@ -9,7 +9,7 @@ from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api
 from reberth.serving.server import serve
 from reberth_controller.webhook.app import webhook_app
-from reberth_controller.webhook.holds import Holds
+from reberth_controller.webhook.holds import HoldIndex
 from reberth_controller.webhook.mounted import Mounted
 from reberth_controller.webhook.trust import Trust
 
@@ -39,7 +39,7 @@ async def serve_webhook(
     if url is not None:
         url_host, port = _address(url)
     trust = Mounted(cert_dir) if cert_dir else Trust(api, namespace, url, url_host)
-    holds = Holds(namespace, cache.ledger.pods.values())
+    holds = HoldIndex(namespace, cache.ledger.pods.values())
     unsubscribe = cache.subscribe(holds.update)
     try:
         await trust.load()

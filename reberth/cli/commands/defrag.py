@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reberth.cli.commands.plan import answer
-from reberth.cli.failure import Failure, reported
+from reberth.cli.failure import explained, reported, tell
 from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, ModelLabel, Output, grouped
+from reberth.kube.client.errors import Forbidden, KubeError
+from reberth.views import Failure
 
 if TYPE_CHECKING:
     from reberth.api.defrag import DefragSpec
+    from reberth.views.source import Reading, Source
 
 _SLACK = 10
 """Seconds for a controller to take a Defrag up."""
@@ -47,26 +50,45 @@ def defrag(
     from reberth.cli.render.progress import Progress
     from reberth.cli.render.status import new_console, print_json, print_pictures
     from reberth.kube.client.kinds import DEFRAG
-    from reberth.views.defrag_preview import look, preview_defrag
+    from reberth.views.preview import preview_defrag
+    from reberth.views.source import Source
 
     with reported():
         seconds = syntax.duration(timeout, "--timeout")
         spec = _spec(pod, free_nodes, max_moves, seconds)
         spec.delete_empty_dir_data = delete_empty_dir_data
+        source = Source(
+            connection.kubeconfig, connection.context, model_label=syntax.model_label(model_label)
+        )
         if dry_run:
-            answer(preview_defrag(connection, spec, syntax.model_label(model_label)), output)
+            answer(preview_defrag(source, spec), output)
         if model_label is not None:
             raise Failure("--gpu-model-label needs --dry-run: the controller goes by its own setting.")
         console = new_console(stderr=output == "json")
-        before = look(connection) if output == "text" else None
+        before = _look(source) if output == "text" else None
         body = {"metadata": {"name": f"defrag-{secrets.token_hex(3)}"}, "spec": spec.to_json()}
         # The controller keeps the time-out, and lets the last move finish. This one is for when none runs.
         status = carry_out(connection, DEFRAG, body, Progress(console), 2 * seconds + _SLACK)
     if output == "json":
         print_json(status.to_json())
-    elif before and status.disturbed and (after := look(connection)):
-        print_pictures(console, status, before.ledger, after.ledger, after.namespace)
+    elif before and status.disturbed and (after := _look(source)):
+        print_pictures(console, status, before.ledger, after.ledger, after.installed.namespace)
     raise typer.Exit(0 if status.phase == Phase.SUCCEEDED else 1)
+
+
+def _look(source: "Source") -> "Reading | None":
+    """Reads the nodes for the pictures before and after. A Defrag goes ahead without them."""
+
+    async def load(reading: "Reading") -> "Reading":
+        return reading
+
+    try:
+        return source.read(load)
+    except (Failure, Forbidden) as error:
+        tell(f"warning: The nodes are not drawn. {explained(error)}")
+    except KubeError:  # whatever needs the cluster next reports it
+        pass
+    return None
 
 
 def _spec(pod: str | None, free_nodes: int | None, max_moves: int, seconds: int) -> "DefragSpec":

@@ -48,7 +48,8 @@ def drain(
     from reberth.cli.render.progress import Progress
     from reberth.cli.render.status import new_console, print_json
     from reberth.kube.client.kinds import NODE_DRAIN
-    from reberth.views.preview import Question
+    from reberth.views.preview import preview_drain
+    from reberth.views.source import Source
 
     with reported():
         timeout = syntax.duration(kubectl.timeout, "--timeout")
@@ -61,7 +62,7 @@ def drain(
             onDelete=on_delete,
         )
         if kubectl.dry_run == "client":
-            answer(Question(spec).ask_cluster(connection), output)
+            answer(preview_drain(Source(connection.kubeconfig, connection.context), spec), output)
         body = {"metadata": {"name": name or _name(spec.node_names)}, "spec": spec.to_json()}
         progress = Progress(new_console(stderr=output == "json"))
         status = carry_out(connection, NODE_DRAIN, body, progress, timeout or None)

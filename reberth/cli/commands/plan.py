@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from reberth.cli.failure import Failure, reported
+from reberth.cli.failure import reported
 from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Files, ModelLabel, Output, grouped
 from reberth.cli.options.drain import DrainOptions
@@ -33,14 +33,15 @@ def plan(
 
     Exits with 0 if the nodes would be emptied, 1 if not, and 2 for bad input or no cluster.
     """
-    from reberth.views.preview import Question
+    from reberth.views.preview import preview_drain
+    from reberth.views.source import Source
 
     with reported():
-        if files and connection != Connection():
-            raise Failure("-f reads no cluster. Leave out either it, or --kubeconfig and --context.")
         label = syntax.model_label(model_label)
-        question = Question(options.spec(), operator_namespace, allow_recreate, planning_seconds, label)
-        preview = question.ask_files(files) if files else question.ask_cluster(connection)
+        source = Source(connection.kubeconfig, connection.context, files or (), operator_namespace, label)
+        preview = preview_drain(
+            source, options.spec(), allow_recreate=allow_recreate, seconds=planning_seconds
+        )
     answer(preview, output)
 
 

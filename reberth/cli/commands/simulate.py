@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from reberth.cli.commands.simulate_mixed import mixed_gpus
-from reberth.cli.failure import Failure, reported, tell
+from reberth.cli.failure import reported, tell
 from reberth.cli.options.common import Output
 from reberth.cli.options.simulate import Plot, check_plot, chosen_policies
+from reberth.views import Failure
 
 _MOST_ARRIVALS = 5_000_000
 

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from reberth.cli.failure import Failure, reported, tell
+from reberth.cli.failure import reported, tell
 from reberth.cli.options.common import Output
 from reberth.cli.options.simulate import Plot, check_plot, chosen_policies
+from reberth.views import Failure
 
 
 def mixed_gpus(

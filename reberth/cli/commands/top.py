@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from reberth.cli.failure import Failure, reported
+from reberth.cli.failure import reported
 from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Files, ModelLabel, Output, grouped
+from reberth.views import Failure
 
 
 @grouped
@@ -29,17 +30,14 @@ def top(
     """
     from reberth.cli.render.status import print_json
     from reberth.cli.render.usage import print_usage
-    from reberth.views import usage
+    from reberth.views.source import Source
+    from reberth.views.usage import read_usage
 
     with reported():
-        if files and connection != Connection():
-            raise Failure("-f reads no cluster. Leave out either it, or --kubeconfig and --context.")
         chosen = None if selector is None else syntax.selector(selector, "--selector")
         label = syntax.model_label(model_label)
-        if files:
-            found = usage.from_files(files, chosen, operator_namespace, label)
-        else:
-            found = usage.from_cluster(connection, chosen, operator_namespace, label)
+        source = Source(connection.kubeconfig, connection.context, files or (), operator_namespace, label)
+        found = read_usage(source, chosen)
         if selector and not found.slots:
             raise Failure(f"No node matches {selector}. See kubectl get nodes --show-labels.")
     if output == "json":

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from reberth.cli.failure import Failure, reported
+from reberth.cli.failure import reported
 from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped
+from reberth.views import Failure
 
 if TYPE_CHECKING:
     from reberth.api.job_transfer import JobTransferSpec

@@ -8,12 +8,13 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
-from reberth.cli.failure import Failure, explained
+from reberth.cli.failure import explained
 from reberth.cli.render.progress import Lines
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import ApiError, Conflict, KubeError, NotFound
 from reberth.kube.client.kinds import Kind
+from reberth.views import Failure
 
 PICK_UP_SECONDS = 10.0
 _RELEASE_SECONDS = 60.0

@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from reberth.api.job_transfer import CLONE_WON, DECIDED, IN_TOUCH, JOB_STAYS, JobTransfer, Mode, TransferPhase
-from reberth.cli.failure import Failure
 from reberth.cli.follow.follower import PICK_UP_SECONDS, Follower
 from reberth.cli.render.progress import Lines
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import KubeError
 from reberth.kube.client.kinds import JOB_TRANSFER
+from reberth.views import Failure
 
 _NOT_THERE = ("AlreadyTransferred", "AnotherCloneStarted", "JobNotFound")
 """The reasons for which a Job that this transfer did not send may run elsewhere all the same."""

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from reberth.cli.failure import Failure
 from reberth.cli.options import syntax
+from reberth.views import Failure
 
 if TYPE_CHECKING:
     from reberth.api.nodedrain import NodeDrainSpec
@@ -100,7 +100,7 @@ def _selector(text: str | None, flag: str) -> dict[str, Any] | None:
 
 def _rules(given: str) -> object:
     from reberth.api.pod_rules import read_pod_rules
-    from reberth.model.saved.documents import read_documents
+    from reberth.views.saved.documents import read_documents
 
     inline = given.lstrip().startswith(("[", "- "))
     name, data = ("the list", given.encode()) if inline else (given, Path(given).read_bytes())

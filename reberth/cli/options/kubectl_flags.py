@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 import typer
 from typer.core import TyperCommand
 
-from reberth.cli.failure import Failure, tell
+from reberth.cli.failure import tell
 from reberth.cli.options.drain import DrainOptions
+from reberth.views import Failure
 
 _TRUTH = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from reberth.cli.failure import Failure
+from reberth.views import Failure
 
 Plot = Annotated[Path | None, typer.Option(metavar="FILE.svg", help="Also draw the result.")]
 

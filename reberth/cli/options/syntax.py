@@ -4,8 +4,8 @@ import math
 import re
 from typing import Any
 
-from reberth.cli.failure import Failure
 from reberth.model.label_keys import label_key
+from reberth.views import Failure
 
 _UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _PART = r"([0-9]{1,6}(?:\.[0-9]+)?)(ms|h|m|s)"

@@ -15,8 +15,9 @@ from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Partition, Relations, repelled_only
 from reberth.planner.assignment.what_if import what_if
-from reberth.planner.eligibility.detached import as_detached, make_way
+from reberth.planner.eligibility.detached import make_way
 from reberth.planner.result import PlannedMove
+from reberth.workloads.deployment import as_detached
 
 _MOST_COMPARED = 50
 """Finding the worst state takes quadratic time. In a larger group, affinity or spread means a sequence."""

@@ -1,4 +1,4 @@
-"""Whether pods may be moved at all, before any room is looked for: each alone, and then all together."""
+"""Decides whether pods may be moved at all, before any room is looked for: alone, then together."""
 
 from reberth.planner.eligibility.review import Review, review_moves, too_many
 from reberth.planner.eligibility.verdict import decide_move

@@ -1,4 +1,4 @@
-"""Which pods have agreed to be moved for the sake of others."""
+"""Finds the pods that consent, by the `movable` label, to being moved to make room for others."""
 
 from collections.abc import Collection
 
@@ -9,7 +9,7 @@ from reberth.model.pod import PodInfo
 
 
 def consents(pod: PodInfo, movable_namespaces: Collection[str]) -> bool:
-    """A pod's own label, true or not, comes before its namespace's."""
+    """True if the pod, or failing a label of its own its namespace, is labelled as movable."""
     own = pod.labels.get(names.MOVABLE_LABEL)
     return pod.namespace in movable_namespaces if own is None else own == "true"
 

@@ -1,16 +1,17 @@
-"""A workload that another drain is moving looks unhealthy for a while. That is no reason to refuse."""
+"""Detects a workload that another drain is moving. It looks unhealthy, which is no reason to refuse."""
 
 from collections.abc import Sequence
 
-from reberth.api import names, workload
+from reberth.api import names
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.request import PlanRequest
+from reberth.workloads.owners import workloads_of
 
 
 def being_moved(pods: Sequence[PodInfo], ledger: Ledger, request: PlanRequest) -> bool:
-    """Whether another drain holds room for these pods' workloads, or waits for one of them to be Ready."""
+    """True if another drain holds room for these pods' workloads, or waits for one of them to be Ready."""
     marked = (name for name, slot in ledger.slots.items() if names.DRAINING_LABEL in slot.node.labels)
     if set(marked) <= set(request.nodes):
         return False
@@ -22,7 +23,6 @@ def being_moved(pods: Sequence[PodInfo], ledger: Ledger, request: PlanRequest) -
     for pod in pods:
         if not pod.ready and any(toleration.key == names.FENCE for toleration in pod.tolerations):
             return True
-        owner = pod.owner
-        if owner and held.intersection(workload.keys_of(pod.namespace, owner.kind, owner.name, pod.labels)):
+        if pod.owner and any(workload.key in held for workload in workloads_of(pod)):
             return True
     return False

@@ -1,26 +1,26 @@
-"""What a PodDisruptionBudget allows, worked out as the disruption controller does. Its own status lags."""
+"""Works out what a PodDisruptionBudget allows as the disruption controller does, since its status lags."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
-from reberth.planner.eligibility.owners import chain_of
+from reberth.workloads.owners import chain_of
 
 
 @dataclass(frozen=True)
 class Allowance:
     healthy: int
-    """Ready now."""
+    """How many pods are Ready now."""
     possible: int
-    """Ready if all went well."""
+    """How many would be Ready if all went well."""
     desired: int
     broken: str | None = None
     """Why it allows nothing, however many are Ready."""
 
 
 def allowance_of(budget: Json, pods: Sequence[PodInfo], objects: Objects) -> Allowance:
-    """`pods` are all that the budget selects."""
+    """Returns how many pods the PodDisruptionBudget has and wants. `pods` are all that it selects."""
     spec = budget["spec"]
     observed = dig(budget, "status", "observedGeneration", default=0) >= budget["metadata"].get(
         "generation", 0
@@ -48,7 +48,7 @@ def allowance_of(budget: Json, pods: Sequence[PodInfo], objects: Objects) -> All
 
 
 def _scale(pods: Sequence[PodInfo], objects: Objects) -> int | None:
-    """The replicas that the pods' controllers want, if all of those are at hand."""
+    """Returns the replicas that the pods' controllers want, if all of those are at hand."""
     replicas = {}
     for pod in {pod.owner: pod for pod in pods if pod.owner}.values():
         top = chain_of(pod, objects)[-1]
@@ -59,7 +59,7 @@ def _scale(pods: Sequence[PodInfo], objects: Objects) -> int | None:
 
 
 def _amount(value: int | str, total: int) -> int:
-    """A percentage is rounded up."""
+    """Returns a number as it is, or a percentage of `total`, rounded up."""
     return value if isinstance(value, int) else -(-int(value.removesuffix("%")) * total // 100)
 
 

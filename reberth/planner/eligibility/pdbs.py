@@ -1,4 +1,4 @@
-"""Whether disruption budgets will let every eviction through in the end, asked before the first one.
+"""Checks, before the first eviction, that PodDisruptionBudgets will let every one through in the end.
 
 A moved pod gives its share of a budget back once its replacement is Ready. One that is only evicted may not.
 """
@@ -17,15 +17,13 @@ from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Selector
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.eligibility.detached import detached_from
 from reberth.planner.eligibility.other_drains import being_moved
-from reberth.planner.eligibility.owners import chain_of
 from reberth.planner.eligibility.pdb_allowance import allowance_of
 from reberth.planner.eligibility.replacement import replacement_for
-from reberth.planner.eligibility.revisions import templates_of
-from reberth.planner.eligibility.surge import deployment_of
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
+from reberth.workloads.deployment import deployment_of, detached_from
+from reberth.workloads.owners import chain_of, templates_of
 
 _REASON = Reason.DISRUPTION_BUDGET
 
@@ -35,7 +33,7 @@ class BudgetReview:
     blockers: list[Blocker] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     queues: list[list[PlannedMove]] = field(default_factory=list)
-    """Steps that must go one at a time."""
+    """Moves that must go one at a time."""
     last: set[str] = field(default_factory=set)
     """UIDs of the pods that must come last in their queue, since they spend a budget for good."""
 
@@ -110,7 +108,9 @@ def _review_one(
         just_met = spare == 0 and not allowance.broken
         for move in (move for move in ready if not (just_met and move.surge)):
             could_surge = (
-                just_met and move.action == Action.MOVE and deployment_of(move.pod, snapshot.objects)
+                just_met
+                and move.action == Action.MOVE
+                and deployment_of(move.pod, chain_of(move.pod, snapshot.objects))
             )
             surge = " Or set moveStrategy: SurgeFirst." if could_surge else ""
             block([move], f"cannot be evicted under {title}: {numbers}. {way_out}{surge}")
@@ -140,7 +140,7 @@ def _review_one(
 def _with_nowhere_to_go(
     moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest
 ) -> list[PlannedMove]:
-    """Those with no controller, or whose replacement finds no free room now."""
+    """Returns the moves whose pod has no controller, or whose replacement finds no free room now."""
     nodes = [n for n, slot in snapshot.ledger.slots.items() if slot.node.ready and n not in request.nodes]
     lost = []
     with ExitStack() as undo:

@@ -19,19 +19,19 @@ from reberth.model.resources import (
     parse_quantity,
 )
 from reberth.model.selectors import Requirement
-from reberth.planner.eligibility.owners import controller_if
 from reberth.planner.eligibility.surge import OR_EVICT_FIRST
 from reberth.planner.result import PlannedMove, blocker
+from reberth.workloads.owners import chain_of
 
 
 def review_quotas(
     moves: Sequence[PlannedMove], objects: Objects
 ) -> tuple[list[Blocker], list[list[PlannedMove]]]:
-    """The pods that a quota has no room to surge, and those that it has room for only one at a time."""
+    """Returns blockers for surges that a ResourceQuota rules out, and those that must take turns."""
     charges: dict[tuple[str, str, str], list[tuple[PlannedMove, int]]] = defaultdict(list)
     for move in (move for move in moves if move.surge):
         namespace = move.pod.namespace
-        spec = dig(controller_if("ReplicaSet", move.pod, objects), "spec", "template", "spec", default={})
+        spec = dig(chain_of(move.pod, objects)[0].body, "spec", "template", "spec", default={})
         for name, quota in sorted(objects.all("ResourceQuota", namespace).items()):
             if covers(quota, move.pod, spec):
                 usage = usage_of((move.replacement or move.pod).requests, spec)
@@ -56,7 +56,7 @@ def review_quotas(
 
 
 def standing(quota: Json, key: str) -> tuple[str, int, int]:
-    """The resource that the key counts, its limit, and how much of it is used."""
+    """Returns the resource that a quota's key counts, its limit, and how much of it is used."""
     resource = key.removeprefix("requests.").removeprefix("limits.").removeprefix("count/")
     hard, used = (
         from_thousandths(resource, parse_quantity(dig(quota, "status", side, key, default=0)))
@@ -66,7 +66,7 @@ def standing(quota: Json, key: str) -> tuple[str, int, int]:
 
 
 def usage_of(requests: Resources, spec: Json) -> dict[str, int]:
-    """By the keys that a quota may use."""
+    """Returns what one pod is charged, under each key that a ResourceQuota may have."""
     limited = {
         side: [
             {**container, "resources": {"requests": dig(container, "resources", "limits", default={})}}
@@ -85,6 +85,7 @@ def usage_of(requests: Resources, spec: Json) -> dict[str, int]:
 
 
 def covers(quota: Json, pod: PodInfo, spec: Json) -> bool:
+    """True if the scopes of the ResourceQuota select the pod."""
     terms = pod.affinity + pod.anti_affinity
     scopes = {
         "Terminating" if "activeDeadlineSeconds" in spec else "NotTerminating": "",

@@ -1,4 +1,4 @@
-"""The pod that is expected in a moved pod's place.
+"""Predicts the pod that will replace a moved one.
 
 A template lacks what admission adds: sidecars, overhead, priority, tolerations. The live pod has all of
 that, so it is the better guide, and a template supplies only what differs.
@@ -17,7 +17,7 @@ from reberth.model.resources import Resources
 from reberth.model.selectors import NodeTerm
 from reberth.placement.rules.gpu_models import BAR_MARK
 from reberth.placement.snapshot import EXPECTED
-from reberth.planner.eligibility.revisions import Templates
+from reberth.workloads.base import Templates
 
 T = TypeVar("T")
 
@@ -25,7 +25,7 @@ _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def replacement_for(pod: PodInfo, templates: Templates) -> PodInfo:
-    live = _unborn(pod)
+    live = _as_new(pod)
     if templates.new is None:
         # A pod can have been resized, but its replacement starts from the template again.
         return _at_least(live, _read(templates.old).requests) if templates.old else live
@@ -34,7 +34,7 @@ def replacement_for(pod: PodInfo, templates: Templates) -> PodInfo:
 
 
 def go_to_different_nodes(one: Json, other: Json) -> bool:
-    """Whether room that suits a pod of one template may not suit a pod of the other."""
+    """True if room that suits a pod of one template may not suit a pod of the other."""
 
     def rules(template: Json) -> tuple[object, ...]:
         pod = pod_from_json({"spec": template.get("spec") or {}})
@@ -44,8 +44,8 @@ def go_to_different_nodes(one: Json, other: Json) -> bool:
     return rules(one) != rules(other)
 
 
-def _unborn(pod: PodInfo) -> PodInfo:
-    """Without its life so far, or what an earlier move left on it."""
+def _as_new(pod: PodInfo) -> PodInfo:
+    """Returns the pod as if just created: no node, no status, and none of an earlier move's marks."""
     return replace(
         pod,
         uid=EXPECTED + pod.uid,
@@ -75,7 +75,7 @@ def _unbarred(terms: tuple[NodeTerm, ...] | None) -> tuple[NodeTerm, ...] | None
 
 
 def _revised(live: PodInfo, before: Json | None, after: Json) -> PodInfo:
-    """The new template, and whatever the live pod has beyond the old one."""
+    """Returns a pod of the new template, with whatever the live pod has beyond the old one."""
     new = _read(after)
     old = _read(before) if before else new
     added = {name: amount - old.requests.get(name, 0) for name, amount in live.requests.items()}
@@ -116,7 +116,7 @@ def _at_least(pod: PodInfo, floor: Resources) -> PodInfo:
 
 
 def _read(template: Json) -> PodInfo:
-    """As the API server does at creation, this turns `matchLabelKeys` into requirements."""
+    """Returns a pod of the template, with `matchLabelKeys` turned into requirements as at its creation."""
     labels = dig(template, "metadata", "labels", default={})
     affinity = copy.deepcopy(dig(template, "spec", "affinity"))
     for side in ("podAffinity", "podAntiAffinity"):

@@ -1,20 +1,23 @@
-"""The checks that need all of a drain's steps at once."""
+"""Checks all of a plan's moves together, against workloads, PodDisruptionBudgets and ResourceQuotas."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from reberth.api.base import seconds
-from reberth.api.moves import Blocker
+from reberth.api.moves import Action, Blocker
 from reberth.api.reasons import Reason
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.eligibility.jobs import review_jobs
-from reberth.planner.eligibility.ordered import review_ordered_sets
-from reberth.planner.eligibility.owners import ordinal_of
+from reberth.planner.eligibility.other_drains import being_moved
 from reberth.planner.eligibility.pdbs import review_budgets
 from reberth.planner.eligibility.quotas import review_quotas
 from reberth.planner.eligibility.surge import evicted_first
 from reberth.planner.request import PlanRequest
-from reberth.planner.result import PlannedMove
+from reberth.planner.result import PlannedMove, blocker
+from reberth.workloads.adapters import adapter_for
+from reberth.workloads.base import Disruption
+from reberth.workloads.stateful_set import ordinal_of
 
 MOST_PODS = 1000
 """Each pod has an entry in the resource's status, which etcd bounds."""
@@ -24,7 +27,7 @@ _USUAL_GRACE = 30
 @dataclass(frozen=True)
 class Review:
     moves: list[PlannedMove]
-    """All that were given, in the order in which they have to go."""
+    """All the moves that were given, in the order in which they have to go."""
     blockers: list[Blocker]
     warnings: list[str]
 
@@ -37,16 +40,15 @@ def too_many(count: int) -> Blocker | None:
 
 
 def review_moves(moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest) -> Review:
-    """Call it while the world still has the pods where they are. It changes nothing."""
+    """Orders the moves, and finds what blocks them together. The pods must still be in place."""
     if refusal := too_many(len(moves)):
         return Review(list(moves), [refusal], [])
-    failing, warnings = review_jobs(moves, snapshot.objects)
-    stuck, sets = review_ordered_sets(moves, snapshot, request)
+    objections, warnings, sets = _review_workloads(moves, snapshot, request)
     budgets = review_budgets(moves, snapshot, request)
     over_quota, in_turn = review_quotas(moves, snapshot.objects)
     return Review(
         _in_order(moves, [*sets, *budgets.queues, *in_turn], budgets.last),
-        [*failing, *stuck, *budgets.blockers, *over_quota],
+        [*objections, *budgets.blockers, *over_quota],
         [
             *warnings,
             *budgets.warnings,
@@ -54,6 +56,30 @@ def review_moves(moves: Sequence[PlannedMove], snapshot: Snapshot, request: Plan
             *_slow_to_end(moves, request),
         ],
     )
+
+
+def _review_workloads(
+    moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest
+) -> tuple[list[Blocker], list[str], list[list[PlannedMove]]]:
+    """Asks each workload's adapter. Returns blockers, warnings, and the moves that must go one at a time."""
+    by_owner = defaultdict(list)
+    for move in moves:
+        if move.pod.owner and move.action in (Action.MOVE, Action.EVICT):
+            by_owner[move.pod.namespace, move.pod.owner].append(move)
+    blockers, warnings, queues = [], [], []
+    elsewhere = partial(being_moved, ledger=snapshot.ledger, request=request)
+    for (namespace, owner), group in by_owner.items():
+        adapter, evicted = adapter_for(owner.group, owner.kind), [move for move in group if move.evicts]
+        if adapter and evicted and (body := snapshot.objects.resolve(owner, namespace)):
+            pods, neighbours = (
+                [(m.pod, m.action) for m in evicted],
+                snapshot.ledger.pods_in(namespace).values(),
+            )
+            found = adapter.review(body, Disruption(pods, len(group) - len(pods), neighbours, elsewhere))
+            blockers += [blocker(*objection) for objection in found.objections]
+            warnings += found.warnings
+            queues += [evicted] * found.one_at_a_time
+    return blockers, list(dict.fromkeys(warnings)), queues
 
 
 def _slow_to_end(moves: Sequence[PlannedMove], request: PlanRequest) -> list[str]:
@@ -70,7 +96,7 @@ def _slow_to_end(moves: Sequence[PlannedMove], request: PlanRequest) -> list[str
 def _in_order(
     moves: Sequence[PlannedMove], queues: Sequence[Sequence[PlannedMove]], last: Collection[str]
 ) -> list[PlannedMove]:
-    """Gives each queue a number. Queues that share a pod become one."""
+    """Sorts the moves, and gives each queue a `sequence` number. Queues that share a pod become one."""
     numbers: dict[str, int] = {}
     for number, queue in enumerate(queue for queue in queues if len(queue) > 1):
         joined = {numbers.get(move.pod.uid) for move in queue}
@@ -78,5 +104,5 @@ def _in_order(
         numbers |= {move.pod.uid: number for move in queue}
     queued = [replace(move, sequence=numbers[move.pod.uid]) for move in moves if move.pod.uid in numbers]
     # From the highest ordinal down, so that a pod that does not come back holds up no other.
-    queued.sort(key=lambda move: (move.sequence, move.pod.uid in last, -ordinal_of(move.pod)))
+    queued.sort(key=lambda move: (move.sequence, move.pod.uid in last, -ordinal_of(move.pod.name)))
     return [move for move in moves if move.pod.uid not in numbers] + queued

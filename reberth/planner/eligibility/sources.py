@@ -9,6 +9,7 @@ from reberth.api.reasons import Reason
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.planner.request import PlanRequest, selector_of
+from reberth.workloads.owners import belongs_to_node
 
 
 def select_nodes(ledger: Ledger, spec: NodeDrainSpec) -> tuple[tuple[str, ...], list[Blocker]]:
@@ -32,6 +33,7 @@ def select_nodes(ledger: Ledger, spec: NodeDrainSpec) -> tuple[tuple[str, ...], 
 
 
 def over_the_cap(count: int, cap: int) -> list[Blocker]:
+    """Returns a blocker if a drain of so many nodes exceeds `maxDrainingNodes`. A cap of 0 is none."""
     if not cap or count <= cap:
         return []
     message = (
@@ -42,15 +44,8 @@ def over_the_cap(count: int, cap: int) -> list[Blocker]:
 
 
 def is_hold(pod: PodInfo, operator_namespace: str) -> bool:
-    """Anyone can copy the label, so it counts only where users cannot create pods."""
+    """True for a hold. Anyone can copy the label, so it counts only in the controller's own namespace."""
     return pod.namespace == operator_namespace and names.HOLD_LABEL in pod.labels
-
-
-def belongs_to_node(pod: PodInfo) -> bool:
-    """DaemonSet and mirror pods would come straight back."""
-    if "kubernetes.io/config.mirror" in pod.annotations:
-        return True
-    return pod.owner is not None and pod.owner.kind == "DaemonSet"
 
 
 def pods_to_clear(ledger: Ledger, request: PlanRequest) -> list[PodInfo]:

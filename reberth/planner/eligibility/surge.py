@@ -5,36 +5,27 @@ from dataclasses import replace
 
 from reberth.api.moves import Action, Blocker
 from reberth.api.reasons import Reason
-from reberth.api.workload import TEMPLATE_HASH_LABEL
 from reberth.model.decode import selector_from_json
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Selector
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.eligibility.detached import as_detached, make_way
-from reberth.planner.eligibility.owners import chain_of
-from reberth.planner.eligibility.revisions import templates_of
+from reberth.planner.eligibility.detached import make_way
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
+from reberth.workloads.deployment import TEMPLATE_HASH_LABEL, as_detached, deployment_of
+from reberth.workloads.owners import chain_of, templates_of, workloads_of
 
 OR_EVICT_FIRST = "or use moveStrategy: EvictFirst."
 _SHARED_MODES = frozenset({"ReadWriteMany", "ReadOnlyMany"})
 
 
-def deployment_of(pod: PodInfo, objects: Objects) -> Json | None:
-    """The pod's Deployment, if taking off the hash would make its ReplicaSet let go."""
-    chain, template_hash = chain_of(pod, objects), pod.labels.get(TEMPLATE_HASH_LABEL)
-    if [link.owner.kind for link in chain[:2]] != ["ReplicaSet", "Deployment"]:
-        return None
-    return chain[1].body if chain[0].owner.name == f"{chain[1].owner.name}-{template_hash}" else None
-
-
 def with_strategy(move: PlannedMove, objects: Objects, request: PlanRequest) -> PlannedMove | Blocker:
-    """A pod that is not Ready has no service to keep up, and its replacement may never be Ready either."""
+    """Makes the move a surge under SurgeFirst, unless the pod is not Ready and so serves nobody."""
     pod = move.pod
     if not request.policy.surge or move.action != Action.MOVE or not pod.ready:
         return move
-    if (deployment := deployment_of(pod, objects)) is None:
+    if (deployment := deployment_of(pod, chain_of(pod, objects))) is None:
         return move
     return next(_objections(pod, deployment, objects), replace(move, surge=True))
 
@@ -76,17 +67,17 @@ def _choosing_by_hash(pod: PodInfo, objects: Objects) -> Iterator[str]:
 
 
 def evicted_first(moves: Sequence[PlannedMove], objects: Objects, request: PlanRequest) -> list[str]:
-    """A warning for each workload that was to have no downtime, and will have some."""
+    """Returns a warning for each workload that is evicted first although SurgeFirst was asked for."""
     if not request.policy.surge:
         return []
     warnings = []
     for move in moves:
         if move.replacement is None or move.surge:
             continue
-        if deployment_of(move.pod, objects):
+        if deployment_of(move.pod, chain_of(move.pod, objects)):
             warnings.append(f"{move.pod.key} is evicted first, since it is not Ready.")
         else:
-            what = (move.to_status().workload or f"Pod/{move.pod.name}").replace("/", " ")
+            what = str(workloads_of(move.pod)[-1]).replace("/", " ")
             warnings.append(
                 f"In {move.pod.namespace}, {what} is evicted first: SurgeFirst works for Deployments only."
             )
@@ -94,7 +85,7 @@ def evicted_first(moves: Sequence[PlannedMove], objects: Objects, request: PlanR
 
 
 def in_its_own_way(pod: PodInfo, new: PodInfo, snapshot: Snapshot, node: str) -> Blocker:
-    """`node` would take the replacement, were the old pod gone."""
+    """Returns the blocker for a surge whose replacement would fit `node` if only the old pod were gone."""
     undo = make_way(snapshot, pod, surge=True)
     verdict = snapshot.misfit(new, node)
     undo()

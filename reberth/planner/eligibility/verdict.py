@@ -1,6 +1,4 @@
-"""What is to happen to one pod. It is asked again just before the pod's eviction."""
-
-from collections.abc import Sequence
+"""Decides whether one pod is moved, evicted, waited for, skipped or blocks the drain."""
 
 from reberth.api.moves import Action, Blocker
 from reberth.api.nodedrain import UnmanagedPods
@@ -8,28 +6,28 @@ from reberth.api.pod_rules import RuleAction
 from reberth.api.reasons import Reason
 from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
-from reberth.planner.eligibility.detached import detached_from
-from reberth.planner.eligibility.jobs import job_objection
-from reberth.planner.eligibility.owners import Link, chain_of
-from reberth.planner.eligibility.pod_rules import ruling_for
-from reberth.planner.eligibility.protected import caution
+from reberth.planner.eligibility.pod_rules import rule_for
+from reberth.planner.eligibility.protected import protection_of
 from reberth.planner.eligibility.replacement import go_to_different_nodes, replacement_for
-from reberth.planner.eligibility.revisions import Templates, templates_of
 from reberth.planner.eligibility.surge import still_detached, with_strategy
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
+from reberth.workloads.base import Link, Templates
+from reberth.workloads.deployment import detached_from
+from reberth.workloads.owners import chain_of, templates_of
 
 
 def decide_move(pod: PodInfo, objects: Objects, request: PlanRequest) -> PlannedMove | Blocker:
+    """Returns the pod's move, still without a target, or its blocker. Asked again before the eviction."""
     chain = chain_of(pod, objects)
-    ruling = ruling_for(pod, chain, request)
-    action = ruling.action if ruling else None
+    rule = rule_for(pod, chain, request)
+    action = rule.action if rule else None
     if action in (RuleAction.SKIP, RuleAction.WAIT):
         return PlannedMove(pod, Action(action))
     if pod.terminating:
         return PlannedMove(pod, Action.EVICT)
-    if ruling and action == RuleAction.REFUSE:
-        message = f"matches {ruling.source}, which says Refuse. Remove the pod, or put another rule first."
+    if rule and action == RuleAction.REFUSE:
+        message = f"matches {rule.source}, which says Refuse. Remove the pod, or put another rule first."
         return blocker(pod, Reason.REFUSED_BY_RULE, message)
 
     verdict: PlannedMove | Blocker
@@ -37,7 +35,7 @@ def decide_move(pod: PodInfo, objects: Objects, request: PlanRequest) -> Planned
         verdict = PlannedMove(pod, Action.EVICT)
     elif deployment := detached_from(pod):
         verdict = PlannedMove(pod, Action.EVICT) if pod.finished else still_detached(pod, deployment)
-    elif action is None and (objection := caution(pod, chain)):
+    elif action is None and (objection := protection_of(pod, chain)):
         verdict = objection
     elif chain:
         verdict = _managed(pod, chain, objects)
@@ -53,15 +51,15 @@ def decide_move(pod: PodInfo, objects: Objects, request: PlanRequest) -> Planned
     return with_strategy(verdict, objects, request) if isinstance(verdict, PlannedMove) else verdict
 
 
-def _managed(pod: PodInfo, chain: Sequence[Link], objects: Objects) -> PlannedMove | Blocker:
+def _managed(pod: PodInfo, chain: list[Link], objects: Objects) -> PlannedMove | Blocker:
     own = chain[0]
-    if own.built_in and (own.body is None or dig(own.body, "metadata", "deletionTimestamp")):
+    if own.adapter and (own.body is None or dig(own.body, "metadata", "deletionTimestamp")):
         message = (
             f"would not be replaced: {own} is deleted. Let the pod go, or add a pod rule that says Evict."
         )
         return blocker(pod, Reason.WOULD_NOT_BE_REPLACED, message)
-    if own.body and own.owner.kind == "Job" and (objection := job_objection(pod, own.body)):
-        return objection
+    if own.adapter and own.body and (objection := own.adapter.objection(own.body, pod)):
+        return blocker(*objection)
     templates = templates_of(pod, chain, objects)
     possible = [templates.new, templates.old] if templates.either else [templates.new or templates.old]
     for template in possible:

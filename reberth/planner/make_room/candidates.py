@@ -15,12 +15,13 @@ from reberth.planner.assignment.targets import Targets
 from reberth.planner.eligibility import Review, decide_move, review_moves
 from reberth.planner.eligibility.consent import consents, movable_in
 from reberth.planner.eligibility.detached import make_way
-from reberth.planner.eligibility.protected import caution
-from reberth.planner.eligibility.sources import belongs_to_node, is_hold
+from reberth.planner.eligibility.protected import do_not_disrupt
+from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Plan, PlannedMove, blocker
 from reberth.solver.min_moves.problem import PodNeeds, RunningPod
 from reberth.solver.packing import Row
+from reberth.workloads.owners import belongs_to_node
 
 
 class MovablePods:
@@ -96,8 +97,7 @@ class MovablePods:
     def needs_of(self, running: RunningPod) -> PodNeeds | None:
         """A replacement that is smaller than its pod counts as no smaller."""
         pod = self.snapshot.ledger.pods[running.key]
-        why_not = caution(pod, ())
-        if why_not and why_not.reason == Reason.DO_NOT_DISRUPT:  # whatever a pod rule says
+        if why_not := do_not_disrupt(pod):  # whatever a pod rule says
             cause = why_not.message.rpartition(". ")[0]
             return self._stays(blocker(pod, why_not.reason, f"{cause}. Remove that, if it may make room."))
         move = decide_move(pod, self.snapshot.objects, self.request)

@@ -1,6 +1,6 @@
 """`reberth plan` on the real control plane: live, from a saved file, and beside `dryRun`."""
 
-from reberth.model.saved.shapes import SAVE_COMMAND
+from reberth.views.saved.shapes import SAVE_COMMAND
 from tests.support import build
 from tests.support.cli import complaint, kubeconfig_through_proxy, planned
 

@@ -3,7 +3,7 @@
 import json
 
 from reberth.api import names
-from reberth.model.saved.shapes import SAVE_COMMAND, SAVE_PROFILES
+from reberth.views.saved.shapes import SAVE_COMMAND, SAVE_PROFILES
 from tests.integration.defrag import scenes as defrags
 from tests.integration.drain import scenes
 from tests.support.cli import kubeconfig_through_proxy, planned, reberth

@@ -1,4 +1,5 @@
-from reberth.api import names, workload
+from reberth.api import names
+from reberth.api.workload_ref import WorkloadRef
 from tests.support import build
 
 OPERATOR = names.DEFAULT_NAMESPACE
@@ -17,15 +18,15 @@ def with_gates(name, *gates, **keywords):
 
 
 def hold_and_wait(cluster, webhooks, kind, name):
-    uid = webhooks.hold(f"for-{name}", workload.key(cluster.namespace, kind, name))
+    uid = webhooks.hold(f"for-{name}", WorkloadRef(cluster.namespace, None, kind, name).key)
     cluster.wait_for(lambda: webhooks.knows(uid))
     return uid
 
 
 def test_only_new_pods_of_a_held_workload_are_gated(cluster, webhooks):
-    webhooks.hold("before-start", workload.key(cluster.namespace, "Deployment", "train"))
+    webhooks.hold("before-start", WorkloadRef(cluster.namespace, None, "Deployment", "train").key)
     webhooks.start()
-    webhooks.hold("forged", workload.key(cluster.namespace, "Pod", "victim"), cluster.namespace)
+    webhooks.hold("forged", WorkloadRef(cluster.namespace, None, "Pod", "victim").key, cluster.namespace)
     hold_and_wait(cluster, webhooks, "StatefulSet", "db")
     uid = hold_and_wait(cluster, webhooks, "Pod", "solo")
 

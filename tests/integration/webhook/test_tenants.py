@@ -2,9 +2,10 @@
 
 import pytest
 
-from reberth.api import names, workload
+from reberth.api import names
 from reberth.sandbox.client import Client
 from reberth.sandbox.errors import RequestFailed
+from reberth.workloads.deployment import TEMPLATE_HASH_LABEL
 from tests.integration.drain import scenes
 from tests.support import build
 
@@ -53,7 +54,7 @@ def test_marks_on_a_users_pods_win_no_room_open_no_fence_and_get_nothing_evicted
     everything = {"tolerations": [{"operator": "Exists"}], "node_selector": {"kubernetes.io/hostname": "a"}}
     eager = cluster.priority_class("eager", 10, preempts=False)
     tenant.create(build.pod("tolerant", gpu=4, scheduler="reberth", priority_class=eager, **everything), here)
-    lookalike = build.deployment("lookalike", gpu=4, labels={workload.TEMPLATE_HASH_LABEL: "x"})
+    lookalike = build.deployment("lookalike", gpu=4, labels={TEMPLATE_HASH_LABEL: "x"})
     tenant.create(lookalike | {"kind": "ReplicaSet", "metadata": {"name": "w-x"}}, here)
     # Its pod is gated as if it were of w, and then let go.
     cluster.wait_unschedulable("lookalike")

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from reberth.api import names
-from reberth.model.saved.shapes import SAVE_PROFILES
+from reberth.views.saved.shapes import SAVE_PROFILES
 from tests.support import build
 from tests.support.cli import complaint, planned, reberth
 

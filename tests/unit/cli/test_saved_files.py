@@ -10,8 +10,8 @@ import yaml
 from reberth.api.nodedrain import NodeDrainSpec
 from reberth.cli.options import syntax
 from reberth.cli.options.drain import DrainOptions
-from reberth.model.saved import documents
-from reberth.model.saved.shapes import SAVE_COMMAND
+from reberth.views.saved import documents
+from reberth.views.saved.shapes import SAVE_COMMAND
 from tests.support import build
 from tests.support.cli import complaint, planned, reberth
 

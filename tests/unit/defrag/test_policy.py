@@ -135,7 +135,7 @@ def test_hopeless_pod_is_passed_over_until_the_cluster_has_changed_and_it_has_re
 
 
 def test_moved_workloads_and_the_one_that_got_the_room_rest_after_their_defrag_is_gone():
-    owner = Owner(kind="ReplicaSet", name="web-abc")
+    owner = Owner("apps/v1", kind="ReplicaSet", name="web-abc")
     replacement = pod("web-abc-2", owner=owner, labels={"pod-template-hash": "abc"})
     pods = ledger(pod("big", node="n"), replacement, replace(replacement, uid="other", namespace="prod"))
     kept = policy(*cooldowns.remember(policy(), [defrag(phase="Failed", web=True, spared=False)], pods, NOW))

@@ -13,7 +13,7 @@ from reberth.model.pod import PodInfo
 from reberth.serving.server import serve
 from reberth_controller.webhook import serve_webhook
 from reberth_controller.webhook.app import MAX_BODY, webhook_app
-from reberth_controller.webhook.holds import Holds
+from reberth_controller.webhook.holds import HoldIndex
 
 SOLO = {"metadata": {"name": "solo"}, "spec": {}}
 
@@ -36,7 +36,7 @@ def review(pod, operation="CREATE"):
 
 def post(*bodies):
     async def exchange():
-        app = webhook_app(Holds("operator", [hold("a")]))
+        app = webhook_app(HoldIndex("operator", [hold("a")]))
         async with serve(app, "127.0.0.1", 0) as port, aiohttp.ClientSession() as session:
             for body in bodies:
                 async with session.post(f"http://127.0.0.1:{port}/", data=body) as reply:
@@ -50,7 +50,7 @@ def post(*bodies):
 
 def test_workload_is_gated_until_its_last_hold_goes():
     first, second = hold("a"), hold("b")
-    holds = Holds("operator", [first, second])
+    holds = HoldIndex("operator", [first, second])
     holds.update(first, replace(first, ready=True))
     holds.update(first, None)
     assert (holds.has("a"), holds.has("b"), holds.any_for(["ml/Pod/solo"])) == (False, True, True)

@@ -2,21 +2,19 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from reberth.api import workload
 from reberth.api.base import epoch, seconds, timestamp
 from reberth.api.defrag import Defrag
 from reberth.api.defrag_policy import DefragPolicy, PastDefrag
 from reberth.api.moves import FINAL_PHASES, Move, Phase
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
+from reberth.workloads.owners import workloads_of
 
 HOUR = 3600
 
 
 def workload_of(pod: PodInfo) -> str:
-    if pod.owner is None:
-        return workload.key(pod.namespace, "Pod", pod.name)
-    return workload.keys_of(pod.namespace, pod.owner.kind, pod.owner.name, pod.labels)[-1]
+    return workloads_of(pod)[-1].key
 
 
 def pods_of(ledger: Ledger, workloads: Collection[str]) -> frozenset[str]:
@@ -45,7 +43,7 @@ def note(defrag: Defrag, moves: Iterable[Move], ledger: Ledger) -> PastDefrag:
     status, wanted = defrag.status, defrag.spec.make_room_for
     over = status.phase in FINAL_PHASES
     counted = [move for move in moves if move.started_at or not over]
-    workloads = {f"{move.namespace}/{move.workload or f'Pod/{move.pod}'}" for move in counted}
+    workloads = {move.workload_ref.key for move in counted}
     if wanted and (counted or status.phase == Phase.SUCCEEDED):
         pods = ledger.pods_in(wanted.namespace).values()
         workloads.update(workload_of(pod) for pod in pods if pod.name == wanted.name)

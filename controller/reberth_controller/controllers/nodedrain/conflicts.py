@@ -9,7 +9,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.eligibility.sources import belongs_to_node
+from reberth.workloads.owners import belongs_to_node
 from reberth_controller.mover.record import Record
 from reberth_controller.runtime.context import Context
 

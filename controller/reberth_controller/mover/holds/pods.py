@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
-from reberth.api import names, workload
+from reberth.api import names
 from reberth.api.moves import Move
 from reberth.kube.client.api import Json
 from reberth.kube.client.kinds import POD
@@ -21,8 +21,7 @@ _NO_DISRUPTION = {
 
 
 def workload_of(move: Move) -> str:
-    kind, _, name = (move.workload or f"Pod/{move.pod}").partition("/")
-    return workload.key(move.namespace, kind, name)
+    return move.workload_ref.key
 
 
 def hold_name(record: Record, move: Move, requests: Resources) -> str:

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from reberth.api import names, workload
+from reberth.api import names
 from reberth.api.moves import Move, MoveState
 from reberth.kube.client.kinds import REPLICA_SET
 from reberth.model.objects import controller_of
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import shortfall
+from reberth.workloads import owners
 from reberth_controller.mover.evictor import has_left
 from reberth_controller.mover.holds.pods import workload_of
 from reberth_controller.mover.record import Record
@@ -26,9 +27,7 @@ def could_replace(move: Move, pod: PodInfo) -> bool:
 
 
 def workloads_of(pod: PodInfo) -> tuple[str, ...]:
-    if owner := pod.owner:
-        return workload.keys_of(pod.namespace, owner.kind, owner.name, pod.labels)
-    return (workload.key(pod.namespace, "Pod", pod.name),)
+    return tuple(workload.key for workload in owners.workloads_of(pod))
 
 
 def belongs_to(move: Move, pod: PodInfo) -> bool:

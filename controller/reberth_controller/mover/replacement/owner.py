@@ -7,15 +7,16 @@ from reberth.api.moves import Move, MoveState
 from reberth.api.reasons import Reason
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.parallel import each
-from reberth.kube.gather import OWNER_KINDS
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
+from reberth.workloads.adapters import ADAPTERS
 from reberth_controller.mover import progress
 from reberth_controller.mover.holds.pods import workload_of
 from reberth_controller.mover.record import Record
 from reberth_controller.mover.replacement import matching
 from reberth_controller.runtime.context import Context
 
+OWNER_KINDS = {adapter.kind.kind: adapter.kind for adapter in ADAPTERS}
 _FIRST_LOOK, _LONGEST_INTERVAL = 0.5, 4.0
 
 

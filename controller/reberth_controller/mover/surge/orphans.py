@@ -7,8 +7,9 @@ Deployment can do without it. All of that is read from the pod, so it needs no s
 import logging
 from collections.abc import Iterable
 
-from reberth.api import names, workload
+from reberth.api import names
 from reberth.api.moves import Move, MoveState
+from reberth.api.workload_ref import WorkloadRef
 from reberth.cleanup.writes import evict, reattach
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError
@@ -16,7 +17,8 @@ from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import DEPLOYMENT, POD, REPLICA_SET
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
-from reberth.planner.eligibility.detached import detached_from
+from reberth.workloads.deployment import detached_from
+from reberth.workloads.owners import belongs_to
 from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
@@ -106,9 +108,9 @@ def _pods_of(context: Context, owner: Json) -> list[PodInfo]:
 
 
 def _ready(context: Context, stray: PodInfo, deployment: str) -> int:
-    key = workload.key(stray.namespace, DEPLOYMENT.kind, deployment)
+    workload = WorkloadRef(stray.namespace, DEPLOYMENT.group, DEPLOYMENT.kind, deployment)
     return sum(
-        key in workload.keys_of(pod.namespace, pod.owner.kind, pod.owner.name, pod.labels)
+        belongs_to(pod, workload)
         for pod in context.ledger.pods_in(stray.namespace).values()
         if pod.owner and pod.ready and not pod.terminating
     )

@@ -1,14 +1,13 @@
-"""What an eviction does to a Job: by default it counts as a failure, and can be the last one allowed."""
+"""Adapters for Jobs and CronJobs. An eviction counts as a Job's failure, and can be the last one allowed."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
-from reberth.api.moves import Action, Blocker
+from reberth.api.moves import Action
 from reberth.api.reasons import Reason
-from reberth.model.objects import Json, Objects, dig
+from reberth.kube.client.kinds import CRON_JOB, JOB
+from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
-from reberth.planner.eligibility.owners import controller_if
-from reberth.planner.result import PlannedMove, blocker
+from reberth.workloads.base import Adapter, Disruption, Findings, Objection
 
 _EXIT_CODES = (143, 137)  # on SIGTERM, and on SIGKILL after the grace period
 _CONDITIONS = {
@@ -25,44 +24,58 @@ _WAY_OUT = (
 )
 
 
-def job_objection(pod: PodInfo, job: Json, evictions: int = 1) -> Blocker | None:
-    """`evictions` is how many of the Job's pods are to go."""
-    name, spec = job["metadata"]["name"], job["spec"]
-    if spec.get("completions") is None and dig(job, "status", "succeeded"):
-        message = f"would not be replaced: Job {name} starts no pod after its first success. "
-        return blocker(pod, Reason.WOULD_NOT_BE_REPLACED, message + "Add a pod rule that says Wait or Evict.")
-    why = _why_it_fails(pod, job, evictions)
-    return (
-        blocker(pod, Reason.JOB_WOULD_FAIL, f"would fail Job {name} if evicted: {why}. {_WAY_OUT}")
-        if why
-        else None
-    )
+class CronJobAdapter(Adapter):
+    kind = CRON_JOB
 
 
-def review_jobs(moves: Sequence[PlannedMove], objects: Objects) -> tuple[list[Blocker], list[str]]:
-    by_job = defaultdict(list)
-    for move in moves:
-        if move.action in (Action.MOVE, Action.EVICT) and controller_if("Job", move.pod, objects):
-            by_job[move.pod.namespace, move.pod.owner].append(move)
-    blockers, warnings = [], []
-    for group in by_job.values():
-        job = controller_if("Job", group[0].pod, objects) or {}
-        title = f"Job {group[0].pod.namespace}/{job['metadata']['name']}"
+class JobAdapter(Adapter):
+    kind = JOB
+
+    def objection(self, body: Json, pod: PodInfo, evictions: int = 1) -> Objection | None:
+        name = body["metadata"]["name"]
+        if body["spec"].get("completions") is None and dig(body, "status", "succeeded"):
+            message = f"would not be replaced: Job {name} starts no pod after its first success. "
+            way_out = "Add a pod rule that says Wait or Evict."
+            return Objection(pod, Reason.WOULD_NOT_BE_REPLACED, message + way_out)
+        why = _why_it_fails(pod, body, evictions)
+        message = f"would fail Job {name} if evicted: {why}. {_WAY_OUT}"
+        return Objection(pod, Reason.JOB_WOULD_FAIL, message) if why else None
+
+    def review(self, body: Json, disruption: Disruption) -> Findings:
+        """Objects if the evictions together would take the Job over its backoffLimit."""
+        found, title = Findings(), f"Job {disruption.pods[0][0].namespace}/{body['metadata']['name']}"
         # Under the other policy a pod is among the failures from the moment that it terminates.
-        counted_late = job["spec"].get("podReplacementPolicy") == "Failed"
-        evictions = sum(counted_late or not move.pod.terminating for move in group)
-        for move in (move for move in group if not move.pod.terminating):
-            if move.action == Action.EVICT:
-                if why := _why_it_fails(move.pod, job, evictions):
-                    warnings.append(f"{title} will fail, since a rule says Evict: {why}.")
-            elif objection := job_objection(move.pod, job, evictions):
-                blockers.append(objection)
+        counted_late = body["spec"].get("podReplacementPolicy") == "Failed"
+        evictions = len(disruption.pods) + counted_late * disruption.terminating
+        for pod, action in disruption.pods:
+            if action == Action.EVICT:
+                if why := _why_it_fails(pod, body, evictions):
+                    found.warnings.append(f"{title} will fail, since a rule says Evict: {why}.")
+            elif objection := self.objection(body, pod, evictions):
+                found.objections.append(objection)
             else:
-                warnings.append(
+                found.warnings.append(
                     f"{title} starts its moved pods afresh. One that exits with 0 on SIGTERM "
                     "can count as complete, and is then not replaced."
                 )
-    return blockers, list(dict.fromkeys(warnings))
+        return found
+
+    def owes_pod(self, body: Json, pods: Sequence[PodInfo], evicted: str) -> bool:
+        spec, succeeded = body["spec"], dig(body, "status", "succeeded", default=0)
+        if spec.get("suspend") or _has_condition(body, "Complete", "SuccessCriteriaMet"):
+            return False
+        parallelism: int = spec.get("parallelism", 1)
+        if spec.get("completions") is None:  # a work queue starts no pod after its first success
+            return not succeeded and len(pods) < parallelism
+        return len(pods) < min(parallelism, int(spec["completions"] - succeeded))
+
+    def has_failed(self, body: Json) -> bool:
+        return _has_condition(body, "Failed", "FailureTarget")
+
+
+def _has_condition(job: Json, *types: str) -> bool:
+    conditions = dig(job, "status", "conditions", default=[])
+    return any(condition["type"] in types and condition["status"] == "True" for condition in conditions)
 
 
 def _why_it_fails(pod: PodInfo, job: Json, evictions: int) -> str | None:

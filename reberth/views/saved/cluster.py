@@ -10,10 +10,10 @@ import msgspec
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, Objects, dig
-from reberth.model.saved.documents import Unreadable, read_documents
-from reberth.model.saved.shapes import CLUSTER_SCOPED, SAVE_COMMAND, SHAPES
+from reberth.views.saved.documents import Unreadable, read_documents
+from reberth.views.saved.shapes import CLUSTER_SCOPED, SAVE_COMMAND, SHAPES
 
-_GROUPS = {kind: group for group, kind in SHAPES}
+_KINDS = {kind for _, kind in SHAPES}
 
 
 @dataclass
@@ -59,16 +59,17 @@ def _objects(place: str, document: Any, kinds: set[str]) -> Iterator[tuple[str, 
     inherited = {}
     if kind := kind.removesuffix("List"):
         inherited = {"kind": kind, "apiVersion": document.get("apiVersion")}
-        if _is_read(inherited):
+        if _shape_of(inherited):
             kinds.add(kind)
     for position, item in enumerate(items):
         yield f"{place}, items[{position}]", inherited | item if isinstance(item, dict) else item
 
 
-def _is_read(obj: Json) -> bool:
-    """Other operators have a Job or a Node of their own."""
-    group, version = _GROUPS.get(obj["kind"]), obj.get("apiVersion")
-    return group is not None and (not version or str(version).rpartition("/")[0] == group)
+def _shape_of(obj: Json) -> type | None:
+    """Returns what the object must look like, or None if no plan reads its group and kind."""
+    if version := obj.get("apiVersion"):
+        return SHAPES.get((str(version).rpartition("/")[0], obj["kind"]))
+    return next((shape for (_, kind), shape in SHAPES.items() if kind == obj["kind"]), None)
 
 
 def _add(saved: SavedCluster, place: str, obj: Any) -> None:
@@ -78,12 +79,12 @@ def _add(saved: SavedCluster, place: str, obj: Any) -> None:
         )
     if kind.endswith("List") and "items" in obj:
         raise Unreadable(f"{place}: a list inside a list. Put them one after the other.")
-    if not re.fullmatch("[A-Z][A-Za-z0-9-]*", kind) or (kind not in _GROUPS and kind.title() in _GROUPS):
+    if not re.fullmatch("[A-Z][A-Za-z0-9-]*", kind) or (kind not in _KINDS and kind.title() in _KINDS):
         raise Unreadable(f"{place}: {kind[:63]!r} is not a kind as Kubernetes writes one, such as Node.")
-    if not _is_read(obj):
+    if (shape := _shape_of(obj)) is None:
         return
     try:
-        msgspec.convert(obj, SHAPES[_GROUPS[kind], kind])
+        msgspec.convert(obj, shape)
         meta = obj["metadata"] = dict(obj["metadata"])  # a YAML alias may share it
         namespace = meta["namespace"] = "" if kind in CLUSTER_SCOPED else meta.get("namespace") or "default"
         if kind == "Node":

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from reberth.api.names import GROUP
 from reberth.model.pod import Owner
 from reberth.model.wire import LabelSelector, NodeSelector
+from reberth.workloads.adapters import ADAPTERS
 
 _Amount = int | Annotated[str, Meta(pattern=r"^[0-9]{1,3}%$")] | None
 
@@ -99,12 +100,10 @@ SHAPES: dict[tuple[str, str], type[_Object]] = {
     ("", "Service"): _WithSpec,
     ("", "PersistentVolumeClaim"): _WithSpec,
     ("", "PersistentVolume"): _Volume,
-    ("apps", "Deployment"): _Workload,
-    ("apps", "ReplicaSet"): _Workload,
-    ("apps", "StatefulSet"): _Workload,
     ("apps", "ControllerRevision"): _Object,
+    **{(adapter.kind.group, adapter.kind.kind): _WithSpec for adapter in ADAPTERS},
+    **{("apps", kind): _Workload for kind in ("Deployment", "ReplicaSet", "StatefulSet")},
     ("batch", "Job"): _Workload,
-    ("batch", "CronJob"): _WithSpec,
     ("policy", "PodDisruptionBudget"): _Budget,
     ("storage.k8s.io", "StorageClass"): _StorageClass,
     ("storage.k8s.io", "CSINode"): _Object,

@@ -1,4 +1,4 @@
-"""Stand-ins for the kinds that were not saved, so that nodes and pods alone give a plan.
+"""Adds stand-ins for the kinds that were not saved, so that nodes and pods alone give a plan.
 
 Where a kind was saved, an object that is missing is taken to be deleted, as it would be in the cluster.
 """
@@ -8,19 +8,20 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from reberth.api.workload import TEMPLATE_HASH_LABEL
 from reberth.model.objects import Json, dig
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import PODS, is_gpu
-from reberth.model.saved.cluster import SavedCluster
-from reberth.model.saved.shapes import SAVE_COMMAND, SAVE_PROFILES
+from reberth.views.saved.cluster import SavedCluster
+from reberth.views.saved.shapes import SAVE_COMMAND, SAVE_PROFILES
+from reberth.workloads.adapters import adapter_for
+from reberth.workloads.deployment import TEMPLATE_HASH_LABEL
 
 _USUAL_POD_LIMIT = 110
-_OWNERS = {("apps", "ReplicaSet"), ("apps", "StatefulSet"), ("batch", "Job")}
+_LIKE = "each replaces its pods with ones like them"
 _ASSUMED = {
-    "ReplicaSet": "each replaces its pods with ones like them",
+    "ReplicaSet": _LIKE,
     "Deployment": "no rollout is under way",
-    "StatefulSet": "each replaces its pods with ones like them, in order",
+    "StatefulSet": f"{_LIKE}, in order",
     "ControllerRevision": "no StatefulSet goes back to an older template",
     "Job": "each has the default backoffLimit, and no failures so far",
     "PodDisruptionBudget": "there are none",
@@ -39,11 +40,12 @@ def fill_gaps(saved: SavedCluster, pods: Sequence[PodInfo], *, surge: bool = Fal
     needed: set[str] = set()
     replicas = Counter(pod.owner for pod in saved.ledger.pods.values() if not pod.finished)
     for pod in pods:
-        needed.add("PodDisruptionBudget")
-        if (owner := pod.owner) and (owner.group, owner.kind) in _OWNERS:
+        if pod.node:
+            needed.add("PodDisruptionBudget")
+        if (owner := pod.owner) and (adapter := adapter_for(owner.group, owner.kind)):
             needed.add(owner.kind)
-            if owner.kind == "StatefulSet":
-                needed.add("ControllerRevision")
+            if adapter.revisions:
+                needed.add(adapter.revisions.kind)
             if TEMPLATE_HASH_LABEL in pod.labels:
                 needed |= {"Deployment", "Service", "ResourceQuota"} if surge else {"Deployment"}
             if owner.kind not in saved.kinds:
@@ -56,7 +58,7 @@ def fill_gaps(saved: SavedCluster, pods: Sequence[PodInfo], *, surge: bool = Fal
             needed.add("Namespace")
     notes = [
         f"The file has no {kind}{'es' if kind.endswith('s') else 's'}; assumed that {assumption}."
-        for kind, assumption in _ASSUMED.items()
+        for kind, assumption in (dict.fromkeys(sorted(needed - _ASSUMED.keys()), _LIKE) | _ASSUMED).items()
         if kind in needed - saved.kinds
     ]
     notes += _complete_nodes(saved)
@@ -82,7 +84,7 @@ def _models_matter(saved: SavedCluster, pods: Sequence[PodInfo]) -> bool:
 
 
 def _complete_nodes(saved: SavedCluster) -> list[str]:
-    """A kubelet always reports these, so a node without them was written by hand."""
+    """Gives nodes that were written by hand the Ready condition and the pod limit that a kubelet reports."""
     ledger, notes = saved.ledger, []
     silent = [name for name, node in saved.objects.all("Node").items() if not _tells_readiness(node)]
     for name in silent:

@@ -1,30 +1,22 @@
-"""Where a read-only command gets its view of a cluster: the API server, or saved files."""
+"""Reads the settings of an installed controller from its Deployment, so that a preview plans as it would."""
 
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
-
-import msgspec
 
 from reberth.api import names
 from reberth.api.pod_rules import PodRule, read_pod_rules
-from reberth.cli.failure import Failure
 from reberth.kube.client import kinds
 from reberth.kube.client.errors import Forbidden
-from reberth.model.decode import node_from_wire, pod_from_wire
 from reberth.model.label_keys import label_key
-from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, dig
-from reberth.model.saved.cluster import SavedCluster, read_saved
-from reberth.model.saved.documents import MOST_BYTES, Unreadable
-from reberth.model.wire import WireNode, WirePod
+from reberth.views import Failure
+from reberth.views.saved.cluster import SavedCluster
 
 if TYPE_CHECKING:
     from reberth.kube.client.api import Api
 
-_CONTROLLER = "reberth-controller"
+_CONTROLLER = names.CONTROLLER_DEPLOYMENT
 
 
 @dataclass(frozen=True)
@@ -39,44 +31,9 @@ class Installation:
     max_draining_nodes: int = 0
     model_label: str = names.MODEL_LABEL
 
-    def label_models(self, ledger: Ledger, override: str | None) -> None:
-        ledger.model_label = override or self.model_label
-
-
-def read_files(paths: Sequence[str]) -> SavedCluster:
-    try:
-        return read_saved(map(_read, paths))
-    except Unreadable as error:
-        raise Failure(str(error)) from error
-
-
-def _read(path: str) -> tuple[str, bytes]:
-    if path == "-":
-        return "stdin", sys.stdin.buffer.read(MOST_BYTES + 1)
-    try:
-        with Path(path).open("rb") as file:
-            return path, file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise Failure(f"Cannot read {path}: {error.strerror}.") from error
-
-
-async def read_ledger(api: "Api") -> Ledger:
-    """Every node and pod. Unlike a watch it skips nothing, since a missing pod would look like free room."""
-    ledger = Ledger()
-    try:
-        async for page in api.pages(kinds.NODE):
-            for item in page.items or ():
-                ledger.put_node(node_from_wire(msgspec.json.decode(item, type=WireNode)))
-        async for page in api.pages(kinds.POD):
-            for item in page.items or ():
-                ledger.put_pod(pod_from_wire(msgspec.json.decode(item, type=WirePod)))
-    except ValueError as error:
-        raise Failure(f"{api.transport.server} sent a node or pod that cannot be read: {error}") from error
-    return ledger
-
 
 async def find_installation(api: "Api", namespace: str | None) -> Installation:
-    """Looks in `namespace`, or else everywhere."""
+    """Looks for the controller in `namespace`, or else everywhere. With none, returns the defaults."""
     for scope in [namespace] if namespace else [None, names.DEFAULT_NAMESPACE]:
         try:
             found = await api.list(kinds.DEPLOYMENT, scope, fields={"metadata.name": _CONTROLLER})

@@ -1,0 +1,128 @@
+"""Reads a cluster for a read-only command, from the API server or from saved files."""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from reberth.kube.client import kinds
+from reberth.model.decode import node_from_wire, pod_from_wire
+from reberth.model.ledger import Ledger
+from reberth.model.objects import Objects
+from reberth.model.pod import PodInfo
+from reberth.model.wire import WireNode, WirePod
+from reberth.pipeline import ObjectReader
+from reberth.planner.eligibility.consent import movable_in
+from reberth.views import Failure
+from reberth.views.installation import Installation, find_installation, saved_installation
+from reberth.views.saved.cluster import SavedCluster, read_saved
+from reberth.views.saved.documents import MOST_BYTES, Unreadable
+from reberth.views.saved.gaps import fill_gaps
+
+if TYPE_CHECKING:
+    from reberth.kube.client.api import Api
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A cluster's pods and nodes, the controller's settings, and a way to read its other objects."""
+
+    ledger: Ledger
+    installed: Installation
+    reader: ObjectReader
+    notes: list[str]
+    """What the reader has had to assume."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where to read from: the files if there are any, and otherwise the kubeconfig's cluster."""
+
+    kubeconfig: str | None = None
+    context: str | None = None
+    files: Sequence[str] = ()
+    operator_namespace: str | None = None
+    model_label: str | None = None
+
+    def read(self, load: Callable[[Reading], Awaitable[T]]) -> T:
+        """Reads the pods and nodes, and returns what `load` makes of them while the connection is open."""
+
+        async def loaded(reading: Reading) -> T:
+            reading.ledger.model_label = self.model_label or reading.installed.model_label
+            return await load(reading)
+
+        async def live() -> T:
+            from reberth.kube.client.api import connect  # slow to import, and files need none of it
+            from reberth.kube.gather import ApiReader
+
+            async with connect(self.kubeconfig, self.context) as api:
+                ledger, notes = await _read_ledger(api), list[str]()
+                installed = await find_installation(api, self.operator_namespace)
+                return await loaded(Reading(ledger, installed, ApiReader(api, notes), notes))
+
+        if not self.files:
+            return asyncio.run(live())
+        if self.kubeconfig is not None or self.context is not None:
+            raise Failure("-f reads no cluster. Leave out either it, or --kubeconfig and --context.")
+        try:
+            reader = _SavedReader(read_saved(map(_read_file, self.files)))
+        except Unreadable as error:
+            raise Failure(str(error)) from error
+        installed = saved_installation(reader.saved, self.operator_namespace)
+        return asyncio.run(loaded(Reading(reader.saved.ledger, installed, reader, reader.notes)))
+
+    @contextmanager
+    def blaming_files(self, verb: str) -> Iterator[None]:
+        """Reports a crash as the files' fault: the planner trusts objects to be as an API server has them."""
+        try:
+            yield
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+            if not self.files:
+                raise
+            advice = "If the file was edited, save it again; if not, this is a bug."
+            raise Failure(f"Cannot {verb} {', '.join(self.files)}: {error!r}. {advice}") from error
+
+
+@dataclass(frozen=True)
+class _SavedReader:
+    saved: SavedCluster
+    notes: list[str] = field(default_factory=list)
+
+    async def movable_namespaces(self) -> set[str]:
+        return movable_in(self.saved.objects)
+
+    async def objects_for(self, pods: Sequence[PodInfo], *, surge: bool = False) -> Objects:
+        self.notes.extend(fill_gaps(self.saved, pods, surge=surge))
+        return self.saved.objects
+
+
+def _read_file(path: str) -> tuple[str, bytes]:
+    if path == "-":
+        return "stdin", sys.stdin.buffer.read(MOST_BYTES + 1)
+    try:
+        with Path(path).open("rb") as file:
+            return path, file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise Failure(f"Cannot read {path}: {error.strerror}.") from error
+
+
+async def _read_ledger(api: "Api") -> Ledger:
+    """Lists every node and pod. Unlike a watch it skips none, since a missing pod would look like room."""
+    ledger = Ledger()
+    try:
+        async for page in api.pages(kinds.NODE):
+            for item in page.items or ():
+                ledger.put_node(node_from_wire(msgspec.json.decode(item, type=WireNode)))
+        async for page in api.pages(kinds.POD):
+            for item in page.items or ():
+                ledger.put_pod(pod_from_wire(msgspec.json.decode(item, type=WirePod)))
+    except ValueError as error:
+        raise Failure(f"{api.transport.server} sent a node or pod that cannot be read: {error}") from error
+    return ledger

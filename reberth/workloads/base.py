@@ -1,0 +1,110 @@
+"""The interface that each kind of workload implements, and the values that it exchanges."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+from reberth.api.moves import Action
+from reberth.api.reasons import Reason
+from reberth.api.workload_ref import WorkloadRef
+from reberth.kube.client.kinds import Kind
+from reberth.model.objects import Json, Objects, dig
+from reberth.model.pod import Owner, PodInfo
+from reberth.model.selectors import Labels
+
+NEXT_REVISION = "next"
+"""Stands for the hash of a revision that its controller has not created yet."""
+
+
+@dataclass(frozen=True)
+class Templates:
+    """The pod templates behind a pod and behind its replacement."""
+
+    old: Json | None = None
+    """What the pod was made from, if that is known."""
+    new: Json | None = None
+    """What its replacement would be made from, if that may differ."""
+    either: bool = False
+    """A rollout is under way, and the replacement may come from either."""
+
+
+class Objection(NamedTuple):
+    """Why a pod may not be evicted. The message reads on from the pod's name, and ends with the way out."""
+
+    pod: PodInfo
+    reason: Reason
+    message: str
+
+
+@dataclass(frozen=True)
+class Disruption:
+    """What one plan would do to the pods of one controller."""
+
+    pods: Sequence[tuple[PodInfo, Action]]
+    """Each has the action Move or Evict."""
+    terminating: int
+    """How many more of its pods are in the plan, but are terminating already."""
+    neighbours: Iterable[PodInfo]
+    """Every pod of the namespace."""
+    moving_elsewhere: Callable[[Sequence[PodInfo]], bool]
+    """Whether another drain is moving the workload of these pods, which then looks unhealthy for a while."""
+
+
+@dataclass
+class Findings:
+    """An adapter's answer to a Disruption."""
+
+    objections: list[Objection] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    one_at_a_time: bool = False
+
+
+@dataclass(frozen=True)
+class Link:
+    """One controller in the chain above a pod."""
+
+    owner: Owner
+    adapter: "Adapter | None"
+    """None for a kind that Reberth does not know."""
+    body: Json | None
+    """None if it has been deleted, or has no adapter."""
+
+    def __str__(self) -> str:
+        return f"{self.owner.kind} {self.owner.name}"
+
+
+class Adapter:
+    """Describes one kind of workload. The defaults suit one with `spec.replicas` and `spec.template`."""
+
+    kind: ClassVar[Kind]
+    revisions: ClassVar[Kind | None] = None
+    """The kind of object in which it keeps its earlier pod templates."""
+
+    def parent(self, own: WorkloadRef, pod_labels: Labels) -> WorkloadRef | None:
+        """Returns the workload above this one, if a pod alone shows it: the webhook can read nothing else."""
+        return None
+
+    def templates(self, body: Json, pod: PodInfo, above: Sequence[Link], objects: Objects) -> Templates:
+        """Returns the templates of the pod and of its replacement. `above` has this one's own controllers."""
+        return Templates(dig(body, "spec", "template", default={}))
+
+    def objection(self, body: Json, pod: PodInfo) -> Objection | None:
+        """Returns why evicting this one pod would harm the workload, or bring no replacement."""
+        return None
+
+    def review(self, body: Json, disruption: Disruption) -> Findings:
+        """Checks all of a plan's evictions from this workload together."""
+        return Findings()
+
+    def owes_pod(self, body: Json, pods: Sequence[PodInfo], evicted: str) -> bool:
+        """True if it will still replace the pod of that name. `pods` are its other live ones."""
+        return len(pods) < int(body["spec"].get("replicas", 1))
+
+    def has_failed(self, body: Json) -> bool:
+        """True if it has failed for good, and so creates no more pods."""
+        return False
+
+
+def with_label(template: Json, key: str, value: str) -> Json:
+    metadata = template.get("metadata") or {}
+    return {**template, "metadata": {**metadata, "labels": {**(metadata.get("labels") or {}), key: value}}}

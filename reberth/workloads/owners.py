@@ -1,0 +1,61 @@
+"""Finds the controllers above a pod, and the workloads that it belongs to."""
+
+from reberth.api.workload_ref import WorkloadRef
+from reberth.model.objects import Objects, controller_of
+from reberth.model.pod import Owner, PodInfo
+from reberth.model.selectors import Labels
+from reberth.workloads.adapters import adapter_for
+from reberth.workloads.base import Link, Templates
+
+_LONGEST = 4  # owner references can form a cycle
+
+
+def chain_of(pod: PodInfo, objects: Objects) -> list[Link]:
+    """Returns the pod's controller, then that one's, and so on for as far as they can be read."""
+    chain: list[Link] = []
+    owner = pod.owner
+    while owner and len(chain) < _LONGEST:
+        adapter = adapter_for(owner.group, owner.kind)
+        body = objects.resolve(owner, pod.namespace) if adapter else None
+        chain.append(Link(owner, adapter, body))
+        owner = controller_of(body) if body else None
+    return chain
+
+
+def templates_of(pod: PodInfo, chain: list[Link], objects: Objects) -> Templates:
+    """Returns the templates of the pod and of its replacement, as far as its controller shows them."""
+    if chain and chain[0].adapter and chain[0].body is not None:
+        return chain[0].adapter.templates(chain[0].body, pod, chain[1:], objects)
+    return Templates()
+
+
+def workloads_from(namespace: str, name: str, owner: Owner | None, labels: Labels) -> list[WorkloadRef]:
+    """Returns a pod's controller and, last, the outermost workload that the pod alone shows."""
+    if owner is None:
+        return [WorkloadRef(namespace, "", "Pod", name)]
+    own, adapter = (
+        WorkloadRef(namespace, owner.group, owner.kind, owner.name),
+        adapter_for(owner.group, owner.kind),
+    )
+    parent = adapter.parent(own, labels) if adapter else None
+    return [own, parent] if parent else [own]
+
+
+def workloads_of(pod: PodInfo) -> list[WorkloadRef]:
+    return workloads_from(pod.namespace, pod.name, pod.owner, pod.labels)
+
+
+def belongs_to(pod: PodInfo, workload: WorkloadRef) -> bool:
+    return any(map(workload.matches, workloads_of(pod)))
+
+
+def keeps_pod_names(workload: WorkloadRef) -> bool:
+    """True if a replacement gets the old pod's name. Other operators' StatefulSets do that too."""
+    return workload.kind in ("Pod", "StatefulSet")
+
+
+def belongs_to_node(pod: PodInfo) -> bool:
+    """True for a mirror pod or a DaemonSet's, which would come straight back. As kubectl, of any group."""
+    if "kubernetes.io/config.mirror" in pod.annotations:
+        return True
+    return pod.owner is not None and pod.owner.kind == "DaemonSet"
