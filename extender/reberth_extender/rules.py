@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from reberth.api import names
-from reberth.model.ledger import Ledger, Slot
+from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import UNSCHEDULABLE_TAINT, NodeInfo, Taint
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import Shortfall, shortfall
@@ -44,7 +44,7 @@ class Demand:
         self._requests |= {name: amount for name, amount in pod.requests.items() if "/" not in name}
         self._dynamic = [name for name in dynamic if name in self._requests]
 
-    def shortfall(self, slot: Slot) -> Shortfall | None:
+    def shortfall(self, slot: NodeState) -> Shortfall | None:
         short = shortfall(self._requests, slot.free)
         if short is None or self.pod.uid in slot.pods:  # a pod is not in its own way
             return None
@@ -55,7 +55,7 @@ class Demand:
     def served_dynamically(self, node: NodeInfo) -> Sequence[str]:
         return self._dynamic and [name for name in self._dynamic if not node.allocatable.get(name)]
 
-    def countable(self, slot: Slot) -> bool:
+    def countable(self, slot: NodeState) -> bool:
         """Whether the ledger itself shows room, which it cannot for GPUs that a DeviceClass serves."""
         return shortfall(self._requests, slot.free) is None and not (
             self.wish and self.wish.objection(slot.node)
@@ -63,7 +63,7 @@ class Demand:
 
 
 def sift(
-    demand: Demand, candidates: Iterable[str], slots: Mapping[str, Slot], quarantined: Collection[str]
+    demand: Demand, candidates: Iterable[str], slots: Mapping[str, NodeState], quarantined: Collection[str]
 ) -> Filtered:
     """No reason names a node: the scheduler counts equal reasons together in the pod's Event."""
     passed: list[str] = []
@@ -87,7 +87,11 @@ def sift(
 
 
 def score(
-    strategy: Strategy, ledger: Ledger, demand: Demand, slots: Iterable[Slot], quarantined: Collection[str]
+    strategy: Strategy,
+    ledger: Ledger,
+    demand: Demand,
+    slots: Iterable[NodeState],
+    quarantined: Collection[str],
 ) -> dict[str, int]:
     """The best nodes get 10, the next best 9, and so on down to 1. Nodes that are left out get 0.
 
@@ -106,7 +110,7 @@ def fence_values(pod: PodInfo) -> set[str]:
     return {t.value for t in pod.tolerations if t.key == names.FENCE and t.value}
 
 
-def fenced_with(values: Collection[str], slots: Iterable[Slot | None]) -> str | None:
+def fenced_with(values: Collection[str], slots: Iterable[NodeState | None]) -> str | None:
     """The node that bears one of these fences."""
     for slot in filter(None, slots):
         if any(taint.key == names.FENCE and taint.value in values for taint in slot.node.taints):
@@ -114,7 +118,7 @@ def fenced_with(values: Collection[str], slots: Iterable[Slot | None]) -> str | 
     return None
 
 
-def why_not_bind(demand: Demand, slot: Slot | None) -> str | None:
+def why_not_bind(demand: Demand, slot: NodeState | None) -> str | None:
     """Reads on from "Cannot bind the pod to the node:"."""
     if slot is None:
         return "there is no such node"
@@ -128,12 +132,12 @@ def why_not_bind(demand: Demand, slot: Slot | None) -> str | None:
     return None
 
 
-def what_if(slot: Slot, arriving: Iterable[PodInfo] = (), leaving: Iterable[str] = ()) -> Slot:
+def what_if(slot: NodeState, arriving: Iterable[PodInfo] = (), leaving: Iterable[str] = ()) -> NodeState:
     """The slot as it would be with these pods on it, and without those UIDs."""
     return _slot_of(slot.node, _others(slot.pods, set(leaving)), arriving)
 
 
-def unseen(node: NodeInfo, ledger: Ledger) -> Slot:
+def unseen(node: NodeInfo, ledger: Ledger) -> NodeState:
     """A slot for a node that the scheduler sent and the ledger does not have yet."""
     return _slot_of(node, ledger.pods_on(node.name).values())
 
@@ -142,7 +146,7 @@ def _others(pods: Mapping[str, PodInfo], uids: Collection[str]) -> Iterable[PodI
     return (pod for uid, pod in pods.items() if uid not in uids)
 
 
-def _slot_of(node: NodeInfo, *groups: Iterable[PodInfo]) -> Slot:
+def _slot_of(node: NodeInfo, *groups: Iterable[PodInfo]) -> NodeState:
     scratch = Ledger(())
     scratch.put_node(node)
     for group in groups:

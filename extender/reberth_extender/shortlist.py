@@ -7,7 +7,7 @@ scoring on every node that filter returns. With one winner it does not score at 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
-from reberth.model.ledger import Ledger, Slot
+from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.scoring.strategies import Strategy
@@ -28,7 +28,7 @@ def winners(
     ledger: Ledger,
     demand: rules.Demand,
     request: Candidates,
-    guessed: Mapping[str, Slot],
+    guessed: Mapping[str, NodeState],
     quarantined: Collection[str],
 ) -> list[str]:
     """The best nodes with room, of those not in quarantine. With none, each node needs its own verdict.
@@ -40,7 +40,7 @@ def winners(
     slots = {name: guessed[name] for name in offered if name not in quarantined}
     apart = {*guessed, *quarantined}
 
-    def cut(tied: Iterator[Slot]) -> list[Slot]:
+    def cut(tied: Iterator[NodeState]) -> list[NodeState]:
         return list(tied) if request.has_preferences else _first(demand.pod, tied)
 
     tiers = strategy.tiers(ledger, demand.pod)
@@ -75,10 +75,10 @@ def _offered(tiers: Sequence[Sequence[str]], names: list[str], apart: set[str]) 
             yield filter(tied.__contains__, chain(islice(names, middle, None), islice(names, middle)))
 
 
-def _first(pod: PodInfo, tied: Iterator[Slot]) -> list[Slot]:
+def _first(pod: PodInfo, tied: Iterator[NodeState]) -> list[NodeState]:
     """Nodes that ask to be avoided come last, as do those that an autoscaler is about to remove."""
-    welcome: list[Slot] = []
-    reluctant: list[Slot] = []
+    welcome: list[NodeState] = []
+    reluctant: list[NodeState] = []
     for slot in tied:
         (reluctant if slot.node.taints and _deters(slot.node, pod) else welcome).append(slot)
         if len(welcome) == LONGEST_TIE:

@@ -12,7 +12,7 @@ from itertools import islice
 from reberth.kube.cache.cluster import ClusterCache, Entry
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError
-from reberth.model.ledger import Slot
+from reberth.model.ledger import NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.quarantine import Rejections
@@ -232,15 +232,15 @@ class Extender:
         except KubeError as error:
             log.warning("Deciding on the cache alone: %s", error)
 
-    def _slots(self, request: Candidates) -> Mapping[str, Slot]:
+    def _slots(self, request: Candidates) -> Mapping[str, NodeState]:
         unseen = self._unseen(request)
         return self._ledger.slots | unseen if unseen else self._ledger.slots
 
-    def _unseen(self, request: Candidates) -> dict[str, Slot]:
+    def _unseen(self, request: Candidates) -> dict[str, NodeState]:
         slots, sent = self._ledger.slots, (request.whole or {}).items()
         return {name: rules.unseen(node, self._ledger) for name, (node, _) in sent if name not in slots}
 
-    def _guessed(self, request: Candidates) -> dict[str, Slot]:
+    def _guessed(self, request: Candidates) -> dict[str, NodeState]:
         """The slots that scoring takes to be other than the ledger has them."""
         guessed = self._unseen(request)
         for name, arriving in self._in_flight.expected().items():

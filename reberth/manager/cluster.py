@@ -10,7 +10,7 @@ from reberth.manager.moves import search_moves
 from reberth.manager.records import NodeRecord, PodRecord, Utilization, Waiting
 from reberth.manager.sizes import largest_first, resources, row, spelled
 from reberth.manager.waiting import why_no_node
-from reberth.model.ledger import Ledger, Slot
+from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU
@@ -133,7 +133,7 @@ class ClusterManager:
             pods = self._ledger.pods.copy()
         return [_pod_record(pods[name]) for name in sorted(pods)]
 
-    def _slot(self, name: str) -> Slot:
+    def _slot(self, name: str) -> NodeState:
         if checked_name("node", name) not in self._ledger.slots:
             raise UnknownName(f"there is no node {name!r}; list_nodes() shows those that there are")
         return self._ledger.slots[name]
@@ -149,7 +149,7 @@ class ClusterManager:
             ledger.put_pod(replace(pod, node=node))
         return node
 
-    def _moves_from(self, source: Slot, seconds: float, extra: int) -> dict[str, str]:
+    def _moves_from(self, source: NodeState, seconds: float, extra: int) -> dict[str, str]:
         """The strategy's own choices, tried on a copy; where they strand a pod, the exact search's."""
         name = source.node.name
         pods = sorted(source.pods.values(), key=largest_first)
@@ -176,7 +176,7 @@ def _size(owner: str, field: str, size: object) -> int:
     return amount
 
 
-def _node_record(slot: Slot) -> NodeRecord:
+def _node_record(slot: NodeState) -> NodeRecord:
     total, *limits = row(slot.node.allocatable)
     cpu, memory_gb = (None if limit == _NO_LIMIT else limit for limit in limits)
     free = slot.free.get(GPU, 0)

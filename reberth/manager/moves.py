@@ -5,7 +5,7 @@ from time import monotonic
 
 from reberth.manager.errors import SearchTimeout
 from reberth.manager.sizes import largest_first, row
-from reberth.model.ledger import Slot
+from reberth.model.ledger import NodeState
 from reberth.model.resources import GPU
 from reberth.solver.min_moves.problem import Found, Goal, MoveRules, PodNeeds, RunningPod, Solution
 from reberth.solver.min_moves.search import fewest_moves
@@ -14,7 +14,7 @@ from reberth.solver.result import Unsolved
 
 
 def search_moves(
-    source: Slot, others: Iterable[Slot], seconds: float, max_extra_moves: int = 0
+    source: NodeState, others: Iterable[NodeState], seconds: float, max_extra_moves: int = 0
 ) -> dict[str, str] | None:
     """Each pod's new node, in move order. None when it is proven that they do not all fit."""
     deadline = monotonic() + seconds
@@ -47,7 +47,7 @@ def search_moves(
 class _AnyPod(MoveRules[Solution]):
     """Here every pod may move, and room is the only rule."""
 
-    def __init__(self, slots: Sequence[Slot]) -> None:
+    def __init__(self, slots: Sequence[NodeState]) -> None:
         self._slots = slots
 
     def pods_on(self, node: int) -> Sequence[RunningPod]:

@@ -6,8 +6,8 @@ from reberth.manager.checks import check_unique, checked_items, checked_moves, c
 from reberth.manager.errors import UnknownName, WrongType
 from reberth.manager.moves import search_moves
 from reberth.manager.values import Node, Pod, info_of, slot_of
-from reberth.model.ledger import Slot
-from reberth.placement.rules.fit import misfit
+from reberth.model.ledger import NodeState
+from reberth.placement.rules.all_rules import misfit
 
 
 def eligible_nodes(nodes: Iterable[Node], pod: Pod) -> list[str]:
@@ -35,7 +35,7 @@ def drain(
     return search_moves(source, slots.values(), seconds, extra)
 
 
-def _slots(nodes: Iterable[Node]) -> dict[str, Slot]:
+def _slots(nodes: Iterable[Node]) -> dict[str, NodeState]:
     checked = checked_items("nodes", nodes, Node)
     check_unique("nodes", (node.name for node in checked))
     return {node.name: slot_of(node) for node in checked}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from reberth.manager.checks import check_unique, checked_items, checked_name, checked_size
 from reberth.manager.sizes import resources
-from reberth.model.ledger import Ledger, Slot
+from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 
@@ -39,7 +39,7 @@ class Node:
     pods: tuple[Pod, ...] = ()
     if TYPE_CHECKING:
         # Derived, so not a field: it stays out of comparisons, `repr` and `asdict`.
-        _slot: Slot = field(init=False)
+        _slot: NodeState = field(init=False)
 
     def __init__(self, name: str, cpu: int, memory_gb: int, gpu: int, pods: Iterable[Pod] = ()) -> None:
         owner = f"node {checked_name('node', name)!r}"
@@ -56,7 +56,7 @@ class Node:
         object.__setattr__(self, "_slot", ledger.slots[name])
 
 
-def slot_of(node: Node) -> Slot:
+def slot_of(node: Node) -> NodeState:
     """The node with its free room, which was counted when it was made."""
     return node._slot
 

@@ -4,13 +4,14 @@ from collections.abc import Collection
 
 from reberth.manager.records import Waiting
 from reberth.manager.sizes import spelled
-from reberth.model.ledger import Slot
+from reberth.model.ledger import NodeState
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU
-from reberth.placement.rules.fit import misfit, shortfall
+from reberth.placement.rules.all_rules import misfit
+from reberth.placement.rules.fit import shortfall
 
 
-def why_no_node(pod: PodInfo, slots: Collection[Slot]) -> Waiting | None:
+def why_no_node(pod: PodInfo, slots: Collection[NodeState]) -> Waiting | None:
     """None if a node has room for the pod."""
     if any(misfit(pod, slot) is None for slot in slots):
         return None

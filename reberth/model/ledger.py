@@ -15,11 +15,11 @@ from reberth.model.node import NodeInfo, Taint
 from reberth.model.pod import PodInfo, PodTerm
 from reberth.model.resources import GPU, Resources
 
-Aversion = tuple[str, tuple[PodTerm, ...]]
+AntiAffinity = tuple[str, tuple[PodTerm, ...]]
 """A namespace, and the anti-affinity that some of its pods have."""
 
 
-class Slot(Struct, frozen=True, gc=False):
+class NodeState(Struct, frozen=True, gc=False):
     """A node with the pods that take its room. Replaced, never changed, so copies can share it."""
 
     node: NodeInfo
@@ -35,7 +35,7 @@ class Ledger:
     def __init__(self, gpu_resources: Iterable[str] = (GPU,), model_label: str = MODEL_LABEL) -> None:
         self.gpu_resources = tuple(gpu_resources)
         self.model_label = model_label
-        self.slots: dict[str, Slot] = {}
+        self.slots: dict[str, NodeState] = {}
         """By node name."""
         self.pods: dict[str, PodInfo] = {}
         """Every pod by UID: bound, waiting or finished."""
@@ -45,7 +45,7 @@ class Ledger:
         self.taints = Counter[Taint]()
         """How many nodes bear each."""
         self._by_namespace = Groups[str]()
-        self._by_aversion = Groups[Aversion]()
+        self._by_anti_affinity = Groups[AntiAffinity]()
         self._by_free: dict[str, dict[int, list[str]]] = {name: {} for name in self.gpu_resources}
         # Pods and nodes arrive on separate watches, so a pod can be known before its node, or after it.
         self._without_node = Groups[str]()
@@ -69,24 +69,24 @@ class Ledger:
         """Those that have pods."""
         return self._by_namespace.keys()
 
-    def aversions(self) -> Iterable[Aversion]:
-        return self._by_aversion.keys()
+    def anti_affinities(self) -> Iterable[AntiAffinity]:
+        return self._by_anti_affinity.keys()
 
-    def pods_with(self, aversion: Aversion) -> Mapping[str, PodInfo]:
-        return self._by_aversion.get(aversion)
+    def pods_with(self, anti_affinity: AntiAffinity) -> Mapping[str, PodInfo]:
+        return self._by_anti_affinity.get(anti_affinity)
 
     def put_node(self, node: NodeInfo) -> NodeInfo | None:
         """Adds or updates a node, and returns what it replaced."""
         old = self.slots.get(node.name)
         self._count_taints(old.node.taints if old else (), node.taints)
         if old and old.node.allocatable == node.allocatable:
-            self.slots[node.name] = Slot(node, old.free, old.pods)
+            self.slots[node.name] = NodeState(node, old.free, old.pods)
             return old.node
         pods = old.pods if old else self._without_node.pop(node.name)
         free = dict(node.allocatable)
         for pod in pods.values():
             _charge(free, pod.requests, -1)
-        self._replace(node.name, old, Slot(node, free, pods))
+        self._replace(node.name, old, NodeState(node, free, pods))
         return old.node if old else None
 
     def remove_node(self, name: str) -> NodeInfo | None:
@@ -106,7 +106,7 @@ class Ledger:
         self.pods[pod.uid] = pod
         self._by_namespace.add(pod.namespace, pod)
         if pod.anti_affinity:
-            self._by_aversion.add((pod.namespace, pod.anti_affinity), pod)
+            self._by_anti_affinity.add((pod.namespace, pod.anti_affinity), pod)
         if pod.finished:
             if pod.phase == "Failed":
                 self.failed[pod.uid] = pod
@@ -115,7 +115,7 @@ class Ledger:
             self.waiting[pod.uid] = pod
         elif slot := self.slots.get(pod.node):
             free = _charge(dict(slot.free), pod.requests, -1)
-            self._replace(pod.node, slot, Slot(slot.node, free, {**slot.pods, pod.uid: pod}))
+            self._replace(pod.node, slot, NodeState(slot.node, free, {**slot.pods, pod.uid: pod}))
         else:
             self._without_node.add(pod.node, pod)
         return old
@@ -126,7 +126,7 @@ class Ledger:
             return None
         self._by_namespace.remove(pod.namespace, uid)
         if pod.anti_affinity:
-            self._by_aversion.remove((pod.namespace, pod.anti_affinity), uid)
+            self._by_anti_affinity.remove((pod.namespace, pod.anti_affinity), uid)
         if pod.finished:
             self.failed.pop(uid, None)
             return pod
@@ -135,7 +135,9 @@ class Ledger:
         elif slot := self.slots.get(pod.node):
             pods = dict(slot.pods)
             del pods[uid]
-            self._replace(pod.node, slot, Slot(slot.node, _charge(dict(slot.free), pod.requests, +1), pods))
+            self._replace(
+                pod.node, slot, NodeState(slot.node, _charge(dict(slot.free), pod.requests, +1), pods)
+            )
         else:
             self._without_node.remove(pod.node, uid)
         return pod
@@ -149,7 +151,7 @@ class Ledger:
         other.failed = self.failed.copy()
         other.taints = self.taints.copy()
         other._by_namespace = self._by_namespace.copy()
-        other._by_aversion = self._by_aversion.copy()
+        other._by_anti_affinity = self._by_anti_affinity.copy()
         other._without_node = self._without_node.copy()
         other._by_free = {
             resource: {free: nodes.copy() for free, nodes in index.items()}
@@ -165,7 +167,7 @@ class Ledger:
             if not self.taints[taint]:
                 del self.taints[taint]
 
-    def _replace(self, name: str, old: Slot | None, new: Slot | None) -> None:
+    def _replace(self, name: str, old: NodeState | None, new: NodeState | None) -> None:
         if new is None:
             del self.slots[name]
         else:

@@ -6,6 +6,9 @@ from reberth.model.node import Taint
 from reberth.model.resources import Resources
 from reberth.model.selectors import Labels, NodeTerm, Selector
 
+EXPECTED = "after:"
+"""Prefixes a pod's UID to give the UID of its replacement, while that does not exist yet."""
+
 
 class Toleration(Struct, frozen=True):
     key: str = ""
@@ -149,6 +152,11 @@ class PodInfo(Struct, frozen=True, kw_only=True, gc=False):
     def finished(self) -> bool:
         """A finished pod takes no room. A terminating one still does."""
         return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def has_claims(self) -> bool:
+        """True if it uses a PersistentVolumeClaim, by name or through a generic ephemeral volume."""
+        return bool(self.volumes.claims or self.volumes.ephemeral)
 
     def tolerates(self, taint: Taint) -> bool:
         return any(toleration.tolerates(taint) for toleration in self.tolerations)

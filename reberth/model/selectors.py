@@ -44,7 +44,10 @@ class Selector(Struct, frozen=True):
         return cls(tuple(Requirement(key, "In", (value,)) for key, value in sorted(labels.items())))
 
     def matches(self, labels: Labels) -> bool:
-        return all(requirement.matches(labels) for requirement in self.requirements)
+        for requirement in self.requirements:  # noqa: SIM110 - a hot path, and twice as fast as all()
+            if not requirement.matches(labels):
+                return False
+        return True
 
     def __and__(self, other: "Selector") -> "Selector":
         return Selector(self.requirements + other.requirements)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from reberth.api import names
-from reberth.model.ledger import Ledger, Slot
+from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.resources import PODS, is_gpu
 
@@ -35,7 +35,7 @@ def is_open(node: NodeInfo) -> bool:
     return node.ready and not node.unschedulable and not node.terminating
 
 
-def gpu_kinds(slots: Iterable[Slot]) -> list[str]:
+def gpu_kinds(slots: Iterable[NodeState]) -> list[str]:
     """The GPU resources that these nodes advertise."""
     return sorted(filter(is_gpu, set[str]().union(*(slot.node.allocatable for slot in slots))))
 
@@ -49,7 +49,7 @@ def held_by_node(ledger: Ledger, resource: str, namespace: str) -> Counter[str]:
     return held
 
 
-def survey(slots: Iterable[Slot], resource: str, holds: Counter[str]) -> Room:
+def survey(slots: Iterable[NodeState], resource: str, holds: Counter[str]) -> Room:
     nodes = total = taken = held = free = closed = stranded = largest = largest_node = 0
     for slot in slots:
         node = slot.node

@@ -1,13 +1,13 @@
 """Why a GPU pod has no node, by the same fit rules that a plan uses."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from reberth.api import names
-from reberth.model.ledger import Ledger, Slot
+from reberth.model.ledger import Ledger, NodeState
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, figure, is_gpu
@@ -34,7 +34,7 @@ def causes(ledger: Ledger, objects: Objects) -> Iterator[tuple[PodInfo, Cause]]:
     """Each pod is judged alone: two that fit may be counting on the same room."""
     snapshot = Snapshot(ledger, objects)
     snapshot.honour_nominations()
-    known: dict[str, Cause] = {}
+    known: dict[Hashable, Cause] = {}
     for pod in waiting_gpu_pods(ledger):
         likeness = _likeness(snapshot, pod)
         if likeness not in known:
@@ -42,12 +42,13 @@ def causes(ledger: Ledger, objects: Objects) -> Iterator[tuple[PodInfo, Cause]]:
         yield pod, known[likeness]
 
 
-def _likeness(snapshot: Snapshot, pod: PodInfo) -> str:
-    """The same for pods that every rule treats alike, so that a queue of thousands is judged once."""
+def _likeness(snapshot: Snapshot, pod: PodInfo) -> Hashable:
+    """Returns a key shared by pods that every rule treats alike, so that thousands are judged once."""
     name = pod.name if pod.volumes.ephemeral else ""  # such a claim is called after its pod
     labels = pod.labels if snapshot.depends_on_neighbours(pod) else {}
     plain = replace(pod, uid="", name=name, version=0, created="", owner=None, labels=labels)
-    return repr((plain, (profile := snapshot.models.profile_of(pod)) and profile.name))
+    profile = snapshot.models.profile_of(pod)
+    return repr(plain), profile and profile.name, snapshot.constraints(pod), snapshot.traits(pod)
 
 
 def _cause(snapshot: Snapshot, pod: PodInfo) -> Cause:
@@ -75,7 +76,7 @@ def _cause(snapshot: Snapshot, pod: PodInfo) -> Cause:
     return Cause(cause.reason, f"{cause.message}. Where there is room, it {elsewhere}")
 
 
-def _too_big(pod: PodInfo, slots: Sequence[Slot]) -> Cause:
+def _too_big(pod: PodInfo, slots: Sequence[NodeState]) -> Cause:
     for resource in sorted(pod.requests, key=lambda name: not is_gpu(name)):
         most = max((slot.node.allocatable.get(resource, 0) for slot in slots), default=0)
         if pod.requests[resource] > most:
@@ -85,7 +86,7 @@ def _too_big(pod: PodInfo, slots: Sequence[Slot]) -> Cause:
     return Cause("TooBig", f"needs {needs}; no one node has all of that")
 
 
-def _no_room(pod: PodInfo, allowed: Sequence[Slot]) -> Cause:
+def _no_room(pod: PodInfo, allowed: Sequence[NodeState]) -> Cause:
     for resource in filter(is_gpu, pod.requests):
         needed, free = pod.requests[resource], [max(slot.free.get(resource, 0), 0) for slot in allowed]
         found = f"needs {describe(resource, needed)}; the nodes that it may use have {sum(free)} free"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from reberth.model.decode import selector_from_json
-from reberth.model.ledger import Ledger, Slot
+from reberth.model.ledger import Ledger, NodeState
 from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
@@ -22,7 +22,7 @@ class Pool:
 
     resource: str
     room: Room
-    nodes: list[tuple[Slot, Room]]
+    nodes: list[tuple[NodeState, Room]]
 
     def to_json(self) -> Json:
         room = self.room

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, Resources
-from reberth.placement.rules.fit import node_misfit
+from reberth.placement.rules.all_rules import node_misfit
 from reberth.placement.scoring.completion import Fleet
 
 _BESIDE_GPUS = (CPU, MEMORY, PODS)

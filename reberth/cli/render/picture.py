@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from reberth.api import names
-from reberth.model.ledger import Ledger, Slot
+from reberth.model.ledger import Ledger, NodeState
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU, describe
 
@@ -51,7 +51,7 @@ class Picture:
         if len(waiting) > _MOST_NAMED:
             yield Text(f"Pending: {len(waiting) - _MOST_NAMED} more", "bold red")
 
-    def _slots(self) -> list[Slot]:
+    def _slots(self) -> list[NodeState]:
         slots = self.ledger.slots
         if self.nodes is not None:
             return [slots[name] for name in self.nodes]
@@ -60,14 +60,14 @@ class Picture:
     def _asks(self, pod: PodInfo) -> int:
         return pod.requests.get(self.resource, 0)
 
-    def _parts(self, slot: Slot) -> list[tuple[str, int]]:
+    def _parts(self, slot: NodeState) -> list[tuple[str, int]]:
         """A kind and a count for each pod, largest first and holds last, then for the free room."""
         pods = sorted(slot.pods.values(), key=lambda pod: (is_hold(pod, self.namespace), -self._asks(pod)))
         parts = [("held" if is_hold(pod, self.namespace) else "used", self._asks(pod)) for pod in pods]
         parts.append(("free", slot.free.get(self.resource, 0)))
         return [part for part in parts if part[1] > 0]
 
-    def _notes(self, slot: Slot) -> str:
+    def _notes(self, slot: NodeState) -> str:
         free = slot.free.get(self.resource, 0)
         notes = {
             "cordoned": slot.node.unschedulable,

@@ -9,7 +9,7 @@ from rich.console import Console
 from reberth.cli.failure import printable
 from reberth.cli.render.picture import Legend, Picture
 from reberth.cli.render.status import new_console, print_line, table
-from reberth.model.ledger import Ledger, Slot
+from reberth.model.ledger import Ledger, NodeState
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe
 from reberth.placement.waiting import Cause
@@ -52,9 +52,9 @@ def _print_nodes(console: Console, pool: Pool, namespace: str, everything: bool)
         )
 
 
-def _alike(pool: Pool) -> list[list[Slot]]:
+def _alike(pool: Pool) -> list[list[NodeState]]:
     """Those with the most free come first."""
-    groups: dict[tuple[int, ...], list[Slot]] = defaultdict(list)
+    groups: dict[tuple[int, ...], list[NodeState]] = defaultdict(list)
     for slot, room in pool.nodes:
         state = (-room.free, room.total, room.used, room.held, slot.node.unschedulable, slot.node.ready)
         groups[state].append(slot)

@@ -1,8 +1,9 @@
-"""Which pods a selector matches and where they are, without a scan of the cluster for each question.
+"""Counts the pods that a selector matches in each topology domain, without scanning the cluster each time.
 
 Every index is built when it is first asked for, and from then on follows each pod that comes or goes.
 """
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Generic, TypeVar
 
@@ -12,11 +13,15 @@ from reberth.model.selectors import Labels, Selector
 
 T = TypeVar("T")
 
-_FEW = 500  # pods: quicker to try than another label is to index
+_FEW = 500  # Matching this many pods is quicker than indexing them by another label.
+
+
+def label_keys(selector: Selector | None) -> list[str]:
+    return [requirement.key for requirement in selector.requirements] if selector else []
 
 
 class BySelector(Generic[T]):
-    """Items filed under a label that their selector demands, so that a pod finds the few that may match."""
+    """Indexes items by a label that their selector requires, to find the few that may match a pod."""
 
     def __init__(self) -> None:
         self._anchored: dict[tuple[str, str], list[T]] = {}
@@ -36,7 +41,7 @@ class BySelector(Generic[T]):
             yield from self._anchored.get(label, ())
 
 
-class Tally:
+class DomainCounts:
     """How many of the pods that `counts` accepts are in each domain."""
 
     def __init__(self, counts: Callable[[PodInfo], bool], domains: Mapping[str, str]) -> None:
@@ -60,23 +65,24 @@ class Tally:
         return self.pods.get(self.domains[node], 0) if node in self.domains else 0
 
     def fewest(self) -> int:
-        """In any domain that has pods."""
+        """Returns the lowest count among the domains that have pods."""
         if self._fewest is None:
             self._fewest = min(self.pods.values(), default=0)
         return self._fewest
 
 
-class Census:
+class TopologyCounts:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._by_label: dict[str, dict[str, dict[str | None, dict[str, PodInfo]]]] = {}
         """By namespace, label key, label value and UID."""
         self._domains: dict[str, Mapping[str, str]] = {}
-        self._tallies: dict[Hashable, Tally] = {}
-        self._following = BySelector[Tally]()
+        self._sizes: dict[str, Counter[str]] = {}
+        self._tracked: dict[Hashable, DomainCounts] = {}
+        self._following = BySelector[DomainCounts]()
 
     def domains(self, topology_key: str) -> Mapping[str, str]:
-        """The label's value on each node that has it."""
+        """Returns the label's value by node name, for the nodes that have it."""
         if topology_key not in self._domains:
             self._domains[topology_key] = {
                 name: value
@@ -85,18 +91,25 @@ class Census:
             }
         return self._domains[topology_key]
 
-    def tally(
-        self, key: Hashable, fresh: Tally, selector: Selector | None, namespaces: Iterable[str]
-    ) -> Tally:
-        """The tally known by `key`; the first time, `fresh`. It may count only what the last two admit."""
-        if key not in self._tallies:
-            self._tallies[key] = fresh
+    def shares_domain(self, node: str, topology_key: str) -> bool:
+        """True if another node has this node's value of the label."""
+        domains = self.domains(topology_key)
+        if topology_key not in self._sizes:
+            self._sizes[topology_key] = Counter(domains.values())
+        return node in domains and self._sizes[topology_key][domains[node]] > 1
+
+    def track(
+        self, key: Hashable, fresh: DomainCounts, selector: Selector | None, namespaces: Iterable[str]
+    ) -> DomainCounts:
+        """Returns the live counts for `key`: at first `fresh`, given the pods that the last two select."""
+        if key not in self._tracked:
+            self._tracked[key] = fresh
             if selector is not None:
                 self._following.add(selector, fresh)
                 for namespace in namespaces:
                     for pod in self._candidates(selector, namespace):
                         fresh.note(pod, +1)
-        return self._tallies[key]
+        return self._tracked[key]
 
     def note(self, pod: PodInfo, change: int) -> None:
         for key, by_value in self._by_label.get(pod.namespace, {}).items():
@@ -105,13 +118,13 @@ class Census:
                 pods[pod.uid] = pod
             else:
                 del pods[pod.uid]
-        for tally in self._following.candidates(pod.labels):
-            tally.note(pod, change)
+        for counts in self._following.candidates(pod.labels):
+            counts.note(pod, change)
 
     def forget_nodes(self) -> None:
-        """A node has changed, and every tally handed out so far is void."""
-        self._domains = {}
-        self._tallies = {}
+        """Drops all counts after a node has changed. Those already returned are no longer kept current."""
+        self._domains, self._sizes = {}, {}
+        self._tracked = {}
         self._following = BySelector()
 
     def _candidates(self, selector: Selector, namespace: str) -> Iterable[PodInfo]:

@@ -1,9 +1,8 @@
-"""What a pod can ask for that the fit rules would have to guess at."""
+"""Finds what a pod asks for that the fit rules cannot judge, such as a DRA ResourceClaim."""
 
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import Misfit
-from reberth.placement.rules.volumes.claims import Claims
-from reberth.placement.rules.volumes.restrictions import ClaimUsers
+from reberth.placement.rules.volumes.claims import Claims, ClaimUsers
 
 
 def unmodelled(pod: PodInfo, claims: Claims, users: ClaimUsers) -> Misfit | None:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from reberth.model.ledger import Ledger, Slot
+from reberth.model.ledger import Ledger, NodeState
 from reberth.model.pod import PodInfo
-from reberth.placement.rules.fit import misfit
+from reberth.placement.rules.all_rules import misfit
 from reberth.placement.scoring.mix import recent_mix
 from reberth.placement.scoring.waste import cpu_pod_ranks, gpu_pod_ranks
 
@@ -19,7 +19,7 @@ class Strategy(ABC):
     name: str
 
     @abstractmethod
-    def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[Slot]) -> list[Rank]:
+    def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[NodeState]) -> list[Rank]:
         """A rank for each slot, in order. The caller has checked that the pod fits them."""
 
     def tiers(self, ledger: Ledger, pod: PodInfo) -> list[Sequence[str]] | None:
@@ -42,7 +42,7 @@ class _ByFreeGpus(Strategy):
     sign: int
     """1 prefers the fewest free GPUs, -1 the most."""
 
-    def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[Slot]) -> list[Rank]:
+    def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[NodeState]) -> list[Rank]:
         first, *others = _ranked_resources(ledger, pod)
         if not others:
             return [self._rank(slot.free.get(first, 0)) for slot in slots]
@@ -66,7 +66,7 @@ class _ByFreeGpus(Strategy):
 class _KeepWhole(Strategy):
     name = "keep-whole"
 
-    def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[Slot]) -> list[Rank]:
+    def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[NodeState]) -> list[Rank]:
         ranks, listed = gpu_pod_ranks if _asks_for_gpus(ledger, pod) else cpu_pod_ranks, list(slots)
         first, *others = (
             ranks(recent_mix(ledger, resource), resource, pod.requests, listed)
@@ -83,7 +83,7 @@ class SparingGpus(Strategy):
     def __init__(self, strategy: Strategy) -> None:
         self.name, self._strategy = strategy.name, strategy
 
-    def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[Slot]) -> list[Rank]:
+    def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[NodeState]) -> list[Rank]:
         return (self._strategy if _asks_for_gpus(ledger, pod) else KEEP_WHOLE).rank(ledger, pod, slots)
 
     def tiers(self, ledger: Ledger, pod: PodInfo) -> list[Sequence[str]] | None:
@@ -97,7 +97,7 @@ class ByModel(Strategy):
         """`order` is lower for a better model."""
         self.name, self._strategy, self._order = strategy.name, strategy, order
 
-    def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[Slot]) -> list[Rank]:
+    def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[NodeState]) -> list[Rank]:
         listed = list(slots)
         models = [ledger.model_of(slot.node) for slot in listed]
         orders = {model: self._order(model) for model in set(models)}

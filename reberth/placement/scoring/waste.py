@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reberth.model.ledger import Slot
+from reberth.model.ledger import NodeState
 from reberth.model.resources import CPU, MEMORY, Resources
 from reberth.placement.scoring.mix import Mix
 
@@ -13,7 +13,9 @@ _STEPS = 10_000
 _AMPLE = 1e6
 
 
-def gpu_pod_ranks(mix: Mix, resource: str, asks: Resources, slots: Iterable[Slot]) -> list[tuple[int, ...]]:
+def gpu_pod_ranks(
+    mix: Mix, resource: str, asks: Resources, slots: Iterable[NodeState]
+) -> list[tuple[int, ...]]:
     """The worth that a node loses, plus the GPUs that the pod strands there; then the fewest free GPUs.
 
     A node with `used` GPUs taken keeps 1 / (used + 1) of its worth: the fewer that have to end, the sooner
@@ -45,7 +47,9 @@ def gpu_pod_ranks(mix: Mix, resource: str, asks: Resources, slots: Iterable[Slot
     return ranks
 
 
-def cpu_pod_ranks(mix: Mix, resource: str, asks: Resources, slots: Iterable[Slot]) -> list[tuple[int, ...]]:
+def cpu_pod_ranks(
+    mix: Mix, resource: str, asks: Resources, slots: Iterable[NodeState]
+) -> list[tuple[int, ...]]:
     """Nodes with no GPU come first, and rank equal. Of the rest: the fewest GPUs newly stranded, then one
     that no large pod needs, then the most CPU and memory to spare once its free GPUs have had their share.
     """

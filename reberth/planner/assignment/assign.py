@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU, MEMORY, PODS, is_gpu
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.assignment.relations import Relations, repelled_only
+from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.shortlist import shortlist
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.assignment.what_if import what_if
@@ -94,14 +94,14 @@ def _places(
     snapshot: Snapshot, targets: Targets, alike: Sequence[PodInfo], nodes: frozenset[int]
 ) -> list[int]:
     """For each target, at most how many of these pods it can take: none, one or all."""
-    first, last = repelled_only(alike[0]), repelled_only(alike[-1])
+    first, last = alike[0], alike[-1]
     places = [0] * len(targets.names)
     for index in nodes:
         name = targets.names[index]
-        if snapshot.misfit(first, name) is None:
+        if not snapshot.repels(first, name):
             places[index] = 1
             if len(alike) > 1:
                 undo = snapshot.put(replace(first, node=name))
-                places[index] = 1 if snapshot.misfit(last, name) else len(alike)
+                places[index] = 1 if snapshot.repels(last, name) else len(alike)
                 undo()
     return places

@@ -8,7 +8,6 @@ plain pods are packed last.
 from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -17,7 +16,7 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.assign import assign, problem_apart
 from reberth.planner.assignment.best_first import BestFirst, Rank
 from reberth.planner.assignment.relations import Relations
-from reberth.planner.assignment.symmetry import NodeLikeness, Symmetry
+from reberth.planner.assignment.symmetry import NodeLikeness, order_is_free
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.eligibility.detached import make_way
 from reberth.planner.result import PlannedMove
@@ -92,8 +91,9 @@ class _OrderSearch:
 
     def exhaust(self, groups: Sequence[Sequence[int]], plain: Sequence[int]) -> Assignment | Unsolved:
         ordered = [position for group in groups for position in group]
-        likeness = self._symmetry.nodes_for(self._replacements(ordered), self._replacements(plain))
-        free = {group[0] for group in groups if self._symmetry.order_is_free(group)}
+        pods = self._replacements(ordered), self._replacements(plain)
+        likeness = NodeLikeness(self._snapshot, self._targets, self._relations, *pods)
+        free = {group[0] for group in groups if order_is_free(self._snapshot, self._relations, group)}
         roles = {p: self._role(p, group[0] in free) for group in groups for p in group}
         group_at = [group for group in groups for _ in group]
         dead_ends: set[Hashable] = set()
@@ -121,10 +121,6 @@ class _OrderSearch:
         finally:
             for frame in reversed(frames):
                 frame.close()
-
-    @cached_property
-    def _symmetry(self) -> Symmetry:
-        return Symmetry(self._snapshot, self._targets, self._relations)
 
     def _role(self, position: int, order_is_free: bool) -> Hashable:
         """Steps with the same role can stand in for one another."""

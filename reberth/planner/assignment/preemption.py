@@ -35,9 +35,8 @@ def contenders(snapshot: Snapshot, above: int) -> list[PodInfo]:
     waiting = (pod for pod in snapshot.ledger.waiting.values() if pod.priority > above and pod.preempts)
     for pod in sorted(waiting, key=lambda pod: pod.key):
         if not (pod.gates or pod.terminating or pod.nominated or snapshot.unmodelled(pod)):
-            sort = pod.namespace, pod.priority, frozenset(pod.requests.items()), frozenset(pod.labels.items())
-            rules = pod.affinity, pod.anti_affinity, pod.spread, pod.host_ports, pod.volumes
-            found.setdefault((sort, snapshot.shape(pod), rules), pod)
+            sort = pod.priority, frozenset(pod.requests.items()), frozenset(pod.labels.items())
+            found.setdefault((sort, snapshot.traits(pod), snapshot.constraints(pod)), pod)
     return list(found.values())
 
 

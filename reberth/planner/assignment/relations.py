@@ -1,9 +1,7 @@
-"""Which of a drain's moves bear on one another, and which are alike."""
+"""Works out which of a drain's moves affect one another through fit rules, and which are interchangeable."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-
-from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.topology_counts import BySelector
@@ -12,7 +10,7 @@ from reberth.planner.result import PlannedMove
 
 
 class Partition:
-    """The numbers below `size`, in sets that can be joined."""
+    """Disjoint sets (union-find) of the numbers below `size`."""
 
     def __init__(self, size: int) -> None:
         self._parent = list(range(size))
@@ -37,12 +35,18 @@ class Partition:
 
 
 class Relations:
-    """Steps are known by their position. Those of one *kind* look the same to every rule."""
+    """Groups moves, by their position in `moves`. Moves of one *kind* look the same to every fit rule."""
 
     def __init__(self, snapshot: Snapshot, moves: Sequence[PlannedMove]) -> None:
         self._snapshot = snapshot
         self.moves = moves
-        self.topology_keys, self._label_keys = _keys_read(snapshot, moves)
+        new = [move.replacement for move in moves if move.replacement]
+        topology_keys, self._label_keys = set[str](), set[str]()
+        for rule in snapshot.inter_pod_rules:
+            for topology_key, label_keys in rule.keys_read(new):
+                topology_keys.add(topology_key)
+                self._label_keys.update(label_keys)
+        self.topology_keys = sorted(topology_keys)
         numbers: dict[Hashable, int] = {}
         self.kinds = [numbers.setdefault(self._kind(move), len(numbers)) for move in moves]
         self._members: list[list[int]] = [[] for _ in numbers]
@@ -50,11 +54,15 @@ class Relations:
             self._members[kind].append(position)
 
         examples = [moves[members[0]] for members in self._members]
-        minding = {kind for kind, move in enumerate(examples) if self._minds(move)}
+        dependent = {
+            kind
+            for kind, move in enumerate(examples)
+            if move.replacement and snapshot.depends_on_neighbours(move.replacement)
+        }
         self._links: list[set[int]] = [set() for _ in examples]
-        for kind, other in self._within_sight():
-            asked = kind in minding and (other not in minding or other >= kind)
-            if asked and self._bear(examples[kind], moves[self._members[other][-1]]):
+        for kind, other in self._candidate_pairs():
+            asked = kind in dependent and (other not in dependent or other >= kind)
+            if asked and self._interact(examples[kind], moves[self._members[other][-1]]):
                 self._links[kind].add(other)
                 self._links[other].add(kind)
 
@@ -62,41 +70,41 @@ class Relations:
         for kind, links in enumerate(self._links):
             partition.join([kind, *links])
         self.behind = _behind(moves)
-        """By position, the steps that must be done first whatever the scheduler thinks."""
+        """By position, the moves that must finish first, even if no fit rule says so."""
         for position, earlier in self.behind.items():
             partition.join(self.kinds[member] for member in (position, *earlier))
         self.groups: list[list[int]] = []
-        """Steps of different groups compete for room, and for nothing else."""
+        """Moves of different groups compete for room, and for nothing else."""
         self.plain: list[int] = []
-        """The steps that depend on room alone, and on which nothing depends."""
+        """The moves that depend on room alone, and on which nothing depends."""
         for kinds in partition.sets():
             positions = sorted(position for kind in kinds for position in self._members[kind])
             if len(kinds) > 1 or self._links[kinds[0]]:
                 self.groups.append(positions)
-            elif kinds[0] in minding:
+            elif kinds[0] in dependent:
                 self.groups += [[position] for position in positions]
             else:
                 self.plain += positions
         self.plain.sort()
 
     def linked(self, position: int) -> list[int]:
-        """The other steps that bear on this one, or that it bears on."""
+        """Returns the other moves whose pods interact with this one's."""
         kinds = self._links[self.kinds[position]]
         return sorted(other for kind in kinds for other in self._members[kind] if other != position)
 
     def traits(self, pod: PodInfo) -> Hashable:
-        """All that another pod's rules can see of this one."""
+        """Returns all that the fit rules read of this pod while they place another."""
         labels = frozenset(item for item in pod.labels.items() if item[0] in self._label_keys)
-        return pod.namespace, labels, pod.anti_affinity, pod.host_ports, pod.volumes, pod.terminating
+        return labels, self._snapshot.traits(pod)
 
     def _kind(self, move: PlannedMove) -> Hashable:
         if (new := move.replacement) is None:
             return self.traits(move.pod), None
-        rules = self._snapshot.shape(new), frozenset(new.requests.items()), new.affinity, new.spread
+        rules = self._snapshot.constraints(new), frozenset(new.requests.items())
         return self.traits(move.pod), self.traits(new), rules, move.surge
 
-    def _within_sight(self) -> set[tuple[int, int]]:
-        """The pairs of kinds that may bear on each other, both ways round: usually very few of all."""
+    def _candidate_pairs(self) -> set[tuple[int, int]]:
+        """Returns the pairs of kinds that may interact, both ways round. Usually they are very few."""
         pods = [
             (kind, pod)
             for kind, members in enumerate(self._members)
@@ -105,16 +113,13 @@ class Relations:
             if pod
         ]
         watchers = BySelector[int]()
-        for kind, selector in {(kind, s) for kind, pod in pods for s in self._snapshot.lookouts(pod)}:
+        rules = self._snapshot.inter_pod_rules
+        for kind, selector in {(k, s) for k, pod in pods for rule in rules for s in rule.selectors(pod) if s}:
             watchers.add(selector, kind)
         pairs = {(kind, watcher) for kind, pod in pods for watcher in watchers.candidates(pod.labels)}
         return pairs | {(watcher, kind) for kind, watcher in pairs}
 
-    def _minds(self, move: PlannedMove) -> bool:
-        new = move.replacement
-        return bool(move.pod.anti_affinity) or (new is not None and self._snapshot.depends_on_neighbours(new))
-
-    def _bear(self, one: PlannedMove, other: PlannedMove) -> bool:
+    def _interact(self, one: PlannedMove, other: PlannedMove) -> bool:
         if one is other:
             return False
         pairs = (
@@ -125,13 +130,11 @@ class Relations:
         return any(a and b and self._snapshot.interacts(a, b) for a, b in pairs)
 
 
-def repelled_only(pod: PodInfo) -> PodInfo:
-    """The pod with just the rules that more neighbours can break, and never mend."""
-    return replace(pod, affinity=(), spread=())
-
-
 def _behind(moves: Sequence[PlannedMove]) -> dict[int, list[int]]:
-    """A pod that is not replaced gives no disruption budget back, so it keeps its place in a sequence."""
+    """Returns, for each eviction with no replacement, the moves before it in its sequence.
+
+    It must stay behind them, because it never gives its PodDisruptionBudget the disruption back.
+    """
     listed: dict[int, list[int]] = defaultdict(list)
     behind = {}
     for position, move in enumerate(moves):
@@ -140,15 +143,3 @@ def _behind(moves: Sequence[PlannedMove]) -> dict[int, list[int]]:
                 behind[position] = list(listed[move.sequence])
             listed[move.sequence].append(position)
     return behind
-
-
-def _keys_read(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> tuple[list[str], set[str]]:
-    """The node labels and the pod labels that some rule reads."""
-    new = [move.replacement for move in moves if move.replacement]
-    terms = [term for _, anti_affinity in snapshot.ledger.aversions() for term in anti_affinity]
-    terms += [term for pod in new for term in (*pod.affinity, *pod.anti_affinity)]
-    spreads = {spread for pod in new for spread in pod.spread}
-    selectors = [term.selector for term in terms] + [spread.selector for spread in spreads]
-    labels = {need.key for selector in selectors if selector for need in selector.requirements}
-    labels.update(key for spread in spreads for key in spread.match_label_keys)
-    return sorted({t.topology_key for t in terms} | {s.topology_key for s in spreads}), labels

@@ -5,15 +5,16 @@ gone, and its replacement bound or not. A pod needs no sequence if it fits in th
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
+from reberth.placement.rules.base import InterPodRule
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.assignment.relations import Partition, Relations, repelled_only
+from reberth.planner.assignment.relations import Partition, Relations
 from reberth.planner.assignment.what_if import what_if
 from reberth.planner.eligibility.detached import make_way
 from reberth.planner.result import PlannedMove
@@ -63,10 +64,11 @@ def _sensitive(
             with ExitStack() as own:
                 own.callback(make_way(snapshot, moves[position].pod, surge=moves[position].surge))
                 own.callback(snapshot.remove(bound[position].uid))
-                if not _fits(snapshot, repelled_only(bound[position]), ()):
+                if snapshot.repels(replace(bound[position], node=None), bound[position].node or ""):
                     found.add(position)
 
-    drawn = [p for p in moving if p not in found and (bound[p].affinity or bound[p].spread)]
+    attracting = [rule for rule in snapshot.inter_pod_rules if not rule.only_repels]
+    drawn = [p for p in moving if p not in found and any(rule.applies_to(bound[p]) for rule in attracting)]
     if len(group) > _MOST_COMPARED:
         return found.union(drawn)
     with what_if(snapshot, gone=(moves[position].pod for position in group)):
@@ -74,28 +76,21 @@ def _sensitive(
             linked = (pod for p in relations.linked(position) for pod in (moves[p].pod, bound.get(p)))
             others = [pod for pod in linked if pod and pod.node]
             own_old = [as_detached(moves[position].pod)] if moves[position].surge else []
-            cases = _worst_cases(snapshot, bound[position], others)
-            if not all(_fits(snapshot, pod, [*own_old, *beside]) for pod, beside in cases):
+            if not all(
+                _passes_beside(snapshot, rule, bound[position], own_old, others) for rule in attracting
+            ):
                 found.add(position)
     return found
 
 
-def _worst_cases(
-    snapshot: Snapshot, pod: PodInfo, others: Sequence[PodInfo]
-) -> Iterator[tuple[PodInfo, Sequence[PodInfo]]]:
-    """The pod with one sort of rule, and the others that are there when that rule is hardest to meet."""
-    if pod.affinity:
-        # The first pod of a group that attracts itself may go anywhere, until one other is there.
-        drawn = replace(pod, spread=())
-        yield drawn, ()
-        yield from ((drawn, [other]) for other in others)
-    slots = snapshot.ledger.slots
-    for key in dict.fromkeys(spread.topology_key for spread in pod.spread):
-        domain = slots[pod.node or ""].node.labels.get(key)
-        crowd = [other for other in others if slots[other.node or ""].node.labels.get(key) == domain]
-        yield replace(pod, affinity=()), crowd
-
-
-def _fits(snapshot: Snapshot, pod: PodInfo, beside: Iterable[PodInfo]) -> bool:
-    with what_if(snapshot, bound=beside):
-        return snapshot.misfit(replace(pod, node=None), pod.node or "") is None
+def _passes_beside(
+    snapshot: Snapshot, rule: InterPodRule, pod: PodInfo, own: Sequence[PodInfo], others: Sequence[PodInfo]
+) -> bool:
+    """True if the rule admits the pod to its node beside `own` and any subset of `others`."""
+    cases = rule.worst_cases(pod, others) if rule.applies_to(pod) else ()
+    unbound, node = replace(pod, node=None), snapshot.ledger.slots[pod.node or ""].node
+    for beside in cases or ():
+        with what_if(snapshot, bound=(*own, *beside)):
+            if rule.misfit(unbound, node):
+                return False
+    return cases is not None

@@ -1,75 +1,45 @@
-"""Choices that the ordered search need not try, because one that it has tried stands for them."""
+"""Finds orders and nodes that are equivalent, so that the ordered search tries only one of each."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from reberth.model.pod import PodInfo
-from reberth.placement.rules.fit import selects, untolerated_taint
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.targets import Targets
 
 
-class Symmetry:
-    def __init__(self, snapshot: Snapshot, targets: Targets, relations: Relations) -> None:
-        self._snapshot, self._targets, self._relations = snapshot, targets, relations
-        self._domain_sizes = {
-            key: Counter(slot.node.labels.get(key) for slot in snapshot.ledger.slots.values())
-            for key in relations.topology_keys
-        }
-
-    def order_is_free(self, group: Sequence[int]) -> bool:
-        """Whether the pods only repel each other, and no old pod reaches beyond its own node."""
-        if not self._relations.behind.keys().isdisjoint(group):
-            return False
-        moves = [self._relations.moves[position] for position in group]
-        pods = [pod for move in moves for pod in (move.pod, move.replacement) if pod]
-        claims = Counter(
-            (move.pod.namespace, claim)
-            for move in moves
-            for claim in {c for pod in (move.pod, move.replacement) if pod for c in pod.volumes.claims}
-        )
-        if any(pod.affinity or pod.spread for pod in pods) or max(claims.values(), default=0) > 1:
-            return False
-        keys = {term.topology_key for pod in pods for term in pod.anti_affinity}
-        sources = [self._snapshot.ledger.slots[name].node for name in {s.pod.node for s in moves} if name]
-        return all(
-            key not in node.labels or self._domain_sizes[key][node.labels[key]] == 1
-            for node in sources
-            for key in keys
-        )
-
-    def nodes_for(self, ordered: Sequence[PodInfo], plain: Sequence[PodInfo]) -> "NodeLikeness":
-        return NodeLikeness(
-            self._snapshot, self._targets, self._relations, self._domain_sizes, ordered, plain
-        )
+def order_is_free(snapshot: Snapshot, relations: Relations, group: Sequence[int]) -> bool:
+    """True if targets that work for this group of moves in one order work in every order."""
+    if not relations.behind.keys().isdisjoint(group):
+        return False
+    moves = (relations.moves[position] for position in group)
+    pods = [[pod for pod in (move.pod, move.replacement) if pod] for move in moves]
+    return not any(rule.order_matters(pods) for rule in snapshot.inter_pod_rules)
 
 
 class NodeLikeness:
-    """Two nodes with the same signature can swap roles in any placement of these pods."""
+    """Gives nodes signatures. Two with the same one can swap roles in any placement of these pods."""
 
     def __init__(
         self,
         snapshot: Snapshot,
         targets: Targets,
         relations: Relations,
-        domain_sizes: dict[str, Counter[str | None]],
         ordered: Sequence[PodInfo],
         plain: Sequence[PodInfo],
     ) -> None:
         self._snapshot, self._targets, self._relations = snapshot, targets, relations
-        self._domain_sizes = domain_sizes
-        self._ordered = list(
-            {(relations.traits(p), snapshot.shape(p), p.affinity, p.spread): p for p in ordered}.values()
-        )
+        self._ordered = list({(relations.traits(p), snapshot.constraints(p)): p for p in ordered}.values())
+        self._rules = [
+            (rule, pods)
+            for rule in snapshot.inter_pod_rules
+            if (pods := list(filter(rule.applies_to, self._ordered)))
+        ]
         self._allowed = list(dict.fromkeys(targets.allowed(pod) for pod in (*ordered, *plain)))
         self._total: Counter[str] = Counter()
         for pod in (*ordered, *plain):
             self._total.update(pod.requests)
-        # Attach limits are each node's own, and are not compared.
-        self._attaches = any(
-            p.volumes.claims or p.volumes.ephemeral or p.volumes.inline_disks for p in ordered
-        )
         self._matters: dict[Hashable, bool] = {}
 
     def signature(self, index: int) -> Hashable:
@@ -81,19 +51,16 @@ class NodeLikeness:
         )
 
     def surroundings(self, index: int) -> Hashable:
-        """All that the rules about neighbours can see of a node."""
-        if self._attaches:
-            return index
+        """Returns all that the InterPodRules read of a node and of the pods on it."""
         slot = self._targets.slot(index)
-        node = slot.node
-        domains = ((node.labels.get(key), sizes) for key, sizes in self._domain_sizes.items())
+        node, shares_domain = slot.node, self._snapshot.counts.shares_domain
+        traits = tuple([rule.node_traits(pods, node) for rule, pods in self._rules])
+        if node.name in traits:  # It is like no other node, whatever pods it has.
+            return index
+        keys = self._relations.topology_keys
         return (
-            tuple(value if value is None or sizes[value] > 1 else True for value, sizes in domains),
-            tuple(
-                (selects(p, node), not untolerated_taint(p, node), not self._snapshot.models.misfit(p, node))
-                for p in self._ordered
-                if p.spread
-            ),
+            traits,
+            tuple(node.labels[key] if shares_domain(node.name, key) else key in node.labels for key in keys),
             frozenset(Counter(filter(None, map(self._seen_as, slot.pods.values()))).items()),
         )
 

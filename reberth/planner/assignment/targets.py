@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from typing import Self
 
-from reberth.model.ledger import Slot
+from reberth.model.ledger import NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import NodeTerm
@@ -79,7 +79,7 @@ class Targets:
     def preferred_names(self) -> set[str]:
         return {self.names[index] for index in self.preferred}
 
-    def slot(self, index: int) -> Slot:
+    def slot(self, index: int) -> NodeState:
         return self._snapshot.ledger.slots[self.names[index]]
 
     def rooms(self, resources: Sequence[str]) -> list[list[int]]:

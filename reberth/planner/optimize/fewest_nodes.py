@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from operator import add, ge, sub
 
 from reberth.planner.assignment.assign import problem_apart
-from reberth.planner.assignment.symmetry import Symmetry
+from reberth.planner.assignment.symmetry import NodeLikeness
 from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.result import PlannedMove
 from reberth.planner.work_budget import WorkBudget
@@ -72,9 +72,7 @@ def _demand_and_supply(search: TargetSearch, problem: Problem) -> tuple[Row, lis
 
     relations = search.relations
     ordered = [new for group in relations.groups for p in group if (new := relations.moves[p].replacement)]
-    likeness = (
-        Symmetry(search.snapshot, search.targets, relations).nodes_for(ordered, ()) if ordered else None
-    )
+    likeness = NodeLikeness(search.snapshot, search.targets, relations, ordered, ()) if ordered else None
     nodes = []
     for index, room in enumerate(rooms):
         supply: list[int] = []

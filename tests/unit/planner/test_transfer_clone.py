@@ -9,7 +9,7 @@ from reberth.api.member_cluster import Context, NodeShape
 from reberth.model.decode import pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
-from reberth.placement.rules.fit import selects
+from reberth.placement.rules.node_affinity import selects
 from reberth.planner.transfer.clone import bar_from, clone_of, in_registry, names_job_among_others
 from reberth.planner.transfer.models import cost_of, profile_and_bar
 from reberth.planner.transfer.quota import over_quota

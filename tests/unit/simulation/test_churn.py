@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from reberth.model.node import NodeInfo
-from reberth.placement.rules.fit import misfit
+from reberth.placement.rules.all_rules import misfit
 from reberth.placement.scoring import strategies
 from reberth.placement.scoring.mix import Mix
 from reberth.placement.scoring.strategies import STRATEGIES, SparingGpus

@@ -1,32 +1,31 @@
-"""VolumeBinding and VolumeZone: whether a pod's volumes can be had on a node."""
+"""VolumeBinding: each PersistentVolumeClaim of the pod must be usable, and its volume reach the node."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable
 
-from reberth.model.in_tree import BETA_REGION, BETA_ZONE, REGION, ZONE
 from reberth.model.node import NodeInfo
 from reberth.model.objects import Objects, dig
+from reberth.model.pod import PodInfo
+from reberth.placement.rules.base import NodeRule
 from reberth.placement.rules.fit import Misfit
-from reberth.placement.rules.volumes.claims import Claim, Reach
+from reberth.placement.rules.volumes.claims import Reach
 
-_SUCCESSORS = {BETA_ZONE: ZONE, BETA_REGION: REGION}
 _MIGRATED = "storage.alpha.kubernetes.io/migrated-plugins"
 
 
-def reach_misfit(claims: Sequence[Claim], node: NodeInfo, objects: Objects) -> Misfit | None:
-    for claim in claims:
-        if claim.unusable:
-            return Misfit("VolumeBinding", f"uses {claim.label}, which {claim.unusable}")
-        if not _reaches(claim.reach, node, objects):
-            return Misfit("VolumeBinding", f"uses {claim.label}, whose volume cannot be had on the node")
-    for claim in claims:
-        for key, values in claim.reach.zones:
-            if node.labels.get(key, node.labels.get(_SUCCESSORS.get(key, key))) in values:
-                continue
-            # A node with no such label at all is taken to be in a cluster of one zone.
-            if any(label in node.labels for label in (ZONE, REGION, BETA_ZONE, BETA_REGION)):
-                where = " and ".join(sorted(values))
-                return Misfit("VolumeZone", f"uses {claim.label}, whose volume is in {where}")
-    return None
+class VolumeBinding(NodeRule):
+    def applies_to(self, pod: PodInfo) -> bool:
+        return pod.has_claims
+
+    def misfit(self, pod: PodInfo, node: NodeInfo) -> Misfit | None:
+        for claim in self.context.claims.of(pod):
+            if claim.unusable:
+                return Misfit("VolumeBinding", f"uses {claim.label}, which {claim.unusable}")
+            if not _reaches(claim.reach, node, self.context.objects):
+                return Misfit("VolumeBinding", f"uses {claim.label}, whose volume cannot be had on the node")
+        return None
+
+    def shape(self, pod: PodInfo) -> Hashable:
+        return pod.has_claims and frozenset((c.reach, c.unusable) for c in self.context.claims.of(pod))
 
 
 def _reaches(reach: Reach, node: NodeInfo, objects: Objects) -> bool:

@@ -1,5 +1,7 @@
 """What the volume rules need to know of a claim, read once from it, its volume and its storage class."""
 
+from collections.abc import Collection
+
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +15,7 @@ from reberth.model.in_tree import (
     driver_of,
     migrated_affinity,
 )
+from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, Objects, controller_of, dig
 from reberth.model.pod import Ephemeral, PodInfo
 from reberth.model.selectors import NodeTerm, Requirement
@@ -52,10 +55,13 @@ class Claims:
         self._objects = objects
         self._named: dict[tuple[str, str], Claim] = {}
         self._templates: dict[Ephemeral, Claim] = {}
+        self._last: tuple[PodInfo | None, list[Claim]] = None, []  # The rules ask about one pod many times.
 
     def of(self, pod: PodInfo) -> list[Claim]:
-        named = [self.named(pod.namespace, name) for name in pod.volumes.claims]
-        return named + [self._ephemeral(pod, volume) for volume in pod.volumes.ephemeral]
+        if self._last[0] is not pod:
+            named = [self.named(pod.namespace, name) for name in pod.volumes.claims]
+            self._last = pod, named + [self._ephemeral(pod, volume) for volume in pod.volumes.ephemeral]
+        return self._last[1]
 
     def named(self, namespace: str, name: str) -> Claim:
         if (namespace, name) not in self._named:
@@ -138,6 +144,32 @@ class Claims:
             if any(dig(found, "metadata", "annotations", mark) == "true" for mark in _DEFAULT_CLASS)
         }
         return max(marked, key=marked.__getitem__, default="")
+
+
+class ClaimUsers:
+    """Indexes pods by the PersistentVolumeClaims that they use, a namespace at a time as it is asked for."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._users: dict[str, dict[str, dict[str, PodInfo]]] = {}  # by namespace, claim and UID
+
+    def of(self, namespace: str, claim: str) -> Collection[PodInfo]:
+        """Returns the unfinished pods on nodes that use the PersistentVolumeClaim."""
+        if namespace not in self._users:
+            self._users[namespace] = {}
+            for pod in self._ledger.pods_in(namespace).values():
+                if pod.volumes.claims:
+                    self.note(pod, +1)
+        users = self._users[namespace].get(claim, {})
+        return [user for user in users.values() if user.node in self._ledger.slots and not user.finished]
+
+    def note(self, pod: PodInfo, change: int) -> None:
+        for name in pod.volumes.claims if pod.namespace in self._users else ():
+            users = self._users[pod.namespace].setdefault(name, {})
+            if change > 0:
+                users[pod.uid] = pod
+            else:
+                users.pop(pod.uid, None)
 
 
 def _bound(label: str, volume: Json) -> Claim:

@@ -1,47 +1,42 @@
-"""VolumeRestrictions: a ReadWriteOncePod claim serves one pod at a time."""
+"""VolumeRestrictions: a ReadWriteOncePod PersistentVolumeClaim serves one pod at a time."""
 
-from collections.abc import Collection
+from collections.abc import Hashable, Sequence
 
-from reberth.model.ledger import Ledger
+from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
+from reberth.placement.rules.base import InterPodRule
 from reberth.placement.rules.fit import Misfit
-from reberth.placement.rules.volumes.claims import Claims
 
 
-class ClaimUsers:
-    def __init__(self, ledger: Ledger, claims: Claims) -> None:
-        self._ledger = ledger
-        self._claims = claims
-        self._users: dict[str, dict[str, dict[str, PodInfo]]] = {}  # by namespace, claim and UID
+class VolumeRestrictions(InterPodRule):
+    only_repels = True
 
-    def exclusive(self, pod: PodInfo) -> list[str]:
-        return [
-            name
-            for name in pod.volumes.claims
-            if "ReadWriteOncePod" in self._claims.named(pod.namespace, name).modes
-        ]
+    def applies_to(self, pod: PodInfo) -> bool:
+        return bool(pod.volumes.claims and self._exclusive(pod))
 
-    def misfit(self, pod: PodInfo) -> Misfit | None:
-        for name in self.exclusive(pod):
-            for user in self.of(pod.namespace, name):
+    def misfit(self, pod: PodInfo, node: NodeInfo) -> Misfit | None:
+        for name in self._exclusive(pod):
+            for user in self.context.claim_users.of(pod.namespace, name):
                 message = f"uses the ReadWriteOncePod claim {name}, which {user.key} has"
                 return Misfit("VolumeRestrictions", message)
         return None
 
-    def of(self, namespace: str, claim: str) -> Collection[PodInfo]:
-        """The pods on nodes that use the claim."""
-        if namespace not in self._users:
-            self._users[namespace] = {}
-            for pod in self._ledger.pods_in(namespace).values():
-                if pod.volumes.claims:
-                    self.note(pod, +1)
-        users = self._users[namespace].get(claim, {})
-        return [user for user in users.values() if user.node in self._ledger.slots and not user.finished]
+    def refers_to(self, pod: PodInfo, other: PodInfo) -> bool:
+        shared = other.volumes.claims and {*self._exclusive(pod)} & {*other.volumes.claims}
+        return bool(shared) and pod.namespace == other.namespace
 
-    def note(self, pod: PodInfo, change: int) -> None:
-        for name in pod.volumes.claims if pod.namespace in self._users else ():
-            users = self._users[pod.namespace].setdefault(name, {})
-            if change > 0:
-                users[pod.uid] = pod
-            else:
-                users.pop(pod.uid, None)
+    def traits(self, pod: PodInfo) -> Hashable:
+        return pod.volumes.claims
+
+    def order_matters(self, moves: Sequence[Sequence[PodInfo]]) -> bool:
+        return share_a_claim(moves)
+
+    def _exclusive(self, pod: PodInfo) -> list[str]:
+        claim = self.context.claims.named
+        return [name for name in pod.volumes.claims if "ReadWriteOncePod" in claim(pod.namespace, name).modes]
+
+
+def share_a_claim(moves: Sequence[Sequence[PodInfo]]) -> bool:
+    """True if the pods of two different moves use one PersistentVolumeClaim."""
+    used = [{(pod.namespace, name) for pod in pods for name in pod.volumes.claims} for pods in moves]
+    return sum(map(len, used)) > len(set[tuple[str, str]]().union(*used))

@@ -1,0 +1,51 @@
+"""Every fit rule, in the order in which they are checked: the GpuProfile, then kube-scheduler's order."""
+
+from reberth.model.ledger import NodeState
+from reberth.model.node import NodeInfo
+from reberth.model.pod import PodInfo
+from reberth.placement.rules.base import FitRule
+from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement.rules.gpu_profile import GpuProfileFit
+from reberth.placement.rules.inter_pod_affinity import PodAffinity, PodAntiAffinity
+from reberth.placement.rules.node_affinity import NodeAffinity
+from reberth.placement.rules.node_ports import NodePorts
+from reberth.placement.rules.node_resources_fit import NodeResourcesFit
+from reberth.placement.rules.node_unschedulable import NodeUnschedulable
+from reberth.placement.rules.pod_topology_spread import PodTopologySpread
+from reberth.placement.rules.taint_toleration import TaintToleration
+from reberth.placement.rules.volumes.binding import VolumeBinding
+from reberth.placement.rules.volumes.limits import NodeVolumeLimits
+from reberth.placement.rules.volumes.restrictions import VolumeRestrictions
+from reberth.placement.rules.volumes.zone import VolumeZone
+
+FIT_RULES: tuple[type[FitRule], ...] = (
+    GpuProfileFit,
+    NodeUnschedulable,
+    TaintToleration,
+    NodeAffinity,
+    NodePorts,
+    NodeResourcesFit,
+    VolumeRestrictions,
+    NodeVolumeLimits,
+    VolumeBinding,
+    VolumeZone,
+    PodTopologySpread,
+    PodAffinity,
+    PodAntiAffinity,
+)
+
+
+def node_misfit(pod: PodInfo, node: NodeInfo) -> Misfit | None:
+    """Checks only the cordon, taints and node affinity, for callers that have no Snapshot."""
+    return (
+        NodeUnschedulable.misfit(pod, node)
+        or TaintToleration.misfit(pod, node)
+        or NodeAffinity.misfit(pod, node)
+    )
+
+
+def misfit(pod: PodInfo, slot: NodeState) -> Misfit | None:
+    """Checks `node_misfit`, and then the node's free resources."""
+    if verdict := node_misfit(pod, slot.node):
+        return verdict
+    return Misfit("NodeResourcesFit", str(short)) if (short := shortfall(pod.requests, slot.free)) else None
