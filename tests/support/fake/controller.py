@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
-import jsonpatch
 import msgspec
 
 from reberth.kube.cache.cluster import ClusterCache
@@ -21,12 +20,13 @@ from reberth_controller import manager
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
 from reberth_controller.webhook.decision import NewPod, patch_for
-from reberth_controller.webhook.holds import Holds
+from reberth_controller.webhook.holds import HoldIndex
 from tests.support.fake.loop import sleep_in_thread
-from tests.support.fake.server import clone
+from tests.support.fake.server import clone, json_patched
 from tests.support.fake.transport import FakeTransport
 
 SOURCE_FOLDER = str(Path(manager.__file__).parent)
+_MODULES = [module for name, module in sys.modules.items() if name.startswith("reberth")]
 
 
 class Controller:
@@ -106,7 +106,7 @@ class Webhook:
 
     def __init__(self, server):
         self.answers = True
-        self._holds = Holds(Settings.namespace)
+        self._holds = HoldIndex(Settings.namespace)
         server.subscribers.append(self._notice)
         server.admit_pod = self._admit
 
@@ -117,10 +117,10 @@ class Webhook:
 
     def _admit(self, pod):
         patch = patch_for(msgspec.convert(pod, NewPod), pod["metadata"]["namespace"], self._holds)
-        return jsonpatch.apply_patch(pod, patch) if patch and self.answers else pod
+        return json_patched(pod, patch) if patch and self.answers else pod
 
 
 def _replace_everywhere(patch, name, old, new):
-    for title, module in list(sys.modules.items()):
-        if title.startswith("reberth") and vars(module).get(name) is old:
+    for module in _MODULES:
+        if vars(module).get(name) is old:
             patch.setattr(module, name, new)

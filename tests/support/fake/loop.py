@@ -15,6 +15,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self._time = 0.0
         self._is_done = lambda: False
         self._free_workers = {}  # by executor
+        self._errors = []
         super().__init__(_Selector(self._idle))
 
     def time(self):
@@ -33,13 +34,22 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         finally:
             self._is_done = lambda: False
             deadline.cancel()
+        if self._errors:
+            raise AssertionError("A callback raised an exception") from self._errors.pop()
+
+    def default_exception_handler(self, context):
+        """Fails the run for an exception in a callback, which asyncio would only log."""
+        if "handle" in context:
+            self._errors = [context["exception"]]
+            self.stop()
+        else:
+            super().default_exception_handler(context)
 
     def run_in_executor(self, executor, function, *args):
         """Runs the function in a thread that takes turns with the loop, once the executor has a worker."""
         size = executor._max_workers if executor else _DEFAULT_WORKERS
         workers = self._free_workers.setdefault(executor, asyncio.Semaphore(size))
-        job = _Job(lambda: function(*args))
-        job.task = self.create_task(job.run(workers))
+        job = _Job(lambda: function(*args), workers)
         return asyncio.wrap_future(job.future, loop=self)
 
     def shut_down(self):
@@ -76,14 +86,15 @@ class _Selector(selectors.SelectSelector):
 class _Job:
     """A thread that runs only while the loop waits for it, so that the order of events is fixed."""
 
-    def __init__(self, function):
+    def __init__(self, function, workers):
         self.future = Future()
         self._function = function
         self._threads_turn, self._loops_turn = threading.Semaphore(0), threading.Semaphore(0)
         self._nap = 0.0
         self._abandoned = False
+        self._task = asyncio.create_task(self._run(workers))
 
-    async def run(self, workers):
+    async def _run(self, workers):
         async with workers:
             if not self.future.set_running_or_notify_cancel():
                 return

@@ -52,8 +52,8 @@ class ApiServer:
         return found
 
     def list(self, kind, namespace=None, *, labels="", fields=""):
-        found = self._objects[kind].items()
-        return [obj for key, obj in found if namespace in (None, key[0]) and selects(obj, labels, fields)]
+        found = [obj for key, obj in self._objects[kind].items() if namespace in (None, key[0])]
+        return [obj for obj in found if selects(obj, labels, fields)] if labels or fields else found
 
     def create(self, body, namespace="default", *, dry_run=False):
         kind, body, serial = self.kind_of(body), clone(body), next(self._serials)
@@ -75,8 +75,7 @@ class ApiServer:
         """Applies a JSON patch if it is a list, and a merge patch otherwise."""
         old = self.get(kind, name, namespace)
         try:
-            apply = jsonpatch.apply_patch if isinstance(patch, list) else _merged
-            new = apply(old, clone(patch))
+            new = json_patched(old, patch) if isinstance(patch, list) else _merged(old, clone(patch))
         except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException) as error:
             raise api_error(422, f"the patch does not apply: {error}") from None
         return self.replace(kind, new, subresource=subresource, dry_run=dry_run)
@@ -147,6 +146,10 @@ def api_error(status, message, causes=()):
 
 def clone(value):
     return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def json_patched(obj, patch):
+    return jsonpatch.apply_patch(clone(obj), clone(patch), in_place=True)
 
 
 def has_ended(pod):

@@ -1,7 +1,6 @@
 """Stand-ins for the workload controllers, a scheduler and the kubelets. They count only GPUs."""
 
-from reberth.api.workload import TEMPLATE_HASH_LABEL
-
+from reberth.api import names
 from reberth.kube.client.kinds import DEPLOYMENT, NODE, POD, REPLICA_SET
 from reberth.model.objects import dig
 from reberth.model.resources import GPU
@@ -10,17 +9,18 @@ from reberth.sandbox.statuses import condition_status
 from tests.support.fake.server import has_ended, is_ready, is_terminating
 
 _HASH = "5d8f"
+_OWNER_KINDS = ("ReplicaSet", "StatefulSet", "Job")
 
 
 class _StandIn:
-    """Calls `sync` a moment after any change in the cluster."""
+    """Calls `sync` a moment after any change in the cluster, but for those to Reberth's own resources."""
 
     delay = 0.01
 
     def __init__(self, server, loop):
         self._server, self._loop = server, loop
         self._paused = self._due = False
-        server.subscribers.append(lambda _, kind, obj: "reberth" in kind.api_version or self._wake())
+        server.subscribers.append(self._notice)
 
     def pause(self):
         self._paused = True
@@ -28,6 +28,10 @@ class _StandIn:
     def resume(self):
         self._paused = False
         self._wake()
+
+    def _notice(self, change, kind, obj):
+        if kind.api_version != names.API_VERSION:
+            self._wake()
 
     def _wake(self):
         if not self._due:
@@ -48,21 +52,21 @@ class _StandIn:
 
 
 class Owners(_StandIn):
-    """Keeps the pods of every object that has a pod template, of any API group. It does no rollouts."""
+    """Keeps the pods of Deployments, and of any API group's ReplicaSets, StatefulSets and Jobs."""
 
     def sync(self):
         for deployment in self._server.list(DEPLOYMENT):
             self._sync_deployment(deployment)
-        for kind in self._server.kinds:
-            for owner in self._server.list(kind) if kind != DEPLOYMENT else ():
-                if "template" in owner.get("spec", ()) and condition_status(owner, "Failed") != "True":
+        for kind in [kind for kind in self._server.kinds if kind.kind in _OWNER_KINDS]:
+            for owner in self._server.list(kind):
+                if condition_status(owner, "Failed") != "True":
                     self._sync_pods(owner)
 
     def _sync_deployment(self, deployment):
         meta, spec = deployment["metadata"], deployment["spec"]
         name = f"{meta['name']}-{_HASH}"
         if (replica_set := self._server.find(REPLICA_SET, name, meta["namespace"])) is None:
-            labels = {**spec["template"]["metadata"]["labels"], TEMPLATE_HASH_LABEL: _HASH}
+            labels = {**spec["template"]["metadata"]["labels"], "pod-template-hash": _HASH}
             template = {**spec["template"], "metadata": {**spec["template"]["metadata"], "labels": labels}}
             body = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "spec": {**spec, "template": template}}
             replica_set = self._create(deployment, {**body, "metadata": {"name": name, "labels": labels}})
