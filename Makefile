@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench check-install help setup demo unit test soak differential e2e e2e-kind lint format generate verify constraints
+.PHONY: bench check-install help setup demo unit test soak differential e2e e2e-kind lint format generate verify surface constraints
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -26,7 +26,7 @@ demo: setup ## Pack, drain and refuse on a local control plane
 
 unit: $(INSTALLED) ## Run the tests that need no control plane
 	@$(BIN)/python -m tools.fetch --for-tests
-	$(BIN)/pytest -n $(UNIT_WORKERS) --maxprocesses 8 --dist worksteal -m "not control_plane" $(ARGS)
+	$(BIN)/pytest -n $(UNIT_WORKERS) --maxprocesses 8 --maxschedchunk 1 -m "not control_plane" $(ARGS)
 
 test: $(INSTALLED) ## Run every test
 	@$(BIN)/python -m tools.fetch --for-tests
@@ -64,6 +64,9 @@ generate: setup ## Write the CRDs from the models, and the manifests from the ch
 
 verify: setup ## Fail if a generated file is stale
 	$(BIN)/python -m tools.generate --check
+
+surface: $(INSTALLED) ## Record additions to what programs may rely on; ARGS=--release at a release
+	$(BIN)/python -m tools.surface --record $(ARGS)
 
 check-install: setup ## Install a built wheel elsewhere and run the demo; ARGS=--git installs from a git URL
 	$(BIN)/python -m tools.check_install $(ARGS)
