@@ -1,5 +1,7 @@
 """Fixtures for tests on the real control plane. Each pytest process starts one, when a test first asks."""
 
+import gc
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
@@ -15,7 +17,13 @@ _SLOW_FIRST = (
     "tests/integration/multi_cluster/",
     "tests/integration/drain/test_faults.py",
     "tests/soak/test_soak.py",
+    "tests/unit/simulation/test_mixed_gpus.py",
+    "tests/compat/test_surface.py",
+    "tests/unit/planner/",
+    "tests/unit/placement/",
+    "tests/unit/library/",
 )
+"""The slowest tests with a control plane, and then the slowest without."""
 _LOGS = pytest.StashKey[dict]()
 
 
@@ -24,11 +32,9 @@ def _needs_control_plane(item):
 
 
 def _start_order(item):
-    """Returns a sort key that puts the files that mostly wait first, and the unit tests last."""
-    if not _needs_control_plane(item):
-        return len(_SLOW_FIRST) + 1
+    """Returns a sort key that leaves the quickest tests for last, so that the workers finish together."""
     slow = (place for place, path in enumerate(_SLOW_FIRST) if item.nodeid.startswith(path))
-    return next(slow, len(_SLOW_FIRST))
+    return not _needs_control_plane(item), next(slow, len(_SLOW_FIRST))
 
 
 def _worker_group(item):
@@ -46,6 +52,12 @@ def pytest_collection_modifyitems(items):
         if _needs_control_plane(item):
             item.add_marker(pytest.mark.xdist_group(_worker_group(item)))
     items.sort(key=_start_order)
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector the imported modules, and runs it less often."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

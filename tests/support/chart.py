@@ -8,6 +8,7 @@ import yaml
 from reberth.sandbox import binaries
 
 CHART = Path(__file__).parents[2] / "charts" / "reberth"
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def helm(verb, *flags):
@@ -16,7 +17,8 @@ def helm(verb, *flags):
 
 
 def render(*flags):
+    """Returns the chart's objects by kind and name."""
     result = helm("template", *flags)
     assert result.returncode == 0, result.stderr
-    documents = filter(None, yaml.safe_load_all(result.stdout))
+    documents = filter(None, yaml.load_all(result.stdout, _LOADER))
     return {(item["kind"], item["metadata"]["name"]): item for item in documents}
