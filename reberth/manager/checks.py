@@ -10,7 +10,7 @@ from reberth.manager.errors import InvalidInput, WrongType
 T = TypeVar("T")
 
 _MOST_EXTRA_MOVES = 64
-"""As for a NodeDrain, whose module would bring pydantic with it."""
+"""The same limit as a NodeDrain's. It is not imported, because that would load pydantic."""
 
 
 def checked_name(kind: str, name: object) -> str:
@@ -22,7 +22,7 @@ def checked_name(kind: str, name: object) -> str:
 
 
 def checked_size(owner: str, field: str, size: object) -> int:
-    """Takes NumPy's integers too. A bool is an int to Python, but as a size it is always a slip."""
+    """Returns the size as an int. NumPy's integers pass; a bool does not, as it is always a mistake."""
     if isinstance(size, bool) or not isinstance(size, int | Integral):
         way_out = "; for fractions use a smaller unit, such as millicores" if isinstance(size, float) else ""
         raise WrongType(f"{owner}: {field} must be an integer, not {size!r}{way_out}")

@@ -1,4 +1,4 @@
-"""A cluster in memory: one ledger behind one lock."""
+"""`ClusterManager`, a cluster in memory: one ledger behind one lock."""
 
 from threading import Lock
 
@@ -23,12 +23,13 @@ _NO_LIMIT = 2**127
 
 
 class ClusterManager:
-    """Nodes, pods and who runs where. Every call is atomic, and safe from any thread."""
+    """Tracks nodes and pods, and schedules the pods. Every call is atomic, and safe from any thread."""
 
     def __init__(self, strategy: str = "best-fit") -> None:
-        """`best-fit` picks the node that is left with the fewest free GPUs, `spread` the most.
+        """Starts an empty cluster that schedules by `strategy`.
 
-        `keep-whole` also spares the nodes that large pods need. It looks at every node for each pod.
+        `best-fit` picks the node that is left with the fewest free GPUs, `spread` the most. `keep-whole`
+        also spares the nodes that large pods need; it looks at every node for each pod.
         """
         name = checked_name("strategy", strategy)
         try:
@@ -41,7 +42,7 @@ class ClusterManager:
     def add_node(
         self, name: str, total_gpu: int, *, cpu: int | None = None, memory_gb: int | None = None
     ) -> None:
-        """Omitted CPU or memory sets no limit. Adding the same node again changes nothing."""
+        """Adds a node. Omitted CPU or memory sets no limit. Adding the same node again changes nothing."""
         owner = f"node {checked_name('node', name)!r}"
         capacity = resources(
             gpu=_size(owner, "total_gpu", total_gpu),
@@ -62,7 +63,7 @@ class ClusterManager:
     def add_pod(
         self, name: str, gpu_required: int, *, cpu: int | None = None, memory_gb: int | None = None
     ) -> None:
-        """The pod waits for `schedule_pod`. Omitted CPU or memory is 0. Adding it again changes nothing."""
+        """Adds a pod that waits for `schedule_pod`. Omitted CPU or memory is 0. A repeat changes nothing."""
         owner = f"pod {checked_name('pod', name)!r}"
         requests = resources(
             gpu=_size(owner, "gpu_required", gpu_required),
@@ -86,13 +87,13 @@ class ClusterManager:
             return pod.node or self._place(self._ledger, pod)
 
     def why_waiting(self, pod_name: str) -> Waiting | None:
-        """Why no node takes the pod; None if it is placed, or if `schedule_pod` would place it now."""
+        """Returns why no node takes the pod; None if it is placed, or `schedule_pod` would place it now."""
         with self._lock:
             pod = self._pod(pod_name)
             return None if pod.node else why_no_node(pod, self._ledger.slots.values())
 
     def remove_pod(self, pod_name: str) -> None:
-        """Frees the pod's room. Waiting pods take it only when `schedule_pod` is called for them."""
+        """Removes the pod. Waiting pods take its room only when `schedule_pod` is called for them."""
         with self._lock:
             self._ledger.remove_pod(self._pod(pod_name).uid)
 
@@ -122,13 +123,13 @@ class ClusterManager:
         return Utilization(used, total, used / total if total else 0.0)
 
     def list_nodes(self) -> list[NodeRecord]:
-        """Sorted by name."""
+        """Returns the nodes, sorted by name."""
         with self._lock:
             slots = self._ledger.slots.copy()
         return [_node_record(slots[name]) for name in sorted(slots)]
 
     def list_pods(self) -> list[PodRecord]:
-        """Placed and waiting pods, sorted by name."""
+        """Returns the placed and the waiting pods, sorted by name."""
         with self._lock:
             pods = self._ledger.pods.copy()
         return [_pod_record(pods[name]) for name in sorted(pods)]
@@ -150,7 +151,7 @@ class ClusterManager:
         return node
 
     def _moves_from(self, source: NodeState, seconds: float, extra: int) -> dict[str, str]:
-        """The strategy's own choices, tried on a copy; where they strand a pod, the exact search's."""
+        """Returns the pods' new nodes: the strategy's choices, or the exact search's if they strand a pod."""
         name = source.node.name
         pods = sorted(source.pods.values(), key=largest_first)
         trial = self._ledger.copy()

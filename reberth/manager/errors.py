@@ -22,8 +22,8 @@ class UnknownName(InvalidInput, KeyError):
 
 
 class NoRoom(ReberthError, ValueError):
-    """It is proven that a node's pods do not all fit on the other nodes."""
+    """A node's pods do not all fit on the other nodes, and that is proven."""
 
 
 class SearchTimeout(ReberthError, TimeoutError):
-    """Time ran out first. A placement may or may not exist."""
+    """The time limit passed before the search ended. A placement may or may not exist."""

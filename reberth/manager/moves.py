@@ -1,4 +1,4 @@
-"""Where a node's pods can all go: the exact search, in names rather than positions."""
+"""Runs the solver for the Python API, translating between names and positions."""
 
 from collections.abc import Iterable, Sequence
 from time import monotonic
@@ -16,7 +16,7 @@ from reberth.solver.result import Unsolved
 def search_moves(
     source: NodeState, others: Iterable[NodeState], seconds: float, max_extra_moves: int = 0
 ) -> dict[str, str] | None:
-    """Each pod's new node, in move order. None when it is proven that they do not all fit."""
+    """Returns each pod's new node, in move order, or None if it is proven that they do not all fit."""
     deadline = monotonic() + seconds
 
     def expired() -> bool:
@@ -45,7 +45,7 @@ def search_moves(
 
 
 class _AnyPod(MoveRules[Solution]):
-    """Here every pod may move, and room is the only rule."""
+    """Rules under which every pod may move, and only room counts."""
 
     def __init__(self, slots: Sequence[NodeState]) -> None:
         self._slots = slots

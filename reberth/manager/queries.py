@@ -11,7 +11,7 @@ from reberth.placement.rules.all_rules import misfit
 
 
 def eligible_nodes(nodes: Iterable[Node], pod: Pod) -> list[str]:
-    """The names, sorted, of the nodes with room for the pod. An exact fit counts."""
+    """Returns the names, sorted, of the nodes with room for the pod. An exact fit counts."""
     if not isinstance(pod, Pod):
         raise WrongType(f"pod must be a Pod, not {type(pod).__name__}")
     info = info_of(pod)
@@ -21,7 +21,7 @@ def eligible_nodes(nodes: Iterable[Node], pod: Pod) -> list[str]:
 def drain(
     nodes: Iterable[Node], node_name: str, *, time_limit: float | None = None, max_extra_moves: int = 0
 ) -> dict[str, str] | None:
-    """A new node for every pod of `node_name`, in move order; None only when no placement exists.
+    """Returns a new node for every pod of `node_name`, in move order; None only if no placement exists.
 
     If they do not fit as things are, up to `max_extra_moves` pods of other nodes move first.
     Raises SearchTimeout when `time_limit` seconds pass with neither a placement nor a proof.

@@ -11,10 +11,10 @@ class NodeRecord:
     used_gpu: int
     free_gpu: int
     cpu: int | None
-    """Capacity, like `memory_gb`. None is no limit."""
+    """The node's CPU capacity. None, here and in `memory_gb`, is no limit."""
     memory_gb: int | None
     pods: tuple[str, ...]
-    """Their names, sorted."""
+    """The names of its pods, sorted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,17 +24,17 @@ class PodRecord:
     cpu: int
     memory_gb: int
     node: str | None
-    """None while it waits."""
+    """The pod's node, or None while it waits."""
 
 
 @dataclass(frozen=True, slots=True)
 class Utilization:
-    """Of one node's GPUs."""
+    """How many of one node's GPUs are in use."""
 
     used: int
     total: int
     fraction: float
-    """0.0 on a node with no GPUs."""
+    """`used` over `total`, or 0.0 on a node with no GPUs."""
 
 
 @dataclass(frozen=True, slots=True)

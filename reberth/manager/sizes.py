@@ -1,4 +1,4 @@
-"""The API's three sizes as the ledger's resources. They stay in the caller's own units."""
+"""Converts between the Python API's three sizes and the ledger's resources, in the caller's own units."""
 
 from typing import Final
 
@@ -18,10 +18,10 @@ def row(amounts: Resources) -> tuple[int, ...]:
 
 
 def largest_first(pod: PodInfo) -> tuple[list[int], str]:
-    """A sort key that leaves nothing to the order of the input."""
+    """Returns a sort key: the largest pod first, and then by name, so that input order does not matter."""
     return [-amount for amount in row(pod.requests)], pod.name
 
 
 def spelled(amounts: Resources) -> str:
-    """For messages: `gpu=2, cpu=8`."""
+    """Returns the amounts as messages write them: `gpu=2, cpu=8`."""
     return ", ".join(f"{FIELDS[resource]}={amount}" for resource, amount in amounts.items()) or "nothing"

@@ -57,7 +57,7 @@ class Node:
 
 
 def slot_of(node: Node) -> NodeState:
-    """The node with its free room, which was counted when it was made."""
+    """Returns the node with its free room, which was counted when it was made."""
     return node._slot
 
 

@@ -1,4 +1,4 @@
-"""Why a pod finds no node. Each of the three causes has another way out."""
+"""Explains why a pod finds no node: it is too big, the cluster is full, or the room is fragmented."""
 
 from collections.abc import Collection
 
@@ -12,7 +12,7 @@ from reberth.placement.rules.fit import shortfall
 
 
 def why_no_node(pod: PodInfo, slots: Collection[NodeState]) -> Waiting | None:
-    """None if a node has room for the pod."""
+    """Returns why no node takes the pod, or None if one has room for it."""
     if any(misfit(pod, slot) is None for slot in slots):
         return None
     needs = f"pod {pod.name!r} needs {spelled(pod.requests)}"

@@ -1,6 +1,5 @@
 """Plans a Defrag: the fewest moves that make room for a waiting pod, or that free whole nodes."""
 
-from collections.abc import Callable
 from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
@@ -16,14 +15,15 @@ from reberth.planner.assignment.targets import free_own_holds
 from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.make_room.explain import not_enough_free
 from reberth.planner.make_room.search import make_room
-from reberth.planner.make_room.validate import RoomForValidator, Validator
+from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.gpu_speed import slowdowns
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, Plan, blocker
 from reberth.solver.min_moves.problem import Goal
+from reberth.solver.result import Expired
 
 
-def plan_defrag(snapshot: Snapshot, request: PlanRequest, expired: Callable[[], bool]) -> Answer:
+def plan_defrag(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> Answer:
     """Returns the fewest moves that reach the request's goal, or why none do. It modifies the snapshot."""
     pod = _waiting_pod(snapshot, request.room_for) if request.room_for else None
     if isinstance(pod, PodInfo):
@@ -81,7 +81,7 @@ def _room_for(pod: PodInfo, movable: MovablePods) -> Validator | Blocker:
     if not needs.allowed:
         without_requests = replace(pod, requests={})
         return by_rule(pod, (snapshot.misfit(without_requests, node.name) for node in nodes), "no node")
-    return RoomForValidator(movable, Goal(movable.free(), [needs]))
+    return Validator(movable, Goal(movable.free(), [needs]))
 
 
 def _free_nodes(count: int, movable: MovablePods) -> Validator | Blocker:

@@ -1,6 +1,6 @@
 """Plans a drain. `reberth plan` and the controller both get their answer here, and nothing here does I/O."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
@@ -26,12 +26,12 @@ from reberth.planner.partial.partial_plan import plan_partial
 from reberth.planner.partial.subset_review import SubsetReviewer
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, OutOfTime, Plan, PlannedMove
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 _QUARANTINED = Misfit("Quarantined", "is kept off nodes that have just failed a GPU pod")
 
 
-def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Callable[[], bool]) -> Answer:
+def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> Answer:
     """Returns a plan that empties the request's nodes, or why there is none. It modifies the snapshot."""
     pods = pods_to_clear(snapshot.ledger, request)
     if refusal := too_many(len(pods)):
@@ -49,11 +49,7 @@ def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Callable[[], b
 
 
 def _plan_as_many_as_can_move(
-    snapshot: Snapshot,
-    request: PlanRequest,
-    whole: Review,
-    refused: list[Blocker],
-    expired: Callable[[], bool],
+    snapshot: Snapshot, request: PlanRequest, whole: Review, refused: list[Blocker], expired: Expired
 ) -> Plan:
     """Plans a drain with `allowPartial`: a blocker keeps only its own pod from moving."""
     reviewer = SubsetReviewer(whole, snapshot, request)
@@ -72,7 +68,7 @@ class _DrainPlanner:
     """Finds targets for the pods that are to leave."""
 
     def __init__(
-        self, snapshot: Snapshot, request: PlanRequest, moves: list[PlannedMove], expired: Callable[[], bool]
+        self, snapshot: Snapshot, request: PlanRequest, moves: list[PlannedMove], expired: Expired
     ) -> None:
         """Changes the snapshot into the cluster as it will be when the first pod moves."""
         self._snapshot, self._request, self._expired = snapshot, request, expired

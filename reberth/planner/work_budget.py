@@ -1,28 +1,29 @@
-"""Bounds the work spent on bettering a plan. Work is counted, so every machine stops at the same plan."""
+"""Bounds the work spent on improving a plan. It is counted, so every machine stops at the same plan."""
 
-from collections.abc import Callable
 from itertools import count
 
+from reberth.solver.result import Expired
+
 _UNITS = 600_000
-"""One unit is about one look at one node."""
+"""The size of a work budget. One unit is about the cost of checking one node."""
 _MOST_FOR_ONE_SEARCH = _UNITS // 20
 
 
 class WorkBudget:
-    def __init__(self, expired: Callable[[], bool]) -> None:
-        self._expired = expired
+    def __init__(self, expired: Expired) -> None:
+        self.expired = expired
         self._left = _UNITS
         self.complete = True
-        """Whether nothing has been left untried for lack of effort or time."""
+        """True while nothing has been left untried for lack of work or time."""
 
     def spend(self, units: int) -> bool:
-        """Whether that much work may still be done."""
-        self._left = -1 if self._left < units or self._expired() else self._left - units
+        """Takes the units from the budget. Returns False if they are not there, or the time is up."""
+        self._left = -1 if self._left < units or self.expired() else self._left - units
         self.complete &= self._left >= 0
         return self._left >= 0
 
-    def clock(self, size: int, free_steps: int = 0) -> Callable[[], bool]:
-        """The `expired` of one search among so many nodes and pods. No one search gets all the effort."""
+    def clock(self, size: int, free_steps: int = 0) -> Expired:
+        """Returns the `expired` for one search of `size` nodes and pods. It gets only part of the budget."""
         steps = count(1 - free_steps)
 
         def expired() -> bool:
@@ -31,7 +32,3 @@ class WorkBudget:
             return step * size > _MOST_FOR_ONE_SEARCH or not self.spend(size if step > 0 else 0)
 
         return expired
-
-    def fresh(self) -> "WorkBudget":
-        """A fresh allowance, for work on which this one's proof does not rest."""
-        return WorkBudget(self._expired)

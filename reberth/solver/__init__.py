@@ -1,1 +1,1 @@
-"""Searches on plain integers. They know nothing of Kubernetes."""
+"""Search algorithms on plain integers, which know nothing of Kubernetes."""

@@ -1,6 +1,10 @@
-"""The two ways in which a search can end without a solution."""
+"""How a search is told to stop, and the two ways in which it can end without a solution."""
 
+from collections.abc import Callable
 from enum import Enum, auto
+
+Expired = Callable[[], bool]
+"""Returns True once a search must stop. Some callers measure work by counting its calls."""
 
 
 class Unsolved(Enum):

@@ -1,7 +1,7 @@
-"""Turns pods and targets into the plain numbers that `pack` takes."""
+"""Translates pods and targets into the integer problem that `pack` solves."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -13,11 +13,11 @@ from reberth.planner.assignment.shortlist import shortlist
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.assignment.what_if import what_if
 from reberth.solver.packing import Packed, Problem, pack
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 
 def dimensions(pods: Sequence[PodInfo]) -> list[str]:
-    """GPUs come first even when no pod wants one, so that best fit keeps such pods off free GPUs."""
+    """Returns the resources to pack by. GPUs always come first, to keep CPU-only pods off free GPUs."""
     wanted = {resource for pod in pods for resource in pod.requests}
     gpus = sorted(filter(is_gpu, wanted)) or [GPU]
     return [*gpus, CPU, MEMORY, *sorted(wanted - {*gpus, CPU, MEMORY})]
@@ -36,27 +36,22 @@ def problem_of(pods: Sequence[PodInfo], targets: Targets, *, spare_slots: int = 
     )
 
 
-def assign(
-    pods: Sequence[PodInfo], targets: Targets, expired: Callable[[], bool]
-) -> tuple[int, ...] | Unsolved:
-    """A target for each pod, by resources and the rules that no move can change."""
-    # A node at its pod limit has no slot for whatever else starts there: greedily try to leave one.
-    if len(pods) ** 2 < len(targets.names):
-        listed = shortlist(pods, targets, dimensions(pods), spare_slots=1)
-        outcome = pack(problem_of(pods, targets.only(listed), spare_slots=1), lambda: True)
-        if isinstance(outcome, Packed):
-            return tuple(listed[node] for node in outcome.nodes)
-    else:
-        outcome = pack(problem_of(pods, targets, spare_slots=1), lambda: True)
-    if not isinstance(outcome, Packed):
-        outcome = pack(problem_of(pods, targets), expired)
+def assign(pods: Sequence[PodInfo], targets: Targets, expired: Expired) -> tuple[int, ...] | Unsolved:
+    """Returns a target's index for each pod, going by room and by the rules that no move can change."""
+    # First try, greedily, to leave each node one free pod slot for whatever else starts there.
+    few = len(pods) ** 2 < len(targets.names)
+    listed = shortlist(pods, targets, dimensions(pods), spare_slots=1) if few else range(len(targets.names))
+    outcome = pack(problem_of(pods, targets.only(listed) if few else targets, spare_slots=1), lambda: True)
+    if isinstance(outcome, Packed):
+        return tuple([listed[node] for node in outcome.nodes])
+    outcome = pack(problem_of(pods, targets), expired)
     return outcome.nodes if isinstance(outcome, Packed) else outcome
 
 
 def problem_apart(
-    snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
+    snapshot: Snapshot, targets: Targets, relations: Relations, expired: Expired
 ) -> Problem | Unsolved:
-    """What any plan for these replacements, or for some of them, has to satisfy.
+    """Returns a packing problem that any plan for these replacements, or for some of them, must satisfy.
 
     It also keeps pods off the nodes from which a pod that stays repels them, and counts replicas that
     cannot share a node as wanting a resource of which the node has one.
@@ -93,7 +88,7 @@ def problem_apart(
 def _places(
     snapshot: Snapshot, targets: Targets, alike: Sequence[PodInfo], nodes: frozenset[int]
 ) -> list[int]:
-    """For each target, at most how many of these pods it can take: none, one or all."""
+    """Returns, for each target, at most how many of these like pods it can take: none, one or all."""
     first, last = alike[0], alike[-1]
     places = [0] * len(targets.names)
     for index in nodes:

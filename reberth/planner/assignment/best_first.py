@@ -1,4 +1,4 @@
-"""A pod's targets in best-fit order, for callers that usually stop at the first few of thousands."""
+"""Lists a pod's targets lazily in best-fit order, since most callers stop at the first few of thousands."""
 
 import heapq
 from bisect import bisect_left
@@ -20,11 +20,11 @@ from reberth.planner.eligibility.detached import make_way
 from reberth.planner.result import PlannedMove
 
 Rank = tuple[int, ...]
-"""Lower is better. It ends with the node's index."""
+"""A node's best-fit sort key, lowest first: whether it has one pod slot left, its room, and its index."""
 
 
 class BestFirst:
-    """Make it before any replacement is placed: it sorts the nodes once, by the room that they have then."""
+    """The targets, sorted once by their room. Create it before any replacement is placed."""
 
     def __init__(self, pods: Sequence[PodInfo], targets: Targets) -> None:
         self._targets = targets
@@ -34,7 +34,7 @@ class BestFirst:
         self._roomy: dict[Hashable, Iterator[Rank]] = {}
 
     def nodes(self, pod: PodInfo, used: Mapping[int, Rank]) -> Iterator[int]:
-        """Those with room. `used` has the present rank of each node that has received a pod since."""
+        """Yields the pod's targets that have room. `used` has the new rank of each node that got a pod."""
         allowed = self._targets.allowed(pod)
         least = (0, *[pod.requests.get(resource) or -inf for resource in self._resources])
         if (allowed, least) not in self._roomy:
@@ -53,7 +53,7 @@ class BestFirst:
     def move_greedily(
         self, moves: Sequence[PlannedMove], snapshot: Snapshot, stack: ExitStack
     ) -> dict[str, str]:
-        """Moves pods for as long as one can move: one that is stuck may be freed by a later one.
+        """Moves each pod to its best fit, in passes, since one that is stuck may be freed by a later move.
 
         Returns the target of each that moved, by its UID, in order. Closing `stack` takes the moves back.
         """

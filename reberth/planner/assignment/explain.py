@@ -1,7 +1,7 @@
-"""Says why there is no plan: which pods are left over, the numbers, and the way out."""
+"""Words the blockers of a drain that does not fit: the pods left over, the numbers, and the way out."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
@@ -22,7 +22,6 @@ from reberth.planner.result import PlannedMove, blocker
 
 _SHORT_OF = {CPU: Reason.INSUFFICIENT_CPU, MEMORY: Reason.INSUFFICIENT_MEMORY, PODS: Reason.NO_POD_SLOT}
 _ADD_ROOM = "Add a node, or free some room."
-_BY_HAND = "Move the pod by hand, or add a pod rule that says Evict or Skip."
 _WAYS_OUT = {
     "NodeUnschedulable": "Uncordon a node, or add one.",
     "NodeNotReady": "Repair a node, or add one.",
@@ -46,7 +45,8 @@ _STILL_A_DOMAIN = (
 
 
 def unmodelled_blocker(pod: PodInfo, why: Misfit) -> Blocker:
-    return blocker(pod, Reason.NOT_MODELLED, f"{why.message}. {_BY_HAND}")
+    message = f"{why.message}. Move the pod by hand, or add a pod rule that says Evict or Skip."
+    return blocker(pod, Reason.NOT_MODELLED, message)
 
 
 def quarantine_warnings(suspect: frozenset[str], used: Iterable[str | None]) -> list[str]:
@@ -56,7 +56,7 @@ def quarantine_warnings(suspect: frozenset[str], used: Iterable[str | None]) -> 
 
 
 def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[Blocker]:
-    """Blames the pods that have no room even alone; if there are none, those that best fit leaves over.
+    """Returns a blocker for each pod with no room even alone, or else for each that best fit leaves over.
 
     The search has proven that no order does better than leaving some pod over.
     """
@@ -73,11 +73,8 @@ def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[
     with what_if(snapshot, gone=(move.pod for move in relations.moves if not move.replacement)) as stack:
         placed = best_first.move_greedily(wanting, snapshot, stack)
         when = " once the other pods have theirs" if placed else ""
-        blockers = [
-            _unplaced(move.pod, move.replacement, snapshot, targets, when, move.surge)
-            for move in wanting
-            if move.replacement and move.pod.uid not in placed
-        ]
+        left = (move for move in wanting if move.pod.uid not in placed)
+        blockers = [_unplaced(m, m.replacement, snapshot, targets, when) for m in left if m.replacement]
     message = f"Each pod fits somewhere, but not all of them together, in any order. {_ADD_ROOM}"
     return blockers or [Blocker(reason=Reason.NO_PLACEMENT, message=message)]
 
@@ -85,41 +82,37 @@ def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[
 def left_behind(
     moved: Sequence[PlannedMove], left: Sequence[PlannedMove], snapshot: Snapshot, targets: Targets
 ) -> list[Blocker]:
-    """Why each of the steps `left` is no part of a partial plan."""
+    """Returns a blocker for each of the moves `left`, which a partial plan of the moves `moved` omits."""
     when = " once the other pods have theirs" if any(move.target for move in moved) else ""
     with after_moves(snapshot, moved):
         return [_stays(move, snapshot, targets, when) for move in left]
 
 
 def _stays(move: PlannedMove, snapshot: Snapshot, targets: Targets, when: str) -> Blocker:
-    pod, new = move.pod, move.replacement
-    if new is None:
-        return blocker(
-            pod, Reason.NO_PLACEMENT, "stays, since a pod that moves needs it there. Drain again later."
-        )
-    undo = make_way(snapshot, pod, surge=move.surge)
-    slots = map(targets.slot, targets.allowed(new))
-    fits = any(not shortfall(new.requests, s.free) and not snapshot.misfit(new, s.node.name) for s in slots)
-    undo()
-    if fits:
-        return blocker(
-            pod, Reason.NO_PLACEMENT, f"fits somewhere, but no plan was found with the others. {_ADD_ROOM}"
-        )
-    return _unplaced(pod, new, snapshot, targets, when, move.surge)
+    message = "stays, since a pod that moves needs it there. Drain again later."
+    if new := move.replacement:
+        undo = make_way(snapshot, move.pod, surge=move.surge)
+        fits = any(not snapshot.misfit(new, name) for name in _with_room(new, targets))
+        undo()
+        if not fits:
+            return _unplaced(move, new, snapshot, targets, when)
+        message = f"fits somewhere, but no plan was found with the others. {_ADD_ROOM}"
+    return blocker(move.pod, Reason.NO_PLACEMENT, message)
 
 
-def _unplaced(
-    pod: PodInfo, new: PodInfo, snapshot: Snapshot, targets: Targets, when: str, surge: bool
-) -> Blocker:
-    slots = (targets.slot(index) for index in sorted(targets.allowed(new)))
-    roomy = [slot.node.name for slot in slots if shortfall(new.requests, slot.free) is None]
-    if not roomy:
-        return _no_room(pod, new, targets, when)
-    with what_if(snapshot, gone=[pod]):
+def _with_room(new: PodInfo, targets: Targets) -> Iterator[str]:
+    slots = map(targets.slot, sorted(targets.allowed(new)))
+    return (slot.node.name for slot in slots if not shortfall(new.requests, slot.free))
+
+
+def _unplaced(move: PlannedMove, new: PodInfo, snapshot: Snapshot, targets: Targets, when: str) -> Blocker:
+    if not (roomy := list(_with_room(new, targets))):
+        return _no_room(move.pod, new, targets, when)
+    with what_if(snapshot, gone=[move.pod]):
         verdicts = [snapshot.misfit(new, name) for name in roomy]
-    if surge and None in verdicts:
-        return in_its_own_way(pod, new, snapshot, roomy[verdicts.index(None)])
-    return by_rule(pod, verdicts, f"no node that has room{when}")
+    if move.surge and None in verdicts:
+        return in_its_own_way(move.pod, new, snapshot, roomy[verdicts.index(None)])
+    return by_rule(move.pod, verdicts, f"no node that has room{when}")
 
 
 def _no_room(pod: PodInfo, new: PodInfo, targets: Targets, when: str) -> Blocker:
@@ -147,11 +140,8 @@ def _no_room(pod: PodInfo, new: PodInfo, targets: Targets, when: str) -> Blocker
         enough = [slot for slot in slots if slot.free.get(resource, 0) >= needed]
         if not enough:
             free = figure(resource, max(most.free.get(resource, 0), 0))
-            reason = (
-                Reason.INSUFFICIENT_GPU
-                if is_gpu(resource)
-                else _SHORT_OF.get(resource, Reason.INSUFFICIENT_RESOURCE)
-            )
+            other = _SHORT_OF.get(resource, Reason.INSUFFICIENT_RESOURCE)
+            reason = Reason.INSUFFICIENT_GPU if is_gpu(resource) else other
             message = f"needs {describe(resource, needed)}; the most free on {among}{when} is {free}"
             return blocker(pod, reason, f"{message} ({most.node.name}). {_ADD_ROOM}")
         if len(enough) < len(slots):

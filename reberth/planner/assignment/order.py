@@ -6,7 +6,7 @@ plain pods are packed last.
 """
 
 from collections import Counter
-from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
 from msgspec.structs import replace
@@ -21,23 +21,23 @@ from reberth.planner.assignment.targets import Targets
 from reberth.planner.eligibility.detached import make_way
 from reberth.planner.result import PlannedMove
 from reberth.solver.packing import pack
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 Assignment = dict[int, int | None]
-"""The target of each step, both by position, in the order of the moves. None where no room is needed."""
+"""Each move's target index, by the move's position, in move order. None where no room is needed."""
 
 _Moves = Generator[bool, None, None]
 
 
 def find_assignment(
-    snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
+    snapshot: Snapshot, targets: Targets, relations: Relations, expired: Expired
 ) -> Assignment | Unsolved:
-    """Cheap tries and cheap proofs come before the full search. The world is left as it was."""
+    """Returns targets and an order for all moves. Quick tries and proofs come before the full search."""
     relaxed = _pack(relations.moves, range(len(relations.moves)), targets, expired)
     if isinstance(relaxed, Unsolved) or not relations.groups:
         return relaxed
     search = _OrderSearch(snapshot, targets, relations, expired)
-    if assignment := search.follow(relaxed) or search.greedy():
+    if assignment := search.greedy(relaxed) or search.greedy(None):
         return assignment
 
     problem = problem_apart(snapshot, targets, relations, expired)
@@ -46,7 +46,7 @@ def find_assignment(
         return tighter
     nodes = iter(tighter.nodes)
     given = {p: next(nodes) if move.replacement else None for p, move in enumerate(relations.moves)}
-    if assignment := search.follow(given):
+    if assignment := search.greedy(given):
         return assignment
     if len(relations.groups) > 1 or relations.plain:
         for group in relations.groups:
@@ -56,9 +56,9 @@ def find_assignment(
 
 
 def _pack(
-    moves: Sequence[PlannedMove], positions: Iterable[int], targets: Targets, expired: Callable[[], bool]
+    moves: Sequence[PlannedMove], positions: Iterable[int], targets: Targets, expired: Expired
 ) -> Assignment | Unsolved:
-    """By room alone, in the world as it is now."""
+    """Returns targets for the moves at these positions, going by the snapshot's present room alone."""
     assignment: Assignment = dict.fromkeys(positions)
     wanting = {position: new for position in assignment if (new := moves[position].replacement)}
     nodes = assign(list(wanting.values()), targets, expired) if wanting else ()
@@ -66,30 +66,31 @@ def _pack(
 
 
 class _OrderSearch:
-    def __init__(
-        self, snapshot: Snapshot, targets: Targets, relations: Relations, expired: Callable[[], bool]
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, targets: Targets, relations: Relations, expired: Expired) -> None:
         self._snapshot, self._targets, self._relations, self._expired = snapshot, targets, relations, expired
         self._moves = relations.moves
         self._assigned: Assignment = {}
         self._used: dict[int, Rank] = {}
         self._best_first = BestFirst(self._replacements(range(len(self._moves))), targets)
 
-    def follow(self, given: Assignment) -> Assignment | None:
-        """Looks for an order in which to reach the given targets, and takes nothing back."""
+    def greedy(self, given: Assignment | None) -> Assignment | None:
+        """Orders the moves without backtracking, to the given targets or else by best fit. None if stuck."""
         with ExitStack() as stack:
-            if not self._descend(stack, given):
-                return None
-            return self._assigned | {position: given[position] for position in self._relations.plain}
-
-    def greedy(self) -> Assignment | None:
-        with ExitStack() as stack:
-            if not self._descend(stack, None):
-                return None
-            rest = _pack(self._moves, self._relations.plain, self._targets, lambda: True)
+            for group in self._relations.groups:
+                roles = {p: (self._role(p, False), given[p] if given else None) for p in group}
+                for _ in group:
+                    placements = self._placements(_one_of_each(self._next_moves(group), roles), given, None)
+                    stack.callback(placements.close)
+                    if (given is None and self._expired()) or not next(placements, False):
+                        return None
+            plain = self._relations.plain
+            if given:
+                return self._assigned | {position: given[position] for position in plain}
+            rest = _pack(self._moves, plain, self._targets, lambda: True)
             return self._assigned | rest if isinstance(rest, dict) else None
 
     def exhaust(self, groups: Sequence[Sequence[int]], plain: Sequence[int]) -> Assignment | Unsolved:
+        """Searches every order and every target for these moves, by backtracking."""
         ordered = [position for group in groups for position in group]
         pods = self._replacements(ordered), self._replacements(plain)
         likeness = NodeLikeness(self._snapshot, self._targets, self._relations, *pods)
@@ -123,24 +124,14 @@ class _OrderSearch:
                 frame.close()
 
     def _role(self, position: int, order_is_free: bool) -> Hashable:
-        """Steps with the same role can stand in for one another."""
+        """Returns a key that is equal for moves which can take each other's place."""
         move = self._moves[position]
         allowed = self._targets.allowed(move.replacement) if move.replacement else None
         queue = move.sequence if self._relations.behind else None
         return self._relations.kinds[position], allowed, queue, None if order_is_free else move.pod.node
 
-    def _descend(self, stack: ExitStack, given: Assignment | None) -> bool:
-        for group in self._relations.groups:
-            roles = {p: (self._role(p, False), given[p] if given else None) for p in group}
-            for _ in group:
-                placements = self._placements(_one_of_each(self._next_moves(group), roles), given, None)
-                stack.callback(placements.close)
-                if (given is None and self._expired()) or not next(placements, False):
-                    return False
-        return True
-
     def _next_moves(self, group: Sequence[int]) -> list[int]:
-        """The steps that may come next. A terminating pod can go at any moment, so nothing may lean on it."""
+        """Returns the moves that may come next. A terminating pod is first: it can go at any moment."""
         left = [position for position in group if position not in self._assigned]
         leaving = [position for position in left if self._moves[position].pod.terminating]
         behind = self._relations.behind
@@ -150,7 +141,7 @@ class _OrderSearch:
     def _placements(
         self, positions: Iterable[int], given: Mapping[int, int | None] | None, likeness: NodeLikeness | None
     ) -> _Moves:
-        """Makes each possible next move in turn, and takes it back when resumed or closed."""
+        """Makes each possible next move in the snapshot, and undoes it when resumed or closed."""
         for position in positions:
             move = self._moves[position]
             with ExitStack() as stack:
@@ -188,8 +179,5 @@ class _OrderSearch:
 
 
 def _one_of_each(positions: Iterable[int], roles: Mapping[int, Hashable]) -> Iterator[int]:
-    seen = set()
-    for position in positions:
-        if roles[position] not in seen:
-            seen.add(roles[position])
-            yield position
+    first: dict[Hashable, int] = {}
+    return (position for position in positions if first.setdefault(roles[position], position) == position)

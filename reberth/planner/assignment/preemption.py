@@ -1,8 +1,8 @@
-"""Waiting pods that would preempt a replacement as soon as it is bound.
+"""Finds the waiting pods that would preempt a replacement as soon as it is bound.
 
-Only a pod that is stuck counts: one that can neither bind nor preempt now, because a hold or a pod that is
-about to move stands in its way. Any other has its room without the drain, or does not get it through it.
-Its GpuProfile does not count, since its scheduler may preempt on a model that it cannot run on.
+Only a stuck pod counts: one that can neither bind nor preempt now, because a hold or a pod that is about
+to move is in its way. Any other gets its room without the drain, or does not get it through the drain.
+A pod's GpuProfile is ignored, since its scheduler may preempt on a model that it cannot run on.
 """
 
 from collections.abc import Collection, Hashable, Iterable, Sequence
@@ -22,7 +22,7 @@ RULE = "WouldBePreempted"
 
 
 def with_contenders(ledger: Ledger, pods: Sequence[PodInfo]) -> list[PodInfo]:
-    """The pods whose objects a plan for these needs: they, and waiting ones with claims or affinity terms."""
+    """Returns the pods, plus possible preemptors with PersistentVolumeClaims or affinity terms to look up."""
     lowest = min((pod.priority for pod in pods), default=inf)
     waiting = (pod for pod in ledger.waiting.values() if pod.priority > lowest and pod.preempts)
     linked = (p for p in waiting if p.volumes.claims or p.volumes.ephemeral or p.affinity or p.anti_affinity)
@@ -30,7 +30,7 @@ def with_contenders(ledger: Ledger, pods: Sequence[PodInfo]) -> list[PodInfo]:
 
 
 def contenders(snapshot: Snapshot, above: int) -> list[PodInfo]:
-    """One of each sort of waiting pod that may preempt a pod of that priority."""
+    """Returns the waiting pods that may preempt a pod of priority `above`, one for each set of like pods."""
     found: dict[Hashable, PodInfo] = {}
     waiting = (pod for pod in snapshot.ledger.waiting.values() if pod.priority > above and pod.preempts)
     for pod in sorted(waiting, key=lambda pod: pod.key):
@@ -41,7 +41,7 @@ def contenders(snapshot: Snapshot, above: int) -> list[PodInfo]:
 
 
 def could_use(snapshot: Snapshot, waiting: PodInfo, node: str, yielding: Collection[str] = ()) -> bool:
-    """By fixed rules and by room, once the pods of lower priority and those named have gone."""
+    """True if the node's own rules and room admit the pod once lower-priority and `yielding` pods go."""
     slot = snapshot.ledger.slots[node]
     lower = [pod for pod in slot.pods.values() if pod.priority < waiting.priority or pod.uid in yielding]
     return snapshot.fixed_misfit(waiting, slot.node, any_model=True) is None and all(
@@ -55,7 +55,7 @@ def is_stuck(snapshot: Snapshot, waiting: PodInfo) -> bool:
 
 
 def preemptor(snapshot: Snapshot, preemptors: Iterable[PodInfo], bound: PodInfo) -> PodInfo | None:
-    """The first of them that would choose this pod, which is in the world, as a victim."""
+    """Returns the first of the preemptors that would evict `bound`, which is in the snapshot."""
     for waiting in preemptors:
         if (
             waiting.priority > bound.priority
@@ -74,7 +74,7 @@ def threat(waiting: PodInfo, bound: PodInfo) -> Misfit:
 def stuck_preemptors(
     snapshot: Snapshot, moves: Sequence[PlannedMove], holds: Collection[str]
 ) -> list[PodInfo]:
-    """The stuck pods for which these moves may open a way. The drain's own holds are still in the world."""
+    """Returns the stuck pods that these moves may unblock. The holds must still be in the snapshot."""
     new = [move.replacement for move in moves if move.replacement]
     if not new:
         return []
@@ -92,7 +92,7 @@ def stuck_preemptors(
 def preempted_targets(
     snapshot: Snapshot, preemptors: Sequence[PodInfo], moves: Sequence[PlannedMove], targets: Targets
 ) -> Exclusions:
-    """The targets on which a replacement would be preempted even if no other joined it."""
+    """Returns the targets on which a replacement would be preempted even if no other joined it."""
     contested = [name for name in targets.names if any(could_use(snapshot, pod, name) for pod in preemptors)]
     exclusions: dict[str, dict[str, Misfit]] = {}
     with what_if(snapshot, gone=(move.pod for move in moves)):
@@ -110,7 +110,7 @@ def preempted_targets(
 def ways_to_avoid(
     snapshot: Snapshot, preemptors: Sequence[PodInfo], moves: Sequence[PlannedMove]
 ) -> list[Exclusions]:
-    """Empty if no replacement of this plan is preempted. Otherwise each parts the pods on one such target."""
+    """Returns exclusions to try, each taking one pod off a target with a preemption, if there is one."""
     if not preemptors:
         return []
     bound = [replace(move.replacement, node=move.target) for move in moves if move.replacement]
@@ -123,11 +123,11 @@ def ways_to_avoid(
 
 
 def _victims(snapshot: Snapshot, waiting: PodInfo, node: str) -> set[str] | None:
-    """As the scheduler picks them: it clears all of lower priority, and puts back those that it can."""
+    """Returns the UIDs that kube-scheduler would preempt on the node, or None if the pod would not fit."""
     if not could_use(snapshot, waiting, node):
         return None
     lower = [pod for pod in snapshot.ledger.slots[node].pods.values() if pod.priority < waiting.priority]
-    # Among equals the latest to start is put back last, and that is a replacement.
+    # It removes all of these, and puts back those that fit. Among equals a replacement is put back last.
     lower.sort(key=lambda pod: (-pod.priority, pod.phase != "Running", pod.uid))
     victims = set()
     with what_if(snapshot, gone=lower):

@@ -1,4 +1,4 @@
-"""Marks the moves that must go one at a time. All others are right however they interleave.
+"""Puts the moves that must go one at a time into sequences. All others may interleave freely.
 
 While one pod binds, each move outside its sequence can be at any point: its old pod there, terminating or
 gone, and its replacement bound or not. A pod needs no sequence if it fits in the worst of those states.
@@ -21,13 +21,13 @@ from reberth.planner.result import PlannedMove
 from reberth.workloads.deployment import as_detached
 
 _MOST_COMPARED = 50
-"""Finding the worst state takes quadratic time. In a larger group, affinity or spread means a sequence."""
+"""The largest group whose worst states are checked, in quadratic time. Larger ones just get a sequence."""
 
 
 def in_sequences(
     snapshot: Snapshot, relations: Relations, targets: Mapping[int, str | None]
 ) -> list[PlannedMove]:
-    """`targets` lists the steps in an order that works. Steps in no sequence keep their place."""
+    """Returns the moves with their targets and sequence numbers. `targets` must be in an order that works."""
     moves = relations.moves
     bound = {p: replace(new, node=node) for p, node in targets.items() if (new := moves[p].replacement)}
     partition = Partition(len(moves))

@@ -1,4 +1,4 @@
-"""For a few pods in a large cluster: the few targets among which best fit will choose.
+"""Narrows a large cluster down to the few targets among which best fit will place a few pods.
 
 While one of n pods is placed, fewer than n nodes have changed. So its node is one of those, or one of the n
 tightest that had room for it at the start.
@@ -15,7 +15,7 @@ from reberth.planner.assignment.targets import Targets
 def shortlist(
     pods: Sequence[PodInfo], targets: Targets, resources: Sequence[str], spare_slots: int
 ) -> list[int]:
-    """Sorted. The first two resources put the nodes in order, and nodes that tie on both stay together."""
+    """Returns those targets' indices, sorted. Nodes that tie on the first two resources stay together."""
     first, second = targets.rooms(resources[:2])
     order = sorted(range(len(first)), key=second.__getitem__)
     listed = set(order[: bisect_left(order, 0, key=second.__getitem__)])  # overcommitted: the last resort

@@ -1,6 +1,6 @@
 """Searches for a target for every move, and an order of the moves, such that no replacement is preempted."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from reberth.model.pod import PodInfo
@@ -12,7 +12,7 @@ from reberth.planner.assignment.sequences import in_sequences
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.result import PlannedMove
 from reberth.planner.work_budget import WorkBudget
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class TargetSearch:
         """Returns the search for other moves to the same targets."""
         return replace(self, relations=Relations(self.snapshot, moves))
 
-    def run(self, expired: Callable[[], bool]) -> tuple[list[PlannedMove] | Unsolved, Targets]:
+    def run(self, expired: Expired) -> tuple[list[PlannedMove] | Unsolved, Targets]:
         """Returns the moves, placed and sequenced, and the targets by which `explain` words a refusal.
 
         Those targets carry the exclusions, if any, that were added to avoid a preemption.

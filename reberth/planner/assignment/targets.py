@@ -1,4 +1,4 @@
-"""Which nodes can take a replacement, room and neighbours apart."""
+"""Works out which nodes a replacement may use, leaving aside room and the other pods on them."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
@@ -16,11 +16,11 @@ from reberth.planner.request import PlanRequest
 _HOSTNAME = "kubernetes.io/hostname"
 
 Exclusions = Mapping[str, Mapping[str, Misfit]]
-"""By a replacement's UID, the nodes that it may not use, each with the cause."""
+"""The nodes that a replacement may not use, each with the cause, by the replacement's UID."""
 
 
 class Targets:
-    """The nodes that are not being drained, numbered by name as the search wants them."""
+    """The nodes that are not being drained. The solver knows them by their index in `names`."""
 
     def __init__(self, snapshot: Snapshot, request: PlanRequest) -> None:
         self._snapshot, self._request = snapshot, request
@@ -44,32 +44,32 @@ class Targets:
         self._off_models: dict[tuple[frozenset[int], frozenset[str]], frozenset[int]] = {}
 
     def only(self, indices: Iterable[int]) -> Self:
-        """Some of these targets, numbered afresh."""
+        """Returns a copy with only these targets, numbered afresh."""
         other = copy(self)
         other._number(self.names[index] for index in indices)
         return other
 
     def with_room_for(self, pods: Sequence[PodInfo]) -> Self:
-        """Leaves out nodes that plainly take none of these pods, as most do in a full cluster."""
+        """Returns a copy without the nodes that plainly take none of these pods, often most of them."""
         least = {r: min(pod.requests.get(r, 0) for pod in pods) for r in (pods[0].requests if pods else ())}
         least = {resource: amount for resource, amount in least.items() if amount}
         allowed = frozenset[int]().union(*{self.allowed(pod) for pod in pods})
         return self.only(index for index in allowed if not shortfall(least, self.slot(index).free))
 
     def confining(self, uids: Iterable[str]) -> Self:
-        """These targets, of which those replacements may use only the preferred ones."""
+        """Returns a copy in which the replacements with these UIDs may use only preferred nodes."""
         other = copy(self)
         other._confined = frozenset(uids)
         return other
 
     def avoiding(self, models: Mapping[str, frozenset[str]]) -> Self:
-        """These targets, less some models of GPU for each replacement, by its UID. The mapping may grow."""
+        """Returns a copy that keeps replacements, by UID, off some GPU models. The mapping may grow later."""
         other = copy(self)
         other._avoided = models
         return other
 
     def excluding(self, exclusions: Exclusions) -> Self:
-        """These targets, less some for single pods."""
+        """Returns a copy with these exclusions added."""
         other = copy(self)
         merged = {uid: {**self._exclusions.get(uid, {}), **more} for uid, more in exclusions.items()}
         other._exclusions = {**self._exclusions, **merged}
@@ -83,7 +83,7 @@ class Targets:
         return self._snapshot.ledger.slots[self.names[index]]
 
     def rooms(self, resources: Sequence[str]) -> list[list[int]]:
-        """For each resource, how much of it each target has free now."""
+        """Returns, for each resource, how much of it each target has free now."""
         slots = self._snapshot.ledger.slots
         rooms = [slots[name].free for name in self.names]
         return [[room.get(resource, 0) for room in rooms] for resource in resources]
@@ -115,7 +115,7 @@ class Targets:
         return objection(self._snapshot, self._request, pod, name) or self.excluded(pod).get(name)
 
     def room_on_wrong_models(self, pod: PodInfo) -> list[Misfit]:
-        """A verdict for each node that has room for the pod, and that only its GpuProfile keeps it off."""
+        """Returns a misfit for each node with room for the pod that only its GpuProfile rules out."""
         snapshot = self._snapshot
         return [
             verdict
@@ -162,7 +162,7 @@ def objection(snapshot: Snapshot, request: PlanRequest, pod: PodInfo, name: str)
 
 
 def is_tied(pod: PodInfo, claims: Claims) -> bool:
-    """Whether the pod, or a volume of it, names the nodes that it may use, so that no new node would do."""
+    """True if the pod, or a volume of it, names the nodes that it may use, so that no new node would do."""
 
     def names_nodes(terms: tuple[NodeTerm, ...] | None) -> bool:
         return terms is not None and all(

@@ -1,4 +1,4 @@
-"""Groups steps into waves: the room for all of a wave is held at once, beside the pods that it moves."""
+"""Groups moves into waves. All holds of a wave exist at once, beside the pods that the wave moves."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from reberth.planner.result import PlannedMove
 
 
 def in_waves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove]:
-    """The steps must work one at a time in this order. Each goes as early as leaves that true of the rest."""
+    """Returns the moves, each in its earliest possible wave. They must work one at a time as given."""
     result: list[PlannedMove] = []
     with ExitStack() as stack:
         number = 0
@@ -50,14 +50,14 @@ def _next_wave(
             wave.append(move)
         else:
             later[position] = move
-    assert wave, "the first step has room"
+    assert wave, "the first move has room"
     return wave, list(later.values())
 
 
 def _leaves_room(
     move: PlannedMove, free: Counter[str], wave: Sequence[PlannedMove], passed: Sequence[PlannedMove]
 ) -> bool:
-    """Whether the steps that this one overtakes still have room on its target, each in its turn."""
+    """True if the `passed` moves, which this one overtakes, still have room on its target afterwards."""
     if not any(other.target == move.target for other in passed):
         return True
     free = free.copy()

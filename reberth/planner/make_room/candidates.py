@@ -1,4 +1,4 @@
-"""The pods that may be moved for the sake of others, and the fit rules, as the search for moves asks them."""
+"""Finds the pods that may be moved to make room for others, and translates them for the solver."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -18,14 +18,14 @@ from reberth.planner.eligibility.detached import make_way
 from reberth.planner.eligibility.protected import do_not_disrupt
 from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.request import PlanRequest
-from reberth.planner.result import Plan, PlannedMove, blocker
+from reberth.planner.result import PlannedMove, blocker
 from reberth.solver.min_moves.problem import PodNeeds, RunningPod
 from reberth.solver.packing import Row
 from reberth.workloads.owners import belongs_to_node
 
 
 class MovablePods:
-    """Nodes are numbered as in `targets`. A pod is triaged only when the search wants to move it."""
+    """The pods that consent to extra moves. One is checked in full only when the solver wants to move it."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class MovablePods:
         self.targets = Targets(snapshot, request).avoiding(self._slower)
         self._given = [PlannedMove(s.pod, s.action, s.replacement, surge=s.surge) for s in moves]
         self.top_priority = min((pod.priority for pod in wanting), default=None)
-        """No extra has a higher priority, whichever of those pods it turns out to make room for."""
+        """The highest priority that a moved pod may have: the lowest among the pods that the room is for."""
         self._namespaces = movable_in(snapshot.objects)
         self._slots = [snapshot.ledger.slots[name] for name in self.targets.names]
         asked = {resource for pod in wanting for resource in pod.requests}
@@ -57,7 +57,7 @@ class MovablePods:
         self._neighbours: dict[str, list[RunningPod]] = {}
         self._reviews: dict[frozenset[str], Review] = {}
         self.moves: dict[str, PlannedMove] = {}
-        """By UID, for the pods that have passed triage."""
+        """The move of each pod that `decide_move` has allowed, by its UID."""
         self.objections: list[Blocker] = []
         """Why pods that consent, and that the search wanted to move, have to stay."""
 
@@ -91,11 +91,11 @@ class MovablePods:
         return found
 
     @cached_property
-    def everyone(self) -> list[RunningPod]:
+    def _everyone(self) -> list[RunningPod]:
         return [pod for node in range(len(self._slots)) for pod in sorted(self.pods_on(node))]
 
     def needs_of(self, running: RunningPod) -> PodNeeds | None:
-        """A replacement that is smaller than its pod counts as no smaller."""
+        """Returns what the pod's replacement needs, at least the pod's size, or None if the pod must stay."""
         pod = self.snapshot.ledger.pods[running.key]
         if why_not := do_not_disrupt(pod):  # whatever a pod rule says
             cause = why_not.message.rpartition(". ")[0]
@@ -131,32 +131,27 @@ class MovablePods:
             return PodNeeds(need, allowed)
         own = move.pod.uid if move else None
         others = [pod for s in self._given if s.pod.uid != own for pod in (s.pod, s.replacement) if pod]
-        may_change = any(self.snapshot.interacts(new, pod) for pod in others) or any(
-            pod.key != own for pod in self.neighbours(new)
-        )
+        may_change = any(self.snapshot.interacts(new, pod) for pod in others)
+        may_change = may_change or any(pod.key != own for pod in self.neighbours(new))
         return PodNeeds(need, allowed, accepting) if may_change else PodNeeds(need, accepting)
 
     def neighbours(self, new: PodInfo) -> list[RunningPod]:
-        """The pods that may move, and whose place bears on where this one fits."""
+        """Returns the movable pods whose node affects where this pod fits, room aside."""
         if new.uid not in self._neighbours:
             pods, interacts = self.snapshot.ledger.pods, self.snapshot.interacts
             depends = self.snapshot.depends_on_neighbours(new)
-            found = [pod for pod in self.everyone if interacts(new, pods[pod.key])] if depends else []
+            found = [pod for pod in self._everyone if interacts(new, pods[pod.key])] if depends else []
             self._neighbours[new.uid] = found
         return self._neighbours[new.uid]
 
     def review(self, uids: Iterable[str]) -> Review:
-        """Of these extras, together with the given steps."""
+        """Returns the review of these pods' moves together with the plan's other moves. It is cached."""
         key = frozenset(uids)
         if key not in self._reviews:
             moves = sorted((self.moves[uid] for uid in key), key=lambda move: move.pod.key)
             found = self._reviews[key] = review_moves([*moves, *self._given], self.snapshot, self.request)
             self.objections += found.blockers
         return self._reviews[key]
-
-    def count_in(self, plan: Plan) -> int:
-        """Returns the number of extra moves in the plan."""
-        return sum(move.pod.uid in self.moves for move in plan.moves)
 
     def _stays(self, why: Blocker) -> PodNeeds | None:
         self.objections.append(why)

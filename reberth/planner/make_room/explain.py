@@ -1,6 +1,5 @@
-"""Says why no moves make the room, once that is proven."""
+"""Words the blockers of a search for extra moves that has been proven infeasible."""
 
-from collections.abc import Callable
 from itertools import count
 
 from reberth.api import names
@@ -10,6 +9,7 @@ from reberth.model.resources import describe, figure
 from reberth.planner.make_room.validate import Validator
 from reberth.solver.min_moves.problem import Found
 from reberth.solver.min_moves.search import fewest_moves
+from reberth.solver.result import Expired
 
 _TO_CONSENT = f"pods, or their namespace, {names.MOVABLE_LABEL}=true."
 _MOST_NAMED = 10
@@ -17,13 +17,11 @@ _MOST_STEPS = 30
 """Bounds the search for a longer plan, which serves only to word the blocker."""
 
 
-def why_no_room(validator: Validator, most: int, expired: Callable[[], bool]) -> list[Blocker]:
+def why_no_room(validator: Validator, most: int, expired: Expired) -> list[Blocker]:
     """Returns why no `most` moves reach the goal. The first blocker is the cause; the others name pods."""
     movable, goal = validator.movable, validator.goal
-    for column, resource in enumerate(movable.resources):
-        needed = sum(arrival.size[column] for arrival in goal.arrivals)
-        if needed and needed > (free := sum(max(room[column], 0) for room in goal.free)):
-            return [not_enough_free(resource, needed, free)]
+    if shortage := goal.total_shortage():
+        return [not_enough_free(movable.resources[shortage[0]], *shortage[1:])]
     if not any(map(movable.pods_on, range(len(goal.free)))):
         top = movable.top_priority
         rank = "" if top is None else f" and has a priority of {top} or less"
@@ -36,7 +34,7 @@ def why_no_room(validator: Validator, most: int, expired: Callable[[], bool]) ->
         goal, validator, MOST_EXTRA_MOVES, lambda: next(steps) >= _MOST_STEPS or expired(), exhaustive=False
     )
     if isinstance(longer, Found):
-        needed, made = movable.count_in(longer.plan), movable.request.moves_made
+        needed, made = longer.cost[0], movable.request.moves_made
         field = "maxMoves" if movable.request.is_defrag else "maxExtraMoves"
         allows = f"{most} more after the {made} made" if made else str(most)
         moves = "moves" if needed > 1 else "move"

@@ -1,6 +1,6 @@
 """Plans a drain that does not fit as things are, by moving pods of other nodes too."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
@@ -15,14 +15,14 @@ from reberth.planner.make_room.validate import Validator
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, Plan, PlannedMove
 from reberth.solver.min_moves.problem import Goal, Relocation, Solution
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 _MOST_STEPS = 200
 _UNLIMITED = 1 << 60
 
 
 def plan_extra_moves(
-    whole: TargetSearch, request: PlanRequest, suspect: frozenset[str], expired: Callable[[], bool]
+    whole: TargetSearch, request: PlanRequest, suspect: frozenset[str], expired: Expired
 ) -> Answer:
     """Plans a drain whose own search is infeasible. A refusal's blockers say why no extra move helps."""
     if whole.relations.groups and _infeasible_with_any_room(whole, request, expired):
@@ -38,7 +38,7 @@ def plan_extra_moves(
     return make_room(task, request, suspect, expired)
 
 
-def _infeasible_with_any_room(whole: TargetSearch, request: PlanRequest, expired: Callable[[], bool]) -> bool:
+def _infeasible_with_any_room(whole: TargetSearch, request: PlanRequest, expired: Expired) -> bool:
     moves = whole.relations.moves
     unlimited = {resource: _UNLIMITED for s in moves if s.replacement for resource in s.replacement.requests}
     ledger = whole.snapshot.ledger.copy()
@@ -50,7 +50,7 @@ def _infeasible_with_any_room(whole: TargetSearch, request: PlanRequest, expired
 
 
 class _DrainValidator(Validator):
-    """The drained pods free no room that is of use, so they can go last, as in any other drain."""
+    """Validates a drain's extra moves. The drained pods go last, since they free no room that is of use."""
 
     def __init__(self, movable: MovablePods, goal: Goal, whole: TargetSearch) -> None:
         self._moves, self._preemptors = whole.relations.moves, whole.preemptors
@@ -60,7 +60,7 @@ class _DrainValidator(Validator):
     def validate(self, plan: Solution) -> Plan | None:
         verdict = super().validate(plan)
         if verdict is None and not self.inconclusive:
-            # A rule might have let an extra go after a drained pod.
+            # The search never tries an extra move after a drained pod's, which a rule might have needed.
             extra = [self.movable.moves[move.pod.key].pod for move in plan.moves]
             self.inconclusive = any(self.snapshot.interacts(p, m.pod) for p in extra for m in self._moves)
         return verdict

@@ -6,14 +6,14 @@ from itertools import count
 
 from reberth.api.moves import Blocker
 from reberth.model.resources import is_gpu
+from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.make_room.explain import why_no_room
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.gpu_speed import with_fewer_slowed
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, OutOfTime, Plan, PlannedMove
-from reberth.solver.min_moves.problem import Found
 from reberth.solver.min_moves.search import fewest_moves
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 _MOST_RETRIES = 16
 
@@ -21,9 +21,7 @@ Task = Callable[[PlanRequest, frozenset[str] | None], Validator | Blocker]
 """Sets a search up for a request. Only pods with the given UIDs may get a slower GPU; None lets all."""
 
 
-def make_room(
-    task: Task, request: PlanRequest, suspect: frozenset[str], expired: Callable[[], bool]
-) -> Answer:
+def make_room(task: Task, request: PlanRequest, suspect: frozenset[str], expired: Expired) -> Answer:
     """Returns the fewest moves that do the task. It uses `suspect` nodes if no quick plan avoids them."""
     if suspect:
         plan = _search(task, replace(request, avoid=request.avoid | suspect), expired, exhaustive=False)
@@ -33,7 +31,7 @@ def make_room(
     return _search(task, request, expired, exhaustive=not request.policy.allow_partial)
 
 
-def _search(task: Task, request: PlanRequest, expired: Callable[[], bool], *, exhaustive: bool) -> Answer:
+def _search(task: Task, request: PlanRequest, expired: Expired, *, exhaustive: bool) -> Answer:
     """Searches once. Only an exhaustive search says why it failed, since the others have a fall-back."""
     if isinstance(validator := task(request, None), Blocker):
         return Infeasible([validator])
@@ -43,13 +41,13 @@ def _search(task: Task, request: PlanRequest, expired: Callable[[], bool], *, ex
         return OutOfTime()
     if found is Unsolved.INFEASIBLE:
         return Infeasible(why_no_room(validator, most, expired) if exhaustive else [])
-    return _avoid_slower_gpus(validator.finished(found.plan, optimal=found.optimal), validator, task, expired)
+    plan = validator.finished(found.plan, optimal=found.optimal)
+    return _avoid_slower_gpus(plan, found.cost[0], validator.movable, task, expired)
 
 
-def _avoid_slower_gpus(plan: Plan, first: Validator, task: Task, expired: Callable[[], bool]) -> Plan:
-    """Returns a plan that slows fewer pods and costs no more, or else `plan`, which `first` has validated."""
-    movable, tries = first.movable, count()
-    most, preferred = movable.count_in(plan), movable.targets.preferred_names()
+def _avoid_slower_gpus(plan: Plan, most: int, movable: MovablePods, task: Task, expired: Expired) -> Plan:
+    """Returns a plan that slows fewer pods and costs no more, or else `plan`, with its `most` extra moves."""
+    tries, preferred = count(), movable.targets.preferred_names()
 
     def cost(moves: Sequence[PlannedMove]) -> tuple[int, ...]:
         gpus = sum(amount for move in moves for name, amount in move.pod.requests.items() if is_gpu(name))
@@ -61,7 +59,7 @@ def _avoid_slower_gpus(plan: Plan, first: Validator, task: Task, expired: Callab
         if isinstance(validator := task(movable.request, may_slow), Blocker):
             return None
         found = fewest_moves(validator.goal, validator, most, expired, exhaustive=False)
-        if not isinstance(found, Found) or cost(found.plan.moves) > cost(plan.moves):
+        if isinstance(found, Unsolved) or cost(found.plan.moves) > cost(plan.moves):
             return None
         return validator.finished(found.plan, optimal=bool(plan.optimal))
 

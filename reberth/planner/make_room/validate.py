@@ -1,6 +1,6 @@
-"""Holds a plan that is right by the numbers against every other rule, in each state on its way."""
+"""Checks a solver's solution, which fits by room, against every other rule in each state on its way."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace as with_fields
 from itertools import count
 
@@ -15,26 +15,26 @@ from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.result import Plan, PlannedMove
 from reberth.solver.min_moves.order import in_order
 from reberth.solver.min_moves.problem import Goal, MoveRules, PodNeeds, Relocation, RunningPod, Solution
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 _MOST_ORDERS = 300
 
 
 class Validator(MoveRules[Plan]):
-    """The extras move first. `ending` then says whether what they moved for has come about."""
+    """The solver's rules for a Defrag: the extra moves go first, and `ending` checks that the goal is met."""
 
     def __init__(self, movable: MovablePods, goal: Goal) -> None:
         self.movable, self.snapshot, self.goal = movable, movable.snapshot, goal
         self._stuck: dict[str, bool] = {}
 
     def ending(self, plan: Solution, moved: Sequence[PlannedMove]) -> Plan | None:
-        """The steps that follow the extras', and the cleared nodes. In the world the extras have moved."""
+        """Returns the later moves and the cleared nodes, or None. The snapshot has the extra moves made."""
+        names = self.movable.targets.names
+        if self.movable.wanting:
+            node = names[plan.nodes[0]]
+            return None if self.snapshot.misfit(self.movable.wanting[0], node) else Plan([], cleared=(node,))
         cleared = sorted({relocation.pod.node for relocation in plan.moves}.intersection(plan.emptied))
-        return Plan([], cleared=tuple(self.movable.targets.names[node] for node in cleared))
-
-    def newcomers(self, ending: Plan) -> Sequence[PodInfo]:
-        """Bound pods that the end state has beside those of the steps."""
-        return ()
+        return Plan([], cleared=tuple(names[node] for node in cleared))
 
     def pods_on(self, node: int) -> Sequence[RunningPod]:
         return self.movable.pods_on(node)
@@ -57,7 +57,7 @@ class Validator(MoveRules[Plan]):
             return None
         with after_moves(self.snapshot, moved):
             ending = self.ending(plan, moved)
-        if ending is None or self._is_preempted([*moved, *ending.moves], self.newcomers(ending)):
+        if ending is None or self._is_preempted([*moved, *ending.moves], ending.cleared):
             return None
         moves = [
             with_fields(move, sequence=reviewed.moves[positions[move.pod.uid]].sequence)
@@ -66,11 +66,11 @@ class Validator(MoveRules[Plan]):
         return Plan(moves, reviewed.warnings, cleared=ending.cleared)
 
     def finished(self, plan: Plan, *, optimal: bool) -> Plan:
-        """A plan that `validate` gave, with its waves."""
+        """Returns a plan from `validate` with its moves grouped into waves."""
         return with_fields(plan, moves=in_waves(self.snapshot, plan.moves), optimal=optimal)
 
-    def limited(self, steps: int) -> Callable[[], bool]:
-        """The `expired` of a search inside a verdict."""
+    def limited(self, steps: int) -> Expired:
+        """Returns an `expired` that allows so many steps. Running out makes the whole search inconclusive."""
         clock = count()
 
         def expired() -> bool:
@@ -98,12 +98,14 @@ class Validator(MoveRules[Plan]):
         ordered = in_order(self.goal.free, relocations, self.limited(_MOST_ORDERS), check)
         return None if isinstance(ordered, Unsolved) else [moves[relocation] for relocation in ordered]
 
-    def _is_preempted(self, moves: Sequence[PlannedMove], newcomers: Sequence[PodInfo]) -> bool:
+    def _is_preempted(self, moves: Sequence[PlannedMove], cleared: Sequence[str]) -> bool:
+        """True if a replacement would be preempted, once a Defrag's waiting pod has the cleared node."""
         lowest = min((move.replacement.priority for move in moves if move.replacement), default=None)
         preemptors = [] if lowest is None else preemption.contenders(self.snapshot, lowest)
+        arrived = [replace(pod, node=node) for pod, node in zip(self.movable.wanting, cleared, strict=False)]
 
         def preempts(waiting: PodInfo) -> bool:
-            with what_if(self.snapshot, bound=newcomers):
+            with what_if(self.snapshot, bound=arrived):
                 return bool(preemption.ways_to_avoid(self.snapshot, [waiting], moves))
 
         return any(preempts(waiting) and self._is_stuck(waiting) for waiting in preemptors)
@@ -112,14 +114,3 @@ class Validator(MoveRules[Plan]):
         if waiting.uid not in self._stuck:
             self._stuck[waiting.uid] = preemption.is_stuck(self.snapshot, waiting)
         return self._stuck[waiting.uid]
-
-
-class RoomForValidator(Validator):
-    """Validates a plan that makes room for one waiting pod."""
-
-    def ending(self, plan: Solution, moved: Sequence[PlannedMove]) -> Plan | None:
-        node = self.movable.targets.names[plan.nodes[0]]
-        return None if self.snapshot.misfit(self.movable.wanting[0], node) else Plan([], cleared=(node,))
-
-    def newcomers(self, ending: Plan) -> Sequence[PodInfo]:
-        return [replace(self.movable.wanting[0], node=ending.cleared[0])]

@@ -20,10 +20,10 @@ from reberth.solver.result import Unsolved
 
 
 @dataclass(frozen=True)
-class _Receiver:
+class _Target:
     index: int
     supply: Row
-    """Places and usable room: for all the pods, and then for each set of pods with the same allowed nodes."""
+    """Its pod count and usable room: for all pods, then for each set of pods with the same allowed nodes."""
     surroundings: Hashable
 
 
@@ -32,7 +32,7 @@ def receivers(moves: Sequence[PlannedMove]) -> int:
 
 
 def on_fewer_nodes(search: TargetSearch, than: int, work: WorkBudget) -> list[PlannedMove] | None:
-    """The plan with the fewest receiving nodes that was found, if they are fewer than `than`."""
+    """Returns the plan with the fewest receiving nodes that was found, or None if not fewer than `than`."""
     size = len(search.targets.names) + len(search.relations.moves)
     if than <= 1 or not work.spend(5 * size):
         return None
@@ -42,7 +42,7 @@ def on_fewer_nodes(search: TargetSearch, than: int, work: WorkBudget) -> list[Pl
     demand, nodes = _demand_and_supply(search, problem)
     best = None
 
-    def works(chosen: Sequence[_Receiver]) -> bool:
+    def works(chosen: Sequence[_Target]) -> bool:
         nonlocal best, than
         if not chosen or not all(map(ge, _total(chosen), demand)):
             return False
@@ -58,8 +58,8 @@ def on_fewer_nodes(search: TargetSearch, than: int, work: WorkBudget) -> list[Pl
     return best and _tightened(search, problem, nodes, best, work)
 
 
-def _demand_and_supply(search: TargetSearch, problem: Problem) -> tuple[Row, list[_Receiver]]:
-    """What the pods need, and the nodes that can take any. A node comes after those that dominate it."""
+def _demand_and_supply(search: TargetSearch, problem: Problem) -> tuple[Row, list[_Target]]:
+    """Returns the pods' total need, and the nodes that can take any, each after those that dominate it."""
     shapes, rooms = shapes_of(problem), nodes_of(problem.free).rooms
     by_allowed = defaultdict(list)
     for shape in shapes:
@@ -70,9 +70,9 @@ def _demand_and_supply(search: TargetSearch, problem: Problem) -> tuple[Row, lis
         parts.insert(0, (anywhere, demands_of(shapes)[0]))
     demand = tuple(amount for _, part in parts for amount in (part.pods, *part.total))
 
-    relations = search.relations
+    snapshot, targets, relations = search.snapshot, search.targets, search.relations
     ordered = [new for group in relations.groups for p in group if (new := relations.moves[p].replacement)]
-    likeness = NodeLikeness(search.snapshot, search.targets, relations, ordered, ()) if ordered else None
+    likeness = NodeLikeness(snapshot, targets, relations, ordered, ()) if ordered else None
     nodes = []
     for index, room in enumerate(rooms):
         supply: list[int] = []
@@ -81,7 +81,7 @@ def _demand_and_supply(search: TargetSearch, problem: Problem) -> tuple[Row, lis
             supply += (places, *usable) if places else [0] * (1 + len(room))
         if supply[0]:
             surroundings = index if search.preemptors else likeness and likeness.surroundings(index)
-            nodes.append(_Receiver(index, tuple(supply), surroundings))
+            nodes.append(_Target(index, tuple(supply), surroundings))
     nodes.sort(key=lambda node: (_share(node.supply, demand, demand), node.supply), reverse=True)
     return demand, nodes
 
@@ -91,14 +91,14 @@ def _share(supply: Row, lacking: Row, demand: Row) -> int:
     return sum((min(has, lacks) << 32) // total for has, lacks, total in amounts if lacks > 0)
 
 
-def _total(nodes: Sequence[_Receiver]) -> Row:
+def _total(nodes: Sequence[_Target]) -> Row:
     return tuple(map(sum, zip(*(node.supply for node in nodes), strict=True)))
 
 
-def _cover(nodes: Sequence[_Receiver], demand: Row, most: int, work: WorkBudget) -> list[_Receiver]:
-    """A good guess, best node first: each makes up the most of what those before it lack."""
+def _cover(nodes: Sequence[_Target], demand: Row, most: int, work: WorkBudget) -> list[_Target]:
+    """Returns up to `most` nodes, chosen greedily: each supplies the most of what those before it lack."""
     left, lacking = list(nodes), demand
-    chosen: list[_Receiver] = []
+    chosen: list[_Target] = []
     while left and len(chosen) < most and max(lacking) > 0 and work.spend(len(left) // 20):
         shares, best = _share(left[0].supply, lacking, demand), 0
         for position, node in enumerate(left):
@@ -111,8 +111,8 @@ def _cover(nodes: Sequence[_Receiver], demand: Row, most: int, work: WorkBudget)
     return (chosen + left)[:most]
 
 
-def _sets(nodes: Sequence[_Receiver], demand: Row, size: int, work: WorkBudget) -> Iterator[list[_Receiver]]:
-    """Each set of that size which has enough in total, and has with each node those that dominate it."""
+def _sets(nodes: Sequence[_Target], demand: Row, size: int, work: WorkBudget) -> Iterator[list[_Target]]:
+    """Yields each set of `size` nodes that has enough in total and includes all that dominate a member."""
     size = min(size, len(nodes))
     columns = zip(*(node.supply for node in nodes), strict=True)
     if not nodes or not all(sum(sorted(c)[-size:]) >= d for c, d in zip(columns, demand, strict=True)):
@@ -145,10 +145,10 @@ def _sets(nodes: Sequence[_Receiver], demand: Row, size: int, work: WorkBudget) 
 
 
 def _undominated(
-    nodes: Sequence[_Receiver], size: int, work: WorkBudget
-) -> tuple[list[_Receiver], list[set[int]]]:
-    """The nodes that fewer than `size` dominate, and for each the positions of those that do."""
-    kept: list[_Receiver] = []
+    nodes: Sequence[_Target], size: int, work: WorkBudget
+) -> tuple[list[_Target], list[set[int]]]:
+    """Returns the nodes that fewer than `size` dominate, and for each the positions of those that do."""
+    kept: list[_Target] = []
     above: list[set[int]] = []
     peers: dict[Hashable, list[int]] = defaultdict(list)
     for node in nodes:
@@ -164,9 +164,9 @@ def _undominated(
 
 
 def _tightened(
-    search: TargetSearch, problem: Problem, nodes: list[_Receiver], moves: list[PlannedMove], work: WorkBudget
+    search: TargetSearch, problem: Problem, nodes: list[_Target], moves: list[PlannedMove], work: WorkBudget
 ) -> list[PlannedMove]:
-    """The search takes the emptiest nodes. Each gives way here to the fullest that can take its pods."""
+    """Returns the plan with each target swapped for the fullest unused node that can take its pods."""
     names, target = search.targets.names, {move.pod.uid: move.target for move in moves}
     loads = defaultdict(list)
     for pod, move in enumerate(move for move in search.relations.moves if move.replacement):
@@ -189,5 +189,6 @@ def _tightened(
                 chosen[name] = other
                 unused.remove(other)
                 break
-    found = search.to(search.targets.only(node.index for node in chosen.values())).within(work.fresh())
+    fuller = search.to(search.targets.only(node.index for node in chosen.values()))
+    found = fuller.within(WorkBudget(work.expired))  # its own budget: the count's proof does not rest on it
     return found if isinstance(found, list) else moves

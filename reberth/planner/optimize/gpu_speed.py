@@ -16,7 +16,7 @@ from reberth.planner.optimize.fewest_nodes import on_fewer_nodes, receivers
 from reberth.planner.request import MovePolicy
 from reberth.planner.result import Plan, PlannedMove
 from reberth.planner.work_budget import WorkBudget
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 _PODS_IN_A_WARNING = 20
 
@@ -33,9 +33,9 @@ def slowed(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove
 
 
 def avoid_slower_gpus(
-    search: TargetSearch, moves: list[PlannedMove], policy: MovePolicy, expired: Callable[[], bool]
+    search: TargetSearch, moves: list[PlannedMove], policy: MovePolicy, expired: Expired
 ) -> list[PlannedMove]:
-    """For a plan of this attempt. Pods on preferred nodes stay on such; FewestNodes gets no more nodes."""
+    """Returns a plan that slows fewer pods, if any. It keeps the preferred nodes and FewestNodes' count."""
     snapshot, targets, work = search.snapshot, search.targets, WorkBudget(expired)
     if not slowed(snapshot, moves):
         return moves
@@ -74,7 +74,7 @@ def with_fewer_slowed(
     role: Callable[[str], Hashable],
     ruled_out: Iterable[Hashable] = (),
 ) -> Plan:
-    """Tries to spare all the slowed pods at once, then each half of them, higher priorities first."""
+    """Replans to keep all slowed pods off slower GPUs, then each half of them, higher priorities first."""
     may_slow = {move.pod.uid: move.pod.priority for move in slowed(snapshot, best.moves)}
     batches, hopeless = [sorted(may_slow, key=lambda uid: -may_slow[uid])], set(ruled_out)
     while batches:
@@ -91,7 +91,7 @@ def with_fewer_slowed(
 
 
 def slowdowns(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[str]:
-    """Warnings. Pods share one where they can, since a status keeps only so many."""
+    """Returns warnings for the pods that get a slower GPU. Pods share one, as a status keeps only so many."""
     models, groups = snapshot.models, defaultdict(list)
     for move in slowed(snapshot, moves):
         source, target = (models.model_on(n) or "an unknown model" for n in (move.pod.node, move.target))

@@ -1,7 +1,7 @@
-"""Betters a plan that exists: as many pods as can go to preferred nodes, and then the fewest nodes."""
+"""Improves a plan: first the most pods on preferred nodes, and then the fewest receiving nodes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 from reberth.api.nodedrain import Objective
@@ -13,38 +13,35 @@ from reberth.planner.optimize.subset_search import AlikePods, have_room, pooled_
 from reberth.planner.request import MovePolicy
 from reberth.planner.result import PlannedMove
 from reberth.planner.work_budget import WorkBudget
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 
 class Improver:
     """Keeps the best plan that it has seen. Between equals, the first stays."""
 
     def __init__(
-        self, moves: list[PlannedMove], targets: Targets, policy: MovePolicy, expired: Callable[[], bool]
+        self, moves: list[PlannedMove], targets: Targets, policy: MovePolicy, expired: Expired
     ) -> None:
         self.best = moves
         self._preferred = targets.preferred_names()
         self._fewest = policy.objective == Objective.FEWEST_NODES
+        self.has_objective = self._fewest or bool(self._preferred)
         self._may_be_partial = policy.allow_partial
         self._preferred_work, self._fewest_work = WorkBudget(expired), WorkBudget(expired)
 
     @property
-    def has_objective(self) -> bool:
-        return self._fewest or bool(self._preferred)
-
-    @property
     def optimal(self) -> bool | None:
-        """For a plan that moves every pod that can move."""
+        """Whether the best plan is proven optimal, given that it moves all it can. None if nobody asked."""
         if self._fewest:
             return self._preferred_work.complete and self._fewest_work.complete
         return self._may_be_partial or None
 
     def cut_short(self) -> None:
-        """Notes that there are plans which it was not shown."""
+        """Records that some plans were never considered, so that the best is not proven optimal."""
         self._fewest_work.complete = False
 
     def consider(self, search: TargetSearch, moves: list[PlannedMove]) -> None:
-        """Looks through the plans for these steps, of which one is given."""
+        """Searches the plans for the search's moves, starting from `moves`, and keeps any better one."""
         self._offer(moves)
         if not self._preferred:
             if self._fewest:
@@ -61,7 +58,7 @@ class Improver:
             self._offer(on_fewer_nodes(confined, receivers(self.best), self._fewest_work))
 
     def _confinements(self, search: TargetSearch, work: WorkBudget, *, beyond: int) -> Iterator[TargetSearch]:
-        """The ways to keep to preferred nodes as many pods as the best plan has there, and `beyond` more.
+        """Yields searches that confine to preferred nodes as many pods as the best plan does, plus `beyond`.
 
         Room on those nodes rules most out. One that would beat the best plan is also planned in full.
         """
@@ -98,7 +95,7 @@ class Improver:
         yield from map(confining, chosen)
 
     def _near(self, targets: Targets) -> Targets:
-        """The preferred nodes and those of the best plan. They are usually enough, and far fewer."""
+        """Returns only the preferred nodes and the best plan's. They are usually enough, and far fewer."""
         names = self._preferred.union(move.target for move in self.best if move.target)
         return targets.only(index for index, name in enumerate(targets.names) if name in names)
 

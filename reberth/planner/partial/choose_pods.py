@@ -1,4 +1,4 @@
-"""When not every pod can leave: the most at the highest priority, then the most at the next, and so on.
+"""Chooses the pods of a partial drain: the most at the highest priority, then at the next, and so on.
 
 A pod may be able to move only if another does, so a set can have a plan though a part of it has none.
 Sets are therefore ruled out by room alone, and each that is left is planned in full.
@@ -20,39 +20,34 @@ from reberth.planner.partial.subset_review import SubsetReviewer
 from reberth.planner.result import PlannedMove
 from reberth.planner.work_budget import WorkBudget
 from reberth.solver.packing import Problem, Row, Shape, nodes_of
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 _Choice = tuple[TargetSearch, list[PlannedMove]]
-"""Some of the steps: as a question, and with their targets."""
+"""A subset of the moves: the search for it, and the moves with their targets."""
 
 
 class PodChooser:
-    def __init__(self, whole: TargetSearch, reviewer: SubsetReviewer, expired: Callable[[], bool]) -> None:
+    def __init__(self, whole: TargetSearch, reviewer: SubsetReviewer, expired: Expired) -> None:
         self._moves = whole.relations.moves
         replacements = [move.replacement for move in self._moves if move.replacement]
         self._whole = whole.to(whole.targets.with_room_for(replacements))
         self._reviewer, self._expired = reviewer, expired
         self._plain = set(whole.relations.plain)
-        self._certain = [
-            p for p, move in enumerate(self._moves) if not move.replacement and self._independent(p)
-        ]
+        self._certain = [p for p, m in enumerate(self._moves) if not m.replacement and self._independent(p)]
         self._wanting = {p: i for i, p in enumerate(p for p, s in enumerate(self._moves) if s.replacement)}
         self._priorities = sorted({move.pod.priority for move in self._moves}, reverse=True)
+        self._to_beat: Row = ()
 
     def largest(self, work: WorkBudget) -> _Choice:
-        """The greedy try runs whatever the time."""
+        """Returns the best subset found. The first, greedy one is worked out even if time has run out."""
         best = self._greedy()
-        to_beat = self._score(best[1])
-
-        def is_better(score: Row) -> bool:
-            return score > to_beat
-
-        for best in self._plans(is_better, work):
-            to_beat = self._score(best[1])
+        self._to_beat = self._score(best[1])
+        for best in self._plans(lambda score: score > self._to_beat, work):
+            self._to_beat = self._score(best[1])
         return best
 
     def as_large(self, moves: Sequence[PlannedMove], work: WorkBudget) -> Iterator[_Choice]:
-        """Other sets with as many pods at each priority."""
+        """Yields the other subsets that have a plan, and as many pods at each priority as `moves`."""
         score, known = self._score(moves), {move.pod.uid for move in moves}
         for search, found in self._plans(lambda other: other >= score, work):
             if self._score(found) == score and {move.pod.uid for move in found} != known:
@@ -63,7 +58,7 @@ class PodChooser:
         return tuple(counts[priority] for priority in self._priorities)
 
     def _independent(self, position: int) -> bool:
-        """Whether it makes no difference to the others that this pod leaves, room apart."""
+        """True if this pod's leaving makes no difference to the other pods, room aside."""
         move = self._moves[position]
         if move.replacement is None and move.pod.terminating:
             return True
@@ -89,18 +84,16 @@ class PodChooser:
             found = in_sequences(search.snapshot, search.relations, order)
             ways = preemption.ways_to_avoid(search.snapshot, search.preemptors, found)
             blocked = {(blocker.namespace, blocker.pod) for blocker in reviewed.blockers}
-            at_fault = [
-                move
-                for move in taken
-                if (move.pod.namespace, move.pod.name) in blocked
-                or (move.replacement and any(move.replacement.uid in way for way in ways))
-            ]
-            if not at_fault:
+            for move in reversed(taken):
+                preempted = move.replacement and any(move.replacement.uid in way for way in ways)
+                if preempted or (move.pod.namespace, move.pod.name) in blocked:
+                    moves = [other for other in moves if other is not move]
+                    break
+            else:
                 return search, found
-            moves = [move for move in moves if move is not at_fault[-1]]
 
     def _place(self, moves: Sequence[PlannedMove]) -> dict[str, str]:
-        """By the old pod's UID, in the order of the moves, a node for each pod that finds one in its turn."""
+        """Returns, in move order and by the old pod's UID, a node for each pod that best fit can place."""
         snapshot, targets = self._whole.snapshot, self._whole.targets
         best_first = BestFirst([move.replacement for move in moves if move.replacement], targets)
         leaving = [move.pod for move in self._moves if move.pod.terminating and not move.replacement]
@@ -141,7 +134,7 @@ class PodChooser:
         return have_room(problem, [self._wanting[p] for p in chosen if p in self._wanting], work)
 
     def _groups(self, problem: Problem, room: Row, work: WorkBudget) -> tuple[list[AlikePods], list[int]]:
-        """Also the priority of each tier."""
+        """Returns the undecided pods in groups of like ones, and the priority of each tier."""
         nothing = (0,) * len(room)
         needs = defaultdict(lambda: nothing, {p: problem.needs[pod] for p, pod in self._wanting.items()})
         allowed = dict(zip(self._wanting, problem.allowed or (), strict=True))

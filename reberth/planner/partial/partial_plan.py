@@ -1,6 +1,5 @@
 """Makes a partial plan: which pods go, where to, and why each of the others stays."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from reberth.placement.rules.volumes.claims import Claims
@@ -14,6 +13,7 @@ from reberth.planner.partial.subset_review import SubsetReviewer
 from reberth.planner.request import MovePolicy
 from reberth.planner.result import Plan
 from reberth.planner.work_budget import WorkBudget
+from reberth.solver.result import Expired
 
 
 def plan_partial(
@@ -21,9 +21,9 @@ def plan_partial(
     healthy: Targets | None,
     reviewer: SubsetReviewer,
     policy: MovePolicy,
-    expired: Callable[[], bool],
+    expired: Expired,
 ) -> Plan:
-    """`healthy` are the targets without the nodes in quarantine, which are used only to move more pods."""
+    """Returns the best partial plan. It keeps to the `healthy` targets unless others move more pods."""
     chooser, work = PodChooser(whole, reviewer, expired), WorkBudget(expired)
     search, moves = chooser.largest(work)
     if healthy and isinstance(safer := search.to(healthy).within(WorkBudget(expired)), list):

@@ -1,6 +1,6 @@
-"""What budgets, Jobs and ordered sets say to a part of a drain.
+"""Reviews subsets of a drain's moves against PodDisruptionBudgets, Jobs, quotas and ordered StatefulSets.
 
-Some pods they block whatever else moves. Others they *ration*: a Job may spare two of its five pods.
+These block some pods whatever else moves. Others they *limit*: a Job may allow two of its five pods to go.
 """
 
 from collections import defaultdict
@@ -17,17 +17,17 @@ from reberth.planner.result import PlannedMove, blocker
 
 class SubsetReviewer:
     def __init__(self, whole: Review, snapshot: Snapshot, request: PlanRequest) -> None:
-        """Copies the world, which must still be as it was for the review of the whole."""
+        """Sorts out the pods that are blocked even alone. The snapshot must still be as `whole` saw it."""
         self._snapshot, self._request = Snapshot(snapshot.ledger, snapshot.objects), request
         self.cost = 50 + len(snapshot.ledger.pods) // 20
-        """The effort that one review takes."""
+        """The units of a work budget that one review takes."""
         found = defaultdict(list)
         for one in whole.blockers:
             found[one.namespace, one.pod].append(one)
         self.blockers: list[Blocker] = []
-        """One for each pod that cannot leave even alone."""
+        """A blocker for each pod that cannot leave even alone."""
         self.moves: list[PlannedMove] = []
-        """The others."""
+        """The moves of all other pods."""
         self._objections: dict[str, Blocker] = {}
         passes: dict[Hashable, bool] = {(): True}
         for move in whole.moves:
@@ -50,7 +50,7 @@ class SubsetReviewer:
         return move.pod.owner in self._owners
 
     def limit_key(self, move: PlannedMove) -> Hashable:
-        """Steps with the same ration look the same to a review."""
+        """Returns a key that is equal for moves which a review treats alike. None if there is no limit."""
         if not self.is_limited(move):
             return None
         pod = move.pod
@@ -60,7 +60,7 @@ class SubsetReviewer:
     def within_limits(
         self, moves: Sequence[PlannedMove], beside: Sequence[PlannedMove] = ()
     ) -> list[PlannedMove]:
-        """Those that pass when they are taken in turn, after the steps `beside`."""
+        """Returns the moves that pass review when added one at a time to the moves `beside`."""
         taken = [move for move in beside if self.is_limited(move)]
         spent: set[Hashable] = set()
         passed = []
@@ -74,6 +74,6 @@ class SubsetReviewer:
         return passed
 
     def objection(self, move: PlannedMove) -> Blocker:
-        """Why a rationed pod stays."""
+        """Returns the blocker of a pod that stays because its limit is used up."""
         message = "cannot leave with the others, as its Job or budget can spare no more. Drain again later."
         return self._objections.get(move.pod.uid) or blocker(move.pod, Reason.DISRUPTION_BUDGET, message)

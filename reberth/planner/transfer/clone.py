@@ -1,4 +1,4 @@
-"""The Job that is created in the target: the original without its old life, in the target's context."""
+"""Builds the clone of a Job: a copy without the original's identity, adapted to the target cluster."""
 
 import copy
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 
 
 def clone_of(job: Json, source: str, context: Context) -> Json:
-    """Suspended, and with no name yet. `source` is the member that has the Job."""
+    """Returns the clone, suspended and with no name yet. `source` is the member cluster that has the Job."""
     old, spec = job["metadata"], copy.deepcopy(job["spec"])
     for field in ("selector", "manualSelector", "ttlSecondsAfterFinished"):
         spec.pop(field, None)
@@ -49,7 +49,7 @@ def clone_of(job: Json, source: str, context: Context) -> Json:
 
 
 def names_job_among_others(clone: Json, name: str) -> bool:
-    """Whether a rule still selects the original by name. No selector says "these Jobs, or the clone"."""
+    """True if a selector lists the original's name among others, and so cannot be made to mean the clone."""
     return any(
         need["key"] in _NAME_LABELS and need["operator"] == "In" and name in need["values"]
         for selector in _pod_selectors(clone["spec"]["template"]["spec"])
@@ -58,7 +58,7 @@ def names_job_among_others(clone: Json, name: str) -> bool:
 
 
 def bar_from(clone: Json, bar: Requirement) -> None:
-    """Adds the requirement to every alternative of its pods' node affinity."""
+    """Adds the requirement to every term of the required node affinity of the clone's pods."""
     affinity = clone["spec"]["template"]["spec"].setdefault("affinity", {}).setdefault("nodeAffinity", {})
     need = {"key": bar.key, "operator": bar.operator, "values": list(bar.values)}
     if _REQUIRED not in affinity:
@@ -101,7 +101,7 @@ def _pod_selectors(spec: Json) -> Iterator[Json]:
 
 
 def _repoint(selector: Json, own: dict[str, str], uid: str) -> bool:
-    """Makes what meant the original's pods mean the clone's, whatever its name. False if nothing did."""
+    """Rewrites a selector of the original's pods to select the clone's. False if it needed no change."""
     operators = set()
     for key, value in own.items():
         if dig(selector, "matchLabels", key) == value:

@@ -1,7 +1,7 @@
-"""Whether all of a Job's parallel pods would get a node in another cluster, and if not, why."""
+"""Decides whether all of a Job's parallel pods would get a node in another cluster, and if not, why."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from reberth.api.member_cluster import NodeShape
@@ -15,7 +15,7 @@ from reberth.planner.assignment.explain import explain
 from reberth.planner.result import OutOfTime
 from reberth.planner.transfer.placement import JobPlacement, PodPlacer
 from reberth.planner.transfer.scale_up import node_of, nodes_left
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 _OUTSIDE_A_DRAIN = (
     (r"which \S+/\S+ has", "which another pod has"),  # the reader may have no right to that pod's name
@@ -27,13 +27,13 @@ _OUTSIDE_A_DRAIN = (
 @dataclass(frozen=True)
 class Fit:
     nodes: Sequence[NodeInfo]
-    """One for each pod."""
+    """The node of each pod."""
     new_nodes: int
-    """Beyond those that the cluster's own waiting pods, and the transfers in flight, call for."""
+    """How many nodes must be added, beyond those for the cluster's waiting pods and transfers in flight."""
 
 
 def too_few_gpus(pod: PodInfo, count: int, ledger: Ledger, shapes: Sequence[NodeShape]) -> Blocker | None:
-    """A quick bound, by free GPUs alone. The message reads on from "would not start there: "."""
+    """Returns a blocker if free GPUs alone rule the pods out. It is worded like those of `fit`."""
     for resource in filter(is_gpu, pod.requests):
         needed = pod.requests[resource]
         rooms = [(max(slot.free.get(resource, 0), 0), 1) for slot in ledger.slots.values()]
@@ -53,13 +53,13 @@ def too_few_gpus(pod: PodInfo, count: int, ledger: Ledger, shapes: Sequence[Node
 
 
 def still_to_come(expected: Sequence[PodInfo], created: Collection[PodInfo]) -> list[PodInfo]:
-    """Of one transfer's pods, those that have no node: as they are if they exist, or else as expected."""
+    """Returns a transfer's pods that have no node: the real ones that exist, and the rest as expected."""
     live = [pod for pod in created if pod.phase != "Failed" and not pod.terminating]
     return [pod for pod in live if not (pod.node or pod.nominated)] + list(expected[len(live) :])
 
 
 def queue_of(ledger: Ledger) -> list[PodInfo]:
-    """The waiting pods that a scheduler is trying to place, in its order."""
+    """Returns the waiting pods that a scheduler is trying to place, in its order."""
     pods = (pod for pod in ledger.waiting.values() if not (pod.gates or pod.terminating or pod.nominated))
     return sorted(pods, key=lambda pod: (-pod.priority, pod.created, pod.key))
 
@@ -69,11 +69,11 @@ def fit(
     pods: Sequence[PodInfo],
     expected: Sequence[PodInfo],
     shapes: Sequence[NodeShape],
-    expired: Callable[[], bool],
+    expired: Expired,
 ) -> Fit | Blocker | OutOfTime:
-    """`expected` are the pods of transfers in flight that have no node. Uses the world up.
+    """Returns a node for each pod, or a blocker that reads on from "would not start there: ".
 
-    A blocker's message reads on from "would not start there: ".
+    `expected` are the pods of transfers in flight that have no node. It modifies the snapshot.
     """
     # 1. The cluster's own pods go first. One of lower priority gets the room that is there now, and no more.
     placer, theirs = PodPlacer(snapshot, shapes, expired), {pod.uid for pod in expected}
@@ -104,17 +104,11 @@ def fit(
     if expired():
         return OutOfTime()
     why = _why_not(placer, over, len(pods))
-    ahead = (
-        (_count_bound(snapshot, queue), "that wait there"),
-        (_count_bound(snapshot, expected), "of transfers in flight"),
-    )
-    if counted := " and ".join(f"{number} {which}" for number, which in ahead if number):
+    known, ahead = snapshot.ledger.pods, {"that wait there": queue, "of transfers in flight": expected}
+    bound = {which: sum(bool(known.get(p.uid, p).node) for p in some) for which, some in ahead.items()}
+    if counted := " and ".join(f"{number} {which}" for which, number in bound.items() if number):
         why.message += f" Pods that come first: {counted}."
     return why
-
-
-def _count_bound(snapshot: Snapshot, pods: Iterable[PodInfo]) -> int:
-    return sum(bool(snapshot.ledger.pods.get(pod.uid, pod).node) for pod in pods)
 
 
 def _why_not(placer: PodPlacer, over: Sequence[PodInfo], count: int) -> Blocker:

@@ -1,4 +1,4 @@
-"""What state a Job is in, and whether it may be sent elsewhere."""
+"""Reads a Job's state, and decides whether it may be sent to another cluster."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ _OWN_CONTROLLER = "kubernetes.io/job-controller"
 
 
 def condition(job: Json, kind: str) -> Json | None:
-    """If it holds."""
+    """Returns the Job's condition of this type, if its status is True."""
     conditions = dig(job, "status", "conditions", default=())
     return next((found for found in conditions if (found["type"], found["status"]) == (kind, "True")), None)
 
@@ -28,7 +28,7 @@ def is_suspended(job: Json) -> bool:
 
 
 def counts_a_start(job: Json) -> bool:
-    """By its status, which remembers pods that are gone, but lags behind those that are there."""
+    """True if the status counts a started pod. It remembers deleted pods, but lags behind new ones."""
     status = job.get("status") or {}
     uncounted = status.get("uncountedTerminatedPods") or {}
     return any(map(status.get, ("ready", "succeeded", "failed"))) or any(uncounted.values())
@@ -45,18 +45,18 @@ def gpus_per_pod(job: Json) -> int:
 
 
 def waiting_since(job: Json) -> str:
-    """A Job that is resumed begins to wait again."""
+    """Returns the time at which the Job began to wait: its latest start or resume, or else its creation."""
     return str(dig(job, "status", "startTime") or job["metadata"]["creationTimestamp"])
 
 
 def is_waiting(job: Json, pods: Iterable[PodInfo]) -> bool:
-    """Whether it wants to run, and nothing of it ever had a node. `pods` are its own."""
+    """True if the Job wants to run, and none of its pods has ever had a node. `pods` are its own."""
     stopped = is_suspended(job) or ending(job) or "deletionTimestamp" in job["metadata"]
     return not (stopped or counts_a_start(job) or any(pod.node for pod in pods)) and parallel_pods(job) > 0
 
 
 def why_it_stays(job: Json, pods: Iterable[PodInfo]) -> Blocker | None:
-    """`pods` are its own. The message is a whole sentence."""
+    """Returns why the Job may not be sent, as a whole sentence, or None if it may. `pods` are its own."""
     meta, template, pods = job["metadata"], dig(job, "spec", "template", "metadata"), list(pods)
     keys = [key for m in (meta, template) for part in ("labels", "annotations") for key in dig(m, part) or ()]
     manager, owner = dig(job, "spec", "managedBy", default=_OWN_CONTROLLER), controller_of(job)

@@ -1,4 +1,4 @@
-"""What models of GPU mean to a transfer: those to keep off, and the cost and speed of the others."""
+"""Works out, for a transfer, which GPU models to keep off, and the cost and speed of the others."""
 
 from collections.abc import Mapping, Sequence
 
@@ -18,7 +18,7 @@ from reberth.planner.transfer.scale_up import node_of
 def profile_and_bar(
     pod: PodInfo, profiles: Sequence[Json], target: Ledger, shapes: Sequence[NodeShape]
 ) -> tuple[Profile | None, Requirement | None]:
-    """For a pod of the original. The bar covers the models that the target has, and those that it can add."""
+    """Returns the pod's GpuProfile, and a requirement that keeps it off the target's unusable GPU models."""
     if not profiles:
         return None, None
     samples = Ledger(model_label=target.model_label)
@@ -30,7 +30,7 @@ def profile_and_bar(
 
 
 def cost_of(gpus_per_pod: int, models: Sequence[str], costs: Mapping[str, float]) -> float | None:
-    """`models` has one for each pod. Costs name them as GpuProfiles do: the longest name that fits wins."""
+    """Returns the cost of one pod on each of `models`, or None if one has no cost. The longest name wins."""
     total = 0.0
     for model in models if gpus_per_pod else ():
         naming = [name for name in sorted(costs) if names_model(name, model or "unknown")]

@@ -1,7 +1,7 @@
-"""Asks the planner for nodes for pods that have none yet, with as few new nodes as it readily finds."""
+"""Places pods that have no node yet in another cluster, adding as few nodes as it readily can."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove
 from reberth.planner.transfer.scale_up import Counts, ScaleUp
 from reberth.planner.work_budget import WorkBudget
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 _NO_DRAIN = PlanRequest()
 
@@ -27,18 +27,18 @@ _NO_DRAIN = PlanRequest()
 @dataclass(frozen=True)
 class JobPlacement:
     nodes: dict[str, NodeInfo]
-    """By the pod's UID."""
+    """The node of each pod, by its UID."""
     offered: int
-    """The new nodes that were there for it."""
+    """How many new nodes the search was given. `used` counts those that got a pod."""
     used: Counts
 
 
 class PodPlacer:
-    def __init__(self, snapshot: Snapshot, shapes: Sequence[NodeShape], expired: Callable[[], bool]) -> None:
+    def __init__(self, snapshot: Snapshot, shapes: Sequence[NodeShape], expired: Expired) -> None:
         self.snapshot, self.scale_up, self._expired = snapshot, ScaleUp(snapshot, shapes), expired
 
     def search(self, pods: Iterable[PodInfo]) -> TargetSearch:
-        """Each pod is planned as the replacement of one that is nowhere."""
+        """Returns a search that places the pods, each as the replacement of a pod that does not exist."""
         moves = [PlannedMove(replace(pod, uid=f"before:{pod.uid}"), Action.MOVE, pod) for pod in pods]
         return TargetSearch(self.snapshot, Targets(self.snapshot, _NO_DRAIN), Relations(self.snapshot, moves))
 
@@ -65,7 +65,7 @@ class PodPlacer:
         return left
 
     def one_by_one_scaling_up(self, pods: Sequence[PodInfo]) -> list[PodInfo]:
-        """The same, with new nodes for those that the present ones do not take."""
+        """Does as `one_by_one`, and adds nodes for the pods that the present ones do not take."""
         left = self.one_by_one(pods)
         if added := self.scale_up.add(self.scale_up.most_for(left)):
             left = self.one_by_one(left)
@@ -73,7 +73,7 @@ class PodPlacer:
         return left
 
     def together(self, pods: Sequence[PodInfo]) -> JobPlacement | Unsolved:
-        """None if they do not all fit. The world is left as it was."""
+        """Searches for nodes for all of the pods, adding nodes if it must. The snapshot is left as it was."""
         found = self._with(pods, {})
         if found is not Unsolved.INFEASIBLE or not (most := self.scale_up.most_for(pods)):
             return found
@@ -85,7 +85,7 @@ class PodPlacer:
         return Unsolved.INFEASIBLE
 
     def _fewer(self, pods: Sequence[PodInfo], counts: dict[int, int], first: JobPlacement) -> JobPlacement:
-        """Does without as many of each shape as it can, the smallest shape first."""
+        """Returns a placement with as few new nodes of each shape as it finds, the smallest shape first."""
         work = WorkBudget(self._expired)
         found = [first, self._with(pods, first.used, work)]
         for shape in reversed(counts):

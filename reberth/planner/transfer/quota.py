@@ -1,4 +1,4 @@
-"""Whether ResourceQuotas have room for all of a clone's parallel pods. A dry run answers for one."""
+"""Checks that ResourceQuotas have room for all of a clone's parallel pods. A dry run checks only one."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,9 +15,9 @@ _STORAGE = "requests.storage"
 def over_quota(
     pods: Sequence[PodInfo], spec: Json, quotas: Iterable[Json], unborn: Sequence[PodInfo]
 ) -> Blocker | None:
-    """`spec` is that of each pod. `unborn` are those of transfers in flight that no quota counts yet.
+    """Returns a blocker if a ResourceQuota lacks room for the pods, each of which has this `spec`.
 
-    Their scopes are not known, so they count against every quota.
+    `unborn` are pods of transfers in flight. Their scopes are not known, so they count against every quota.
     """
     usage = usage_of(pods[0].requests, spec) | _claims_usage(spec)
     promised = Counter[str]()
@@ -40,7 +40,7 @@ def over_quota(
 
 
 def _claims_usage(spec: Json) -> dict[str, int]:
-    """Each pod gets a claim for each generic ephemeral volume."""
+    """Returns the quota usage of the PersistentVolumeClaims of one pod's generic ephemeral volumes."""
     usage = Counter[str]()
     for volume in spec.get("volumes") or ():
         if claim := dig(volume, "ephemeral", "volumeClaimTemplate", "spec"):

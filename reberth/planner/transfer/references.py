@@ -1,4 +1,4 @@
-"""The objects of its namespace without which a pod does not start."""
+"""Lists the objects that a pod needs in its namespace in order to start."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ _IN_CONTAINERS = {
 
 
 def references(spec: Json) -> list[tuple[str, str]]:
-    """Kinds and names. The service account `default` comes with the namespace."""
+    """Returns the kind and name of each, except the ServiceAccount `default`, which every namespace has."""
     found = {(kind, name) for kind, name in _named(spec) if name}
     return sorted(found - {("ServiceAccount", "default")})
 

@@ -1,4 +1,4 @@
-"""The nodes that an autoscaler can still add, tried out in a world."""
+"""Simulates, in a snapshot, the nodes that a cluster autoscaler can still add."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ _HOSTNAME = "kubernetes.io/hostname"
 _POD_SLOTS = 110  # the kubelet's default
 
 Counts = Mapping[int, int]
-"""Nodes, by the position of their shape."""
+"""A number of nodes for each shape, by the shape's position."""
 
 
 def node_of(shape: NodeShape) -> NodeInfo:
@@ -38,11 +38,11 @@ class ScaleUp:
         self._nodes = [node_of(shape) for shape in shapes]
         self._serial = count(1)
         self.added: dict[str, int] = {}
-        """The position of the shape of each node that is in the world only on trial, by its name."""
+        """The position of the shape of each simulated node, by the node's name."""
         self._undo: dict[str, Undo] = {}
 
     def most_for(self, pods: Sequence[PodInfo], *, useless_too: bool = False) -> dict[int, int]:
-        """As many of each shape as these pods could use, and as can be had together. Largest shapes first."""
+        """Returns how many nodes of each shape the pods could use, within `maxNodes`, largest first."""
         snapshot, shapes = self._snapshot, self._shapes
         left = [nodes_left(shape, snapshot.ledger) for shape in shapes]
         sorts = [(snapshot.shape(pod), frozenset(pod.requests.items())) for pod in pods] if any(left) else []
@@ -69,13 +69,12 @@ class ScaleUp:
             for _ in range(number):
                 names.append(name := f"new node {next(self._serial)}")
                 self.added[name] = shape
-                self._undo[name] = self._snapshot.put_node(
-                    replace(node, name=name, labels={**node.labels, _HOSTNAME: name})
-                )
+                labels = {**node.labels, _HOSTNAME: name}
+                self._undo[name] = self._snapshot.put_node(replace(node, name=name, labels=labels))
         return names
 
     def drop_empty(self, names: Iterable[str]) -> None:
-        """An empty node would count in every spread, though nobody would add it."""
+        """Removes the named simulated nodes that got no pod, as they would count in every topology spread."""
         for name in names:
             if not self._snapshot.ledger.pods_on(name):
                 del self.added[name]

@@ -1,4 +1,4 @@
-"""What keeps a clone's pods from starting on any node, or keeps Reberth from knowing whether they would.
+"""Finds what keeps a clone's pods from starting on any node, or Reberth from knowing whether they would.
 
 Each message reads on from "would not start there: " or, for `NotModelled`, "might not start there: ".
 """
@@ -13,7 +13,7 @@ from reberth.placement.snapshot import Snapshot
 NOT_MODELLED = "NotModelled"
 INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 MOST_PODS = 1000
-"""The greedy tries are not cut short, and some take quadratic time."""
+"""The most parallel pods to plan for: greedy searches are not cut short, and some take quadratic time."""
 
 
 def not_modelled(what: str) -> Blocker:
@@ -21,7 +21,7 @@ def not_modelled(what: str) -> Blocker:
 
 
 def spec_blocker(pod: PodInfo) -> Blocker | None:
-    """For a template, and again for what admission makes of it."""
+    """Returns a blocker if the pod's spec cannot be planned for. It is asked before and after admission."""
     if pod.node:
         message = f"its pods name the node {pod.node}. Use a node selector in place of nodeName."
         return Blocker(reason="NamesANode", message=message)

@@ -1,4 +1,4 @@
-"""What is known of the cluster before any move. Each fact is worked out when first wanted, and kept."""
+"""Answers the search's questions about the cluster before any move. Answers are worked out once."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -26,16 +26,8 @@ class ClusterIndex(Generic[T]):
         self._evictions: dict[tuple[Row, int, bool], int] = {}
         self._freeing: dict[int, dict[int, int]] = {}
 
-    def lacks_room_in_all(self) -> bool:
-        """No move makes more room than it takes."""
-        amounts = zip(*(arrival.size for arrival in self.goal.arrivals), strict=True)
-        return any(
-            sum(needed) > sum([room[resource] for room in self.free if room[resource] > 0])
-            for resource, needed in enumerate(amounts)
-        )
-
     def pods_on(self, node: int) -> Sequence[RunningPod]:
-        """Smallest first, without those that have turned out not to be movable."""
+        """Returns the node's pods, smallest first, without those that have turned out not to be movable."""
         if node not in self._pods:
             self._pods[node] = sorted(self.rules.pods_on(node))
         return self._pods[node]
@@ -48,7 +40,7 @@ class ClusterIndex(Generic[T]):
         return self._needs[pod.key]
 
     def with_room(self, need: Row) -> Sequence[int]:
-        """The nodes that have this much free, best fit first."""
+        """Returns the nodes that have this much free, best fit first."""
         if need not in self._with_room:
             free = self.free
             start = bisect_left(self._tightest, need[0], key=lambda node: free[node][0]) if need[0] else 0
@@ -56,7 +48,7 @@ class ClusterIndex(Generic[T]):
         return self._with_room[need]
 
     def evictions(self, need: Row, node: int, *, only_smaller: bool) -> int:
-        """No fewer pods must leave the node before it has this much free."""
+        """Returns a lower bound on the pods that must leave the node before it has this much free."""
         key = need, node, only_smaller
         if key not in self._evictions:
             sizes = [pod.size for pod in self.pods_on(node) if not only_smaller or pod.size < need]
@@ -64,9 +56,9 @@ class ClusterIndex(Generic[T]):
         return self._evictions[key]
 
     def cost_of_freeing(self, gpus: int) -> dict[int, int]:
-        """What it takes before any node has so many GPUs free, when none has now: moves, and their GPUs.
+        """Returns the ways to get `gpus` GPUs free on one node, as GPUs to move by number of moves.
 
-        Until then no pod of that size can move, so it is smaller pods that have to leave that node.
+        No node has that many now. So no pod of that size can move yet, and only smaller pods can leave.
         """
         if gpus not in self._freeing:
             found = self._freeing[gpus] = {}

@@ -1,4 +1,4 @@
-"""One depth-first search for a plan of at most so many moves.
+"""Searches depth first for a plan with a bounded number of moves.
 
 It works back from the goal: give a pod a node; while that node is over capacity, choose a pod to leave it;
 give those a node in turn. When all have one but no order works, or a rule objects, one more pod leaves.
@@ -13,45 +13,35 @@ from itertools import count, islice
 from typing import Generic
 
 from reberth.solver.min_moves.cluster_index import ClusterIndex
-from reberth.solver.min_moves.draft import Cost, Draft, PendingPod
+from reberth.solver.min_moves.draft import Draft, PendingPod
 from reberth.solver.min_moves.order import in_order
-from reberth.solver.min_moves.problem import Relocation, RunningPod, Solution, T
+from reberth.solver.min_moves.problem import Cost, Found, Relocation, RunningPod, Solution, T
 from reberth.solver.min_moves.rows import fewest_covering, fits
 from reberth.solver.packing import Packed, Problem, pack
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 Branches = Iterator["Branches"]
-"""Each is searched to its end before the next is asked for, and the draft is changed meanwhile."""
+"""A lazy search tree. Each branch is searched to its end, with the draft changed, before the next."""
 
 _BRANCH_WORK, _VALIDATION_WORK = 10, 100
-"""Work, of which one unit is a look at one node."""
+"""Costs in units of work. One unit is the cost of checking one node."""
 _WORK_BETWEEN_CHECKS = 500
 _PACKING_STEPS = 10
-
-
-@dataclass
-class Best(Generic[T]):
-    plan: T
-    cost: Cost
 
 
 @dataclass(frozen=True)
 class SearchLimits:
     least: int
-    """Plans of fewer moves have been looked for already."""
+    """The fewest moves of interest: plans with fewer have been searched for already."""
     most: int
     work: int
     width: int | None = None
-    """Makes it a quick search: a pod tries so many nodes, likely ones, and displaces only smaller pods."""
+    """If set, a pod tries only so many nodes, all `likely` ones, and displaces only smaller pods."""
 
 
 class DepthFirstSearch(Generic[T]):
     def __init__(
-        self,
-        cluster: ClusterIndex[T],
-        limits: SearchLimits,
-        best: Best[T] | None,
-        expired: Callable[[], bool],
+        self, cluster: ClusterIndex[T], limits: SearchLimits, best: Found[T] | None, expired: Expired
     ) -> None:
         self._cluster, self._rules, self._limits, self._expired = cluster, cluster.rules, limits, expired
         self._draft = Draft(cluster)
@@ -60,12 +50,12 @@ class DepthFirstSearch(Generic[T]):
         self._work = self._checked_at = 0
         self._stopped = False
         self._rejections = 0
-        """While this stands still, numbers alone decide, and what is equal in numbers need not be tried."""
+        """Counts the rules' refusals. A branch with none rules out the branches that equal it in numbers."""
         self._staying: set[RunningPod] = set()
         self._tried: dict[Hashable, set[int]] = defaultdict(set)
 
     def run(self) -> bool:
-        """Whether it came to its end. A drain can have more pods than Python's stack has frames."""
+        """Searches, and returns True if it finished. A drain's pods can outnumber Python's stack frames."""
         stack = [self._empty(0)]
         while stack and not self._spent(_BRANCH_WORK):
             if (branch := next(stack[-1], None)) is None:
@@ -112,7 +102,7 @@ class DepthFirstSearch(Generic[T]):
             draft.emptied.remove(node)
 
     def _place(self) -> Branches:
-        """No node is over capacity. Gives the next pod a node."""
+        """Tries each node for the next unplaced pod. No node is over capacity when it is called."""
         draft = self._draft
         if not self._may_improve():
             return
@@ -142,7 +132,7 @@ class DepthFirstSearch(Generic[T]):
         tried.difference_update(ruled_out)
 
     def _hardest(self) -> int:
-        """The position of the largest pod that has room nowhere, or else of the largest."""
+        """Returns the position of the largest unplaced pod that has room nowhere, or else of the largest."""
         unplaced = self._draft.unplaced
         kinds = {pending.needs: position for position, pending in enumerate(unplaced)}
         self._spent(len(kinds) + len(unplaced) // 10)
@@ -155,11 +145,9 @@ class DepthFirstSearch(Generic[T]):
         return lambda node: node != source and node not in emptied and (nodes is None or node in nodes)
 
     def _with_room(self, pending: PendingPod, most: int | None) -> list[int]:
-        """Best fit first."""
+        """Returns up to `most` nodes that have room for the pod in the draft, best fit first."""
         draft, need, is_open = self._draft, pending.needs.size, self._open_to(pending)
-        untouched = (
-            node for node in self._cluster.with_room(need) if node not in draft.changed and is_open(node)
-        )
+        untouched = (n for n in self._cluster.with_room(need) if n not in draft.changed and is_open(n))
         nodes = [node for node, room in draft.changed.items() if fits(need, room) and is_open(node)]
         nodes += islice(untouched, most)
         self._spent((len(nodes) + len(draft.changed)) // 4)
@@ -173,7 +161,7 @@ class DepthFirstSearch(Generic[T]):
             yield from islice(self._clearable(position), None if is_first else width)
 
     def _clearable(self, position: int) -> Iterator[int]:
-        """The nodes that could have room if pods left them."""
+        """Yields the nodes that could have room for the pod if other pods left them."""
         draft, cluster, quick = self._draft, self._cluster, bool(self._limits.width)
         need, is_open = draft.unplaced[position].needs.size, self._open_to(draft.unplaced[position])
         yield from [node for node, room in draft.changed.items() if not fits(need, room) and is_open(node)]
@@ -193,7 +181,7 @@ class DepthFirstSearch(Generic[T]):
                 yield node
 
     def _evict_until_fits(self, node: int) -> Branches:
-        """A pod has landed here. Others leave until it is within its capacity."""
+        """Moves pods off a node that has just received one, until it is within its capacity."""
         short = self._draft.shortage(node)
         if not any(short):
             yield self._place()
@@ -211,7 +199,7 @@ class DepthFirstSearch(Generic[T]):
         return [pod for pod in pods if pod not in self._draft.leaving and pod not in self._staying]
 
     def _evict_one_of(self, pods: Sequence[RunningPod], then: Callable[[], Branches]) -> Branches:
-        """Once every plan in which a pod leaves has been seen, it stays in the branches that follow."""
+        """Tries moving each pod. Once all plans that move it are seen, it stays in the later branches."""
         seen = set()
         for pod in pods:
             needs = self._cluster.needs_of(pod) if self._may_improve(1, pod.gpus) else None
@@ -225,9 +213,9 @@ class DepthFirstSearch(Generic[T]):
         self._staying.difference_update(pods)
 
     def _settled_by_packing(self) -> bool:
-        """No more pods may leave, so what remains is plain packing. False if that leaves it open."""
+        """Packs the unplaced pods with no further move. True if that gives a plan or proves there is none."""
         draft, unplaced = self._draft, self._draft.unplaced
-        # Of as many nodes as there are pods, the others leave one untouched.
+        # With n pods, each needs only its n best nodes: the other pods leave one of them untouched.
         options = {s.kind: s for s in unplaced}
         found = {kind: self._with_room(pending, len(unplaced)) for kind, pending in options.items()}
         if not all(found.values()):
@@ -235,17 +223,16 @@ class DepthFirstSearch(Generic[T]):
         nodes = sorted({node for some in found.values() for node in some})
         places = {node: place for place, node in enumerate(nodes)}
         allowed = {kind: frozenset(places[node] for node in some) for kind, some in found.items()}
-        rooms, amounts = [draft.room(node) for node in nodes], [pending.needs.size for pending in unplaced]
+        rooms, sizes = [draft.room(node) for node in nodes], [pending.needs.size for pending in unplaced]
         work, steps = 2 * _BRANCH_WORK + len(nodes) + len(unplaced), count()
         self._spent(work)
         outcome = pack(
-            Problem(rooms, amounts, [allowed[pending.kind] for pending in unplaced]),
+            Problem(rooms, sizes, [allowed[pending.kind] for pending in unplaced]),
             lambda: self._spent(work) or next(steps) >= _PACKING_STEPS,
         )
         if isinstance(outcome, Packed):
-            return self._accepts(
-                [*draft.placed, *zip(unplaced, map(nodes.__getitem__, outcome.nodes), strict=True)]
-            )
+            targets = [nodes[place] for place in outcome.nodes]
+            return self._accepts([*draft.placed, *zip(unplaced, targets, strict=True)])
         return outcome is Unsolved.INFEASIBLE
 
     def _finish(self) -> Branches:
@@ -270,5 +257,5 @@ class DepthFirstSearch(Generic[T]):
         if plan is None:
             self._rejections += 1
             return False
-        self.best, self._most = Best(plan, (len(moves), self._draft.gpus)), len(moves)
+        self.best, self._most = Found(plan, (len(moves), self._draft.gpus)), len(moves)
         return True

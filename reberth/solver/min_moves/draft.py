@@ -1,20 +1,17 @@
-"""A plan in the making: who leaves, who has a new node, and how much room there is once all that is done."""
+"""The search's partial plan: the pods that leave, those that have a new node, and the resulting room."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from reberth.solver.min_moves.cluster_index import ClusterIndex
-from reberth.solver.min_moves.problem import PodNeeds, RunningPod
+from reberth.solver.min_moves.problem import Cost, PodNeeds, RunningPod
 from reberth.solver.min_moves.rows import NEVER, minus, plus
 from reberth.solver.packing.problem import Row
 
-Cost = tuple[int, int]
-"""Moves, and the GPUs of the pods that are moved."""
-
 
 class PendingPod(NamedTuple):
-    """A pod that needs a node: an arrival, known by its position, or a resident that leaves."""
+    """A pod that needs a node: an arrival, known by its position, or a running pod that leaves its node."""
 
     needs: PodNeeds
     who: int | RunningPod
@@ -25,7 +22,7 @@ class PendingPod(NamedTuple):
 
     @property
     def kind(self) -> tuple[object, ...]:
-        """By the numbers, seekers of one kind can take each other's place."""
+        """A key that is equal for pods which, by room alone, can take each other's place."""
         return (self.needs,) if isinstance(self.who, int) else (self.needs, self.who.node, self.who.size)
 
 
@@ -38,11 +35,11 @@ class Draft:
         self.leaving: dict[RunningPod, PodNeeds] = {}
         self.gpus = 0
         self.changed: dict[int, Row] = {}
-        """The room of the nodes that a pod leaves or lands on."""
+        """The room of each node that a pod leaves or moves to."""
         self.incoming: dict[int, list[Row]] = {}
         self.emptied: set[int] = set()
         self._sizes = {needs.size[0] for needs in arrivals}
-        # The GPUs that must yet be found free, on nodes on which nothing lands so far.
+        # How many GPUs must still be found free, on nodes that have not received a pod so far.
         self._wanted = sum(needs.size[0] for needs in arrivals)
 
     def room(self, node: int) -> Row:
@@ -85,21 +82,19 @@ class Draft:
         self.unplaced.insert(position, pending)
 
     def least(self, limit: int, moves: int, gpus: int) -> Cost:
-        """No plan of up to `limit` moves that grows from this one, by at least so much, costs less."""
+        """Returns a lower bound on the cost of any plan of up to `limit` moves that adds at least so much."""
         made = len(self.leaving)
         moves, gpus = made + max(moves, self._nodes_wanted() - len(self.unplaced)), self.gpus + gpus
         for size in self._sizes.union([needs.size[0] for needs in self.leaving.values()]):
             if size > self._cluster.most_free and moves <= limit:
                 large = [pod.gpus for pod, needs in self.leaving.items() if needs.size[0] >= size]
-                ways = [
-                    way for way in self._cluster.cost_of_freeing(size).items() if way[0] + len(large) <= limit
-                ]
+                ways = [w for w in self._cluster.cost_of_freeing(size).items() if w[0] + len(large) <= limit]
                 moves = max(moves, len(large) + min([count for count, _ in ways], default=NEVER))
                 gpus = max(gpus, sum(large) + min([freed for _, freed in ways], default=NEVER))
         return moves, gpus
 
     def _nodes_wanted(self) -> int:
-        """Free GPUs are of use only on a node on which a pod lands, and each pod lands on one."""
+        """Returns at least how many more nodes must receive a pod for their free GPUs to be enough."""
         wanted, count, free = self._wanted, 0, self._cluster.free
         for node in self._cluster.emptiest:
             if wanted <= 0 or free[node][0] <= 0:

@@ -1,29 +1,26 @@
-"""An order of moves in which each has room before its old pod goes. There is none for a swap."""
+"""Orders moves so that each has room before its old pod goes. There is no such order for a swap."""
 
 from collections.abc import Callable, Sequence
 
 from reberth.solver.min_moves.problem import Relocation
 from reberth.solver.min_moves.rows import fits, minus, plus
 from reberth.solver.packing.problem import Row
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 MayFollow = Callable[[Sequence[Relocation], Relocation], bool]
 
 
 def in_order(
-    free: Sequence[Row],
-    moves: Sequence[Relocation],
-    expired: Callable[[], bool],
-    may_follow: MayFollow | None = None,
+    free: Sequence[Row], moves: Sequence[Relocation], expired: Expired, may_follow: MayFollow | None = None
 ) -> tuple[Relocation, ...] | Unsolved:
-    """As near to the given order as can be. None is a proof, unless `expired()` has turned true."""
+    """Returns the moves in an order that works, as near to the given order as it can be."""
     room = {node: free[node] for move in moves for node in (move.pod.node, move.target)}
     done: list[Relocation] = []
     dead_ends: set[tuple[int, ...]] = set()
     failure = Unsolved.INFEASIBLE
 
     def harmless(move: Relocation, left: Sequence[int]) -> bool:
-        """Whether it takes room that no other move can lack."""
+        """True if the target has room for all moves to it, so that making this one first harms no other."""
         total = move.need
         for other in (moves[position] for position in left):
             if other.target == move.target and other is not move:

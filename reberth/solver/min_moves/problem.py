@@ -1,4 +1,4 @@
-"""What the search for the fewest moves is asked, what it asks back, and what it answers."""
+"""The input, the callbacks and the output of the search for the fewest moves."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 from reberth.solver.packing.problem import Row
 
 T = TypeVar("T")
+Cost = tuple[int, int]
+"""The number of moves, and the GPUs of the pods that are moved."""
 
 
 class RunningPod(NamedTuple):
@@ -17,15 +19,15 @@ class RunningPod(NamedTuple):
     key: str
     node: int
     gpus: int
-    """What moving it costs: its GPUs of every kind, so no less than the first of `size`."""
+    """The cost of moving it: its GPUs of every kind, so no less than `size[0]`."""
 
 
 class PodNeeds(NamedTuple):
-    """What a pod asks of its new node."""
+    """The room that a pod needs on its new node, and the nodes that it may use."""
 
     size: Row
     allowed: frozenset[int] | None = None
-    """None stands for every node."""
+    """The nodes that it may use. None stands for every node."""
     likely: frozenset[int] | None = None
     """Those of the allowed nodes to try first, if the rules are known to object to the others for now."""
 
@@ -37,10 +39,10 @@ class Relocation(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """A plan that is right by the numbers."""
+    """A plan that fits by room, before the other rules have been checked."""
 
     moves: tuple[Relocation, ...]
-    """In an order in which each has room while its old pod still runs."""
+    """The moves, in an order in which each has room while its old pod still runs."""
     nodes: tuple[int, ...]
     """The node of each arrival, once all moves are made."""
     emptied: tuple[int, ...]
@@ -48,7 +50,7 @@ class Solution(NamedTuple):
 
 @dataclass(frozen=True)
 class Goal:
-    """Nodes are known by their position. The first resource is the GPU."""
+    """The pods to place or the nodes to empty. Nodes are known by position. The first resource is the GPU."""
 
     free: Sequence[Row]
     """Each node's room. It may be negative: a need of 0 is never checked."""
@@ -57,38 +59,46 @@ class Goal:
     emptiable: Sequence[tuple[int, Sequence[RunningPod]]] = ()
     """Nodes, each with the pods that must leave if it is to count as empty."""
     empty: int = 0
-    """How many of those must be empty in the end. Nothing lands on them."""
+    """How many of those nodes must be empty in the end. No pod moves to them."""
+
+    def total_shortage(self) -> tuple[int, int, int] | None:
+        """Returns a resource, its need and its free amount, if all nodes together lack it. No move helps."""
+        for resource, sizes in enumerate(zip(*(pod.size for pod in self.arrivals), strict=True)):
+            if sum(sizes) > (free := sum([room[resource] for room in self.free if room[resource] > 0])):
+                return resource, sum(sizes), free
+        return None
 
 
 class MoveRules(ABC, Generic[T]):
-    """All that numbers cannot say. The search asks as late and as little as it can."""
+    """The rules other than room. The search calls them as late and as seldom as it can."""
 
     inconclusive = False
-    """Whether `validate` has refused a plan that may be right. Nothing is proven after that."""
+    """True once `validate` has refused a plan that may be right. Nothing is proven after that."""
 
     @abstractmethod
     def pods_on(self, node: int) -> Sequence[RunningPod]:
-        """The node's pods that may turn out to be movable. It is asked about many nodes, once each."""
+        """Returns the node's pods that may turn out to be movable. It is called once each for many nodes."""
 
     @abstractmethod
     def needs_of(self, pod: RunningPod) -> PodNeeds | None:
-        """None if the pod must stay. It needs no less than its size."""
+        """Returns what the pod needs on a new node, no less than its size, or None if it must stay."""
 
     @abstractmethod
     def validate(self, plan: Solution) -> T | None:
-        """The plan in the caller's terms, or None if a rule refuses it."""
+        """Returns the plan in the caller's terms, or None if a rule refuses it."""
 
     def may_move_together(self, pods: Sequence[RunningPod]) -> bool:
-        """Whether these may all be moved in one plan. If not, no more may."""
+        """True if these pods may all be moved in one plan. If they may not, no larger set may."""
         return True
 
     def interacting(self, moved: Sequence[RunningPod]) -> Iterable[RunningPod]:
-        """The pods whose place bears on these or on the arrivals, room apart."""
+        """Returns the pods whose node affects where these pods or the arrivals fit, room aside."""
         return ()
 
 
 @dataclass(frozen=True)
 class Found(Generic[T]):
     plan: T
-    optimal: bool
-    """Whether it is proven that no plan has fewer moves, or as many and fewer GPUs."""
+    cost: Cost
+    optimal: bool = False
+    """True if it is proven that no plan has fewer moves, or as many and fewer GPUs."""

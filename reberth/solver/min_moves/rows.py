@@ -29,12 +29,9 @@ def shortage(need: Row, room: Row) -> Row:
 
 
 def fewest_covering(sizes: Sequence[Row], short: Row) -> int:
-    """No fewer of these pods free that much."""
-    most = 0
-    for resource, missing in enumerate(short):
-        if missing:
-            most = max(most, fewest_adding_up([size[resource] for size in sizes], missing))
-    return most
+    """Returns a lower bound on how many pods of these sizes must leave to free `short`."""
+    counts = [fewest_adding_up([size[r] for size in sizes], lack) for r, lack in enumerate(short) if lack]
+    return max(counts) if counts else 0
 
 
 def fewest_adding_up(amounts: Sequence[int], total: int) -> int:

@@ -1,12 +1,11 @@
 """Finds the fewest moves by iterative deepening. Work is counted, not timed, so results are reproducible."""
 
-from collections.abc import Callable
 from itertools import count
 
 from reberth.solver.min_moves.cluster_index import ClusterIndex
-from reberth.solver.min_moves.depth_first import Best, DepthFirstSearch, SearchLimits
+from reberth.solver.min_moves.depth_first import DepthFirstSearch, SearchLimits
 from reberth.solver.min_moves.problem import Found, Goal, MoveRules, T
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 _WORK = 20_000
 """The work for one depth-first search of the first round. Each further round has four times as much."""
@@ -14,17 +13,17 @@ _WIDTH = 3
 
 
 def fewest_moves(
-    goal: Goal, rules: MoveRules[T], most_moves: int, expired: Callable[[], bool], *, exhaustive: bool = True
+    goal: Goal, rules: MoveRules[T], most_moves: int, expired: Expired, *, exhaustive: bool = True
 ) -> Found[T] | Unsolved:
     """Returns the plan with the fewest moves, and then the fewest GPUs moved. No pod moves twice.
 
     Each round is a quick search and then a complete one. The first round to find a plan is the last, so
     every machine that has the time gives the same plan. Unless `exhaustive`, there is only one round.
     """
-    cluster = ClusterIndex(goal, rules)
-    if cluster.lacks_room_in_all():
+    if goal.total_shortage():
         return Unsolved.INFEASIBLE
-    best: Best[T] | None = None
+    cluster = ClusterIndex(goal, rules)
+    best: Found[T] | None = None
 
     def deepen(least: int, work: int, width: int | None) -> int:
         """Searches with ever more moves. Returns the lowest number that has not been searched to the end."""
@@ -46,7 +45,7 @@ def fewest_moves(
         deepen(proven, work * 4**done, _WIDTH * 2**done)
         proven = deepen(proven, work * 4**done, None)
         if best:
-            return Found(best.plan, proven > best.cost[0] and not rules.inconclusive)
+            return Found(best.plan, best.cost, proven > best.cost[0] and not rules.inconclusive)
         if proven > most_moves and not rules.inconclusive:
             return Unsolved.INFEASIBLE
         if proven > most_moves or not exhaustive or expired():

@@ -1,6 +1,4 @@
-"""The one exact search, behind both the Python API and the controller: pods onto nodes, or a proof."""
-
-from collections.abc import Callable
+"""Packs pods onto nodes, or proves that they do not fit. The Python API and the planner both use it."""
 
 from reberth.solver.packing import presolve
 from reberth.solver.packing.backtrack import backtrack
@@ -10,16 +8,16 @@ from reberth.solver.packing.nodes import Nodes, nodes_of
 from reberth.solver.packing.portfolio import interleave
 from reberth.solver.packing.problem import Outcome, Packed, Problem, Row
 from reberth.solver.packing.shapes import Shape, shapes_of
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 __all__ = ["Outcome", "Packed", "Problem", "Row", "Shape", "demands_of", "nodes_of", "pack", "shapes_of"]
 
 _BACKTRACKING_ONLY = 100
-"""Steps that plain backtracking gets to itself, on top of the few for each shape that one descent takes."""
+"""Steps of plain backtracking before other methods join in. A few for each shape come on top."""
 
 
-def pack(problem: Problem, expired: Callable[[], bool]) -> Outcome:
-    """Give every pod a node, prove that it cannot be done, or stop soon after `expired()` turns true.
+def pack(problem: Problem, expired: Expired) -> Outcome:
+    """Gives every pod a node, proves that it cannot be done, or stops soon after `expired()` turns true.
 
     The greedy try always runs to its end. The same problem always gets the same placement, and between
     equal nodes the lower index wins.
@@ -27,13 +25,13 @@ def pack(problem: Problem, expired: Callable[[], bool]) -> Outcome:
     nodes, shapes = nodes_of(problem.free), shapes_of(problem)
     if packed := best_fit_decreasing(nodes, shapes):
         return packed
-    # Had every pod plenty, the greedy try would not have failed: both parts are smaller than the whole.
+    # Pack the hard pods, then the easy ones. Greedy failed, so some are hard, and the recursion ends.
     if later := presolve.easy_pods(nodes, shapes, expired):
         return presolve.pack_last(problem, later, lambda part: pack(part, expired))
     return _search(nodes, shapes, expired)
 
 
-def _search(nodes: Nodes, shapes: list[Shape], expired: Callable[[], bool]) -> Outcome:
+def _search(nodes: Nodes, shapes: list[Shape], expired: Expired) -> Outcome:
     plain = backtrack(nodes, shapes)
     for _ in range(_BACKTRACKING_ONLY + 4 * len(shapes)):
         try:

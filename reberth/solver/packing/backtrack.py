@@ -1,4 +1,4 @@
-"""The exact search: depth first, one shape a level, on an explicit stack so that size never hits a limit."""
+"""Searches exactly, depth first with one shape a level. The stack is explicit, so size hits no limit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class _ShapeChoice:
     shape: Shape
     state: _State
     rooms: dict[int, Row]
-    """Before this shape is placed, and only for nodes that can still take a pod."""
+    """The room, before this shape is placed, of each node that can still take a pod."""
     candidates: list[int]
     untried: Iterator[Split]
     split: Split = field(default_factory=list)
@@ -39,7 +39,7 @@ class _ShapeChoice:
 
 
 def backtrack(nodes: Nodes, shapes: list[Shape]) -> Work[Packed | Unsolved]:
-    """Find a placement for at least one shape of pods, or prove that there is none."""
+    """Finds a placement, or proves that there is none. `shapes` must not be empty."""
     return _Backtracker(nodes).run(shapes)
 
 
@@ -47,13 +47,13 @@ class _Backtracker:
     def __init__(self, nodes: Nodes) -> None:
         self._nodes = nodes
         self._kinds = [0] * len(nodes.rooms)
-        """Nodes are of one kind when the same pods may use them."""
+        """Each node's kind. Nodes are of one kind when the same pods may use them."""
         self._dead_ends: set[_State] = set()
         self._remembered = 0
 
     def run(self, shapes: list[Shape]) -> Work[Packed | Unsolved]:
         rooms = dict(enumerate(self._nodes.rooms))
-        # This proof costs less than the greedy try did, so it too is given whatever the time.
+        # This check costs less than the greedy try did, so it too runs even if time has run out.
         if self._open(0, shapes[0], demands_of(shapes)[0], rooms) is None:
             return Unsolved.INFEASIBLE
         for shape in shapes:
@@ -84,7 +84,7 @@ class _Backtracker:
     def _open(
         self, depth: int, shape: Shape, demand: RemainingNeeds, rooms: dict[int, Row]
     ) -> _ShapeChoice | None:
-        """The level that places `shape`, or None if the pods from there on cannot fit in `rooms`."""
+        """Returns the level that places `shape`, or None if the pods from there on cannot fit in `rooms`."""
         places = 0
         usable: dict[int, Row] = {}
         for node, room in rooms.items():
@@ -125,7 +125,7 @@ class _Backtracker:
             unused += len(parted)
 
     def _largest_first(self, shapes: list[Shape]) -> Work[list[Shape]]:
-        """By a pod's share of the room open to it, so that a small pod with few nodes counts as large."""
+        """Sorts shapes by their share of the room open to them, so a small pod with few nodes is large."""
         rooms = self._nodes.rooms
         totals: dict[frozenset[int] | None, Row] = {}
         for allowed in {shape.allowed for shape in shapes}:

@@ -1,4 +1,4 @@
-"""Bounds: how much of a node's room the pods still to be placed could ever use."""
+"""Bounds how much of a node's room the pods still to be placed could ever use."""
 
 from dataclasses import dataclass
 from math import gcd
@@ -20,7 +20,7 @@ class RemainingNeeds:
     """The greatest common divisor of the needs: room is only ever used in multiples of it."""
 
     def usable(self, room: Row) -> tuple[int, Row]:
-        """At most how many of the pods fit in `room`, and `room` less what they could never use.
+        """Returns at most how many of the pods fit in `room`, and `room` less what they could never use.
 
         Exactly the same sets of pods fit in the trimmed room. Trimming tightens the totals, and makes
         nodes equal that differ only in a resource of which they have plenty.
@@ -37,34 +37,31 @@ class RemainingNeeds:
         )
 
     def within(self, pods: int, rooms: list[Row]) -> bool:
-        """Whether places for so many pods, and these rooms pooled into one, would be enough."""
+        """True if places for so many pods, and these rooms pooled into one, would be enough."""
         return pods >= self.pods and all(map(ge, map(sum, zip(*rooms, strict=True)), self.total))
 
 
 def demands_of(shapes: list[Shape]) -> list[RemainingNeeds]:
-    """For each position in `shapes`, the demand of that shape and all after it."""
+    """Returns, for each position in `shapes`, the needs of that shape and all after it."""
     demands: list[RemainingNeeds] = []
     for shape in reversed(shapes):
         pods, need = len(shape.pods), shape.need
         total = tuple(amount * pods for amount in need)
-        if demands:
-            rest = demands[-1]
-            demand = RemainingNeeds(
-                pods=pods + rest.pods,
-                total=tuple(map(add, total, rest.total)),
-                least=tuple(map(min, need, rest.least)),
-                most=tuple(map(max, need, rest.most)),
-                step=tuple(map(gcd, need, rest.step)),
-            )
-        else:
-            demand = RemainingNeeds(pods=pods, total=total, least=need, most=need, step=need)
+        rest = demands[-1] if demands else RemainingNeeds(0, (0,) * len(need), need, need, need)
+        demand = RemainingNeeds(
+            pods=pods + rest.pods,
+            total=tuple(map(add, total, rest.total)),
+            least=tuple(map(min, need, rest.least)),
+            most=tuple(map(max, need, rest.most)),
+            step=tuple(map(gcd, need, rest.step)),
+        )
         demands.append(demand)
     demands.reverse()
     return demands
 
 
 def fits_alone(shape: Shape, rooms: list[Row]) -> bool:
-    """Whether the pods of one shape would all fit if there were no others."""
+    """True if the pods of one shape would all fit if there were no others."""
     left = len(shape.pods)
     for node in range(len(rooms)) if shape.allowed is None else shape.allowed:
         left -= shape.copies_in(rooms[node])

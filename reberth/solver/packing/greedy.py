@@ -1,4 +1,4 @@
-"""Best-fit decreasing: the quick first try, which settles most drains and proves nothing when it fails."""
+"""Packs by best-fit decreasing. This quick first try settles most drains, and proves nothing if it fails."""
 
 from bisect import bisect_left, insort
 from itertools import compress, count, islice
@@ -12,15 +12,15 @@ _Pool = list[tuple[Row, int]]
 """Nodes and their room, the tightest first."""
 
 _MANY_SHAPES = 32
-"""With more, it pays to drop the nodes that take no pod at all, rather than pass them for each shape."""
+"""With more shapes than this, it pays to drop the nodes that take no pod at all beforehand."""
 _MISSES_BEFORE_BISECT = 16
-"""A leap can pass thousands of like nodes, but costs as much as several looks when it passes none."""
+"""Nodes without room before a bisection, which can skip thousands but costs as much as several checks."""
 _BARRED_BEFORE_SCAN = 64
-"""A sweep passes barred nodes many times faster, but first has to walk to where it starts."""
+"""Nodes not allowed before a scan, which skips them much faster but first has to walk to its start."""
 
 
 def best_fit_decreasing(nodes: Nodes, shapes: list[Shape]) -> Packed | None:
-    """Put each pod, in the order of `shapes`, on the tightest node that takes it."""
+    """Puts each pod, in the order of `shapes`, on the tightest node that takes it. None if one is left."""
     healthy: _Pool = []
     last_resort: _Pool = []
     for node, room in enumerate(nodes.rooms):

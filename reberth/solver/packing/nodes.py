@@ -1,4 +1,4 @@
-"""The nodes as the search sees them: no negative room, and a note of which ones to use last."""
+"""Prepares the nodes for the search: no negative room, and a note of which ones to use last."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from reberth.solver.packing.problem import Row
 class Nodes:
     rooms: list[Row]
     overcommitted: frozenset[int]
-    """These look like the tightest fit of all, but are in trouble already."""
+    """The nodes that had negative room. They would look like the best fit, but are used last."""
 
 
 def nodes_of(free: Sequence[Row]) -> Nodes:
-    """Raise negative room to 0, which takes the same pods: those that need none of that resource."""
+    """Returns the nodes with negative room raised to 0, which admits the same pods: those that need none."""
     rooms = list(map(tuple, free))
     overcommitted = frozenset(node for node, room in enumerate(rooms) if room and min(room) < 0)
     for node in overcommitted:

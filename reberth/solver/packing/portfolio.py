@@ -1,22 +1,22 @@
-"""Lets several methods work on one problem by turns. Work is counted, so every machine gets one answer."""
+"""Interleaves several methods on one problem. Work is counted, so every machine gets the same answer."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from typing import TypeVar
 
 from reberth.solver.packing.problem import Outcome
-from reberth.solver.result import Unsolved
+from reberth.solver.result import Expired, Unsolved
 
 _Result = TypeVar("_Result")
 
 Work = Generator[int, None, _Result]
-"""Yields the number of steps that it has just done. A step is some tens of microseconds."""
+"""A computation that yields the number of steps it has just done. A step is some tens of microseconds."""
 
 Method = Work[Outcome | None]
-"""Ends with None if it gives up."""
+"""A way to solve a problem, which ends with None if it gives up."""
 
 
-def interleave(methods: Sequence[tuple[Method, float]], expired: Callable[[], bool]) -> Outcome:
-    """The first answer of any method. Each comes with its share of the steps, and one must never give up."""
+def interleave(methods: Sequence[tuple[Method, float]], expired: Expired) -> Outcome:
+    """Returns the first answer of any method. Each has its share of the steps; one must never give up."""
     shares = dict(methods)
     spent = dict.fromkeys(shares, 0.0)
     while True:
@@ -30,7 +30,7 @@ def interleave(methods: Sequence[tuple[Method, float]], expired: Callable[[], bo
             del spent[method]
             continue
         spent[method] += steps / shares[method]
-        # Once for each step, since some callers measure effort by counting these calls.
+        # Once for each step, since a work budget counts these calls.
         for _ in range(steps):
             if expired():
                 return Unsolved.OUT_OF_TIME

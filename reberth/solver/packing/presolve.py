@@ -3,20 +3,21 @@
 A pod that fits on as many nodes as there are pods will find one of them untouched, wherever the others go.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import islice
 from operator import ge
 
 from reberth.solver.packing.nodes import Nodes
-from reberth.solver.packing.problem import Outcome, Packed, Problem, Row
+from reberth.solver.packing.problem import Outcome, Packed, Problem
 from reberth.solver.packing.shapes import Shape
+from reberth.solver.result import Expired
 
 _WORTHWHILE = 4
-"""At least one pod in so many is set aside, which also bounds how deep `pack_last` and its caller recurse."""
+"""At least one pod in so many is set aside, which also bounds how deep `pack_last` and `pack` recurse."""
 
 
-def easy_pods(nodes: Nodes, shapes: list[Shape], expired: Callable[[], bool]) -> set[int]:
-    """Those pods, or as many as were found in time. A few, among all that are left, are not worth a pass."""
+def easy_pods(nodes: Nodes, shapes: list[Shape], expired: Expired) -> set[int]:
+    """Returns the pods that fit on as many nodes as there are pods, or none if too few to be worth it."""
     enough = sum(len(shape.pods) for shape in shapes)
     found: set[int] = set()
     for shape in shapes:
@@ -32,19 +33,14 @@ def easy_pods(nodes: Nodes, shapes: list[Shape], expired: Callable[[], bool]) ->
 
 
 def pack_last(problem: Problem, later: set[int], pack: Callable[[Problem], Outcome]) -> Outcome:
-    """Packs the other pods, and then `later` into what they leave."""
+    """Packs the pods that are not in `later`, and then `later` into the room that is left."""
     free = list(problem.free)
     targets = [0] * len(problem.needs)
     for pods in ([pod for pod in range(len(targets)) if pod not in later], sorted(later)):
-        outcome = pack(_only(problem, pods, free))
+        outcome = pack(problem.only(pods, tuple(free)))
         if not isinstance(outcome, Packed):
             return outcome
         for pod, node in zip(pods, outcome.nodes, strict=True):
             targets[pod] = node
             free[node] = tuple(has - need for has, need in zip(free[node], problem.needs[pod], strict=True))
     return Packed(tuple(targets))
-
-
-def _only(problem: Problem, pods: list[int], free: Sequence[Row]) -> Problem:
-    allowed = None if problem.allowed is None else [problem.allowed[pod] for pod in pods]
-    return Problem(tuple(free), [problem.needs[pod] for pod in pods], allowed)

@@ -1,4 +1,4 @@
-"""What the search is asked and what it answers, in plain numbers: it knows nothing of Kubernetes."""
+"""The input and the output of the packing search."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,10 +34,15 @@ class Problem:
             if nodes and (min(nodes) < 0 or max(nodes) >= len(self.free)):
                 raise ValueError(f"an allowed set names a node that is not among the {len(self.free)} given")
 
+    def only(self, pods: Sequence[int], free: Sequence[Row]) -> "Problem":
+        """Returns the problem of placing some of these pods in the room `free`."""
+        allowed = None if self.allowed is None else [self.allowed[pod] for pod in pods]
+        return Problem(free, [self.needs[pod] for pod in pods], allowed)
+
 
 @dataclass(frozen=True, slots=True)
 class Packed:
-    """Every pod has a node."""
+    """A solution, in which every pod has a node."""
 
     nodes: tuple[int, ...]
     """The node of each pod, in the order of `Problem.needs`."""

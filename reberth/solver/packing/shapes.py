@@ -1,4 +1,4 @@
-"""Pods that the search cannot tell apart, taken together so that it never tries them in another order."""
+"""Groups identical pods into shapes, so that the search never tries them in another order."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ class Shape:
         return self.allowed is None or node in self.allowed
 
     def copies_in(self, room: Row) -> int:
-        """How many of these pods fit in `room`, which is not negative."""
+        """Returns how many of these pods fit in `room`, which is not negative."""
         copies = len(self.pods)
         for free, need in zip(room, self.need, strict=True):
             if need * copies > free:
@@ -25,12 +25,12 @@ class Shape:
         return copies
 
     def left_of(self, room: Row, copies: int) -> Row:
-        """What remains of `room` once it holds so many of these pods."""
+        """Returns what remains of `room` once it holds so many of these pods."""
         return tuple([free - need * copies for free, need in zip(room, self.need, strict=True)])
 
 
 def shapes_of(problem: Problem) -> list[Shape]:
-    """The problem's pods by shape: the largest first, and of equal ones the one with the fewest nodes."""
+    """Returns the problem's shapes: the largest first, and of equal ones the one with the fewest nodes."""
     pods: dict[tuple[Row, frozenset[int] | None], list[int]] = {}
     for pod, need in enumerate(problem.needs):
         allowed = None if problem.allowed is None else problem.allowed[pod]

@@ -1,4 +1,4 @@
-"""The ways to share identical pods among nodes, leaving out those that only swap identical nodes."""
+"""Lists the ways to share identical pods among nodes, leaving out those that only swap identical nodes."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +7,7 @@ Split = list[tuple[int, int]]
 
 
 def splits(pods: int, copies: Sequence[int], twin: Sequence[bool]) -> Iterator[Split]:
-    """Yield each split of `pods`, starting with the one that fills the first nodes most.
+    """Yields each split of `pods`, starting with the one that fills the first nodes most.
 
     The node at a position takes at most `copies` there, which is at least 1. `twin` marks a node that is
     identical to the one before it, and so never takes more than that one. The work between two splits is

@@ -13,6 +13,6 @@ from reberth.solver.packing.shapes import Shape
 
 
 def methods_for(nodes: Nodes, shapes: list[Shape]) -> list[tuple[Method, float]]:
-    """Each method with its share of the steps. There is none for a problem too large for arrays."""
+    """Returns each method with its share of the steps. There is none for a problem too large for arrays."""
     table = table_of(nodes, shapes)
     return [] if table is None else [(complete_nodes(table), 16), (repair(table), 12)]

@@ -1,4 +1,4 @@
-"""The same backtracking on bit sets, with no relaxation: far cheaper a step once few fillings are left."""
+"""Does bin completion on bit sets, with no relaxation, which is far cheaper once few patterns are left."""
 
 from bisect import bisect_right
 
@@ -15,11 +15,8 @@ _TRIES_A_STEP = 4
 def search_bit_sets(
     patterns: Patterns, left: Ints, shapes: int, waste: Ints, slack: int, tries: int
 ) -> Work[list[int] | Unsolved | None]:
-    """Fillings that place all the pods left and waste at most `slack`; None if the tries run out.
-
-    The fillings come sorted by their waste.
-    """
-    # `over[entry][n]` has a bit for each filling that uses more than n of that shape or kind.
+    """Returns patterns that place all pods left within `slack`, or None. They must be sorted by waste."""
+    # `over[entry][n]` has a bit for each pattern that uses more than n of that shape or kind.
     over: list[list[int]] = []
     for entry in range(len(left) - 1):
         copies = (patterns.uses == entry).sum(axis=0)

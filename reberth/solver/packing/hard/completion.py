@@ -1,8 +1,8 @@
-"""Backtracking that fills a whole node at a time, pruned by weighing the pods.
+"""Solves by bin completion: backtracking that gives a whole node its pattern (its set of pods) at a time.
 
-Give the pods any weights. No node carries more than the heaviest filling of its kind, so those maxima must
-add up to the weight of all the pods. What they have to spare is all that a placement can waste, which rules
-out every filling that falls shorter than that. The relaxation suggests the weights that prune best.
+It prunes by weights on the pods. No node carries more than the heaviest pattern of its kind, so those
+maxima must add up to the weight of all pods. Their surplus, the slack, is all that a placement can waste,
+which rules out each pattern that wastes more. The linear relaxation suggests the weights that prune best.
 """
 
 from collections import Counter
@@ -25,18 +25,18 @@ _FIRST_RESTART = 8
 _MOST_DEAD_ENDS = 20_000
 _FEW_PATTERNS = 8_000
 _TRIES = 600
-"""With few fillings left, bit sets get so many tries to settle a branch before it is split."""
+"""With few patterns left, bit sets get so many tries to settle a branch before it is split."""
 _ROOT_BONUS = 8
 _WHOLE = 0.99
-"""From this amount on, the relaxation counts as using a filling whole."""
+"""From this amount on, the relaxation counts as using a pattern whole."""
 _MOST_BITS = 2**28
-"""Bounds the memory for the stack, which holds a bit for each filling at each filled node."""
+"""Bounds the memory for the stack, which holds a bit for each pattern at each filled node."""
 _MOST_ROWS = 500
 """Shapes and kinds of node together. The relaxation holds a square of that side."""
 
 
 def complete_nodes(table: Table) -> Work[Packed | Unsolved | None]:
-    """Decide the problem if its fillings can be listed. If not, place or refute its largest pods first."""
+    """Decides the problem if its patterns can be listed. If not, places or refutes its largest pods first."""
     kinds, shapes = kinds_of(table), len(table.shapes)
     if not kinds:
         return Unsolved.INFEASIBLE
@@ -71,9 +71,9 @@ class _Branch:
     """The pods and nodes that `chosen` has not used."""
     chosen: tuple[int, ...]
     open: NDArray[np.uint8]
-    """A bit for each filling that may still be used."""
+    """A bit for each pattern that may still be used."""
     likely: Ints
-    """The fillings that the last relaxation used."""
+    """The patterns that the last relaxation used."""
 
 
 class _PatternSearch:
@@ -82,12 +82,12 @@ class _PatternSearch:
         self._needs = needs
         self._shapes = needs.shape[1]
         self._conflicts = np.ones(self._shapes)
-        """How much each shape has had to do with dead ends."""
+        """A score for each shape, which rises when it is involved in a dead end."""
         self._diving = True
-        """Whether to take a filling at once when the relaxation uses it whole."""
+        """Whether to take a pattern at once when the relaxation uses it whole. A restart ends that."""
 
     def run(self, left: Ints) -> Work[tuple[int, ...] | None]:
-        """Use the advised filling, or else never use it. Start again now and then, with what was learnt."""
+        """Returns the patterns of a placement, or None if there is none. It restarts, keeping dead ends."""
         everything = np.packbits(np.ones(len(self._patterns), np.bool_))
         root = _Branch(left, (), everything, np.zeros(0, np.int64))
         dead_ends: set[bytes] = set()
@@ -103,7 +103,7 @@ class _PatternSearch:
             if below := (yield from self._split(branch)):
                 stack += below
                 continue
-            # A filling is closed only once it is proven useless, so this holds however the state is reached.
+            # A pattern is closed only once it is proven useless, so this holds however the state is reached.
             if len(dead_ends) == _MOST_DEAD_ENDS:
                 dead_ends.clear()
             dead_ends.add(state)
@@ -114,7 +114,7 @@ class _PatternSearch:
         return None
 
     def _split(self, branch: _Branch) -> Work[list[_Branch]]:
-        """The branches below this one, the more promising last."""
+        """Returns the branches below this one, which use and forbid one pattern, the more promising last."""
         left = branch.left
         columns = np.unpackbits(branch.open).view(np.bool_).nonzero()[0]
         patterns = self._patterns.only(columns)
@@ -160,16 +160,16 @@ class _PatternSearch:
         still_open[columns[useful]] = True
         column, likely = int(columns[best]), columns[relaxed.columns]
         using = _Branch(left - used, (*branch.chosen, column), np.packbits(still_open), likely)
-        # If the rest cannot be placed after this filling, then neither can it after a part of it.
+        # If the rest cannot be placed after this pattern, then neither can it after a part of it.
         still_open[columns[patterns.within(used)]] = False
         yield 2 + 3 * patterns.steps
         return [_Branch(left, branch.chosen, np.packbits(still_open), likely), using]
 
     def _branching_pattern(self, patterns: Patterns, useful: Flags, amounts: Floats) -> int:
-        """The filling to decide on next, topped up with whatever other pods still fit."""
+        """Returns the pattern to branch on next, topped up with whatever other pods still fit."""
         best = int(np.where(useful, amounts, -1).argmax())
         if amounts[best] < _WHOLE or not self._diving:
-            # Settle the pod with the fewest choices and the most blame: a mistake there shows soonest.
+            # Settle the pod with the fewest choices and the most conflicts: a mistake there shows soonest.
             choices = np.bincount(patterns.uses[:, useful].ravel(), minlength=self._shapes)[: self._shapes]
             shape = np.where(choices > 0, choices / self._conflicts, np.inf).argmin()
             best = int(np.where(useful & (patterns.uses == shape).any(axis=0), amounts, -1).argmax())
@@ -181,7 +181,7 @@ class _PatternSearch:
 
 
 def _waste(patterns: Patterns, left: Ints, weights: Ints) -> tuple[Ints, int]:
-    """How far each filling falls short of the heaviest of its kind, and how much there is to spare in all."""
+    """Returns how far each pattern falls short of the heaviest of its kind, and the total slack."""
     padded = np.zeros(len(left), np.int64)
     padded[: len(weights)] = weights
     carried = np.zeros(len(patterns), np.int64)

@@ -1,4 +1,4 @@
-"""Every set of pods that one node could take, listed once for all the nodes that are alike."""
+"""Lists the patterns: every set of pods that one node could take, once for all nodes that are alike."""
 
 from dataclasses import dataclass
 
@@ -9,14 +9,14 @@ from reberth.solver.packing.hard.table import Flags, Ints, Table
 from reberth.solver.packing.portfolio import Work
 
 _MOST_CELLS = 2_400_000
-"""Bounds the memory for fillings, to a few tens of megabytes."""
+"""Bounds the memory for patterns, to a few tens of megabytes."""
 _MOST_PODS_ON_A_NODE = 64
 _CELLS_A_STEP = 12_000
 
 
 @dataclass(frozen=True, slots=True)
 class Patterns:
-    """A column for each filling, which lists what it uses up: one node of a kind, and then its pods.
+    """Patterns as columns, each of which lists what it uses up: one node of a kind, and then its pods.
 
     Shapes and kinds are numbered together, shapes first. The number after them all pads short columns.
     """
@@ -30,14 +30,14 @@ class Patterns:
 
     @property
     def steps(self) -> int:
-        """The cost of one pass."""
+        """The steps that one pass over all patterns takes."""
         return 1 + self.uses.size // _CELLS_A_STEP
 
     def only(self, columns: Ints) -> "Patterns":
         return Patterns(self.uses.take(columns, axis=1), self.copy.take(columns, axis=1))
 
     def within(self, left: Ints) -> Flags:
-        """Which fillings use no more of anything than is left."""
+        """Returns which patterns use no more of anything than is left."""
         possible = np.ones(len(self), np.bool_)
         most = np.minimum(left, _MOST_PODS_ON_A_NODE).astype(np.int8)
         for uses, copy in zip(self.uses, self.copy, strict=True):
@@ -46,7 +46,7 @@ class Patterns:
 
 
 def kinds_of(table: Table) -> list[list[int]]:
-    """The nodes, grouped so that those of one group take the same sets of pods."""
+    """Returns the nodes, grouped so that those of one group take the same sets of pods."""
     kinds: dict[tuple[bytes, bytes], list[int]] = {}
     for node, (room, takes) in enumerate(zip(table.rooms.T, table.takes.T, strict=True)):
         kinds.setdefault((room.tobytes(), takes.tobytes()), []).append(node)
@@ -54,7 +54,7 @@ def kinds_of(table: Table) -> list[list[int]]:
 
 
 def patterns_of(table: Table, kinds: list[list[int]], shapes: int) -> Work[Patterns | None]:
-    """All fillings made of the first so many shapes, kind by kind, or None if they are too many."""
+    """Returns all patterns made of the first `shapes` shapes, kind by kind, or None if they are too many."""
     samples = [nodes[0] for nodes in kinds]
     takes, rooms = table.takes[:, samples], table.rooms[:, samples]
     uses = np.arange(shapes, shapes + len(kinds), dtype=np.int16)[None]

@@ -1,4 +1,4 @@
-"""The linear relaxation, in which a node may take fractions of several fillings. It only gives advice."""
+"""Solves the linear relaxation, in which a node may take fractions of patterns. It only guides the search."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from reberth.solver.packing.hard.table import Floats, Ints
 from reberth.solver.packing.portfolio import Work
 
 _POD_WORTH = 200.0
-"""Against a cost of 1 for a node: place all the pods first, and then on the fewest nodes."""
+"""The gain for placing a pod. A node costs 1, so all pods are placed first, and then on the fewest nodes."""
 _NEW_COLUMNS = 300
 _PIVOTS_A_ROW = 40
 _TOLERANCE = 1e-6
@@ -26,7 +26,7 @@ class LpSolution:
 
 
 def relax(patterns: Patterns, left: Ints, shapes: int, likely: Ints) -> Work[LpSolution]:
-    """The revised simplex method on a pool of columns, which starts as `likely` and takes in the best."""
+    """Runs the revised simplex method on a pool of columns, which starts as `likely` and gains the best."""
     rows = len(left) - 1
     # A use's gain is its worth less its dual price, so a column's reduced cost is the sum over its uses.
     worth = np.concatenate([np.full(shapes, _POD_WORTH), np.full(rows - shapes, -1.0), [0.0]])
@@ -76,7 +76,7 @@ def relax(patterns: Patterns, left: Ints, shapes: int, likely: Ints) -> Work[LpS
 
 
 def _best(columns: Ints, scores: Floats) -> Ints:
-    """Some columns from all over, since those with the very best scores mostly share the same few pods."""
+    """Returns the best column of each stretch, since the very best ones mostly share the same few pods."""
     each = -(-len(columns) // _NEW_COLUMNS)
     groups = -(-len(columns) // each)
     padded = np.zeros(groups * each)

@@ -1,4 +1,4 @@
-"""Local search: place every pod, overfilling nodes, then move and swap pods until none is overfull.
+"""Searches locally: places every pod, overfilling nodes, then moves and swaps pods until none is overfull.
 
 A node that stays overfull counts for more and more, which drives the search out of local minima. It finds
 placements that backtracking would take long to reach, and proves nothing.
@@ -15,10 +15,10 @@ from reberth.solver.packing.portfolio import Work
 from reberth.solver.packing.problem import Packed
 
 _MOST_CANDIDATES = 8
-"""Of one node's pods, how many are considered in one round."""
+"""How many of one node's pods are considered in one round."""
 _CELLS_A_STEP = 4_000
 _GROWTH = 2.0
-"""Of a node's weight, each time that no move relieves it."""
+"""The factor by which a node's weight grows each time that no move lessens its excess."""
 _DECAY = 0.8
 _ROUNDS_TO_DECAY = 100
 _TABU_ROUNDS = 2
@@ -28,7 +28,7 @@ _FLAT = 0.3
 
 
 def repair(table: Table, start: Sequence[list[int]] = ()) -> Work[Packed | None]:
-    """Look for a placement for as long as it is asked to. `start` has nodes for the first shapes' pods."""
+    """Looks for a placement for as long as it is run. `start` has nodes for the first shapes' pods."""
     if not table.takes.any(axis=1).all():
         return None
     search = _Repair(table)
@@ -39,7 +39,7 @@ def repair(table: Table, start: Sequence[list[int]] = ()) -> Work[Packed | None]
 
 
 class _Repair:
-    """After the pods comes a blank for each node, which needs nothing: to swap with it is to move there."""
+    """The local search's state. Each node has a blank pod with no needs; a swap with it is a plain move."""
 
     def __init__(self, table: Table) -> None:
         width, nodes = table.rooms.shape
@@ -54,7 +54,7 @@ class _Repair:
         self._weights = np.ones((width, nodes)) / self._unit
 
     def place_all(self, start: list[int]) -> Work[None]:
-        """Each further pod goes where it fits most tightly, or else where it adds the least excess."""
+        """Puts each pod beyond `start` where it fits most tightly, or else where it adds the least excess."""
         for pod in range(self.pods):
             after = (self._excess + self._needs[:, pod, None]) * self._weights
             added = (np.maximum(after, 0) - np.maximum(self._excess, 0) * self._weights).sum(axis=0)

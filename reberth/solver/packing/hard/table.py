@@ -1,4 +1,4 @@
-"""The problem as arrays, without the nodes that take no pod and the resources that never run out."""
+"""Turns the problem into arrays, without the nodes that take no pod and the resources that never run out."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 _MOST_CELLS = 2_000_000
-"""Of shapes by nodes by resources. It bounds memory, and the time for which the clock goes unread."""
+"""The limit on shapes times nodes times resources. It bounds memory, and the time between deadline checks."""
 _MOST_PODS = 2_000
 _LARGEST_TOTAL = 2**50
 """Below this, sums are exact in floating point, and a total for each of the pods fits in 64 bits."""
@@ -24,19 +24,19 @@ _LARGEST_TOTAL = 2**50
 @dataclass(frozen=True, slots=True)
 class Table:
     shapes: list[Shape]
-    """The largest first."""
+    """The shapes, the largest first."""
     counts: Ints
     needs: Ints
-    """By resource and shape."""
+    """The need of one pod, by resource and shape."""
     nodes: Ints
     """The index that each node here has in the problem."""
     rooms: Ints
-    """By resource and node."""
+    """The free room, by resource and node."""
     takes: Flags
     """By shape and node: whether the pod is allowed there, and fits if it is alone."""
 
     def placement(self, homes: list[list[int]]) -> Packed:
-        """The answer, given for each shape the nodes of its pods."""
+        """Returns the solution, given for each shape the nodes of its pods."""
         targets: dict[int, int] = {}
         for shape, nodes in zip(self.shapes, homes, strict=True):
             targets.update(zip(shape.pods, sorted(self.nodes[nodes].tolist()), strict=True))
@@ -44,7 +44,7 @@ class Table:
 
 
 def table_of(nodes: Nodes, shapes: list[Shape]) -> Table | None:
-    """None if the problem, or one of its numbers, is too large."""
+    """Returns the problem as arrays, or None if it, or one of its numbers, is too large."""
     demand = demands_of(shapes)[0]
     width = len(demand.total)
     cells = len(shapes) * len(nodes.rooms) * width
