@@ -6,12 +6,12 @@ Nothing is timed, so every machine prints the same figures.
 from dataclasses import replace
 from pathlib import Path
 
-from reberth.simulation import drawing, sheet
+from reberth.simulation import csv_table, drawing
 from reberth.simulation.mixed.comparison import compare, means, table
 from reberth.simulation.mixed.policies import BASELINE, POLICIES
-from reberth.simulation.mixed.workload import STUDY_POOLS, STUDY_SEEDS, Pool, Task, study
+from reberth.simulation.mixed.workload import STUDY_POOLS, STUDY_SEEDS, NodePool, Task, study
 
-POOLS = (Pool("K80", 3, 4), Pool("P100", 3, 4), Pool("V100", 3, 4))
+POOLS = (NodePool("K80", 3, 4), NodePool("P100", 3, 4), NodePool("V100", 3, 4))
 REFERENCE = "P100"
 """Speed 1. The oldest will not do, since one job cannot run on it."""
 
@@ -23,11 +23,11 @@ def gavel(folder: Path) -> list[Task]:
     """In hours."""
     models = [pool.model.lower() for pool in POOLS]
     key = ["job_type", "scale_factor"]
-    measured = sheet.read(folder / "isolated_throughputs.csv", [*key, *models], ()).rows
+    measured = csv_table.read(folder / "isolated_throughputs.csv", [*key, *models], ()).rows
     rates = {tuple(row.cells[column] for column in key): row.cells for row in measured}
     trace = folder / "trace_physical_max_min_fairness.csv"
     tasks = []
-    for _, job in sheet.read(trace, [*key, "total_steps", "arrival_time_s"], ()).rows:
+    for _, job in csv_table.read(trace, [*key, "total_steps", "arrival_time_s"], ()).rows:
         steps = {model.upper(): float(rates[job["job_type"], job["scale_factor"]][model]) for model in models}
         hours = int(job["total_steps"]) / steps[REFERENCE] / 3600
         speeds = {model: rate / steps[REFERENCE] for model, rate in steps.items()}

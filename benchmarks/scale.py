@@ -22,7 +22,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 
 from benchmarks.replay import Replay, replaying
 from reberth.kube.client.api import PAGE_SIZE
-from reberth_controller.webhook.certificates import issue
+from reberth.serving.certificates import issue
 
 NODES, PODS = 5_000, 150_000
 _PATIENCE = 180

@@ -13,6 +13,5 @@ class KubeconfigClient(Client):
             return credentials, await credentials.authorization()
 
         credentials, authorization = asyncio.run(load())
-        super().__init__(credentials.server, "", None)
+        super().__init__(credentials.server, "", credentials.tls)
         self.headers = {"Authorization": authorization} if authorization else {}
-        self._tls = credentials.tls

@@ -25,7 +25,7 @@ from reberth_controller.manager import RUNS, Leading
 from reberth_controller.runtime import metrics
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
-from reberth_controller.webhook import serve_webhook
+from reberth_controller.webhook.server import serve_webhook
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

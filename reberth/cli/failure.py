@@ -1,4 +1,4 @@
-"""How a command that could not do its work ends: one line, and the exit code 2. 1 is an answer, "no"."""
+"""Ends a command that could not do its work with one line and the exit code 2. The code 1 means "no"."""
 
 import re
 from collections.abc import Iterator
@@ -16,10 +16,12 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @contextmanager
-def reported() -> Iterator[None]:
+def reported(*expected: type[Exception]) -> Iterator[None]:
+    """Turns a Failure, an API or file error, or one of `expected` into one line and the exit code 2."""
+    expected += (Failure, KubeError, OSError)
     try:
         yield
-    except (Failure, KubeError, OSError) as error:
+    except expected as error:
         tell(f"error: {explained(error)}")
         raise typer.Exit(2) from error
 
@@ -40,5 +42,5 @@ def tell(message: str) -> None:
 
 
 def printable(text: str) -> str:
-    """Names and messages come from files and clusters, and must not steer the terminal."""
+    """Returns the text with control characters blanked, so that no name can steer the terminal."""
     return _CONTROL.sub(" ", text)

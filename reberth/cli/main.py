@@ -22,9 +22,6 @@ from reberth.cli.commands.transfer import transfer
 from reberth.cli.options.kubectl_flags import KubectlSyntax
 from reberth.kube.client.errors import KubeError
 
-EXPECTED_ERRORS: tuple[type[Exception], ...] = (KubeError, OSError)
-"""Trouble outside the program, whose text says all that a user needs. Anything else keeps its traceback."""
-
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
@@ -61,6 +58,6 @@ app.add_typer(simulate, name="simulate")
 def main() -> None:
     try:
         app()
-    except EXPECTED_ERRORS as error:
+    except (KubeError, OSError) as error:  # anything else is a bug, and keeps its traceback
         typer.echo(f"error: {str(error) or type(error).__name__}", err=True)
         sys.exit(1)

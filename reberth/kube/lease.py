@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class Leader:
-    """`identity` must be unique among running replicas. `api` must be free to write while not leading."""
+    """Competes for one Lease. `identity` must be unique, and `api` free to write while not leading."""
 
     def __init__(self, api: Api, namespace: str, name: str, identity: str, *, duration: float = 15.0) -> None:
         if not identity:
@@ -34,7 +34,7 @@ class Leader:
         self._deadline = duration * 2 / 3
         self._call_timeout = duration / 3  # leaves time for a second try after a call that hangs
         self._renew_period = duration * 2 / 15
-        self._look_period = duration / 15
+        self._poll_period = duration / 15
         self._leading_until = -math.inf
         self._seen: Json | None = None
         self._holder = ""
@@ -43,7 +43,7 @@ class Leader:
 
     @property
     def leading(self) -> bool:
-        """Needs no task to have run, so it is right at once after a hang or a freeze."""
+        """True while this replica leads. It reads only the clock, so it is right at once after a freeze."""
         return time.monotonic() < self._leading_until
 
     async def run(self, work: Callable[[], Awaitable[object]]) -> NoReturn:
@@ -54,11 +54,11 @@ class Leader:
         """
         try:
             while True:
-                if await self._claim(renewing=False):
+                if await self._acquire(renewing=False):
                     log.info("Leading as %s", self._identity)
                     await self._lead(work)
                     log.warning("No longer leading as %s", self._identity)
-                await asyncio.sleep(self._look_period * random.uniform(0.8, 1))
+                await asyncio.sleep(self._poll_period * random.uniform(0.8, 1))
         finally:
             await self._release()
 
@@ -89,14 +89,14 @@ class Leader:
             while self.leading:
                 async with asyncio.timeout(self._leading_until - time.monotonic()):
                     await asyncio.sleep(self._renew_period)
-                    await self._claim(renewing=True)
+                    await self._acquire(renewing=True)
         except TimeoutError:
             log.warning("Could not renew the Lease %s within %.3g s", self._name, self._deadline)
         finally:
             self._leading_until = -math.inf
 
-    async def _claim(self, *, renewing: bool) -> bool:
-        """One try at taking or keeping the Lease."""
+    async def _acquire(self, *, renewing: bool) -> bool:
+        """Tries once to take or renew the Lease, and returns whether this replica leads."""
         try:
             async with asyncio.timeout(self._call_timeout):
                 lease = await self._api.find(LEASE, self._name, self._namespace)

@@ -1,6 +1,6 @@
 """The checks with which a kubelet admits a pod.
 
-They share no code with Reberth's ledger and fit rules, on purpose: this is what judges those.
+They share no code with Reberth's ledger and fit rules, on purpose: tests check those against these.
 """
 
 import functools
@@ -27,7 +27,7 @@ class Rejection(NamedTuple):
 
 @functools.lru_cache(4096)
 def amount(resource: str, quantity: str) -> int:
-    """Millicores for CPU, else whole units, rounded up."""
+    """Parses a quantity into millicores for CPU, else into whole units, rounded up."""
     match = _QUANTITY.fullmatch(quantity)
     assert match
     return math.ceil(Fraction(match[1]) * _SCALES[match[2] or " "] * (1000 if resource == "cpu" else 1))
@@ -38,7 +38,7 @@ def amounts(quantities: Json | None) -> Counter[str]:
 
 
 def requests(pod: Json) -> Counter[str]:
-    """What a pod takes from its node, its slot under "pods" included."""
+    """Returns what a pod takes from its node, its slot under "pods" included."""
     spec = pod["spec"]
     running: Counter[str] = Counter()
     peak: Counter[str] = Counter()
@@ -71,7 +71,7 @@ def lack_of_room(needs: Counter[str], used: Counter[str], node: Json) -> Rejecti
 
 
 def mismatch(pod: Json, node: Json, neighbours: Iterable[Json]) -> Rejection | None:
-    """The checks other than room. A kubelet enforces NoExecute taints, and not NoSchedule ones."""
+    """Checks node affinity, host ports and taints. A kubelet enforces only NoExecute taints."""
     spec = pod["spec"]
     if not _selects(spec, node):
         return Rejection("NodeAffinity", "the node does not match the pod's selector or affinity")
@@ -120,13 +120,13 @@ def _selects(spec: Json, node: Json) -> bool:
         return False
     return not required or any(
         bool(term)
-        and all(_holds(rule, labels) for rule in term.get("matchExpressions", ()))
-        and all(_holds(rule, fields) for rule in term.get("matchFields", ()))
+        and all(_matches(rule, labels) for rule in term.get("matchExpressions", ()))
+        and all(_matches(rule, fields) for rule in term.get("matchFields", ()))
         for term in required["nodeSelectorTerms"]
     )
 
 
-def _holds(rule: Json, labels: dict[str, str]) -> bool:
+def _matches(rule: Json, labels: dict[str, str]) -> bool:
     value, operator = labels.get(rule["key"]), rule["operator"]
     if operator in ("In", "NotIn"):
         return (value in rule["values"]) is (operator == "In")

@@ -1,4 +1,4 @@
-"""How stand-in pods and nodes are told to behave: by annotations under sandbox.reberth.dev."""
+"""The annotations under sandbox.reberth.dev that set how stand-in pods and nodes behave."""
 
 import dataclasses
 import math
@@ -26,20 +26,20 @@ class NodeFault(StrEnum):
 
 @dataclasses.dataclass(frozen=True)
 class PodBehaviour:
-    """Times are in seconds. A field is set for one pod by the annotation of its name, with hyphens."""
+    """A stand-in pod's timing, in seconds, and outcome. Each field has an annotation, spelt with hyphens."""
 
     start_delay: float = 0.1
-    """From admission to Running. Not zero, since races hide behind instant changes."""
+    """The time from admission to Running. Not zero, since races hide behind instant changes."""
     stop_delay: float = 0.2
-    """From deletion to the containers' exit. A shorter grace period kills them, with code 137."""
+    """The time from deletion to exit. A shorter grace period kills the containers, with code 137."""
     run_time: float = math.inf
-    """From Running to the containers' own exit, unless the restart policy would start them again."""
+    """The time until the containers exit by themselves, unless the restart policy would restart them."""
     exit_code: int | None = None
-    """Unless set: 0 at the end of the run time, and 143 on deletion."""
+    """The containers' exit code. Unless set: 0 at the end of the run time, and 143 on deletion."""
     never_ready: bool = False
 
     def for_pod(self, pod: Json) -> "PodBehaviour":
-        """Raises ValueError for an annotation that it cannot read."""
+        """Returns these defaults with the pod's annotations applied. Raises ValueError for a bad one."""
         changes: Json = {}
         for key, text in pod["metadata"].get("annotations", {}).items():
             if key.startswith(PREFIX):
@@ -55,7 +55,7 @@ POD_SETTINGS = tuple(field.name for field in dataclasses.fields(PodBehaviour))
 
 
 def annotations(**settings: float | bool) -> dict[str, str]:
-    """PodBehaviour's fields as a pod's annotations."""
+    """Returns the annotations that set these fields of PodBehaviour on a pod."""
     PodBehaviour(**settings)  # type: ignore[arg-type]  # refuses an unknown name
     return {PREFIX + name.replace("_", "-"): str(value).lower() for name, value in settings.items()}
 

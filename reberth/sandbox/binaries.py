@@ -9,13 +9,12 @@ import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 from reberth.sandbox.errors import SandboxError
 
 KUBERNETES_VERSIONS = ("1.34.3", "1.33.4")
-"""The first is the default."""
+"""The Kubernetes versions that can be downloaded. The first is the default."""
 ETCD_VERSION = "3.4.16"
 HELM_VERSION = "3.19.0"
 HELM_4_VERSION = "4.2.0"
@@ -24,41 +23,21 @@ CHANNEL = "conda-forge"
 _CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
 
 
-@dataclass(frozen=True)
 class Binaries:
-    """A folder that holds the control plane's programs."""
+    """The paths of the control plane's programs, all in one folder."""
 
-    folder: Path
-
-    @property
-    def etcd(self) -> Path:
-        return self._program("etcd")
-
-    @property
-    def apiserver(self) -> Path:
-        return self._program("kube-apiserver")
-
-    @property
-    def controller_manager(self) -> Path:
-        return self._program("kube-controller-manager")
-
-    @property
-    def scheduler(self) -> Path:
-        return self._program("kube-scheduler")
-
-    @property
-    def kubectl(self) -> Path:
-        return self._program("kubectl")
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.etcd, self.apiserver, self.controller_manager, self.scheduler, self.kubectl = (
+            folder / name for name in _CONTROL_PLANE
+        )
 
     @property
     def helm(self) -> Path:
-        """Only the chart needs it, so a folder that the user names may leave it out."""
-        return self._program("helm")
-
-    def _program(self, name: str) -> Path:
-        if not _runnable(self.folder / name):
-            raise SandboxError(f"{self.folder} has no program named {name}. Put it there.")
-        return self.folder / name
+        """The path of Helm. Only the chart needs it, so a folder that the user names may leave it out."""
+        if not _runnable(self.folder / "helm"):
+            raise SandboxError(f"{self.folder} has no program named helm. Put it there.")
+        return self.folder / "helm"
 
 
 def find(
@@ -67,7 +46,7 @@ def find(
     *,
     announce: Callable[[str], object] = lambda message: None,
 ) -> Binaries:
-    """The programs in `folder` or REBERTH_BINARIES; else the cached ones, downloaded on first use.
+    """Returns the programs in `folder` or REBERTH_BINARIES; else the cached ones, downloaded on first use.
 
     `version` defaults to REBERTH_KUBERNETES_VERSION, then to the first of KUBERNETES_VERSIONS.
     """
@@ -92,7 +71,7 @@ def find(
 
 
 def helm_4(*, announce: Callable[[str], object] = lambda message: None) -> Path:
-    """The chart is tested with this as well as with the Helm 3 that comes with the control plane."""
+    """Returns the path of Helm 4, with which the chart is tested as well as with Helm 3."""
     if (named := os.environ.get("REBERTH_BINARIES")) and _runnable(own := Path(named) / "helm4"):
         return own
     pins = [f"kubernetes-helm=={HELM_4_VERSION}"]
@@ -126,7 +105,7 @@ def _checked(folder: Path, way_out: str = "Put them there, or name another folde
 
 
 def _install_once(pins: list[str], title: str, prefix: Path, announce: Callable[[str], object]) -> None:
-    """One process downloads while the others wait, and the prefix appears whole or not at all."""
+    """Downloads the packages into `prefix`, whole or not at all, while other processes wait."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with (prefix.parent / "install.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

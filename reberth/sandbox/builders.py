@@ -1,4 +1,4 @@
-"""Kubernetes objects from a few keywords, for the demo and for tests."""
+"""Builds Kubernetes objects from a few keywords, for the demo and for tests."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from reberth.sandbox import behaviour, statuses
 from reberth.sandbox.client import Json
 
 IMAGE = "example.invalid/stand-in"
-"""Never pulled."""
+"""The image of every stand-in pod. It is never pulled."""
 
 
 def node(
@@ -24,7 +24,7 @@ def node(
     unschedulable: bool = False,
     fault: str | None = None,
 ) -> Json:
-    """A Ready node. `resources` adds others, and `fault` is a NodeFault."""
+    """Returns a Ready node. `resources` adds further resources, and `fault` is a NodeFault."""
     room = {**statuses.NODE_DEFAULTS, **_quantities(gpu, cpu, memory, resources), "pods": str(pods)}
     return {
         "apiVersion": "v1",
@@ -54,7 +54,7 @@ def container(
     resources: Json | None = None,
     **fields: Any,
 ) -> Json:
-    """`fields` are the container's own, such as restartPolicy or ports."""
+    """Returns a container. `fields` are further fields of it, such as restartPolicy or ports."""
     wanted = _quantities(gpu, cpu, memory, resources)
     limits = {key: value for key, value in wanted.items() if key not in ("cpu", "memory")}
     return {"name": name, "image": IMAGE, "resources": {"requests": wanted, "limits": limits}, **fields}
@@ -76,7 +76,7 @@ def template(
     spec: Json | None = None,
     **settings: float | bool,
 ) -> Json:
-    """A pod template labelled app=`app`. `spec` overrides pod spec fields; `settings` are PodBehaviour's."""
+    """Returns a pod template labelled app=`app`. `spec` overrides fields; `settings` are PodBehaviour's."""
     fields = {
         "containers": [container(gpu=gpu, cpu=cpu, memory=memory, resources=resources)],
         "schedulerName": scheduler,
@@ -95,7 +95,7 @@ def template(
 
 
 def pod(name: str, *, node: str | None = None, namespace: str | None = None, **keywords: Any) -> Json:
-    """A pod with no controller, already bound if `node` is given. `keywords` are `template`'s."""
+    """Returns a pod with no controller, already bound if `node` is given. `keywords` are `template`'s."""
     body = template(name, **keywords)
     if node:
         body["spec"]["nodeName"] = node
@@ -104,7 +104,7 @@ def pod(name: str, *, node: str | None = None, namespace: str | None = None, **k
 
 
 def deployment(name: str, *, replicas: int = 1, namespace: str | None = None, **keywords: Any) -> Json:
-    """`keywords` are `template`'s."""
+    """Returns a Deployment. `keywords` are passed to `template`."""
     return {
         "apiVersion": "apps/v1",
         "kind": "Deployment",

@@ -3,11 +3,12 @@
 import http.client
 import json
 import ssl
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
+
+import urllib3
 
 from reberth.sandbox.errors import RequestFailed, SandboxError
 
@@ -24,7 +25,7 @@ _AGGREGATED_DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroup
 
 
 @dataclass(frozen=True)
-class Resource:
+class ApiResource:
     api_version: str
     plural: str
     namespaced: bool
@@ -32,15 +33,15 @@ class Resource:
 
 
 class Client:
-    """Safe across threads. Any answer but a success raises RequestFailed."""
+    """A blocking API client, safe across threads. Any answer but a success raises RequestFailed."""
 
-    def __init__(self, url: str, token: str, authority: Path) -> None:
+    def __init__(self, url: str, token: str, authority: Path | ssl.SSLContext) -> None:
         self.url = url
         self.headers = {"Authorization": f"Bearer {token}"}
-        self._tls = ssl.create_default_context(cafile=authority)
-        self._idle: list[http.client.HTTPSConnection] = []
-        self._lock = threading.Lock()
-        self._resources: dict[str, Resource] = {}
+        tls = ssl.create_default_context(cafile=authority) if isinstance(authority, Path) else authority
+        self._tls = tls
+        self._connections = urllib3.PoolManager(maxsize=256, retries=False, timeout=60, ssl_context=tls)
+        self._resources: dict[str, ApiResource] = {}
 
     def get(self, kind: str, name: str, namespace: str | None = None) -> Json:
         return self.request("GET", self.path(kind, namespace, name))
@@ -59,7 +60,7 @@ class Client:
         return [{"apiVersion": answer["apiVersion"], "kind": kind, **item} for item in answer["items"]]
 
     def create(self, body: Json, namespace: str | None = None) -> Json:
-        """`namespace` is for a namespaced object that names none."""
+        """Creates the object, in `namespace` if it is namespaced and names none."""
         namespace = body["metadata"].get("namespace") or namespace or "default"
         return self.request("POST", self.path(body["kind"], namespace) + "?fieldValidation=Strict", body)
 
@@ -91,7 +92,7 @@ class Client:
         grace: int | None = None,
         uid: str | None = None,
     ) -> bool:
-        """False when the object is gone already, or has another UID."""
+        """Deletes the object. Returns False if it is gone already, or has another UID."""
         options = {
             "gracePeriodSeconds": grace,
             "preconditions": {"uid": uid},
@@ -116,16 +117,16 @@ class Client:
         parts = (root, resource.api_version, scope, resource.plural, name, subresource)
         return "/" + "/".join(part for part in parts if part)
 
-    def discover(self) -> dict[str, Resource]:
-        """Every kind that the server has now, in its preferred version."""
-        found: dict[str, Resource] = {}
+    def discover(self) -> dict[str, ApiResource]:
+        """Returns every kind that the server has now, in its preferred version."""
+        found: dict[str, ApiResource] = {}
         for root in "/api", "/apis":
             for group in self.request("GET", root, headers={"Accept": _AGGREGATED_DISCOVERY})["items"]:
                 for version in group["versions"]:
                     api_version = f"{group['metadata'].get('name', '')}/{version['version']}".lstrip("/")
                     for item in version.get("resources", ()):
                         namespaced = item["scope"] == "Namespaced"
-                        resource = Resource(
+                        resource = ApiResource(
                             api_version, item["resource"], namespaced, frozenset(item["verbs"])
                         )
                         found.setdefault(item["responseKind"]["kind"], resource)
@@ -136,17 +137,12 @@ class Client:
         self, method: str, path: str, body: object = None, headers: dict[str, str] | None = None
     ) -> Json:
         sent = {"Content-Type": "application/json", **self.headers, **(headers or {})}
-        connection = self._take_connection()
+        encoded = None if body is None else json.dumps(body).encode()
         try:
-            connection.request(method, path, None if body is None else json.dumps(body).encode(), sent)
-            response = connection.getresponse()
-            data = response.read()
-        except (OSError, http.client.HTTPException) as error:
-            connection.close()
+            response = self._connections.urlopen(method, self.url + path, False, body=encoded, headers=sent)
+        except urllib3.exceptions.HTTPError as error:
             raise RequestFailed(f"{method} {path}: no answer from {self.url}: {error!r}") from error
-        with self._lock:
-            self._idle.append(connection)
-        is_json = "json" in response.getheader("Content-Type", "")
+        data, is_json = response.data, "json" in response.headers.get("Content-Type", "")
         answer: Json = json.loads(data) if is_json else {"message": data.decode(errors="replace")}
         if response.status >= 300:
             raise RequestFailed(
@@ -154,34 +150,9 @@ class Client:
             )
         return answer
 
-    def connect(self, timeout: float | None = 60) -> http.client.HTTPSConnection:
-        return http.client.HTTPSConnection(urlsplit(self.url).netloc, timeout=timeout, context=self._tls)
+    def connect(self) -> http.client.HTTPSConnection:
+        """Returns a connection of its own, with no time-out, for a watch."""
+        return http.client.HTTPSConnection(urlsplit(self.url).netloc, context=self._tls)
 
     def close(self) -> None:
-        with self._lock:
-            while self._idle:
-                self._idle.pop().close()
-
-    def _take_connection(self) -> http.client.HTTPSConnection:
-        with self._lock:
-            while self._idle:
-                connection = self._idle.pop()
-                if _still_open(connection):
-                    return connection
-                connection.close()
-        return self.connect()
-
-
-def _still_open(connection: http.client.HTTPSConnection) -> bool:
-    """An idle connection has nothing to read, unless the server closed it or was restarted."""
-    if connection.sock is None:
-        return False
-    connection.sock.setblocking(False)
-    try:
-        connection.sock.recv(1)
-    except ssl.SSLWantReadError:
-        connection.sock.settimeout(connection.timeout)
-        return True
-    except OSError:
-        pass
-    return False
+        self._connections.clear()

@@ -36,7 +36,7 @@ CONTROLLERS = (
 
 
 class ControlPlane:
-    """The three processes, not yet started, and an administrator's way in."""
+    """The control plane's three processes, not yet started, and an administrator's client and kubeconfig."""
 
     def __init__(self, workspace: Workspace, binaries: Binaries, *, strict: bool = False) -> None:
         self._workspace = workspace

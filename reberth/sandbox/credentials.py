@@ -1,23 +1,18 @@
 """The keys, certificates and kubeconfigs of one sandbox. They live in its private folder and end with it."""
 
 import base64
-import ipaddress
 import json
 import secrets
 import ssl
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.x509.oid import ExtendedKeyUsageOID
-
 from reberth.sandbox.processes import LOOPBACK
+from reberth.serving.certificates import issue
 
 
 class SandboxKeys:
-    """One certificate serves etcd and the API server, and lets the second into the first."""
+    """Writes a sandbox's keys and tokens. One certificate serves etcd, its client and the API server."""
 
     def __init__(self, folder: Path) -> None:
         self.authority = folder / "ca.crt"
@@ -31,8 +26,12 @@ class SandboxKeys:
             f"{self.admin_token},admin,admin,system:masters\n"
             f"{self.scheduler_token},system:kube-scheduler,kube-scheduler\n"
         )
-        _new_key(self.signing_key)
-        self._issue_certificates()
+        server, signer = (issue([LOOPBACK], datetime.now(UTC), sandbox=True) for _ in range(2))
+        self.authority.write_bytes(server.authorities_pem)
+        self.certificate.write_bytes(server.certificate_pem)
+        self.key.write_bytes(server.key)
+        # The API server finds no public key in a PKCS #8 private key, but does in a certificate.
+        self.signing_key.write_bytes(signer.key + signer.certificate_pem)
 
     def write_kubeconfig(self, path: Path, url: str, token: str) -> Path:
         path.touch(0o600)
@@ -53,57 +52,7 @@ class SandboxKeys:
         return json.dumps(config, indent=2)
 
     def server_context(self) -> ssl.SSLContext:
-        """For a further server on loopback that the sandbox's clients are to trust."""
+        """Returns a TLS context for a further server on loopback, which the sandbox's clients trust."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(self.certificate, self.key)
         return context
-
-    def _issue_certificates(self) -> None:
-        authority_key = ec.generate_private_key(ec.SECP256R1())
-        usage = x509.KeyUsage(True, False, False, False, False, True, True, False, False)  # signing only
-        authority = (
-            _unsigned(_AUTHORITY, authority_key)
-            .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
-            .add_extension(usage, critical=True)
-        )
-        purposes = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
-        issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(authority_key.public_key())
-        address = x509.IPAddress(ipaddress.ip_address(LOOPBACK))
-        loopback = (
-            _unsigned("loopback", _new_key(self.key))
-            .add_extension(x509.SubjectAlternativeName([address]), critical=False)
-            .add_extension(x509.ExtendedKeyUsage(purposes), critical=False)
-            .add_extension(issuer, critical=False)
-        )
-        for path, unsigned in (self.authority, authority), (self.certificate, loopback):
-            signed = unsigned.sign(authority_key, hashes.SHA256())
-            path.write_bytes(signed.public_bytes(serialization.Encoding.PEM))
-
-
-_AUTHORITY = "reberth-sandbox"
-
-
-def _new_key(path: Path) -> ec.EllipticCurvePrivateKey:
-    key = ec.generate_private_key(ec.SECP256R1())
-    path.write_bytes(
-        key.private_bytes(
-            serialization.Encoding.PEM,
-            serialization.PrivateFormat.TraditionalOpenSSL,
-            serialization.NoEncryption(),
-        )
-    )
-    return key
-
-
-def _unsigned(name: str, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
-    now = datetime.now(UTC)
-    return (
-        x509.CertificateBuilder()
-        .subject_name(x509.Name.from_rfc4514_string(f"CN={name}"))
-        .issuer_name(x509.Name.from_rfc4514_string(f"CN={_AUTHORITY}"))
-        .public_key(key.public_key())
-        .serial_number(x509.random_serial_number())
-        .not_valid_before(now - timedelta(hours=1))
-        .not_valid_after(now + timedelta(days=365))
-        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-    )

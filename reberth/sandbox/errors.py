@@ -8,7 +8,7 @@ class SandboxError(KubeError):
 
 
 class RequestFailed(SandboxError):
-    """The API server said no. `status` is the HTTP status, or 0 when no answer came."""
+    """An API request failed. `status` is the HTTP status, or 0 when no answer came."""
 
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)

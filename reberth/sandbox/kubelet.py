@@ -30,7 +30,7 @@ _READY_UNDER: dict[str | None, str] = {NodeFault.NOT_READY: "False", NodeFault.U
 
 
 @dataclass
-class _Pod:
+class _PodState:
     latest: Json
     needs: Counter[str]
     admitted: float | None = None
@@ -42,9 +42,9 @@ class _Pod:
 class Kubelet:
     def __init__(self, client: Client) -> None:
         self.defaults = PodBehaviour()
-        """For pods that have no annotation of their own. It can be replaced at any time."""
+        """The behaviour of pods that have no annotation of their own. It can be replaced at any time."""
         self._client = client
-        self._pods: dict[str, dict[str, _Pod]] = defaultdict(dict)  # by node name, then UID
+        self._pods: dict[str, dict[str, _PodState]] = defaultdict(dict)  # by node name, then UID
         self._timers: list[tuple[float, str, str]] = []  # when, node name, pod UID or "" for the node
         self._addresses = (str(ipaddress.ip_address("10.0.0.0") + n) for n in itertools.count(1))
         self._events: queue.SimpleQueue[tuple[str, str, Json] | None] = queue.SimpleQueue()
@@ -74,9 +74,9 @@ class Kubelet:
             except queue.Empty:
                 continue
             if event:
-                self._take(*event)
+                self._on_event(*event)
 
-    def _take(self, kind: str, change: str, item: Json) -> None:
+    def _on_event(self, kind: str, change: str, item: Json) -> None:
         if kind == "Node":
             if change != "DELETED":
                 self._sync(item["metadata"]["name"], "")
@@ -88,7 +88,7 @@ class Kubelet:
         if change == "DELETED":
             pods.pop(uid, None)
         elif uid not in pods:
-            pods[uid] = _Pod(item, admission.requests(item))
+            pods[uid] = _PodState(item, admission.requests(item))
             self._sync(node_name, uid)
         elif revision(item) > revision(pods[uid].latest):  # else it is the echo of a write from here
             pods[uid].latest, pods[uid].needs = item, admission.requests(item)
@@ -135,8 +135,8 @@ class Kubelet:
         patch = {"metadata": metadata, "status": status}
         return self._client.patch("Node", name, patch, style="strategic", subresource="status")
 
-    def _advance(self, pod: _Pod, node: Json) -> float:
-        """Takes the pod as far as it can go now, and returns when to look at it again."""
+    def _advance(self, pod: _PodState, node: Json) -> float:
+        """Admits, starts or stops the pod as far as is due, and returns when to sync it again."""
         if not has_ended(pod.latest):
             try:
                 behaviour = self.defaults.for_pod(pod.latest)
@@ -153,7 +153,7 @@ class Kubelet:
             self._client.delete("Pod", metadata["name"], metadata["namespace"], grace=0, uid=metadata["uid"])
         return math.inf
 
-    def _keep_running(self, pod: _Pod, node: Json, behaviour: PodBehaviour) -> float:
+    def _keep_running(self, pod: _PodState, node: Json, behaviour: PodBehaviour) -> float:
         now, fault = time.monotonic(), _fault(node)
         if fault == NodeFault.NOT_READY:
             return math.inf
@@ -179,7 +179,7 @@ class Kubelet:
             self._report(pod, statuses.exited(pod.latest, code))
         return pod.started + behaviour.run_time
 
-    def _stop(self, pod: _Pod, behaviour: PodBehaviour) -> float:
+    def _stop(self, pod: _PodState, behaviour: PodBehaviour) -> float:
         now, grace = time.monotonic(), pod.latest["metadata"].get("deletionGracePeriodSeconds", 0)
         pod.told_to_stop = pod.told_to_stop or now
         killed = pod.started is None or behaviour.stop_delay > grace
@@ -189,7 +189,7 @@ class Kubelet:
             self._report(pod, statuses.exited(pod.latest, 137 if killed else code))
         return due
 
-    def _check(self, pod: _Pod, node: Json) -> Rejection | None:
+    def _check(self, pod: _PodState, node: Json) -> Rejection | None:
         if _fault(node) == NodeFault.BROKEN_GPUS and any("/" in resource for resource in pod.needs):
             return Rejection("UnexpectedAdmissionError", "the device plugin has no healthy device")
         neighbours = [
@@ -202,7 +202,7 @@ class Kubelet:
             pod.latest, node, (other.latest for other in neighbours)
         )
 
-    def _report(self, pod: _Pod, status: Json) -> None:
+    def _report(self, pod: _PodState, status: Json) -> None:
         metadata = pod.latest["metadata"]
         # The UID keeps this off a successor of the same name.
         patch = {"metadata": {"uid": metadata["uid"]}, "status": status}

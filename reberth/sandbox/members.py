@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from reberth.api import names
@@ -11,7 +12,7 @@ from reberth.sandbox.waiting import wait_for
 
 FLAG = "--multi-cluster"
 ACCOUNT = "reberth-member"
-"""Also the name of its namespace."""
+"""The name of the member's ServiceAccount, and of its namespace."""
 
 
 def allow_multi_cluster(hub: Sandbox) -> None:
@@ -33,13 +34,9 @@ def admit(member: Sandbox, namespaces: Iterable[str]) -> str:
     for namespace in namespaces:
         member.client.apply(_binding(f"{ACCOUNT}-jobs", ACCOUNT, ACCOUNT), namespace)
 
-    def token() -> str | None:
-        found: str | None = (
-            member.client.get("Secret", f"{ACCOUNT}-token", ACCOUNT).get("data", {}).get("token")
-        )
-        return found
-
-    return base64.b64decode(wait_for(token, f"the token of {ACCOUNT}")).decode()
+    secret = partial(member.client.get, "Secret", f"{ACCOUNT}-token", ACCOUNT)
+    token = wait_for(lambda: secret().get("data", {}).get("token"), f"the token of {ACCOUNT}")
+    return base64.b64decode(token).decode()
 
 
 def store_kubeconfig(hub: Sandbox, secret: str, kubeconfig: str) -> None:

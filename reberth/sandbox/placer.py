@@ -53,7 +53,7 @@ class Placer:
         self._register(plane)
 
     def expect(self, namespace: str, app: str, nodes: Iterable[str]) -> None:
-        """The next pods labelled app=`app` go to `nodes`, one each, whether they fit or not."""
+        """Sends the next pods labelled app=`app` to `nodes`, one each, whether they fit or not."""
         self._waiting[namespace, app].extend(nodes)
 
     def forget(self) -> None:

@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from reberth.sandbox.errors import SandboxError
 
@@ -26,9 +27,9 @@ class Workspace:
         self.logs = self.folder / "logs"
         self.logs.mkdir()
         self._children: list[subprocess.Popen[bytes]] = []
-        self._claims: list[socket.socket] = []
-        self._guard = subprocess.Popen(
-            [sys.executable, "-I", "-S", Path(__file__).with_name("guard.py"), self.folder],
+        self._reserved_ports: list[socket.socket] = []
+        self._cleaner = subprocess.Popen(
+            [sys.executable, "-I", "-S", Path(__file__).with_name("orphan_cleanup.py"), self.folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -36,21 +37,21 @@ class Workspace:
         )
 
     def port(self) -> int:
-        """A free TCP port that stays free while its server is down.
+        """Reserves a free TCP port, which stays free while its server is down.
 
         It lies below the range that outgoing connections use, and holding the UDP port of the same number
         keeps other sandboxes off it.
         """
         for number in random.SystemRandom().sample(range(20000, 32000), 500):
-            claim = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+            reservation = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
             try:
-                claim.bind((LOOPBACK, number))
+                reservation.bind((LOOPBACK, number))
                 with socket.socket() as trial:
                     trial.bind((LOOPBACK, number))
             except OSError:
-                claim.close()
+                reservation.close()
                 continue
-            self._claims.append(claim)
+            self._reserved_ports.append(reservation)
             return number
         raise SandboxError(f"Found no free port on {LOOPBACK} between 20000 and 32000.")
 
@@ -71,7 +72,7 @@ class Workspace:
                 # A killed child leaves its temporary files, so they go where `close` removes them.
                 env={**inherited, "TMPDIR": str(self.folder), **env},
                 cwd=self.folder,
-                process_group=self._guard.pid,
+                process_group=self._cleaner.pid,
             )
         self._children = [*(other for other in self._children if other.poll() is None), child]
         return child
@@ -81,12 +82,12 @@ class Workspace:
             child.kill()
         for child in self._children:
             child.wait()
-        for claim in self._claims:
-            claim.close()
+        for reservation in self._reserved_ports:
+            reservation.close()
         shutil.rmtree(self.folder, ignore_errors=True)
-        if self._guard.stdin:
-            self._guard.stdin.close()
-        self._guard.wait()
+        if self._cleaner.stdin:
+            self._cleaner.stdin.close()
+        self._cleaner.wait()
 
 
 class Process:
@@ -149,7 +150,7 @@ class Process:
             raise self._failure(f"exited with code {self.exit_code}" if self._child else "was never started")
 
     def stop(self, timeout: float = 30) -> int | None:
-        """SIGTERM, then SIGKILL after `timeout`. Returns the exit code."""
+        """Sends SIGTERM, then SIGKILL after `timeout`. Returns the exit code."""
         if self._child:
             self._child.terminate()
             self.resume()
@@ -160,13 +161,13 @@ class Process:
         return self.exit_code
 
     def kill(self) -> None:
-        """`kill -9`. The process is gone when this returns."""
+        """Sends SIGKILL, and waits until the process is gone."""
         if self._child:
             self._child.kill()
             self._child.wait()
 
     def pause(self) -> None:
-        """SIGSTOP: its ports and connections stay open, and nothing answers."""
+        """Sends SIGSTOP: the process's ports and connections stay open, and nothing answers."""
         if self._child:
             self._child.send_signal(signal.SIGSTOP)
             self.paused = True
@@ -176,12 +177,12 @@ class Process:
             self._child.send_signal(signal.SIGCONT)
             self.paused = False
 
-    def restart(self, *flags: str, wait: bool = True) -> None:
+    def restart(self, *flags: str, **options: Any) -> None:
         self.kill()
-        self.start(*flags, wait=wait)
+        self.start(*flags, **options)
 
     def tail(self, lines: int = 20, since: int = 0) -> str:
-        """The log's last lines, from the byte offset `since` on."""
+        """Returns the log's last lines, from the byte offset `since` on."""
         if not self.log.exists():
             return ""
         with self.log.open("rb") as log:

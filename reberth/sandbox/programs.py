@@ -48,12 +48,8 @@ class Server(Process):
             self._plane.credentials.write_kubeconfig(self.kubeconfig, via or self._plane.url, self._token())
         super().start(*flags, wait=wait)
 
-    def restart(self, *flags: str, wait: bool = True, via: str | None = None) -> None:
-        self.kill()
-        self.start(*flags, wait=wait, via=via)
-
     def get(self, path: str, timeout: float = 30) -> tuple[int, str]:
-        """The status and body of its answer."""
+        """Sends a GET to this server, and returns the status and the body."""
         connection = (
             http.client.HTTPSConnection(LOOPBACK, self.port, timeout=timeout, context=self._tls)
             if self._tls

@@ -23,7 +23,7 @@ from reberth.sandbox.waiting import wait_for
 
 
 class Sandbox:
-    """It starts with no nodes. A server that is left out can be started later: `sandbox.extender.start()`."""
+    """A local cluster, at first with no nodes. A server that is left out can be started later."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class Sandbox:
 
     @property
     def processes(self) -> list[Process]:
-        """In the order in which they depend on each other."""
+        """All of the sandbox's processes, each after those that it depends on."""
         plane = [self.etcd, self.apiserver, self.controller_manager, self.default_scheduler]
         return plane if self.bare else [*plane, self.reberth_scheduler, self.extender, *self.controllers]
 
@@ -71,7 +71,7 @@ class Sandbox:
         wait_for(lambda: kinds <= self.client.discover().keys(), "the custom resources to be served")
 
     def add_controller(self) -> Server:
-        """A further replica, not yet started. The webhook is served by the replica that started last."""
+        """Returns a further controller replica, not yet started. The last to start serves the webhook."""
         replica = programs.controller(self._workspace, self._plane, f"controller-{len(self.controllers) + 1}")
         self.controllers.append(replica)
         return replica
@@ -95,7 +95,7 @@ class Sandbox:
         self.client.patch("Node", node, {"metadata": {"annotations": {FAULT_ANNOTATION: value}}})
 
     def lose_gpus(self, node: str, count: int = 1) -> None:
-        """As when devices turn unhealthy: allocatable falls, while capacity and running pods stay."""
+        """Lowers a node's allocatable GPUs, as when devices turn unhealthy. Capacity and pods stay."""
         healthy = int(self.client.get("Node", node)["status"]["allocatable"].get(GPU, 0))
         if count > healthy:
             raise SandboxError(f"{node} has {healthy} healthy GPUs, so it cannot lose {count}.")

@@ -1,4 +1,4 @@
-"""Follows one kind in a thread, for the stand-in kubelet and for anything that observes a sandbox."""
+"""Watches one kind in a thread, for the stand-in kubelet and for anything that observes a sandbox."""
 
 import contextlib
 import http.client
@@ -16,9 +16,9 @@ class Watcher:
 
     def __init__(self, client: Client, kind: str, on_event: Callable[[str, Json], object]) -> None:
         self.objects: dict[str, Json] = {}
-        """By UID. An object is here once `on_event` has returned for it."""
+        """The current objects, by UID. An object is here once `on_event` has returned for it."""
         self.lists = 0
-        """More than one means that some changes were seen only as their net effect."""
+        """How often the kind was listed. After a second list, some changes were seen only in sum."""
         self._client = client
         self._path = client.path(kind)
         self._on_event = on_event
@@ -60,7 +60,7 @@ class Watcher:
         self.lists += 1
 
     def _watch(self) -> None:
-        with contextlib.closing(self._client.connect(timeout=None)) as connection:
+        with contextlib.closing(self._client.connect()) as connection:
             connection.connect()
             self._socket = connection.sock
             if self._stopped.is_set():
@@ -87,5 +87,5 @@ class Watcher:
 
 
 def revision(item: Json) -> int:
-    """A sandbox has one etcd, so this orders changes across kinds too."""
+    """Returns the resourceVersion as a number. With one etcd, it orders changes across kinds too."""
     return int(item["metadata"]["resourceVersion"])

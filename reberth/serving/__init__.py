@@ -1,1 +1,1 @@
-"""What the extender and the controller share as servers: HTTP on uvicorn, probes and logging."""
+"""Server parts that the extender and the controller share: HTTP, probes, certificates, metrics and logs."""

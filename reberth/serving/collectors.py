@@ -1,4 +1,4 @@
-"""What both servers tell Prometheus of the cluster. It is worked out at each scrape, and never in between."""
+"""Prometheus metrics of the cluster's GPUs and waiting pods, which both servers compute at each scrape."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _WAITS = ("gated", "too_big", "full", "fragmented", "other")
 
 
 class ClusterCollector(Collector):
-    """It reads the ledger, so collect on the cache's event loop."""
+    """Reports the cache's health and the cluster's metrics. Collect on the cache's event loop."""
 
     def __init__(self, cache: ClusterCache, namespace: str) -> None:
         self._cache, self._namespace = cache, namespace

@@ -1,4 +1,4 @@
-"""One JSON object a line on standard error. What a call passes as `extra` becomes fields."""
+"""Logs one JSON object a line to standard error. What a call passes as `extra` becomes fields."""
 
 import logging
 import sys

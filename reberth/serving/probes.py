@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, 
 
 
 def new_app() -> FastAPI:
-    """An app with no routes: these servers have no use for interactive docs."""
+    """Returns a FastAPI app with no routes, not even those of the interactive docs."""
     return FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
 
 

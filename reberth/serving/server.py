@@ -8,7 +8,6 @@ import socket
 import ssl
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -26,18 +25,12 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serve(
-    app: FastAPI,
-    host: str,
-    port: int,
-    *,
-    tls: tuple[Path, Path] | ssl.SSLContext | None = None,
-    grace: int = 5,
+    app: FastAPI, host: str, port: int, *, tls: ssl.SSLContext | None = None
 ) -> AsyncIterator[int]:
-    """Serves during the block, and yields the port. `tls` is (certificate, key), or a context.
+    """Serves during the block, and yields the port.
 
-    On the way out, requests in flight get `grace` seconds to finish. A port that is taken is an OSError.
+    On the way out, requests in flight get five seconds to finish. A port that is taken is an OSError.
     """
-    files = tls if isinstance(tls, tuple) else None
     config = uvicorn.Config(
         app,
         http="httptools",
@@ -48,13 +41,10 @@ async def serve(
         proxy_headers=False,
         server_header=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=grace,
-        ssl_certfile=files and os.fspath(files[0]),
-        ssl_keyfile=files and os.fspath(files[1]),
+        timeout_graceful_shutdown=5,
     )
     config.load()
-    if isinstance(tls, ssl.SSLContext):
-        config.ssl = tls
+    config.ssl = tls
     server = _Server(config)
     with _listen(host, port) as listener:
         task = asyncio.create_task(server.serve([listener]))

@@ -1,4 +1,4 @@
-"""Packing under churn: pods come and go, and one that fits nowhere is refused for good."""
+"""Simulates packing under churn: pods come and go, and one that fits nowhere is refused for good."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from reberth.model.pod import PodInfo
 from reberth.simulation.cluster import NAMESPACE, OWNER, Cluster
-from reberth.simulation.policies import POLICIES, Policy
+from reberth.simulation.policies import POLICIES, PlacementPolicy
 from reberth.simulation.workload import WARM_UP, Arrival, Size, Workload
 
 LIMIT = "pooled-limit"
@@ -21,8 +21,8 @@ CpuPods = Literal["none", "scheduler", "policy"]
 
 
 @dataclass
-class Tally:
-    """One run, after its warm-up. Large pods are those that ask for the most GPUs."""
+class RunCounts:
+    """What one run asked for and refused after its warm-up. Large pods ask for the most GPUs."""
 
     gpus_asked: int = 0
     gpus_refused: int = 0
@@ -47,10 +47,9 @@ class Tally:
 
 @dataclass(frozen=True)
 class Outcome:
-    """One policy on one workload. Shares are means over the seeds."""
+    """The runs of one policy on one workload. Shares are means over the seeds."""
 
-    policy: str
-    runs: Sequence[Tally]
+    runs: Sequence[RunCounts]
 
     @property
     def refused_by_seed(self) -> list[float]:
@@ -66,7 +65,7 @@ class Outcome:
 
     @property
     def moves_per_rescue(self) -> float | None:
-        """Over all seeds, for each pod that was admitted by moving others."""
+        """The mean number of moves for each pod that was admitted by moving others, over all seeds."""
         rescued = sum(run.rescued for run in self.runs)
         return sum(run.moves for run in self.runs) / rescued if rescued else None
 
@@ -79,10 +78,10 @@ class Outcome:
 class Comparison:
     workload: Workload
     outcomes: dict[str, Outcome]
-    """By policy, with the limit last."""
+    """Each policy's outcome by its name, with the pooled limit last."""
 
     def gap_closed(self, policy: str) -> float | None:
-        """0 is best fit, and 1 the limit. None if best fit was not run, or left no gap."""
+        """Returns how far the policy gets from best fit (0) to the limit (1), or None if there is no gap."""
         if BASELINE not in self.outcomes:
             return None
         baseline = self.outcomes[BASELINE].refused
@@ -92,7 +91,7 @@ class Comparison:
 
 def compare(
     workload: Workload,
-    policies: Sequence[Policy],
+    policies: Sequence[PlacementPolicy],
     seeds: Sequence[int],
     *,
     load: float = LOAD,
@@ -100,29 +99,29 @@ def compare(
     after_run: Callable[[], object] = lambda: None,
 ) -> Comparison:
     """Gives every policy, and the pooled limit, the same arrivals for each seed."""
-    runs: dict[str, list[Tally]] = {name: [] for name in (*(policy.name for policy in policies), LIMIT)}
+    runs: dict[str, list[RunCounts]] = {name: [] for name in (*(policy.name for policy in policies), LIMIT)}
     for seed in seeds:
         arrivals = workload.arrivals(seed, load, cpu_pods=cpu_pods != "none")
         for policy in policies:
             runs[policy.name].append(replay(Cluster(workload), arrivals, policy, cpu_pods))
             after_run()
         runs[LIMIT].append(pooled(workload, arrivals))
-    return Comparison(workload, {name: Outcome(name, tallies) for name, tallies in runs.items()})
+    return Comparison(workload, {name: Outcome(counts) for name, counts in runs.items()})
 
 
 def replay(
-    cluster: Cluster, arrivals: Sequence[Arrival], policy: Policy, cpu_pods: CpuPods = "none"
-) -> Tally:
+    cluster: Cluster, arrivals: Sequence[Arrival], policy: PlacementPolicy, cpu_pods: CpuPods = "none"
+) -> RunCounts:
     choose = policy.start(cluster)
     choose_without_gpu = POLICIES["default-scoring"].start(cluster) if cpu_pods == "scheduler" else choose
     requests = {size: size.resources() for size in {arrival.size for arrival in arrivals}}
     largest = max(pod.gpu for pod in cluster.workload.pods)
-    tally, unmeasured = Tally(), Tally()
+    counts, unmeasured = RunCounts(), RunCounts()
     running: list[tuple[float, str]] = []
     for number, (start, end, size) in enumerate(arrivals):
         for uid in _ended(running, start):
             cluster.end(uid)
-        counted = tally if start >= WARM_UP else unmeasured
+        counted = counts if start >= WARM_UP else unmeasured
         name = str(number)
         pod = PodInfo(uid=name, name=name, namespace=NAMESPACE, owner=OWNER, requests=requests[size])
         node = choose(pod, size) if size.gpu else choose_without_gpu(pod, size)
@@ -136,14 +135,14 @@ def replay(
             cluster.bind(pod, node)
             heappush(running, (end, pod.uid))
         counted.count(size, largest, refused=node is None)
-    return tally
+    return counts
 
 
-def pooled(workload: Workload, arrivals: Sequence[Arrival]) -> Tally:
-    """All nodes as one, so that no room is ever in the wrong place."""
+def pooled(workload: Workload, arrivals: Sequence[Arrival]) -> RunCounts:
+    """Replays the arrivals with all nodes pooled into one, which shows refusals with no fragmentation."""
     cpu, memory, gpu = map(sum, zip(*(Size.of(node.allocatable) for node in workload.nodes), strict=True))
     largest = max(pod.gpu for pod in workload.pods)
-    tally = Tally()
+    counts = RunCounts()
     running: list[tuple[float, Size]] = []
     for start, end, size in arrivals:
         for gone in _ended(running, start):
@@ -152,8 +151,8 @@ def pooled(workload: Workload, arrivals: Sequence[Arrival]) -> Tally:
             cpu, memory, gpu = cpu - size.cpu, memory - size.memory, gpu - size.gpu
             heappush(running, (end, size))
         if start >= WARM_UP:
-            tally.count(size, largest, refused=not fits)
-    return tally
+            counts.count(size, largest, refused=not fits)
+    return counts
 
 
 def _ended(running: list[tuple[float, _T]], now: float) -> Iterator[_T]:

@@ -12,12 +12,12 @@ from reberth.simulation.workload import Size, Workload
 
 NAMESPACE = "simulation"
 OWNER = Owner("apps/v1", "ReplicaSet", "workload", controller=True)
-"""Of every pod: the planner moves only those that a controller replaces."""
+"""The owner of every pod: the planner moves only pods that a controller replaces."""
 
 Amounts = tuple[int, int, int]
 """CPU, memory and GPUs, as in a `Size`."""
 _Groups = dict[tuple[int, int, int, Size], list[str]]
-"""Sorted names, by free room and capacity."""
+"""Sorted node names, by free room and capacity."""
 
 
 class Cluster:
@@ -31,16 +31,13 @@ class Cluster:
         self._alike: tuple[_Groups, _Groups] = ({}, {})
         """The nodes with no GPU free, and those with some."""
         self.changes: list[str] = []
-        """The node of every change so far."""
+        """A log of the nodes whose free room has changed, so that policies can update their costs."""
         for node in workload.nodes:
             self.ledger.put_node(node)
-            self._note(node.name)
-
-    def candidates(self, size: Size) -> dict[str, Amounts]:
-        return self.with_gpus if size.gpu else self.free
+            self._reindex(node.name)
 
     def fitting(self, size: Size) -> list[str]:
-        """The nodes with room, but of those with equal capacity and equal room only the first by name."""
+        """Returns the nodes with room. Of those with equal capacity and room, only the first by name."""
         cpu, memory, gpu = size
         return [
             names[0]
@@ -55,15 +52,15 @@ class Cluster:
             raise ValueError(f"the policy put the pod {pod.name} on {node}, but it {short}")
         old = self.ledger.put_pod(replace(pod, node=node))
         if old and old.node:
-            self._note(old.node)
-        self._note(node)
+            self._reindex(old.node)
+        self._reindex(node)
 
     def end(self, uid: str) -> None:
         pod = self.ledger.remove_pod(uid)
         if pod and pod.node:
-            self._note(pod.node)
+            self._reindex(pod.node)
 
-    def _note(self, name: str) -> None:
+    def _reindex(self, name: str) -> None:
         free, capacity = self.ledger.slots[name].free, self.capacity[name]
         if old := self.free.get(name):
             groups, key = self._alike[old[2] > 0], (*old, capacity)

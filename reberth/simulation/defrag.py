@@ -12,10 +12,10 @@ from reberth.planner.defrag import plan_defrag
 from reberth.planner.request import MovePolicy, PlanRequest
 from reberth.planner.result import Plan
 from reberth.simulation.cluster import NAMESPACE, OWNER
-from reberth.simulation.policies import POLICIES, Policy, Rescue
+from reberth.simulation.policies import POLICIES, PlacementPolicy, Rescue
 
-_LOOKS = 300
-"""The planner's time, as looks at its clock, so that every machine prints the same figures."""
+_CLOCK_READS = 300
+"""How often the planner may read its clock. Unlike seconds, this gives every machine the same figures."""
 
 _NAMED = {"name": OWNER.name, "namespace": NAMESPACE}
 _PARENT = {"apiVersion": "apps/v1", "kind": "Deployment", "name": OWNER.name, "controller": True}
@@ -29,8 +29,8 @@ _OBJECTS = Objects(
 )
 
 
-def defragmenting(max_moves: int) -> Policy:
-    return Policy(f"defrag-{max_moves}", POLICIES["best-fit"].start, partial(_rescue, max_moves))
+def defragmenting(max_moves: int) -> PlacementPolicy:
+    return PlacementPolicy(f"defrag-{max_moves}", POLICIES["best-fit"].start, partial(_rescue, max_moves))
 
 
 def _rescue(max_moves: int, ledger: Ledger, pod: PodInfo) -> Rescue | None:
@@ -39,10 +39,10 @@ def _rescue(max_moves: int, ledger: Ledger, pod: PodInfo) -> Rescue | None:
         for gpu in ledger.gpu_resources
     ):
         return None  # The planner would say the same, after a snapshot.
-    snapshot, looks = Snapshot(ledger, _OBJECTS), count()
+    snapshot, reads = Snapshot(ledger, _OBJECTS), count()
     snapshot.put(pod)
     request = PlanRequest(room_for=pod.key, policy=MovePolicy(max_extra_moves=max_moves))
-    answer = plan_defrag(snapshot, request, lambda: next(looks) >= _LOOKS)
+    answer = plan_defrag(snapshot, request, lambda: next(reads) >= _CLOCK_READS)
     if not isinstance(answer, Plan):
         return None
     return Rescue([(move.pod.uid, move.target or "") for move in answer.moves], answer.cleared[0])

@@ -1,4 +1,4 @@
-"""What the simulations' reports share: a table in text, and bars in SVG."""
+"""Draws the simulations' reports: a table in text, and bars in SVG."""
 
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -20,7 +20,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def bars(caption: str, panels: Mapping[str, Sequence[Bar]], number_format: str) -> str:
-    """A bar for each mean and a dot for each seed. Each panel has a scale of its own."""
+    """Returns an SVG with a bar for each mean and a dot for each seed. Each panel has its own scale."""
     left, width, row = 190, 440, 22
     parts, y = [f'<text x="12" y="24" font-size="15">{caption}: the mean, and each seed</text>'], 36
     for title, panel in panels.items():

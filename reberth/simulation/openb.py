@@ -10,8 +10,8 @@ from reberth.api.names import MODEL_LABEL
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU, MEMORY
-from reberth.simulation import sheet
-from reberth.simulation.sheet import TraceError
+from reberth.simulation import csv_table
+from reberth.simulation.csv_table import TraceError
 
 NODE_FILE = "openb_node_list_gpu_node.csv"
 _POD_PREFIX = "openb_pod_list_"
@@ -20,7 +20,7 @@ _MOST = 10**12
 
 
 def read_nodes(folder: Path) -> list[NodeInfo]:
-    """The GPU nodes in the file's order, each labelled with its GPU model. They have no pod limit."""
+    """Returns the GPU nodes in the file's order, each labelled with its GPU model and with no pod limit."""
     return [
         NodeInfo(name=name, allocatable=sizes, labels={MODEL_LABEL: row["model"]} if row.get("model") else {})
         for name, sizes, row in _read(folder / NODE_FILE, "sn", "gpu")
@@ -28,12 +28,12 @@ def read_nodes(folder: Path) -> list[NodeInfo]:
 
 
 def pod_lists(folder: Path) -> list[str]:
-    """The names of the pod lists in the folder."""
+    """Returns the names of the pod lists in the folder."""
     return sorted(path.stem.removeprefix(_POD_PREFIX) for path in folder.glob(f"{_POD_PREFIX}*.csv"))
 
 
 def read_pods(folder: Path, pod_list: str = "default") -> list[PodInfo]:
-    """The pods of one list, such as `multigpu20`, unbound and in the file's order. Some ask for no GPU.
+    """Returns the pods of one list, such as `multigpu20`, unbound and in order. Some ask for no GPU.
 
     A share of a GPU counts as a whole one, since a device plugin hands out nothing smaller.
     """
@@ -52,7 +52,7 @@ def _read(
         hint = f"The folder has {present}" if present else "Name the folder that holds openb's CSV files"
         raise TraceError(f"{path} does not exist. {hint}.")
     numeric = [column for column, _ in units.values()]
-    found, seen = sheet.read(path, [name_column, *numeric], numeric), set()
+    found, seen = csv_table.read(path, [name_column, *numeric], numeric), set()
     for row in found.rows:
         if (name := row.name(name_column)) in seen:
             raise row.fault(name_column, "but each row needs a name of its own")

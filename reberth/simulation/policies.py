@@ -1,4 +1,4 @@
-"""Who chooses the node in a simulation: Reberth's own strategies, and models of its peers' rules.
+"""The placement policies of a simulation: Reberth's own strategies, and models of its peers' rules.
 
 Of equally good nodes, every policy takes the first by name.
 """
@@ -18,12 +18,12 @@ from reberth.simulation.workload import Size
 
 Chooser = Callable[[PodInfo, Size], str | None]
 Cost = Callable[[Size, Amounts, Size], int]
-"""Of a pod on a node that it fits, from the node's capacity, its free room and the pod. Lower is better."""
+"""Scores a node that a pod fits, from its capacity, its free room and the pod. Lower is better."""
 
 
 @dataclass(frozen=True)
 class Rescue:
-    """Room for a pod that fitted nowhere."""
+    """The moves that make room on `node` for a pod that fitted nowhere."""
 
     moves: Sequence[tuple[str, str]]
     """A pod's UID and its new node, in an order in which each fits."""
@@ -31,16 +31,16 @@ class Rescue:
 
 
 @dataclass(frozen=True)
-class Policy:
+class PlacementPolicy:
     name: str
     start: Callable[[Cluster], Chooser]
-    """Called once a run."""
+    """Returns the function that chooses nodes during one run."""
     rescue: Callable[[Ledger, PodInfo], Rescue | None] | None = None
-    """Called when a GPU pod fits nowhere. It only reads the ledger: the simulator makes the moves."""
+    """Plans moves for a GPU pod that fits nowhere. It only reads the ledger: the simulator makes them."""
 
 
 def by_strategy(strategy: Strategy, cluster: Cluster) -> Chooser:
-    """As in the extender, the strategy ranks the nodes that fit. It must rank by capacity and room alone."""
+    """Returns a chooser that lets an extender's strategy rank the nodes, by capacity and room alone."""
     ledger, slots = cluster.ledger, cluster.ledger.slots
 
     def choose(pod: PodInfo, size: Size) -> str | None:
@@ -52,7 +52,7 @@ def by_strategy(strategy: Strategy, cluster: Cluster) -> Chooser:
 
 
 def by_cost(cost: Cost, cluster: Cluster) -> Chooser:
-    """Keeps each shape's costs, and works out again only those of the nodes that have changed."""
+    """Returns a chooser of the cheapest node. It caches costs, and recomputes those of changed nodes."""
     names = sorted(cluster.capacity)
     places = {name: place for place, name in enumerate(names)}
     known: dict[Size, tuple[int, dict[str, int]]] = {}
@@ -60,7 +60,7 @@ def by_cost(cost: Cost, cluster: Cluster) -> Chooser:
 
     def choose(_: PodInfo, size: Size) -> str | None:
         cpu, memory, gpu = size
-        nodes = cluster.candidates(size)
+        nodes = cluster.with_gpus if gpu else cluster.free
         seen, costs = known.get(size, (0, {}))
         if len(changes) - seen >= len(nodes):
             costs, changed = {}, list(nodes)
@@ -79,14 +79,14 @@ def by_cost(cost: Cost, cluster: Cluster) -> Chooser:
 
 
 def default_scoring(capacity: Size, free: Amounts, pod: Size) -> int:
-    """kube-scheduler's LeastAllocated plus BalancedAllocation. Both look at CPU and memory alone."""
+    """Returns the cost under kube-scheduler's LeastAllocated and BalancedAllocation, which ignore GPUs."""
     cpu = (free[0] - pod[0]) / (capacity[0] or 1)
     memory = (free[1] - pod[1]) / (capacity[1] or 1)
     return -((int(100 * cpu) + int(100 * memory)) // 2 + int(100 - 50 * abs(cpu - memory)))
 
 
 def most_allocated(capacity: Size, free: Amounts, pod: Size) -> int:
-    """MostAllocated with the weights 1, 1 and 5. GPUs count only for a pod that asks for them."""
+    """Returns the cost under MostAllocated with the weights 1, 1 and 5. GPUs count only for a GPU pod."""
     cpus, memory, gpus = capacity
     score = 100 * (cpus - free[0] + pod[0]) // (cpus or 1)
     score += 100 * (memory - free[1] + pod[1]) // (memory or 1)
@@ -94,9 +94,9 @@ def most_allocated(capacity: Size, free: Amounts, pod: Size) -> int:
 
 
 def fragmentation_gradient(cluster: Cluster) -> Chooser:
-    """Weng et al., ATC 2023, for whole GPUs: the least growth in the free GPUs that a random pod cannot use.
+    """Returns a chooser that adds least to the free GPUs that a random pod cannot use.
 
-    As in the paper, it is told the workload's mix of shapes.
+    This is Weng et al., ATC 2023, for whole GPUs. As in the paper, it is told the workload's mix of shapes.
     """
     mix = Counter(pod for pod in cluster.workload.pods if pod.gpu)
     cpus, memories = sorted({0, *(s.cpu for s in mix)}), sorted({0, *(s.memory for s in mix)})
@@ -115,12 +115,15 @@ def fragmentation_gradient(cluster: Cluster) -> Chooser:
     return by_cost(cost, cluster)
 
 
-POLICIES: Final[Mapping[str, Policy]] = {
+POLICIES: Final[Mapping[str, PlacementPolicy]] = {
     policy.name: policy
     for policy in (
-        Policy("default-scoring", partial(by_cost, default_scoring)),
-        Policy("most-allocated", partial(by_cost, most_allocated)),
-        Policy("fragmentation-gradient", fragmentation_gradient),
-        *(Policy(name, partial(by_strategy, SparingGpus(each))) for name, each in STRATEGIES.items()),
+        PlacementPolicy("default-scoring", partial(by_cost, default_scoring)),
+        PlacementPolicy("most-allocated", partial(by_cost, most_allocated)),
+        PlacementPolicy("fragmentation-gradient", fragmentation_gradient),
+        *(
+            PlacementPolicy(name, partial(by_strategy, SparingGpus(each)))
+            for name, each in STRATEGIES.items()
+        ),
     )
 }

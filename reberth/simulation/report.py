@@ -1,9 +1,11 @@
-"""Comparisons as a table, as JSON and as a plot."""
+"""Formats the churn simulation's comparisons as a table, as JSON and as a plot."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 from statistics import fmean
 from typing import Any
+
+from pydantic.alias_generators import to_camel
 
 from reberth.placement.scoring.strategies import STRATEGIES
 from reberth.simulation import drawing
@@ -54,18 +56,13 @@ def to_json(comparisons: Sequence[Comparison]) -> list[dict[str, Any]]:
                     "cpuPodsRefused": outcome.cpu_pods_refused,
                     "gapClosed": each.gap_closed(name),
                     "movesPerRescue": outcome.moves_per_rescue,
-                    "runs": [{_camel(key): n for key, n in asdict(run).items()} for run in outcome.runs],
+                    "runs": [{to_camel(key): n for key, n in asdict(run).items()} for run in outcome.runs],
                 }
                 for name, outcome in each.outcomes.items()
             ],
         }
         for each in comparisons
     ]
-
-
-def _camel(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(word.title() for word in rest)
 
 
 def svg(comparisons: Sequence[Comparison]) -> str:

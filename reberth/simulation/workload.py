@@ -9,10 +9,10 @@ from typing import NamedTuple
 from reberth.model.node import NodeInfo
 from reberth.model.resources import CPU, GPU, MEMORY, Resources
 from reberth.simulation import openb
-from reberth.simulation.sheet import TraceError
+from reberth.simulation.csv_table import TraceError
 
 WARM_UP = 5.0
-"""In mean lifetimes, as all times here are."""
+"""How long a run goes unmeasured. Like all times here, it is in mean pod lifetimes."""
 MEASURED = 4.0
 _GIB = 2**30
 
@@ -42,7 +42,7 @@ class Workload:
     name: str
     nodes: Sequence[NodeInfo]
     pods: Sequence[Size]
-    """Each is as likely as any other to arrive next, so a common shape stands here many times."""
+    """The sizes that arrivals are drawn from, evenly, so a common size is listed many times."""
 
     def __post_init__(self) -> None:
         if not self.gpus:
@@ -55,7 +55,7 @@ class Workload:
         return sum(node.allocatable.get(GPU, 0) for node in self.nodes)
 
     def arrivals(self, seed: int, load: float, *, cpu_pods: bool = False) -> list[Arrival]:
-        """Poisson arrivals that ask for `load` of the GPUs, with exponential lifetimes, in order of time.
+        """Returns Poisson arrivals that ask for `load` of the GPUs, with exponential lifetimes, by time.
 
         The GPU pods of a seed are the same with or without the pods that ask for no GPU.
         """
@@ -85,7 +85,7 @@ def from_trace(folder: Path, pod_list: str = "default") -> Workload:
 
 
 def synthetic() -> Workload:
-    """A made-up cluster of 400 GPUs, small enough to simulate in seconds."""
+    """Returns a made-up cluster of 400 GPUs and its pods, small enough to simulate in seconds."""
     nodes = _sizes({(96, 384, 8): 32, (128, 768, 8): 6, (48, 192, 4): 12, (64, 256, 2): 16, (16, 128, 2): 8})
     small = {(4, 8, 1): 70, (8, 32, 1): 50, (12, 48, 1): 60, (18, 64, 1): 15, (16, 64, 2): 8}
     large = {(32, 128, 4): 4, (64, 256, 8): 3, (88, 320, 8): 2, (120, 640, 8): 1}

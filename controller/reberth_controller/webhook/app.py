@@ -1,4 +1,4 @@
-"""AdmissionReviews in and out. No answer from here ever denies a pod."""
+"""Answers AdmissionReviews over HTTP. No answer from here ever denies a pod."""
 
 import logging
 

@@ -10,8 +10,8 @@ from reberth.kube.client.api import Api
 from reberth.serving.server import serve
 from reberth_controller.webhook.app import webhook_app
 from reberth_controller.webhook.holds import HoldIndex
-from reberth_controller.webhook.mounted import Mounted
-from reberth_controller.webhook.trust import Trust
+from reberth_controller.webhook.mounted import MountedCertificate
+from reberth_controller.webhook.self_signed import SelfSignedCertificate
 
 
 async def serve_webhook(
@@ -35,17 +35,17 @@ async def serve_webhook(
         raise ValueError(
             "Give --webhook-url or --webhook-cert-dir, not both: the URL needs its own certificate"
         )
-    url_host = None
-    if url is not None:
-        url_host, port = _address(url)
-    trust = Mounted(cert_dir) if cert_dir else Trust(api, namespace, url, url_host)
+    url_host, port = (None, port) if url is None else _address(url)
+    certificate = (
+        MountedCertificate(cert_dir) if cert_dir else SelfSignedCertificate(api, namespace, url, url_host)
+    )
     holds = HoldIndex(namespace, cache.ledger.pods.values())
     unsubscribe = cache.subscribe(holds.update)
     try:
-        await trust.load()
+        await certificate.load()
         await cache.until(lambda: cache.synced, None)
-        async with serve(webhook_app(holds), host, port, tls=trust.context):
-            await trust.keep(ready)
+        async with serve(webhook_app(holds), host, port, tls=certificate.context):
+            await certificate.keep(ready)
     finally:
         unsubscribe()
 

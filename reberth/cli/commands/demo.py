@@ -1,4 +1,4 @@
-"""`reberth demo`: placement, two drains and a refusal, on a control plane that lasts as long as the show."""
+"""`reberth demo`: shows placement, two drains and a refusal on a temporary control plane."""
 
 import re
 import signal
@@ -8,6 +8,9 @@ from typing import Annotated
 
 import typer
 
+from reberth.cli.failure import tell
+from reberth.cli.options.common import BinariesFolder
+
 _SVG_COLUMNS = 92
 
 
@@ -16,16 +19,13 @@ def demo(
         Path | None,
         typer.Option(dir_okay=False, writable=True, help="Also save the output as this SVG file."),
     ] = None,
-    binaries: Annotated[
-        Path | None,
-        typer.Option(help="A folder with etcd and the Kubernetes programs, in place of a download."),
-    ] = None,
+    binaries: BinariesFolder = None,
 ) -> None:
     """Pack, drain and refuse on a real control plane with stand-in GPU nodes."""
     from rich.console import Console
 
-    from reberth.cli.demo.acts import perform
-    from reberth.cli.demo.stage import Stage
+    from reberth.cli.demo.cluster import DemoCluster
+    from reberth.cli.demo.scenarios import run_scenarios
     from reberth.sandbox.binaries import find
     from reberth.sandbox.sandbox import Sandbox
 
@@ -34,16 +34,12 @@ def demo(
     for ending in signal.SIGINT, signal.SIGTERM:
         signal.signal(ending, signal.default_int_handler)
     # Without the sandbox extra no download starts, and the error says all there is to say.
-    programs = find(folder=binaries, announce=_tell if find_spec("rattler") else lambda message: None)
+    programs = find(folder=binaries, announce=tell if find_spec("rattler") else lambda message: None)
     console = Console(record=bool(svg), width=_SVG_COLUMNS if svg else None, highlight=False, markup=False)
-    _tell("Starting a control plane on this machine. Ctrl-C removes everything.")
+    tell("Starting a control plane on this machine. Ctrl-C removes everything.")
     with Sandbox(programs) as box:
-        perform(Stage(box, console))
+        run_scenarios(DemoCluster(box, console))
     if svg:
         # Rich's template fetches a font from the web. The reader's own monospace font will do.
         drawing = re.sub(r"\s*@font-face \{.*?\}", "", console.export_svg(title="reberth demo"), flags=re.S)
         svg.write_text(drawing, encoding="utf-8")
-
-
-def _tell(message: str) -> None:
-    typer.echo(message, err=True)

@@ -1,21 +1,15 @@
 """`reberth drain`: creates a NodeDrain, and follows it to its end."""
 
-import re
-import secrets
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from reberth.cli.commands.plan import answer
 from reberth.cli.failure import reported
 from reberth.cli.options import syntax
-from reberth.cli.options.common import Connection, Output, grouped
+from reberth.cli.options.common import Connection, Output, grouped, option
 from reberth.cli.options.drain import DrainOptions
 from reberth.cli.options.kubectl_flags import KubectlFlags
-
-
-def _option(text: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=text, metavar=metavar)
 
 
 @grouped
@@ -24,19 +18,19 @@ def drain(
     kubectl: KubectlFlags,
     connection: Connection,
     output: Output = "text",
-    name: Annotated[str | None, _option("For the NodeDrain. By default one is made up.")] = None,
+    name: Annotated[str | None, option("For the NodeDrain. By default one is made up.")] = None,
     cordon: Annotated[
-        Literal["WhenPlanned", "Immediately"], _option("Immediately cordons even if the drain is refused.")
+        Literal["WhenPlanned", "Immediately"], option("Immediately cordons even if the drain is refused.")
     ] = "WhenPlanned",
     when_blocked: Annotated[
-        Literal["Refuse", "Wait"], _option("Wait goes ahead once there is a plan.")
+        Literal["Refuse", "Wait"], option("Wait goes ahead once there is a plan.")
     ] = "Refuse",
     wait_timeout: Annotated[
-        str | None, _option("How long to wait for a plan, or for pods under a Wait rule.", "DURATION")
+        str | None, option("How long to wait for a plan, or for pods under a Wait rule.", metavar="DURATION")
     ] = None,
-    pod_ready_timeout: Annotated[str, _option("How long one move may take.", "DURATION")] = "10m",
+    pod_ready_timeout: Annotated[str, option("How long one move may take.", metavar="DURATION")] = "10m",
     on_delete: Annotated[
-        Literal["KeepCordon", "Uncordon"], _option("What deleting the finished NodeDrain does.")
+        Literal["KeepCordon", "Uncordon"], option("What deleting the finished NodeDrain does.")
     ] = "KeepCordon",
 ) -> None:
     """Empty nodes, but only once room is held for every pod on them. Ctrl-C cancels the drain.
@@ -63,7 +57,8 @@ def drain(
         )
         if kubectl.dry_run == "client":
             answer(preview_drain(Source(connection.kubeconfig, connection.context), spec), output)
-        body = {"metadata": {"name": name or _name(spec.node_names)}, "spec": spec.to_json()}
+        host = spec.node_names[0].partition(".")[0] if spec.node_names else ""
+        body = {"metadata": {"name": name or syntax.generated_name("drain", host)}, "spec": spec.to_json()}
         progress = Progress(new_console(stderr=output == "json"))
         status = carry_out(connection, NODE_DRAIN, body, progress, timeout or None)
     if output == "json":
@@ -74,9 +69,3 @@ def drain(
 
 def _duration(text: str | None, flag: str) -> str | None:
     return None if text is None else syntax.written(syntax.duration(text, flag))
-
-
-def _name(nodes: list[str] | None) -> str:
-    """Made here and not by the server, so that it is known even if the reply to the creation is lost."""
-    stem = re.findall("[a-z0-9]+", nodes[0].partition(".")[0][:40]) if nodes else []
-    return "-".join(["drain", *stem, secrets.token_hex(3)])

@@ -1,16 +1,16 @@
-"""`reberth sandbox`: a cluster to try Reberth on, until Ctrl-C."""
+"""`reberth sandbox`: runs a local cluster to try Reberth on, until Ctrl-C."""
 
 import json
 import shlex
 import signal
 import time
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from reberth.cli.options.common import Output
+from reberth.cli.failure import tell
+from reberth.cli.options.common import BinariesFolder, Output
 
 
 def sandbox(
@@ -19,10 +19,7 @@ def sandbox(
     clusters: Annotated[
         int, typer.Option(min=1, max=8, help="Clusters to start. The first can send Jobs to the others.")
     ] = 1,
-    binaries: Annotated[
-        Path | None,
-        typer.Option(help="A folder with etcd and the Kubernetes programs, in place of a download."),
-    ] = None,
+    binaries: BinariesFolder = None,
     servers: Annotated[bool, typer.Option(help="Run the extender and the controller.")] = True,
     output: Output = "text",
 ) -> None:
@@ -33,17 +30,17 @@ def sandbox(
 
     for ending in signal.SIGINT, signal.SIGTERM:
         signal.signal(ending, signal.default_int_handler)
-    programs = find(folder=binaries, announce=_tell)
+    programs = find(folder=binaries, announce=tell)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         started = []
         hub = None
         for count in range(1, clusters + 1):
-            _tell("Starting a control plane...")
+            tell("Starting a control plane...")
             is_hub = servers and count == 1 < clusters
             box = stack.enter_context(Sandbox(programs, extender=servers, controller=servers and not is_hub))
             for number in range(1, nodes + 1):
                 box.client.create(builders.node(f"gpu-{number}", gpu=gpus))
-            _tell(f"Nodes: {nodes}. GPUs on each: {gpus}. Logs: {box.logs}")
+            tell(f"Nodes: {nodes}. GPUs on each: {gpus}. Logs: {box.logs}")
             if is_hub:
                 hub = box
                 members.allow_multi_cluster(hub)
@@ -51,19 +48,15 @@ def sandbox(
                 hub.controller.start(members.FLAG)
             elif hub:
                 members.join(hub, box, f"cluster-{count}", "default")
-                _tell(f"It is the first cluster's member cluster-{count}, for Jobs of the namespace default.")
+                tell(f"It is the first cluster's member cluster-{count}, for Jobs of the namespace default.")
             if output == "json":
                 paths = {"kubeconfig": box.kubeconfig, "kubectl": programs.kubectl, "logs": box.logs}
                 typer.echo(json.dumps(paths, default=str))
             else:
                 typer.echo(f"export KUBECONFIG={shlex.quote(str(box.kubeconfig))}")
             started += [process for process in box.processes if process.running]
-        _tell(f"Ready. There is a kubectl at {programs.kubectl}. Ctrl-C removes everything.")
+        tell(f"Ready. There is a kubectl at {programs.kubectl}. Ctrl-C removes everything.")
         while True:
             for process in started:
                 process.check()
             time.sleep(0.5)
-
-
-def _tell(message: str) -> None:
-    typer.echo(message, err=True)

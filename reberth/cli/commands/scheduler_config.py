@@ -1,4 +1,4 @@
-"""`reberth scheduler-config`."""
+"""`reberth scheduler-config`: prints the KubeSchedulerConfiguration for an extender."""
 
 import json
 from typing import Annotated, Literal
@@ -34,7 +34,7 @@ def scheduler_config(
 
 
 def _is_base_url(url: str) -> bool:
-    """The scheduler appends the verb to the text, so a query or a fragment would swallow it."""
+    """True for an http(s) URL with no query or fragment, so that kube-scheduler can append a verb."""
     try:
         parts = urlsplit(url)
         reachable = bool(parts.hostname) and parts.port != 0

@@ -1,4 +1,4 @@
-"""`reberth simulate`: what a policy would do, with no cluster."""
+"""`reberth simulate churn`: compares placement policies on a workload, with no cluster."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -61,11 +61,11 @@ def churn(
     from reberth.cli.render.status import print_json
     from reberth.simulation import openb, report, workload
     from reberth.simulation.churn import compare
+    from reberth.simulation.csv_table import TraceError
     from reberth.simulation.defrag import defragmenting
     from reberth.simulation.policies import POLICIES
-    from reberth.simulation.sheet import TraceError
 
-    with reported():
+    with reported(TraceError):
         names = chosen_policies(policies or (name for name in POLICIES if name != "spread"), POLICIES)
         if not 0 < load <= 10:
             raise Failure(f"--load is {load:g}, but must be above 0 and at most 10. For 98%, give 0.98.")
@@ -76,11 +76,8 @@ def churn(
             tell("No trace was given, so this is a small synthetic workload.")
             workloads = [workload.synthetic()]
         else:
-            try:
-                chosen = dict.fromkeys(lists or openb.pod_lists(trace) or ["default"])
-                workloads = [workload.from_trace(trace, name) for name in chosen]
-            except TraceError as error:
-                raise Failure(str(error)) from error
+            chosen = dict.fromkeys(lists or openb.pod_lists(trace) or ["default"])
+            workloads = [workload.from_trace(trace, name) for name in chosen]
         for each in workloads:
             if (count := each.expected_arrivals(load)) > _MOST_ARRIVALS:
                 raise Failure(

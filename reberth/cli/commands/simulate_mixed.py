@@ -1,4 +1,4 @@
-"""`reberth simulate mixed-gpus`."""
+"""`reberth simulate mixed-gpus`: compares queue policies on several models of GPU, with no cluster."""
 
 from pathlib import Path
 from typing import Annotated
@@ -49,23 +49,20 @@ def mixed_gpus(
     from rich.progress import track
 
     from reberth.cli.render.status import print_json
+    from reberth.simulation.csv_table import TraceError
     from reberth.simulation.mixed import comparison, inputs
     from reberth.simulation.mixed.policies import BASELINE, POLICIES
     from reberth.simulation.mixed.workload import STUDY_POOLS, STUDY_SEEDS, study
-    from reberth.simulation.sheet import TraceError
 
-    with reported():
+    with reported(TraceError):
         names = chosen_policies(policies or POLICIES, POLICIES)
         check_plot(plot)
         if not 1 <= error <= 100:
             raise Failure(f"--error is {error:g}, but must be a factor from 1 to 100. For 20%, give 1.2.")
         if jobs and not nodes:
             raise Failure(f"Say which nodes run {jobs}, such as --nodes K80=2x8 --nodes V100=1x8.")
-        try:
-            pools = inputs.parse_pools(nodes) if nodes else STUDY_POOLS
-            own, unused = inputs.read_tasks(jobs, pools) if jobs else ([], [])
-        except TraceError as fault:
-            raise Failure(str(fault)) from fault
+        pools = inputs.parse_pools(nodes) if nodes else STUDY_POOLS
+        own, unused = inputs.read_tasks(jobs, pools) if jobs else ([], [])
         if not jobs and (unknown := {pool.model for pool in pools} - {pool.model for pool in STUDY_POOLS}):
             raise Failure(f"The study's models are A, B and C. For {min(unknown)}, give a file of jobs.")
     if unused:

@@ -1,7 +1,6 @@
 """`reberth transfer`: creates a JobTransfer, and follows it until it is decided where the Job runs."""
 
 import re
-import secrets
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -45,15 +44,16 @@ def transfer(
 
     from reberth.api.job_transfer import JobTransfer
     from reberth.cli.follow.transfer import TransferFollower
-    from reberth.cli.render.progress import Lines
+    from reberth.cli.render.progress import ProgressLines
     from reberth.cli.render.status import new_console, print_json
     from reberth.kube.client.api import connect
 
     async def run(spec: "JobTransferSpec") -> JobTransfer:
         async with connect(connection.kubeconfig, connection.context) as api:
             home = syntax.namespace(api.transport.credentials.namespace if namespace is None else namespace)
-            body = {"metadata": {"name": _name(spec.job), "namespace": home}, "spec": spec.to_json()}
-            return await TransferFollower(api, body, Lines(new_console(stderr=output == "json"))).run()
+            metadata = {"name": syntax.generated_name(spec.job), "namespace": home}
+            lines = ProgressLines(new_console(stderr=output == "json"))
+            return await TransferFollower(api, {"metadata": metadata, "spec": spec.to_json()}, lines).run()
 
     with reported():
         record = asyncio.run(run(_spec(job, source, to, mode, start_timeout)))
@@ -84,8 +84,3 @@ def _spec(job: str, source: str, target: str, mode: str, start_timeout: str) -> 
         return JobTransferSpec.model_validate(fields | {"startTimeout": syntax.written(seconds)})
     except ValidationError as error:
         raise Failure(f"--start-timeout: {start_timeout} is too long.") from error
-
-
-def _name(job: str) -> str:
-    """Made here and not by the server, so that it is known even if the reply to the creation is lost."""
-    return "-".join([*re.findall("[a-z0-9]+", job[:40]), secrets.token_hex(3)])

@@ -1,1 +1,1 @@
-"""What `reberth demo` shows: the acts, and the stage that they play on."""
+"""The scenarios of `reberth demo`, and the cluster that they run on."""

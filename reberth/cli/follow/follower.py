@@ -1,4 +1,4 @@
-"""What the commands that create a resource and follow it share: the watch, the signals and the deletion."""
+"""The base of the commands that create a resource and follow it: its watch, Ctrl-C and its deletion."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from reberth.cli.failure import explained
-from reberth.cli.render.progress import Lines
+from reberth.cli.render.progress import ProgressLines
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import ApiError, Conflict, KubeError, NotFound
@@ -22,7 +22,7 @@ _TICK = 0.1
 
 
 class Follower(ABC):
-    def __init__(self, api: Api, kind: Kind, body: Json, lines: Lines) -> None:
+    def __init__(self, api: Api, kind: Kind, body: Json, lines: ProgressLines) -> None:
         self._api, self._kind, self._body, self._lines = api, kind, body, lines
         self._name, self._namespace = body["metadata"]["name"], body["metadata"].get("namespace")
         self._title = f"{kind.kind.lower()}/{self._name}"
@@ -36,7 +36,7 @@ class Follower(ABC):
         self._signals = 0
 
     @abstractmethod
-    def _see(self, body: Json) -> None: ...
+    def _on_update(self, body: Json) -> None: ...
 
     @asynccontextmanager
     async def _created(self, if_not_installed: str) -> AsyncIterator[None]:
@@ -75,7 +75,7 @@ class Follower(ABC):
             await self._watch.load()
 
     async def _delete_and_wait(self) -> None:
-        """Until the controller lets it go, a minute has passed, or another signal comes."""
+        """Deletes the resource, and waits until it is gone, a minute has passed or another signal comes."""
         signals = self._signals
         await self._delete()
         await self._until(lambda: self._gone or self._signals > signals, _RELEASE_SECONDS)
@@ -90,7 +90,7 @@ class Follower(ABC):
             ) from error
 
     async def _until(self, condition: Callable[[], bool], seconds: float = float("inf")) -> None:
-        """Looks at local state only: the watch, the clock and the signals."""
+        """Waits up to `seconds` for the condition, and warns when the watch is lost. It calls no API."""
         deadline = time.monotonic() + seconds
         while not condition() and time.monotonic() < deadline:
             error = self._watch.error
@@ -104,7 +104,7 @@ class Follower(ABC):
 
     def _put(self, body: Json) -> None:
         if body["metadata"]["uid"] == self._uid:
-            self._see(body)
+            self._on_update(body)
 
     def _remove(self, uid: str) -> None:
         self._gone |= uid == self._uid

@@ -14,7 +14,7 @@ from reberth.kube.client.kinds import DEFRAG, Kind
 def carry_out(
     connection: Connection, kind: Kind, body: Json, progress: Progress, timeout: float | None
 ) -> MoveStatus:
-    """Returns the last status that it saw."""
+    """Creates the NodeDrain or Defrag, prints its progress to the end, and returns its last status."""
 
     async def run() -> MoveStatus:
         async with connect(connection.kubeconfig, connection.context) as api:
@@ -31,11 +31,11 @@ class _MoveFollower(Follower):
     async def run(self, timeout: float | None) -> MoveStatus:
         preview = "--dry-run" if self._kind == DEFRAG else "reberth plan"
         async with self._created(f"Install Reberth; `{preview}` works without it."):
-            await self._see_through(timeout)
+            await self._follow(timeout)
         self._progress.conclude(self._status)
         return self._status
 
-    async def _see_through(self, timeout: float | None) -> None:
+    async def _follow(self, timeout: float | None) -> None:
         started = time.monotonic()
 
         def stopped() -> bool:
@@ -72,6 +72,6 @@ class _MoveFollower(Follower):
     def _over(self) -> bool:
         return self._gone or self._status.phase in (*FINAL_PHASES, Phase.PREVIEWED)
 
-    def _see(self, body: Json) -> None:
+    def _on_update(self, body: Json) -> None:
         self._status = MoveStatus.model_validate(body.get("status") or {})
         self._progress.update(self._status)

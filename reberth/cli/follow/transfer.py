@@ -4,14 +4,14 @@ from contextlib import suppress
 
 from reberth.api.job_transfer import CLONE_WON, DECIDED, IN_TOUCH, JOB_STAYS, JobTransfer, Mode, TransferPhase
 from reberth.cli.follow.follower import PICK_UP_SECONDS, Follower
-from reberth.cli.render.progress import Lines
+from reberth.cli.render.progress import ProgressLines
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import KubeError
 from reberth.kube.client.kinds import JOB_TRANSFER
 from reberth.views import Failure
 
 _NOT_THERE = ("AlreadyTransferred", "AnotherCloneStarted", "JobNotFound")
-"""The reasons for which a Job that this transfer did not send may run elsewhere all the same."""
+"""Reasons for ending after which the Job may run elsewhere, though this transfer did not send it."""
 _VERBS = {
     TransferPhase.RUNNING: "runs",
     TransferPhase.SUCCEEDED: "has succeeded",
@@ -20,14 +20,14 @@ _VERBS = {
 
 
 class TransferFollower(Follower):
-    def __init__(self, api: Api, body: Json, lines: Lines) -> None:
+    def __init__(self, api: Api, body: Json, lines: ProgressLines) -> None:
         super().__init__(api, JOB_TRANSFER, body, lines)
         self._transfer = JobTransfer.model_validate(body)
 
     async def run(self) -> JobTransfer:
-        """Returns the record that says where the Job is: this one, or another that has sent it."""
+        """Follows the transfer, and returns the one that sent the Job: this one, or an earlier one."""
         async with self._created("Install or upgrade Reberth, with multiCluster.enabled=true."):
-            await self._see_through()
+            await self._follow()
         record, reason = self._transfer, self._transfer.status.reason
         if reason in _NOT_THERE and (winner := await self._winner()):
             record = winner
@@ -36,10 +36,12 @@ class TransferFollower(Follower):
             )
             with suppress(Failure):  # it has ended, and can do nothing
                 await self._delete()
-        self._lines.say(_fate(record, gone=self._gone), "bold" if record.status.started_at else "bold red")
+        self._lines.say(
+            _describe_outcome(record, gone=self._gone), "bold" if record.status.started_at else "bold red"
+        )
         return record
 
-    async def _see_through(self) -> None:
+    async def _follow(self) -> None:
         def stopped() -> bool:
             return self._gone or self._phase in DECIDED or self._signals > 0
 
@@ -57,10 +59,10 @@ class TransferFollower(Follower):
         await self._delete_and_wait()
 
     async def _give_up(self) -> None:
-        """Left there, it would send the Job whenever somebody turns the feature on."""
-        blind = self._watch.error is not None
+        """Deletes a transfer that no controller answered, lest it send the Job once one is started."""
+        watch_lost = self._watch.error is not None
         await self._delete_and_wait()
-        if blind:
+        if watch_lost:
             self._lines.say(f"Deleted {self._title}, since it could not be followed.", "red")
         elif self._phase is not None:
             self._lines.say(f"The controller answered too late: {self._title} was being deleted.", "red")
@@ -72,7 +74,7 @@ class TransferFollower(Follower):
             )
 
     async def _winner(self) -> JobTransfer | None:
-        """The last to have sent this Job. By UID while there is a Job, since its name can be used again."""
+        """Returns the JobTransfer that last sent this Job. The Job's UID counts, as names are reused."""
         try:
             everyone = map(JobTransfer.model_validate, await self._api.list(JOB_TRANSFER, self._namespace))
         except KubeError:
@@ -91,7 +93,7 @@ class TransferFollower(Follower):
     def _phase(self) -> TransferPhase | None:
         return self._transfer.status.phase
 
-    def _see(self, body: Json) -> None:
+    def _on_update(self, body: Json) -> None:
         self._transfer = JobTransfer.model_validate(body)
         status = self._transfer.status
         if status.phase is None:
@@ -102,7 +104,7 @@ class TransferFollower(Follower):
         self._lines.show(status.phase)
 
 
-def _fate(transfer: JobTransfer, *, gone: bool) -> str:
+def _describe_outcome(transfer: JobTransfer, *, gone: bool) -> str:
     meta, spec, status = transfer.metadata, transfer.spec, transfer.status
     job, target = f"The Job {meta.namespace}/{spec.job}", f"the cluster {spec.to_cluster}"
     if status.clone:

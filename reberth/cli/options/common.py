@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -28,6 +29,14 @@ ModelLabel = Annotated[
         help="The node label with the model of GPU. Unset: the controller's, or nvidia.com/gpu.product.",
     ),
 ]
+BinariesFolder = Annotated[
+    Path | None, typer.Option(help="A folder with etcd and the Kubernetes programs, in place of a download.")
+]
+
+
+def option(text: str, *names: str, **settings: Any) -> Any:
+    """Returns a Typer option with `text` as its help."""
+    return typer.Option(*names, help=text, **settings)
 
 
 @dataclass(frozen=True)

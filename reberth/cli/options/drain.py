@@ -8,54 +8,51 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from reberth.cli.options import syntax
+from reberth.cli.options.common import option
 from reberth.views import Failure
 
 if TYPE_CHECKING:
     from reberth.api.nodedrain import NodeDrainSpec
 
 
-def _option(text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar)
-
-
 @dataclass(frozen=True)
 class DrainOptions:
     nodes: Annotated[list[str] | None, typer.Argument(metavar="NODE...", help="NAME or node/NAME.")] = None
     selector: Annotated[
-        str | None, _option("The nodes with these labels, in place of names.", "--selector", "-l")
+        str | None, option("The nodes with these labels, in place of names.", "--selector", "-l")
     ] = None
-    pod_selector: Annotated[str | None, _option("Move only the pods with these labels.")] = None
+    pod_selector: Annotated[str | None, option("Move only the pods with these labels.")] = None
     pod_rules: Annotated[
-        str | None, _option("A list of pod rules in JSON or YAML, or a file with one.", metavar="RULES")
+        str | None, option("A list of pod rules in JSON or YAML, or a file with one.", metavar="RULES")
     ] = None
     unmanaged_pods: Annotated[
-        Literal["Refuse", "Recreate", "Delete"] | None, _option("For pods with no controller. Unset: Refuse.")
+        Literal["Refuse", "Recreate", "Delete"] | None, option("For pods with no controller. Unset: Refuse.")
     ] = None
     delete_empty_dir_data: Annotated[
         bool,
-        _option("Allow losing an emptyDir on disk.", "--delete-emptydir-data", "--delete-local-data"),
+        option("Allow losing an emptyDir on disk.", "--delete-emptydir-data", "--delete-local-data"),
     ] = False
     allow_partial: Annotated[
-        bool, _option("Move as many pods as can move, highest priority first.", "--allow-partial")
+        bool, option("Move as many pods as can move, highest priority first.", "--allow-partial")
     ] = False
-    require_targets: Annotated[str | None, _option("Pods move only to nodes with these labels.")] = None
-    prefer_targets: Annotated[str | None, _option("Pods move to nodes with these labels if they can.")] = None
+    require_targets: Annotated[str | None, option("Pods move only to nodes with these labels.")] = None
+    prefer_targets: Annotated[str | None, option("Pods move to nodes with these labels if they can.")] = None
     objective: Annotated[
-        Literal["BestFit", "FewestNodes"], _option("Pack tightly, or touch the fewest nodes.")
+        Literal["BestFit", "FewestNodes"], option("Pack tightly, or touch the fewest nodes.")
     ] = "BestFit"
     capacity: Annotated[
         Literal["Existing", "Provision"],
-        _option("Provision asks an autoscaler for the room that is lacking."),
+        option("Provision asks an autoscaler for the room that is lacking."),
     ] = "Existing"
     move_strategy: Annotated[
-        Literal["EvictFirst", "SurgeFirst"], _option("SurgeFirst starts a Deployment's replacement first.")
+        Literal["EvictFirst", "SurgeFirst"], option("SurgeFirst starts a Deployment's replacement first.")
     ] = "EvictFirst"
     max_extra_moves: Annotated[
-        int, _option("Move up to this many consenting pods of other nodes, if need be.", metavar="N")
+        int, option("Move up to this many consenting pods of other nodes, if need be.", metavar="N")
     ] = 0
 
     def spec(self, **more: object) -> "NodeDrainSpec":
-        """`more` are further fields. What is None is left to the default."""
+        """Returns the NodeDrain spec for these options and the fields in `more`. None means the default."""
         from pydantic import ValidationError
 
         from reberth.api.nodedrain import NodeDrainSpec

@@ -1,20 +1,23 @@
 """The flags that scripts pass to `kubectl drain`. One that cannot be honoured says so."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
 
 from reberth.cli.failure import tell
+from reberth.cli.options.common import option
 from reberth.cli.options.drain import DrainOptions
 from reberth.views import Failure
 
 _TRUTH = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
+_option = partial(option, show_default=False)
 
 
 class KubectlSyntax(TyperCommand):
-    """Takes `--flag=true`, `--flag=false`, and `--dry-run` with no value."""
+    """A command that takes `--flag=true`, `--flag=false` and a bare `--dry-run`, as kubectl does."""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         self.rich_markup_mode = None  # Rich's columns cut kubectl's long names short
@@ -42,10 +45,6 @@ class KubectlSyntax(TyperCommand):
                 switch = switches[name]
                 plain = [earlier for earlier in plain if earlier not in switch.opts] + switch.secondary_opts
         return super().parse_args(ctx, plain + args[end:])
-
-
-def _option(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, show_default=False)
 
 
 @dataclass(frozen=True)

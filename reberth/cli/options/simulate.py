@@ -1,4 +1,4 @@
-"""What the simulations' commands share."""
+"""The --plot and --policy options that both `reberth simulate` commands take."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path

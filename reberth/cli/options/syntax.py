@@ -1,7 +1,8 @@
-"""Durations and label selectors, written as kubectl takes them."""
+"""Parses durations, names and label selectors, written as kubectl takes them."""
 
 import math
 import re
+import secrets
 from typing import Any
 
 from reberth.model.label_keys import label_key
@@ -18,17 +19,23 @@ _TERM = re.compile(
 
 
 def duration(text: str, flag: str) -> int:
-    """In seconds, rounded up."""
+    """Parses a duration such as 1h30m into seconds, rounded up."""
     if text != "0" and not re.fullmatch(f"(?:{_PART})+", text):
         raise Failure(f"{flag}: {text!r} is not a duration, such as 90s, 10m or 1h30m.")
     return math.ceil(sum(float(count) * _UNITS[unit] for count, unit in re.findall(_PART, text)))
 
 
 def written(seconds: int) -> str:
-    """As a spec takes it."""
+    """Formats seconds as a duration for a spec, such as 1h30m."""
     minutes, seconds = divmod(seconds, 60)
     parts = zip((*divmod(minutes, 60), seconds), "hms", strict=True)
     return "".join(f"{count}{unit}" for count, unit in parts if count) or "0s"
+
+
+def generated_name(*stems: str) -> str:
+    """Returns the stems with a random suffix. Unlike generateName's, it is known even if a reply is lost."""
+    words = [word for stem in stems for word in re.findall("[a-z0-9]+", stem[:40])]
+    return "-".join([*words, secrets.token_hex(3)])
 
 
 def namespace(text: str) -> str:
@@ -45,7 +52,7 @@ def model_label(text: str | None) -> str | None:
 
 
 def selector(text: str, flag: str) -> dict[str, Any]:
-    """A LabelSelector, as JSON."""
+    """Parses a selector such as pool=a100,!spot into a LabelSelector's JSON."""
     expressions: list[dict[str, Any]] = []
     position = 0
     while position < len(text) or not expressions:

@@ -1,4 +1,4 @@
-"""A picture of each node's GPUs: used, held and free. The marks differ in shape, so colour is optional."""
+"""Draws each node's GPUs as used, held and free. The marks differ in shape, so colour is optional."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Picture:
     """The rows, in order. By default every node that has or uses the resource, by name."""
     resource: str = GPU
     namespace: str = names.DEFAULT_NAMESPACE
-    """The operator's. A pod elsewhere is no hold, whatever its labels say."""
+    """The operator's namespace. A pod elsewhere is no hold, whatever its labels say."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         marks = _ASCII_MARKS if options.ascii_only else _MARKS
@@ -61,7 +61,7 @@ class Picture:
         return pod.requests.get(self.resource, 0)
 
     def _parts(self, slot: NodeState) -> list[tuple[str, int]]:
-        """A kind and a count for each pod, largest first and holds last, then for the free room."""
+        """Returns a kind and a GPU count for each pod, largest first and holds last, then for free room."""
         pods = sorted(slot.pods.values(), key=lambda pod: (is_hold(pod, self.namespace), -self._asks(pod)))
         parts = [("held" if is_hold(pod, self.namespace) else "used", self._asks(pod)) for pod in pods]
         parts.append(("free", slot.free.get(self.resource, 0)))
@@ -93,7 +93,7 @@ def is_hold(pod: PodInfo, namespace: str = names.DEFAULT_NAMESPACE) -> bool:
 
 
 def _bar(parts: list[tuple[str, int]], marks: dict[str, str]) -> Text:
-    """Two columns a GPU. Those of one pod are joined."""
+    """Draws a node's GPUs at two columns each, with those of one pod joined."""
     return Text(" ").join(
         Text((" " if kind == "free" else marks[kind]).join(marks[kind] * count), _STYLES[kind])
         for kind, count in parts

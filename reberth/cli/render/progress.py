@@ -1,4 +1,4 @@
-"""A line for each change in a status; on a terminal, also a line at the foot that stays current."""
+"""Prints a line for each change in a status and, on a terminal, a footer that stays current."""
 
 from rich.console import Console
 from rich.live import Live
@@ -12,11 +12,11 @@ from reberth.cli.render.status import destination, print_findings, print_line, p
 _STYLES = {MoveState.DONE: "green", MoveState.FAILED: "red"}
 
 
-class Lines:
+class ProgressLines:
     def __init__(self, console: Console) -> None:
         self._console = console
-        self._foot = Spinner("line", "Waiting for the controller")
-        self._live = Live(self._foot, console=console, transient=True)
+        self._footer = Spinner("line", "Waiting for the controller")
+        self._live = Live(self._footer, console=console, transient=True)
         self._said: dict[str, str] = {}
 
     def __enter__(self) -> None:
@@ -35,10 +35,10 @@ class Lines:
             self.say(line, style)
 
     def show(self, text: str) -> None:
-        self._foot.update(text=Text(printable(text)))
+        self._footer.update(text=Text(printable(text)))
 
 
-class Progress(Lines):
+class Progress(ProgressLines):
     def update(self, status: MoveStatus) -> None:
         if status.phase is None:
             return

@@ -1,4 +1,4 @@
-"""A status for people, and for scripts."""
+"""Prints a drain's or a Defrag's status, as text or as JSON."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -18,11 +18,11 @@ from reberth.model.resources import GPU, is_gpu
 if TYPE_CHECKING:
     from reberth.views.preview import Preview
 
-_FATES = {Action.EVICT: "(evicted)", Action.WAIT: "(left to end)", Action.SKIP: "(stays)"}
+_NO_TARGET = {Action.EVICT: "(evicted)", Action.WAIT: "(left to end)", Action.SKIP: "(stays)"}
 
 
 def new_console(*, stderr: bool = False) -> Console:
-    """In a pipe no line is folded, so that grep finds it whole."""
+    """Returns a console that folds no line in a pipe, so that grep finds each whole."""
     console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
         console.width = 10_000
@@ -45,7 +45,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 
 
 def destination(move: Move) -> str:
-    return move.landed_on or move.target_node or _FATES.get(move.action, "")
+    return move.landed_on or move.target_node or _NO_TARGET.get(move.action, "")
 
 
 def print_findings(console: Console, status: MoveStatus) -> None:
@@ -59,7 +59,7 @@ def print_findings(console: Console, status: MoveStatus) -> None:
 
 
 def print_moves(console: Console, moves: Sequence[Move], ledger: Ledger | None = None) -> None:
-    """With a ledger, it shows each pod's GPUs too."""
+    """Prints a table of the moves. With a ledger, it shows each pod's GPUs too."""
 
     def gpus(move: Move) -> list[str]:
         requests = ledger.pods[move.uid].requests if ledger else {}
@@ -92,9 +92,9 @@ def print_preview(preview: "Preview") -> None:
 def print_pictures(
     console: Console, status: MoveStatus, before: Ledger, after: Ledger | None, namespace: str
 ) -> None:
-    """The nodes that the moves concern. With no `after`, those with the most room."""
+    """Draws the moves' nodes before and after. With no `after`, it draws the nodes with the most room."""
     nodes, slots = [node.name for node in status.nodes if node.name in before.slots], before.slots
-    resource = _pictured(before, nodes or list(slots))
+    resource = _gpu_resource(before, nodes or list(slots))
     if after is None:
         views = {f"Now, {'beside ' if nodes else ''}the nodes with the most room": before}
         others = (name for name in sorted(slots) if name not in nodes and resource in slots[name].free)
@@ -108,8 +108,8 @@ def print_pictures(
         console.print(Picture(ledger, [name for name in nodes if name in ledger.slots], resource, namespace))
 
 
-def _pictured(ledger: Ledger, nodes: Sequence[str]) -> str:
-    """The kind of GPU that the nodes have, if any."""
+def _gpu_resource(ledger: Ledger, nodes: Sequence[str]) -> str:
+    """Returns the GPU resource to draw for these nodes, or "" if they have none."""
     found = {
         name
         for node in nodes

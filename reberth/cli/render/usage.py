@@ -1,4 +1,4 @@
-"""`reberth top` for people. In a large cluster, nodes and pods that are alike share a row."""
+"""Prints `reberth top` as text. In a large cluster, nodes and pods that are alike share a row."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -53,7 +53,7 @@ def _print_nodes(console: Console, pool: Pool, namespace: str, everything: bool)
 
 
 def _alike(pool: Pool) -> list[list[NodeState]]:
-    """Those with the most free come first."""
+    """Groups the nodes that have equal GPU counts and state. The most free come first."""
     groups: dict[tuple[int, ...], list[NodeState]] = defaultdict(list)
     for slot, room in pool.nodes:
         state = (-room.free, room.total, room.used, room.held, slot.node.unschedulable, slot.node.ready)

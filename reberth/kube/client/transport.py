@@ -1,4 +1,4 @@
-"""HTTP to the API server: bytes in, bytes out, a deadline on everything, and failures as KubeErrors."""
+"""Sends HTTP requests to the API server, each with a deadline, and raises failures as KubeErrors."""
 
 import asyncio
 import math
@@ -50,7 +50,7 @@ class Transport:
                 read_bufsize=2**18,
             )
 
-        # Apart, so that a burst of writes never keeps a watch waiting for a connection.
+        # Two sessions, so that a burst of writes never keeps a watch waiting for a connection.
         self._calls = session(CONNECTIONS)
         self._streams = session(0)
 
@@ -78,7 +78,7 @@ class Transport:
     async def lines(
         self, path: str, params: Mapping[str, str], silence: float
     ) -> AsyncGenerator[list[bytes], None]:
-        """The whole lines of a stream, in batches. `silence` seconds without a byte is Unreachable."""
+        """Yields a stream's whole lines, in batches. Raises Unreachable after `silence` quiet seconds."""
         async with self._answering(f"the watch of {path}", silence):
             async with asyncio.timeout(silence):
                 response = await self._send(self._streams, "GET", path, params)
@@ -148,7 +148,10 @@ class Transport:
         raise StillStarting(*error.args) if self._is_starting(error) else error
 
     def _is_starting(self, error: ApiError) -> bool:
-        """With its bindings loaded first, it misses a built-in role. Otherwise only the timing tells."""
+        """True if this 403 comes from an API server that has yet to load its RBAC roles.
+
+        With its bindings loaded first, it misses a built-in role. Otherwise only the timing tells.
+        """
         if not isinstance(error, Forbidden) or 'is forbidden: User "' not in error.message:
             return False
         just_back = time.monotonic() - self._last_unreachable < _STARTUP_SECONDS

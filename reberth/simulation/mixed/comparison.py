@@ -8,33 +8,33 @@ from typing import NamedTuple
 from reberth.placement.scoring.completion import Objective
 from reberth.simulation import drawing
 from reberth.simulation.mixed.policies import BASELINE, POLICIES
-from reberth.simulation.mixed.replay import Run, replay
-from reberth.simulation.mixed.workload import Pool, Task, misstated
+from reberth.simulation.mixed.replay import JobRun, replay
+from reberth.simulation.mixed.workload import NodePool, Task, misstated
 
 _HEADINGS = ("makespan", "mean completion", "95th percentile")
 
 
 class Figures(NamedTuple):
-    """The makespan counts from the first arrival, and a job's completion from its own."""
+    """One run's makespan, from the first arrival, and its jobs' completion times, from their own."""
 
     makespan: float
     mean_completion: float
     p95_completion: float
 
     @classmethod
-    def of(cls, runs: Sequence[Run]) -> "Figures":
+    def of(cls, runs: Sequence[JobRun]) -> "Figures":
         took = sorted(run.end - run.task.arrival for run in runs)
         makespan = max(run.end for run in runs) - min(run.task.arrival for run in runs)
         return cls(makespan, fmean(took), took[ceil(len(took) * 95 / 100) - 1])
 
 
 Results = Mapping[str, Sequence[Figures]]
-"""By policy, for each seed."""
+"""The figures of each seed, by policy."""
 
 
 def compare(
     tasks: Callable[[int], Sequence[Task]],
-    pools: Sequence[Pool],
+    pools: Sequence[NodePool],
     policies: Iterable[str],
     seeds: Iterable[int],
     error: float = 1,
@@ -79,6 +79,6 @@ def svg(results: Results) -> str:
 
 
 def _number_format(results: Results) -> str:
-    """Three digits or more, in whatever unit the jobs came."""
+    """Returns a format that shows three digits or more, in whatever unit the jobs came."""
     least = min(figures.mean_completion for figures in means(results).values()) or 1
     return f",.{max(0, 2 - floor(log10(least)))}f"

@@ -1,12 +1,12 @@
-"""A user's own nodes and jobs."""
+"""Reads a user's own node pools from --nodes, and jobs from a CSV file."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from reberth.simulation import sheet
-from reberth.simulation.mixed.workload import Pool, Task
-from reberth.simulation.sheet import Row, Sheet, TraceError
+from reberth.simulation import csv_table
+from reberth.simulation.csv_table import CsvTable, Row, TraceError
+from reberth.simulation.mixed.workload import NodePool, Task
 
 _MOST_JOBS = 5_000
 _MOST_NODES = 1_000
@@ -16,13 +16,13 @@ _NEEDED, _OPTIONAL = ("job", "duration"), ("arrival", "gpus", "priority")
 _POOL = re.compile(r"([A-Za-z0-9][-\w. ]*?) *= *(\d{1,9}) *[xX] *(\d{1,9})", re.ASCII)
 
 
-def parse_pools(texts: Sequence[str]) -> list[Pool]:
-    """Each text is like `V100=4x8`, or several such with commas between."""
+def parse_pools(texts: Sequence[str]) -> list[NodePool]:
+    """Parses node pools such as `V100=4x8`. A text may hold several, with commas between."""
     pools = []
     for text in (part.strip() for each in texts for part in each.split(",")):
         if not (found := _POOL.fullmatch(text)):
             raise TraceError(f"--nodes is {text!r}. Write V100=4x8 for 4 nodes with 8 V100 each.")
-        pool = Pool(found[1], int(found[2]), int(found[3]))
+        pool = NodePool(found[1], int(found[2]), int(found[3]))
         if not (pool.nodes and 1 <= pool.gpus <= _MOST_GPUS):
             raise TraceError(f"--nodes is {text!r}, but needs a node or more, of 1 to {_MOST_GPUS} GPUs.")
         if pool.model.lower() in _NEEDED + _OPTIONAL:
@@ -33,17 +33,17 @@ def parse_pools(texts: Sequence[str]) -> list[Pool]:
     return pools
 
 
-def read_tasks(path: Path, pools: Sequence[Pool]) -> tuple[list[Task], list[str]]:
-    """The jobs, and the columns that were not used."""
+def read_tasks(path: Path, pools: Sequence[NodePool]) -> tuple[list[Task], list[str]]:
+    """Returns a CSV file's jobs, and the names of the columns that were not used."""
     models = list(dict.fromkeys(pool.model.lower() for pool in pools))
-    found = sheet.read(path, [*_NEEDED, *models], ["duration", *_OPTIONAL, *models])
+    found = csv_table.read(path, [*_NEEDED, *models], ["duration", *_OPTIONAL, *models])
     if len(found.rows) > _MOST_JOBS:
         raise TraceError(f"{path} has {len(found.rows):,} jobs, and the most is {_MOST_JOBS:,}.")
     unused = [column for column in found.columns if column not in (*_NEEDED, *_OPTIONAL, *models)]
     return [_task(found, row, pools) for row in found.rows], unused
 
 
-def _task(found: Sheet, row: Row, pools: Sequence[Pool]) -> Task:
+def _task(found: CsvTable, row: Row, pools: Sequence[NodePool]) -> Task:
     task = Task(
         name=row.name("job"),
         duration=found.number(row, "duration", _LEAST, _LONGEST),
@@ -62,7 +62,7 @@ def _task(found: Sheet, row: Row, pools: Sequence[Pool]) -> Task:
     return task
 
 
-def _speed(found: Sheet, row: Row, column: str) -> float:
+def _speed(found: CsvTable, row: Row, column: str) -> float:
     if not row.cells[column]:
         raise row.fault(column, "but needs a speed. Write 0 if the job cannot run on that model.")
     if 0 < (speed := found.number(row, column, 0, _FASTEST)) < _LEAST:

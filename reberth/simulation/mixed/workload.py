@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 
-class Pool(NamedTuple):
+class NodePool(NamedTuple):
     model: str
     nodes: int
     gpus: int
-    """On each node."""
+    """The GPUs on each node."""
 
     def __str__(self) -> str:
         return f"{self.model}={self.nodes}x{self.gpus}"
@@ -22,25 +22,28 @@ class Task:
 
     name: str
     duration: float
-    """At speed 1."""
+    """How long it runs at speed 1."""
     speeds: Mapping[str, float]
-    """By model. 0: it cannot run there."""
+    """Its speed on each model of GPU. At 0 it cannot run there."""
     arrival: float = 0
     gpus: int = 1
     priority: int = 0
     misstated_by: float = 1
-    """What it states, as a multiple of its duration."""
+    """The duration that it states, as a multiple of its true one."""
 
-    def fits(self, pool: Pool) -> bool:
+    def fits(self, pool: NodePool) -> bool:
         return self.speeds[pool.model] > 0 and self.gpus <= pool.gpus
 
 
-STUDY_POOLS = (Pool("A", 8, 1), Pool("B", 8, 1), Pool("C", 8, 1))
+STUDY_POOLS = (NodePool("A", 8, 1), NodePool("B", 8, 1), NodePool("C", 8, 1))
 STUDY_SEEDS = range(1000, 1050)
 
 
 def study(seed: int) -> list[Task]:
-    """The 200 jobs of K. Annamuhammedov, Heterogeneous Hardware and Advanced Scheduling (2026), in hours."""
+    """Returns the 200 jobs, in hours, of K. Annamuhammedov's study.
+
+    The study is Heterogeneous Hardware and Advanced Scheduling (2026).
+    """
     chance, tasks = random.Random(seed), []
     for number in range(200):
         hours, gain = chance.lognormvariate(3.0, 0.9), chance.random()
@@ -51,6 +54,6 @@ def study(seed: int) -> list[Task]:
 
 
 def misstated(tasks: Sequence[Task], factor: float, seed: int) -> list[Task]:
-    """Each states from 1/factor to factor times its duration, evenly on a logarithmic scale."""
+    """Returns the tasks, each stating from 1/factor to factor times its duration, log-uniformly."""
     chance = random.Random(f"estimates {seed}")  # not the stream that made the tasks
     return [replace(task, misstated_by=factor ** chance.uniform(-1, 1)) for task in tasks]

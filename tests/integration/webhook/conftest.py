@@ -7,7 +7,7 @@ from reberth.api import names
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import connect
 from reberth.manifests import install_objects
-from reberth_controller.webhook import serve_webhook
+from reberth_controller.webhook.server import serve_webhook
 from tests.support import build
 from tests.support.background import Background
 from tests.support.shared import WEBHOOK

@@ -7,7 +7,7 @@ from cryptography import x509
 
 from reberth.api import names
 from reberth.manifests import install_objects
-from reberth_controller.webhook.certificates import LIFETIME, Identity, issue
+from reberth.serving.certificates import LIFETIME, CertificateBundle, issue
 
 OPERATOR = names.DEFAULT_NAMESPACE
 SERVICE = f"{names.WEBHOOK_SERVICE}.{OPERATOR}.svc"
@@ -20,7 +20,7 @@ def client_configs(cluster):
 
 
 def stored(cluster):
-    return Identity.from_secret(cluster.get(*SECRET)["data"])
+    return CertificateBundle.from_secret(cluster.get(*SECRET)["data"])
 
 
 def served(cluster, replica):
@@ -50,7 +50,7 @@ def test_renewal_needs_no_restart_and_leaves_no_gap_in_trust(cluster, proxy, web
     replicas = [webhooks.start(with_url=False, via=proxy.url) for _ in range(2)]
     old = stored(cluster)
     refused = proxy.fail(500, "PATCH", "/mutatingwebhookconfigurations", times=None)
-    monkeypatch.setattr(Identity, "serves", lambda self, *_: self != old)
+    monkeypatch.setattr(CertificateBundle, "serves", lambda self, *_: self != old)
     refused.wait(3)
     assert stored(cluster) != old
     assert [served(cluster, replica) for replica in replicas] == [old.certificate] * 2

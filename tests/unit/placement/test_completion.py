@@ -11,11 +11,11 @@ import pytest
 from reberth.placement.scoring.completion import PATIENCE, Dispatcher, Fleet, Job, Objective
 from reberth.simulation.mixed.policies import Dispatched
 from reberth.simulation.mixed.replay import replay
-from reberth.simulation.mixed.workload import Pool, Task, misstated
+from reberth.simulation.mixed.workload import NodePool, Task, misstated
 
 pytestmark = pytest.mark.parametrize("objective", Objective)
 
-POOLS = [Pool("old", 2, 4), Pool("mid", 1, 2), Pool("new", 1, 4)]
+POOLS = [NodePool("old", 2, 4), NodePool("mid", 1, 2), NodePool("new", 1, 4)]
 NODES = [pool for pool in POOLS for _ in range(pool.nodes)]
 
 
@@ -89,7 +89,7 @@ def test_every_job_runs_within_capacity_however_wrong_the_estimates(objective):
 def test_of_jobs_that_want_the_same_gpus_the_higher_priority_starts_first(objective):
     for seed in range(15):
         tasks = [replace(task, speeds={"one": 1}) for task in random_tasks(seed, priorities=(0, 1, 2))]
-        runs = replay(tasks, [Pool("one", 2, 2)], Dispatched(objective))
+        runs = replay(tasks, [NodePool("one", 2, 2)], Dispatched(objective))
         for run in runs:
             passed = [other.task for other in runs if other.task.arrival <= run.start < other.start]
             assert all(task.priority <= run.task.priority for task in passed), seed
@@ -129,7 +129,9 @@ def test_job_that_waits_for_a_faster_gpu_gives_up_at_its_bound(objective):
     blockers = [Task("blocker", 1, {"slow": 0, "fast": 1}, arrival=n, priority=1) for n in range(40)]
     patient = Task("patient", 10.5, {"slow": 1, "fast": 10})
 
-    runs = replay([*blockers, patient], [Pool("slow", 1, 1), Pool("fast", 1, 1)], Dispatched(objective))
+    runs = replay(
+        [*blockers, patient], [NodePool("slow", 1, 1), NodePool("fast", 1, 1)], Dispatched(objective)
+    )
 
     assert [(run.host, run.start) for run in runs if run.task is patient] == [(0, PATIENCE * 10.5)]
 
@@ -144,7 +146,7 @@ def test_stream_that_overloads_the_cluster_starves_no_job(objective, duration, g
         starts = [
             run.start
             for length in (100, 200)
-            for run in replay([*stream[:length], victim], [Pool("one", 1, 4)], Dispatched(objective))
+            for run in replay([*stream[:length], victim], [NodePool("one", 1, 4)], Dispatched(objective))
             if run.task is victim
         ]
         assert starts[0] == starts[1] < stream[100].arrival
@@ -157,7 +159,7 @@ def test_gap_is_filled_only_by_jobs_that_end_before_its_gpus_are_needed(objectiv
         small = [Task("small", chance.uniform(1, 14), {"one": 1}, chance.uniform(2, 9)) for _ in range(8)]
         fitting = Task("fitting", 8, {"one": 1}, arrival=1.5)
 
-        runs = replay([running, whole, fitting, *small], [Pool("one", 1, 4)], Dispatched(objective))
+        runs = replay([running, whole, fitting, *small], [NodePool("one", 1, 4)], Dispatched(objective))
 
         starts = {run.task.name: run.start for run in runs}
         assert (starts["fitting"], starts["whole"]) == (1.5, 10), seed

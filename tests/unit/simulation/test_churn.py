@@ -14,7 +14,7 @@ from reberth.placement.scoring.strategies import STRATEGIES, SparingGpus
 from reberth.simulation import workload
 from reberth.simulation.churn import LIMIT, compare, replay
 from reberth.simulation.cluster import Cluster
-from reberth.simulation.policies import POLICIES, Policy, Rescue, default_scoring, most_allocated
+from reberth.simulation.policies import POLICIES, PlacementPolicy, Rescue, default_scoring, most_allocated
 from reberth.simulation.workload import WARM_UP, Arrival, Size, Workload
 from tests.support.cli import reberth
 
@@ -60,7 +60,7 @@ def test_the_shortcuts_choose_what_a_look_at_every_node_would(name, monkeypatch)
         assert quick(pod, size) == chosen[-1]
         return chosen[-1]
 
-    replay(cluster, SMALL.arrivals(0, 1.1, cpu_pods=True), Policy(name, lambda _: both), "policy")
+    replay(cluster, SMALL.arrivals(0, 1.1, cpu_pods=True), PlacementPolicy(name, lambda _: both), "policy")
     assert set(chosen) == {None, *cluster.capacity}
 
 

@@ -2,11 +2,11 @@
 
 import pytest
 
+from reberth.simulation.csv_table import TraceError
 from reberth.simulation.mixed.inputs import read_tasks
-from reberth.simulation.mixed.workload import Pool, Task
-from reberth.simulation.sheet import TraceError
+from reberth.simulation.mixed.workload import NodePool, Task
 
-POOLS = [Pool("K80", 1, 8), Pool("V100", 1, 4)]
+POOLS = [NodePool("K80", 1, 8), NodePool("V100", 1, 4)]
 HEADER = "job,duration,arrival,gpus,priority,k80,v100\n"
 PLAIN = HEADER + "café,1250,,,,1,2.5\nb,0.5,3,4,-1,0,1.125\n"
 EUROPEAN = PLAIN.replace(",", ";").replace(".", ",")

@@ -12,7 +12,7 @@ from reberth.cli.main import app
 from reberth.simulation.mixed.comparison import Figures
 from reberth.simulation.mixed.policies import POLICIES
 from reberth.simulation.mixed.replay import replay
-from reberth.simulation.mixed.workload import STUDY_POOLS, Pool, Task, misstated, study
+from reberth.simulation.mixed.workload import STUDY_POOLS, NodePool, Task, misstated, study
 
 EXAMPLE = [str(Path(__file__).parents[3] / "examples" / "jobs.csv"), "--nodes", "K80=1x4,V100=1x4"]
 
@@ -67,7 +67,7 @@ def test_error_is_seeded_and_bounded_and_leaves_true_durations_alone():
 
 def test_completion_counts_from_arrival():
     tasks = [Task("first", 8, {"A": 2}, arrival=100), Task("second", 2, {"A": 1}, arrival=101)]
-    assert Figures.of(replay(tasks, [Pool("A", 1, 1)], POLICIES["arrival-order"]())) == (6, 4.5, 5)
+    assert Figures.of(replay(tasks, [NodePool("A", 1, 1)], POLICIES["arrival-order"]())) == (6, 4.5, 5)
 
 
 @pytest.mark.parametrize("policy", POLICIES)

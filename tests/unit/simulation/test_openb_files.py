@@ -4,7 +4,7 @@ import pytest
 
 from reberth.model.resources import GPU
 from reberth.simulation import openb
-from reberth.simulation.sheet import TraceError
+from reberth.simulation.csv_table import TraceError
 
 HEADER = b"name,cpu_milli,memory_mib,num_gpu,gpu_milli\n"
 

@@ -3,14 +3,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from reberth_controller.webhook.certificates import LIFETIME, RENEW_BEFORE, Identity, issue
+from reberth.serving.certificates import LIFETIME, RENEW_BEFORE, CertificateBundle, issue
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 HOSTS = ["hook.example", "127.0.0.1", "0:0:0:0:0:0:0:1"]
 
 
 def test_certificate_serves_its_hosts_until_renewal_is_due():
-    identity = Identity.from_secret(issue(HOSTS, NOW).to_secret())
+    identity = CertificateBundle.from_secret(issue(HOSTS, NOW).to_secret())
     due = NOW + LIFETIME - RENEW_BEFORE
     assert identity.serves(HOSTS, NOW - timedelta(minutes=5))
     assert identity.serves(HOSTS, due - timedelta(seconds=1))
@@ -32,9 +32,9 @@ def test_renewal_keeps_earlier_hosts_and_authorities_until_they_expire():
 def test_secret_with_a_missing_garbled_or_foreign_file_is_unusable(file):
     good, foreign = issue(HOSTS, NOW).to_secret(), issue(HOSTS, NOW).to_secret()
     with pytest.raises(ValueError, match=f"it has no {file}"):
-        Identity.from_secret({name: content for name, content in good.items() if name != file})
+        CertificateBundle.from_secret({name: content for name, content in good.items() if name != file})
     with pytest.raises(ValueError, match=file):
-        Identity.from_secret(good | {file: foreign[file]})
+        CertificateBundle.from_secret(good | {file: foreign[file]})
     for garbled in (b"", b"\xff\x00", base64.b64decode(good[file])[:100]):
         with pytest.raises(ValueError, match="PEM"):
-            Identity.from_secret(good | {file: base64.b64encode(garbled).decode()})
+            CertificateBundle.from_secret(good | {file: base64.b64encode(garbled).decode()})

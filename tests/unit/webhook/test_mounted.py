@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from reberth_controller.webhook.certificates import issue
-from reberth_controller.webhook.mounted import Mounted
+from reberth.serving.certificates import issue
+from reberth_controller.webhook.mounted import MountedCertificate
 
 
 def new_files():
@@ -28,7 +28,7 @@ def shake_hands(context, files):
 
 
 def test_a_renewed_certificate_is_served_and_a_broken_one_leaves_the_last_in_use(tmp_path):
-    mounted, first, second = Mounted(tmp_path), new_files(), new_files()
+    mounted, first, second = MountedCertificate(tmp_path), new_files(), new_files()
 
     def mount(files):
         for name, content in files.items():

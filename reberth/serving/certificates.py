@@ -1,4 +1,4 @@
-"""The webhook's certificate, as a value.
+"""Issues and checks self-signed serving certificates, for the webhook and for the sandbox.
 
 Each certificate has an authority of its own, whose key signs once and is never stored. The bundle lists that
 authority first, then the earlier ones that have not expired: other replicas may still be serving under them.
@@ -24,14 +24,14 @@ _PEM = serialization.Encoding.PEM
 
 
 @dataclass(frozen=True, slots=True)
-class Identity:
+class CertificateBundle:
     authorities: tuple[x509.Certificate, ...]
     certificate: x509.Certificate
     key: bytes
 
     @classmethod
     def from_secret(cls, data: Mapping[str, str]) -> Self:
-        """A ValueError unless the Secret holds a certificate, its key and its authority."""
+        """Reads a Secret's data. Raises ValueError unless it has a certificate, its key and its CA."""
         try:
             bundle, chain, key = (base64.b64decode(data[name]) for name in ("ca.crt", "tls.crt", "tls.key"))
             authorities = tuple(x509.load_pem_x509_certificates(bundle))
@@ -48,12 +48,16 @@ class Identity:
             raise ValueError(str(error)) from error
         return cls(authorities, certificate, key)
 
+    @property
+    def authorities_pem(self) -> bytes:
+        return b"".join(authority.public_bytes(_PEM) for authority in self.authorities)
+
+    @property
+    def certificate_pem(self) -> bytes:
+        return self.certificate.public_bytes(_PEM)
+
     def to_secret(self) -> dict[str, str]:
-        files = {
-            "ca.crt": b"".join(authority.public_bytes(_PEM) for authority in self.authorities),
-            "tls.crt": self.certificate.public_bytes(_PEM),
-            "tls.key": self.key,
-        }
+        files = {"ca.crt": self.authorities_pem, "tls.crt": self.certificate_pem, "tls.key": self.key}
         return {name: base64.b64encode(content).decode() for name, content in files.items()}
 
     @property
@@ -62,16 +66,23 @@ class Identity:
         return frozenset(str(name.value) for name in names)
 
     def serves(self, hosts: Iterable[str], now: datetime) -> bool:
-        """Whether it is valid for all of these, and not yet due for renewal."""
+        """True if the certificate is valid for all of these hosts, and not yet due for renewal."""
         start, end = self.certificate.not_valid_before_utc, self.certificate.not_valid_after_utc
         wanted = {str(_general_name(host).value) for host in hosts}
         return start <= now < end - RENEW_BEFORE and wanted <= self.hosts
 
 
-def issue(hosts: Iterable[str], now: datetime, previous: Identity | None = None) -> Identity:
-    """Keeps the previous hosts too, or replicas with different URLs would replace each other's for ever."""
+def issue(
+    hosts: Iterable[str], now: datetime, previous: CertificateBundle | None = None, *, sandbox: bool = False
+) -> CertificateBundle:
+    """Returns a new certificate for the hosts. A sandbox's is a client certificate too.
+
+    The previous hosts are kept, or replicas with different URLs would replace each other's for ever.
+    """
+    name = "reberth-sandbox" if sandbox else "reberth-webhook"
+    purposes = [ExtendedKeyUsageOID.SERVER_AUTH, *([ExtendedKeyUsageOID.CLIENT_AUTH] if sandbox else [])]
     authority_key, key = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_key(ec.SECP256R1())
-    issuer = _name(f"reberth-webhook-ca@{now.timestamp():.0f}")
+    issuer = _name(f"{name}-ca@{now.timestamp():.0f}")
     key_id = x509.AuthorityKeyIdentifier.from_issuer_public_key(authority_key.public_key())
 
     def draft(subject: x509.Name, owner: ec.EllipticCurvePrivateKey, *, ca: bool) -> x509.CertificateBuilder:
@@ -103,14 +114,14 @@ def issue(hosts: Iterable[str], now: datetime, previous: Identity | None = None)
     all_hosts = sorted({*hosts, *(previous.hosts if previous else ())})
     authority = draft(issuer, authority_key, ca=True).sign(authority_key, hashes.SHA256())
     certificate = (
-        draft(_name("reberth-webhook"), key, ca=False)
+        draft(_name(name), key, ca=False)
         .add_extension(x509.SubjectAlternativeName(map(_general_name, all_hosts)), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage(purposes), critical=False)
         .sign(authority_key, hashes.SHA256())
     )
     earlier = [old for old in (previous.authorities if previous else ()) if old.not_valid_after_utc > now]
     key_pem = key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return Identity((authority, *earlier), certificate, key_pem)
+    return CertificateBundle((authority, *earlier), certificate, key_pem)
 
 
 def _name(common_name: str) -> x509.Name:

@@ -1,6 +1,6 @@
 """Builds a small cluster in a sandbox, reads it back from the API server, and prints what it finds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -19,12 +19,13 @@ from reberth.sandbox.statuses import condition_status
 from reberth.sandbox.waiting import wait_for
 from reberth.sandbox.watcher import Watcher
 
-_PATIENCE = 120
+_TIMEOUT = 120
+_wait = partial(wait_for, timeout=_TIMEOUT)
 _CLEARED = ("NodeDrain", "Deployment", "StatefulSet", "ReplicaSet", "Pod", "Node")
-"""Owners go before what they would create again."""
+"""The kinds that `reset` deletes, owners first so that they create nothing again."""
 
 
-class Stage:
+class DemoCluster:
     def __init__(self, box: Sandbox, console: Console) -> None:
         self.box = box
         self.console = console
@@ -62,14 +63,14 @@ class Stage:
     def reset(self, namespace: str, **gpus: int) -> None:
         """Replaces the cluster with empty nodes of these names and sizes. New pods go in `namespace`."""
         for kind in _CLEARED:
-            self._wait(partial(self._clear, kind), f"every {kind} to go")
+            _wait(partial(self._clear, kind), f"every {kind} to go")
         self._namespace = namespace
         self._client.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
         account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}}
         self._client.apply(account, namespace)
         for name, count in gpus.items():
             self._client.create(builders.node(name, gpu=count))
-        self._wait(
+        _wait(
             lambda: not any(node["spec"].get("taints") for node in self._client.list("Node")),
             "the nodes to accept pods",
         )
@@ -82,7 +83,7 @@ class Stage:
         self.settle(sum(len(nodes) for _, nodes in workloads))
 
     def submit(self, pod: Json) -> None:
-        """Returns once its scheduler has bound the pod, or has found no node for it."""
+        """Creates a pod, and waits until it is Ready or found unschedulable."""
         count = len(self._client.list("Pod", self._namespace))
         self._client.create(pod, self._namespace)
         self.settle(count + 1)
@@ -92,9 +93,9 @@ class Stage:
 
         def settled() -> bool:
             pods = self._client.list("Pod", self._namespace)
-            return len(pods) == count and all(map(_at_rest, pods))
+            return len(pods) == count and all(map(_is_settled, pods))
 
-        self._wait(settled, f"{count} pods to be Ready or unschedulable")
+        _wait(settled, f"{count} pods to be Ready or unschedulable")
 
     def kubectl(self, *arguments: str, stdin: str = "") -> list[str]:
         """Prints the command, runs it, and returns the lines of its output."""
@@ -102,7 +103,7 @@ class Stage:
         self.say(f"$ kubectl {' '.join(arguments)}", "bold")
         for line in stdin.splitlines():
             self.say(line, "dim", indent=4)
-        return self.box.kubectl(*arguments, stdin=stdin, timeout=_PATIENCE).stdout.splitlines()
+        return self.box.kubectl(*arguments, stdin=stdin, timeout=_TIMEOUT).stdout.splitlines()
 
     def drain(self, name: str, node: str) -> MoveStatus:
         """Applies a NodeDrain, and returns its final status."""
@@ -112,7 +113,7 @@ class Stage:
         def status() -> MoveStatus:
             return MoveStatus.model_validate(self._client.get("NodeDrain", name).get("status", {}))
 
-        self._wait(lambda: status().phase in FINAL_PHASES, f"the NodeDrain {name} to end")
+        _wait(lambda: status().phase in FINAL_PHASES, f"the NodeDrain {name} to end")
         return status()
 
     @contextmanager
@@ -144,11 +145,8 @@ class Stage:
             self._client.delete(kind, item["metadata"]["name"], item["metadata"].get("namespace"), grace=0)
         return not found
 
-    def _wait(self, condition: Callable[[], bool], what: str) -> None:
-        wait_for(condition, what, timeout=_PATIENCE)
 
-
-def _at_rest(pod: Json) -> bool:
+def _is_settled(pod: Json) -> bool:
     refused = any(found.get("reason") == "Unschedulable" for found in pod["status"].get("conditions", ()))
     return "deletionTimestamp" not in pod["metadata"] and (
         refused or condition_status(pod, "Ready") == "True"

@@ -1,4 +1,4 @@
-"""A program that cleans up after a sandbox whose owner died without warning, as by `kill -9`.
+"""A program that kills the processes and removes the folder of a sandbox whose owner died, as by `kill -9`.
 
 It leads the process group of the sandbox's children, and its standard input is a pipe that only the owner
 holds open. Linux's parent-death signal would not do: it follows the parent thread, and removes no files.

@@ -22,7 +22,7 @@ _NUMBERS = {
     )
     for mark, group in (".,", ",.")
 }
-"""By decimal mark."""
+"""The pattern of a number, by its decimal mark."""
 
 
 class TraceError(ValueError):
@@ -46,9 +46,9 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class CsvTable:
     columns: list[str]
-    """In lower case."""
+    """The header's names, in lower case."""
     rows: list[Row]
     delimiter: str
     numeric: Sequence[str]
@@ -73,7 +73,7 @@ class Sheet:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        """What the file's other numbers show of how to read one like 1,234."""
+        """The decimal mark that the file's unambiguous numbers use, or None if they do not settle it."""
         every = (_readings(row.cells.get(column, "")) for row in self.rows for column in self.numeric)
         marks = {mark for readings in every if len(readings) == 1 for mark in readings}
         if not marks and self.delimiter == ",":
@@ -82,8 +82,8 @@ class Sheet:
         return marks.pop() if len(marks) == 1 else None
 
 
-def read(path: Path, needed: Sequence[str], numeric: Sequence[str]) -> Sheet:
-    """The header is the first line with all the `needed` columns. `numeric` ones share a decimal mark."""
+def read(path: Path, needed: Sequence[str], numeric: Sequence[str]) -> CsvTable:
+    """Reads a CSV file from its first line with the `needed` columns. `numeric` ones share a decimal mark."""
     lines = io.StringIO(_text(path), newline=None).readlines()
     start, delimiter, header = _header(path, lines, needed)
     if twice := [column for column in (*needed, *numeric) if header.count(column) > 1]:
@@ -93,7 +93,7 @@ def read(path: Path, needed: Sequence[str], numeric: Sequence[str]) -> Sheet:
     rows = list(_rows(path, lines, start, delimiter, header))
     if not rows:
         raise TraceError(f"{path} has a header and no rows")
-    return Sheet([column for column in header if column], rows, delimiter, numeric)
+    return CsvTable([column for column in header if column], rows, delimiter, numeric)
 
 
 def _text(path: Path) -> str:
@@ -148,7 +148,7 @@ def _rows(path: Path, lines: list[str], start: int, delimiter: str, header: list
 
 
 def _readings(text: str) -> dict[str, float]:
-    """What the text means with each decimal mark that makes a number of it."""
+    """Returns the text's value under each decimal mark that makes a number of it."""
     text = text.replace("\u2212", "-")
     return {
         mark: float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(mark, "."))
