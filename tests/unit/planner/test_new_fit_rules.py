@@ -106,4 +106,4 @@ def test_a_defrag_takes_the_fewest_moves_that_the_new_rule_allows():
         assert found == shifting.cheapest(nodes, pods, 2, has_room), seed
         assert found is None or has_room(shifting.replay(nodes, pods, answer)), seed
         moves[found and found[0]] += 1
-    assert all(moves[count] for count in (None, 0, 1)), moves
+    assert all(moves[count] for count in (0, 1, 2)), moves
