@@ -1,0 +1,82 @@
+# Recorded from the release 2b5d73a. Do not edit.
+apiVersion: v1
+kind: Node
+metadata:
+  name: remote
+  uid: fc33751f-4838-4ad9-9430-ea62c84a1625
+  resourceVersion: '211'
+  creationTimestamp: '2026-12-25T13:19:42Z'
+  labels: {beta.kubernetes.io/os: linux, kubernetes.io/hostname: remote, kubernetes.io/os: linux}
+spec: {}
+status:
+  capacity: {cpu: '64', ephemeral-storage: 1Ti, memory: 512Gi, nvidia.com/gpu: '2', pods: '110'}
+  allocatable: {cpu: '64', ephemeral-storage: 1Ti, memory: 512Gi, nvidia.com/gpu: '2', pods: '110'}
+  conditions:
+  - {type: Ready, status: 'True', lastHeartbeatTime: '2026-12-25T13:19:42Z', lastTransitionTime: '2026-12-25T13:19:42Z',
+    reason: KubeletReady}
+  daemonEndpoints:
+    kubeletEndpoint: {Port: 0}
+  nodeInfo: {machineID: '', systemUUID: '', bootID: '', kernelVersion: '', osImage: '', containerRuntimeVersion: '',
+    kubeletVersion: '', kubeProxyVersion: '', operatingSystem: '', architecture: ''}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: train
+  namespace: team-ml
+  uid: 8e378ac8-c29a-4a6d-9f9c-93eabd37e302
+  resourceVersion: '226'
+  generation: 1
+  creationTimestamp: '2026-12-25T13:19:51Z'
+  labels: {app: train, reberth.dev/clone: 36ebfad7-9d63-4ed3-8b4a-8909f393fe23}
+  annotations: {reberth.dev/clone-of: local/team-ml/train}
+spec:
+  parallelism: 1
+  completions: 1
+  backoffLimit: 6
+  selector:
+    matchLabels: {batch.kubernetes.io/controller-uid: 8e378ac8-c29a-4a6d-9f9c-93eabd37e302}
+  manualSelector: false
+  template:
+    metadata:
+      labels: {app: train, batch.kubernetes.io/controller-uid: 8e378ac8-c29a-4a6d-9f9c-93eabd37e302, batch.kubernetes.io/job-name: train,
+        controller-uid: 8e378ac8-c29a-4a6d-9f9c-93eabd37e302, job-name: train}
+      annotations: {sandbox.reberth.dev/start-delay: '1'}
+    spec:
+      containers:
+      - name: main
+        image: example.invalid/stand-in
+        resources:
+          limits: {nvidia.com/gpu: '2'}
+          requests: {nvidia.com/gpu: '2'}
+        terminationMessagePath: /dev/termination-log
+        terminationMessagePolicy: File
+        imagePullPolicy: Always
+      restartPolicy: Never
+      terminationGracePeriodSeconds: 30
+      dnsPolicy: ClusterFirst
+      automountServiceAccountToken: false
+      securityContext: {}
+      schedulerName: default-scheduler
+  completionMode: NonIndexed
+  suspend: true
+  podReplacementPolicy: TerminatingOrFailed
+status:
+  conditions:
+  - {type: Suspended, status: 'True', lastProbeTime: '2026-12-25T13:19:51Z', lastTransitionTime: '2026-12-25T13:19:51Z',
+    reason: JobSuspended, message: Job suspended}
+  terminating: 0
+  uncountedTerminatedPods: {}
+  ready: 0
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: kube-system
+  uid: f06aab0e-99dc-4470-b7f8-bc627dc9c0b0
+  resourceVersion: '10'
+  creationTimestamp: '2026-12-25T13:19:35Z'
+  labels: {kubernetes.io/metadata.name: kube-system}
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
