@@ -1,4 +1,4 @@
-"""Starts the server. Imports make no garbage, and looking for it would take a third of the start."""
+"""Starts the server. The garbage collector is off during imports, where it would take a third of the time."""
 
 import gc
 

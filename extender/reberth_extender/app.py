@@ -24,7 +24,7 @@ class _TooLarge(Exception):
 
 
 def build_probes(cache: ClusterCache, metrics: Metrics) -> FastAPI:
-    """With no verb, so that it is safe to offer beyond loopback."""
+    """Returns an app with only the probes and the metrics, which is safe to offer beyond loopback."""
     app = new_app()
     add_probes(app, lambda: _why_unsynced(cache) or _why_stale(cache), metrics.registry)
     return app
@@ -76,7 +76,7 @@ def build_app(extender: Extender, cache: ClusterCache, metrics: Metrics, max_req
 
 
 async def _read(request: Request, limit_mib: int) -> bytes:
-    """Reads to the end even of what it will not keep: a client that is cut off never sees the reason."""
+    """Returns the body. One that is too large is read to its end, or the client would not see the error."""
     chunks, size = [], 0
     async for chunk in request.stream():
         size += len(chunk)

@@ -1,4 +1,4 @@
-"""Which extended resources dynamic resource allocation serves, on nodes that do not advertise them."""
+"""Finds the extended resources that DRA DeviceClasses serve, on nodes that do not advertise them."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ from typing import NoReturn
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError, NotFound
 from reberth.kube.client.kinds import Kind
+from reberth.kube.retry import Backoff
 
 log = logging.getLogger(__name__)
 
@@ -15,23 +16,25 @@ _PERIOD = 60.0
 
 
 class DeviceClasses:
-    """Polled, not watched: there are few, they seldom change, and before 1.34 the API does not exist."""
+    """Polls the DeviceClasses. There are few, they seldom change, and before 1.34 the API does not exist."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
         self.resources: frozenset[str] = frozenset()
 
     async def run(self) -> NoReturn:
-        """Runs until it is cancelled."""
+        """Keeps `resources` current, until it is cancelled."""
+        backoff = Backoff(1.0, 5.0)
         while True:
             pause = _PERIOD
             try:
                 classes = await self._api.list(_DEVICE_CLASS)
                 served = (item.get("spec", {}).get("extendedResourceName") for item in classes)
                 self.resources = frozenset(filter(None, served))
+                backoff.reset()
             except NotFound:
                 self.resources = frozenset()
             except KubeError as error:
                 log.warning("Cannot list device classes: %s", error)
-                pause = 5.0 if error.temporary else _PERIOD
+                pause = backoff.next() if error.temporary else _PERIOD
             await asyncio.sleep(pause)

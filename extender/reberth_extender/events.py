@@ -1,7 +1,6 @@
-"""Events on pods, each reason once: the scheduler may ask about a waiting pod many times a second."""
+"""Posts Events on pods, each reason once: the scheduler may ask about a pod many times a second."""
 
 import logging
-from typing import NoReturn
 
 from reberth.kube.client.api import Api
 from reberth.kube.client.events import Events, reference
@@ -13,22 +12,18 @@ log = logging.getLogger(__name__)
 _MOST_KEPT = 20_000
 
 
-class Notices:
+class PodEvents(Events):
     def __init__(self, api: Api) -> None:
-        self._events = Events(api, "reberth-extender")
-        self._told: dict[tuple[str, str], None] = {}
+        super().__init__(api, "reberth-extender")
+        self._posted: dict[tuple[str, str], None] = {}
 
-    async def run(self) -> NoReturn:
-        await self._events.run()
-
-    def tell(self, pod: PodInfo, reason: str, message: str, *, warning: bool = True) -> None:
-        if (pod.uid, reason) in self._told:
+    def post_once(self, pod: PodInfo, reason: str, message: str, *, warning: bool = True) -> None:
+        if (pod.uid, reason) in self._posted:
             return
-        if len(self._told) >= _MOST_KEPT:
-            del self._told[next(iter(self._told))]
-        self._told[pod.uid, reason] = None
+        if len(self._posted) >= _MOST_KEPT:
+            del self._posted[next(iter(self._posted))]
+        self._posted[pod.uid, reason] = None
         level = logging.WARNING if warning else logging.INFO
         log.log(level, "%s: %s", pod.key, message, extra={"pod": pod.key, "reason": reason})
         if pod.name and pod.namespace.strip(".") and "/" not in pod.namespace:  # it came in a request
-            about = reference(POD, pod.name, pod.uid, pod.namespace)
-            self._events.post(about, reason, message, warning=warning)
+            self.post(reference(POD, pod.name, pod.uid, pod.namespace), reason, message, warning=warning)

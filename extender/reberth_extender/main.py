@@ -16,7 +16,7 @@ from reberth.kube.client.api import connect
 from reberth.kube.client.errors import KubeError
 from reberth.model.label_keys import label_key
 from reberth.model.resources import GPU
-from reberth.placement.scoring.completion import Objective
+from reberth.placement.scoring.completion import CompletionObjective
 from reberth.placement.scoring.strategies import BEST_FIT, STRATEGIES, SparingGpus
 from reberth.serving.logs import configure_logging
 from reberth.serving.server import run_until_signalled, serve
@@ -60,9 +60,10 @@ def _run(
     ] = names.DEFAULT_NAMESPACE,
     strategy: Annotated[str, typer.Option(help=f"One of: {', '.join(_STRATEGIES)}.")] = BEST_FIT.name,
     objective: Annotated[
-        Objective | None,
+        CompletionObjective | None,
         typer.Option(
-            help=f"For {_BY_TIME}: who gets a freed GPU.", show_default=Objective.ARRIVAL_ORDER.value
+            help=f"For {_BY_TIME}: who gets a freed GPU.",
+            show_default=CompletionObjective.ARRIVAL_ORDER.value,
         ),
     ] = None,
     gpu_model_label: Annotated[
@@ -84,7 +85,7 @@ def _run(
         raise typer.BadParameter(message, param_hint="--strategy")
     if objective and strategy != _BY_TIME:
         raise typer.BadParameter(f"it needs --strategy {_BY_TIME}", param_hint="--objective")
-    aim = objective or Objective.ARRIVAL_ORDER if strategy == _BY_TIME else None
+    aim = objective or CompletionObjective.ARRIVAL_ORDER if strategy == _BY_TIME else None
     try:
         label_key(gpu_model_label)
     except ValueError as error:

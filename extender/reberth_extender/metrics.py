@@ -1,4 +1,4 @@
-"""What the extender tells Prometheus. No label takes a pod's or a node's name."""
+"""The extender's Prometheus metrics. No label takes a pod's or a node's name."""
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 

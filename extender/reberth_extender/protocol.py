@@ -21,18 +21,18 @@ _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
 
 
 class BadRequest(Exception):
-    """The text names the field and what is wrong with it."""
+    """A request that cannot be read. The text names the field and what is wrong with it."""
 
 
 class Candidates(Struct, frozen=True):
-    """What filter and prioritize are asked."""
+    """A filter or prioritize request: a pod, and the nodes to judge."""
 
     pod: PodInfo
     names: list[str]
     whole: Mapping[str, tuple[NodeInfo, Raw]] | None = None
     """Each node as read and as sent, from a scheduler that sends whole nodes."""
     has_preferences: bool = False
-    """Whether the pod has a preferred affinity, or a spread constraint that is only a wish."""
+    """Whether the pod has a preferred affinity, or a ScheduleAnyway spread constraint."""
 
 
 class Filtered(Struct, frozen=True):
@@ -81,15 +81,15 @@ class _Spread(Struct, rename="camel"):
     when_unsatisfiable: str = ""
 
 
-class _WishesSpec(Struct, rename="camel"):
+class _SoftRulesSpec(Struct, rename="camel"):
     affinity: dict[str, _Preferred | None] | None = None
     topology_spread_constraints: list[_Spread] | None = None
 
 
-class _Wishes(Struct):
-    """The soft rules of a pod. The model has only the hard ones."""
+class _SoftRules(Struct):
+    """A pod's preferred affinities and ScheduleAnyway constraints, which PodInfo leaves out."""
 
-    spec: _WishesSpec = field(default_factory=_WishesSpec)
+    spec: _SoftRulesSpec = field(default_factory=_SoftRulesSpec)
 
     def __bool__(self) -> bool:
         affinities, spreads = self.spec.affinity or {}, self.spec.topology_spread_constraints or ()
@@ -108,7 +108,7 @@ class _Score(Struct, rename="pascal", gc=False):
 
 
 class _ByName(Struct, rename="pascal"):
-    """The usual call, whose thousands of names are worth reading in one pass."""
+    """The usual request, with node names only. It is decoded in one pass, since there are thousands."""
 
     pod: Raw
     node_names: list[str]
@@ -162,7 +162,7 @@ def read_candidates(body: bytes) -> Candidates:
     except _UNREADABLE:
         envelope = _open(body)
         names = envelope.get("NodeNames", list[str])
-    pod, has_preferences = envelope.pod(), bool(envelope.get("Pod", _Wishes))
+    pod, has_preferences = envelope.pod(), bool(envelope.get("Pod", _SoftRules))
     if names is not None:
         return Candidates(pod, names, None, has_preferences)
     nodes = envelope.get("Nodes", _NodeList)
@@ -215,7 +215,7 @@ def write_filtered(request: Candidates, verdict: Filtered) -> bytes:
 
 
 def write_scores(scores: Mapping[str, int]) -> bytes:
-    """The scheduler gives 0 to a node that is left out."""
+    """Encodes prioritize's reply. The scheduler gives 0 to a node that is left out."""
     return msgspec.json.encode(list(map(_Score, scores, scores.values())))
 
 
@@ -224,5 +224,5 @@ def write_preemption(victims: Mapping[str, Victims]) -> bytes:
 
 
 def write_error(message: str) -> bytes:
-    """With an empty message, this is bind's reply of success."""
+    """Encodes an error reply. With an empty message, it is bind's reply of success."""
     return msgspec.json.encode({"Error": message})

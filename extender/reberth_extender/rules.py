@@ -10,34 +10,33 @@ from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.model.ledger import Ledger, NodeState
-from reberth.model.node import UNSCHEDULABLE_TAINT, NodeInfo, Taint
+from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import Shortfall, shortfall
+from reberth.placement.rules.node_unschedulable import NodeUnschedulable
 from reberth.placement.scoring.strategies import Strategy
-from reberth_extender.gpu_models.preferences import Wish
+from reberth_extender.gpu_models.preferences import GpuPreference
 from reberth_extender.protocol import Filtered
 
 TOP_SCORE = 10
 UNKNOWN_NODE = "the extender has not seen this node"
 QUARANTINED = "the node's kubelet has just failed a GPU pod, and another node fits"
 
-_CORDON = Taint(UNSCHEDULABLE_TAINT)
-
 
 class Demand:
     """What a pod needs of a node's free room."""
 
-    __slots__ = ("_dynamic", "_requests", "pod", "wish")
+    __slots__ = ("_dynamic", "_requests", "pod", "preference")
 
     def __init__(
         self,
         pod: PodInfo,
         gpu_resources: Collection[str],
         dynamic: Collection[str] = (),
-        wish: Wish | None = None,
+        preference: GpuPreference | None = None,
     ) -> None:
         """`dynamic` names the resources that a DeviceClass serves on nodes that do not advertise them."""
-        self.pod, self.wish = pod, wish
+        self.pod, self.preference = pod, preference
         # GPUs come first, to be the reason given. Other extended resources are left to the scheduler,
         # which may have been told to ignore them.
         self._requests = {name: pod.requests[name] for name in gpu_resources if name in pod.requests}
@@ -56,16 +55,16 @@ class Demand:
         return self._dynamic and [name for name in self._dynamic if not node.allocatable.get(name)]
 
     def countable(self, slot: NodeState) -> bool:
-        """Whether the ledger itself shows room, which it cannot for GPUs that a DeviceClass serves."""
+        """True if the ledger, which cannot count a DeviceClass's GPUs, shows room on a usable model."""
         return shortfall(self._requests, slot.free) is None and not (
-            self.wish and self.wish.objection(slot.node)
+            self.preference and self.preference.objection(slot.node)
         )
 
 
-def sift(
+def filter_nodes(
     demand: Demand, candidates: Iterable[str], slots: Mapping[str, NodeState], quarantined: Collection[str]
 ) -> Filtered:
-    """No reason names a node: the scheduler counts equal reasons together in the pod's Event."""
+    """Returns filter's verdict. No reason names a node, as the scheduler's Event groups equal reasons."""
     passed: list[str] = []
     failed: dict[str, str] = {}
     unresolvable: dict[str, str] = {}
@@ -73,7 +72,7 @@ def sift(
         slot = slots.get(name)
         if slot is None:
             unresolvable[name] = UNKNOWN_NODE
-        elif demand.wish and (objection := demand.wish.objection(slot.node)):
+        elif demand.preference and (objection := demand.preference.objection(slot.node)):
             unresolvable[name] = objection
         elif short := demand.shortfall(slot):
             too_big = short.needed > slot.node.allocatable.get(short.resource, 0)
@@ -93,7 +92,7 @@ def score(
     slots: Iterable[NodeState],
     quarantined: Collection[str],
 ) -> dict[str, int]:
-    """The best nodes get 10, the next best 9, and so on down to 1. Nodes that are left out get 0.
+    """Returns scores: 10 for the best nodes, 9 for the next, down to 1. Nodes that are left out get 0.
 
     Scores follow the order alone. Scaled to the node's size, two close ranks would round to one score.
     """
@@ -106,12 +105,12 @@ def score(
 
 
 def fence_values(pod: PodInfo) -> set[str]:
-    """The fences that the pod was let through by name. To tolerate every fence is to be meant for none."""
+    """Returns the fences that the pod tolerates by value. A toleration of every fence counts for none."""
     return {t.value for t in pod.tolerations if t.key == names.FENCE and t.value}
 
 
 def fenced_with(values: Collection[str], slots: Iterable[NodeState | None]) -> str | None:
-    """The node that bears one of these fences."""
+    """Returns the node that has one of these fences, if any."""
     for slot in filter(None, slots):
         if any(taint.key == names.FENCE and taint.value in values for taint in slot.node.taints):
             return slot.node.name
@@ -119,11 +118,11 @@ def fenced_with(values: Collection[str], slots: Iterable[NodeState | None]) -> s
 
 
 def why_not_bind(demand: Demand, slot: NodeState | None) -> str | None:
-    """Reads on from "Cannot bind the pod to the node:"."""
+    """Returns why the pod may not be bound to the node, as the end of a "Cannot bind" message, or None."""
     if slot is None:
         return "there is no such node"
     pod, node = demand.pod, slot.node
-    if node.unschedulable and not pod.tolerates(_CORDON):
+    if NodeUnschedulable.misfit(pod, node):
         return "the node is cordoned"
     if any(taint.key == names.FENCE and taint.value not in fence_values(pod) for taint in node.taints):
         return "the node is fenced for a moment, while a drain hands over room"
@@ -133,23 +132,16 @@ def why_not_bind(demand: Demand, slot: NodeState | None) -> str | None:
 
 
 def what_if(slot: NodeState, arriving: Iterable[PodInfo] = (), leaving: Iterable[str] = ()) -> NodeState:
-    """The slot as it would be with these pods on it, and without those UIDs."""
-    return _slot_of(slot.node, _others(slot.pods, set(leaving)), arriving)
+    """Returns the node's state as it would be with these pods on it, and without those UIDs."""
+    scratch = Ledger(())
+    scratch.put_node(slot.node)
+    for pod in (*slot.pods.values(), *arriving):
+        scratch.put_pod(replace(pod, node=slot.node.name))
+    for uid in leaving:
+        scratch.remove_pod(uid)
+    return scratch.slots[slot.node.name]
 
 
 def unseen(node: NodeInfo, ledger: Ledger) -> NodeState:
-    """A slot for a node that the scheduler sent and the ledger does not have yet."""
-    return _slot_of(node, ledger.pods_on(node.name).values())
-
-
-def _others(pods: Mapping[str, PodInfo], uids: Collection[str]) -> Iterable[PodInfo]:
-    return (pod for uid, pod in pods.items() if uid not in uids)
-
-
-def _slot_of(node: NodeInfo, *groups: Iterable[PodInfo]) -> NodeState:
-    scratch = Ledger(())
-    scratch.put_node(node)
-    for group in groups:
-        for pod in group:
-            scratch.put_pod(replace(pod, node=node.name))
-    return scratch.slots[node.name]
+    """Returns the state of a node that the scheduler sent and the ledger does not have yet."""
+    return what_if(NodeState(node, node.allocatable, {}), ledger.pods_on(node.name).values())

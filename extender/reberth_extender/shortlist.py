@@ -1,4 +1,4 @@
-"""The winners among many nodes, found without a look at the rest.
+"""Finds the best of many candidate nodes through the ledger's index, without checking the rest.
 
 On a large cluster a call costs what its reply costs: the scheduler decodes each name, and runs its own
 scoring on every node that filter returns. With one winner it does not score at all.
@@ -17,7 +17,7 @@ from reberth_extender.protocol import Candidates
 LONGEST = 100
 """Up to this many nodes, each gets a verdict. kube-scheduler's own sample is never smaller."""
 LONGEST_TIE = 32
-"""Enough for the scheduler's default spreading to have a choice in every zone."""
+"""The most tied nodes returned: enough for the scheduler's spreading to have a choice in every zone."""
 
 _PASSES = 2
 """A set of all the names costs about as much as this many passes over them."""
@@ -31,7 +31,7 @@ def winners(
     guessed: Mapping[str, NodeState],
     quarantined: Collection[str],
 ) -> list[str]:
-    """The best nodes with room, of those not in quarantine. With none, each node needs its own verdict.
+    """Returns the best nodes that have room and are not in quarantine, or none.
 
     `guessed` has the slots to use in place of the ledger's. A tie is cut to `LONGEST_TIE`, unless the pod has
     preferences, which may be for any node of it.
@@ -59,7 +59,7 @@ def winners(
 
 
 def _offered(tiers: Sequence[Sequence[str]], names: list[str], apart: set[str]) -> Iterator[Iterator[str]]:
-    """Each tier in the scheduler's order, which takes the zones in turn, so a cut tie spans them.
+    """Yields each tier's offered nodes in the scheduler's order, in which a cut tie spans the zones.
 
     The order starts in the middle. A node at the edge of the scheduler's sample can fall between the samples
     of later laps, and would stay part full.
@@ -76,7 +76,7 @@ def _offered(tiers: Sequence[Sequence[str]], names: list[str], apart: set[str]) 
 
 
 def _first(pod: PodInfo, tied: Iterator[NodeState]) -> list[NodeState]:
-    """Nodes that ask to be avoided come last, as do those that an autoscaler is about to remove."""
+    """Returns up to `LONGEST_TIE` nodes, with those last that have an untolerated PreferNoSchedule taint."""
     welcome: list[NodeState] = []
     reluctant: list[NodeState] = []
     for slot in tied:

@@ -1,4 +1,4 @@
-"""The four verbs: each brings the cache, the rules and what is in flight together.
+"""Answers kube-scheduler's four calls: filter, prioritize, bind and preempt.
 
 All of it runs on one event loop, so between two awaits nobody else can take the room that a check found.
 """
@@ -16,17 +16,17 @@ from reberth.model.ledger import NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.quarantine import Rejections
-from reberth.placement.scoring.completion import Objective
+from reberth.placement.scoring.completion import CompletionObjective
 from reberth.placement.scoring.strategies import Strategy
 from reberth_extender import rules, shortlist
 from reberth_extender.binding.binder import Binder
 from reberth_extender.binding.in_flight import InFlight
-from reberth_extender.binding.retries import Retries
-from reberth_extender.completion_time.running import Running
-from reberth_extender.completion_time.scheduler import Timetable
+from reberth_extender.binding.requeue import Requeuer
+from reberth_extender.completion_time.running import RunningPods
+from reberth_extender.completion_time.scheduler import CompletionScheduler
 from reberth_extender.device_classes import DeviceClasses
-from reberth_extender.events import Notices
-from reberth_extender.gpu_models.preferences import Wishes
+from reberth_extender.events import PodEvents
+from reberth_extender.gpu_models.preferences import GpuPreferences
 from reberth_extender.gpu_models.profiles import Profiles
 from reberth_extender.protocol import Binding, Candidates, Filtered, Preemption, Victims
 
@@ -35,78 +35,80 @@ log = logging.getLogger(__name__)
 # The shipped configuration gives each call 10 s.
 _BIND_SECONDS = 8.0
 _READ_SECONDS = 2.0
-_SECOND_LOOKS = 4
+_MOST_REFRESHED = 4
 """How many nodes are read live before a pod is refused on all."""
 
 
 class Extender:
     def __init__(
-        self, api: Api, cache: ClusterCache, strategy: Strategy, objective: Objective | None = None
+        self, api: Api, cache: ClusterCache, strategy: Strategy, objective: CompletionObjective | None = None
     ) -> None:
-        """With an objective, pods that state a duration wait for their turn."""
+        """With an objective, pods that state a duration are queued by a CompletionScheduler."""
         self._cache, self._ledger, self._strategy = cache, cache.ledger, strategy
         self._binder = Binder(api, cache)
-        self._retries = Retries(api)
+        self._requeuer = Requeuer(api)
         self._device_classes = DeviceClasses(api)
         self._in_flight = InFlight()
         self._rejections = Rejections(cache.ledger.gpu_resources)
-        self._notices = Notices(api)
+        self._events = PodEvents(api)
         self._profiles = Profiles(api, self._profiles_changed)
-        self._wishes = Wishes(self._ledger, self._profiles, self._notices, timed=objective is not None)
-        self._timetable: Timetable | None = None
+        self._preferences = GpuPreferences(
+            self._ledger, self._profiles, self._events, timed=objective is not None
+        )
+        self._by_time: CompletionScheduler | None = None
         if objective:
-            running = Running(self._ledger, self._profiles, self._notices)
-            self._timetable = Timetable(
+            running = RunningPods(self._ledger, self._profiles, self._events)
+            self._by_time = CompletionScheduler(
                 self._ledger,
                 objective,
-                self._wishes,
+                self._preferences,
                 running,
-                self._retries,
-                self._notices,
+                self._requeuer,
+                self._events,
                 self._quarantined,
             )
         cache.subscribe(self._changed)
 
     async def run(self) -> None:
-        """The work in the background, the cache's included. Runs until it is cancelled."""
+        """Runs the cache and all other background work, until it is cancelled."""
         try:
             async with asyncio.TaskGroup() as tasks:
-                for job in (self._profiles, self._cache, self._retries, self._device_classes, self._notices):
+                for job in (self._profiles, self._cache, self._requeuer, self._device_classes, self._events):
                     tasks.create_task(job.run())
-                if self._timetable:
-                    tasks.create_task(self._timetable.run())
+                if self._by_time:
+                    tasks.create_task(self._by_time.run())
         finally:
             self._binder.close()
 
     async def filter(self, request: Candidates) -> Filtered:
-        await self._profiles.first_look()
+        await self._profiles.first_sync()
         pod, demand = request.pod, self._demand(request.pod, warn=True)
-        self._come_back(pod)
-        timetable = self._timetable if demand.wish and demand.wish.duration else None
-        if target := await self._steer(demand, request.names):
-            verdict, timetable = Filtered([target]), None
-        elif not timetable and (winners := await self._shortlist(demand, request)):
+        self._start_cycle(pod)
+        by_time = self._by_time if demand.preference and demand.preference.duration else None
+        if target := await self._fenced_target(demand, request.names):
+            verdict, by_time = Filtered([target]), None
+        elif not by_time and (winners := await self._shortlist(demand, request)):
             if len(winners) == 1:
                 self._in_flight.sent(pod, winners[0])
             return Filtered(winners)
         else:
-            verdict = rules.sift(demand, request.names, self._slots(request), self._quarantined())
+            verdict = rules.filter_nodes(demand, request.names, self._slots(request), self._quarantined())
             # The scheduler saw room on these nodes, so it may well be our view that is late.
             if not verdict.passed:
-                await self._look_again(request.names)
+                await self._refresh_nodes(request.names)
                 demand = self._demand(pod)
-                verdict = rules.sift(demand, request.names, self._slots(request), self._quarantined())
+                verdict = rules.filter_nodes(demand, request.names, self._slots(request), self._quarantined())
         if not verdict.passed:
-            self._retries.refused(pod, request.names, lambda node: self._suits(pod, node))
-        elif timetable:
-            verdict = timetable.admit(pod, verdict)
+            self._requeuer.refused(pod, request.names, lambda node: self._suits(pod, node))
+        elif by_time:
+            verdict = by_time.admit(pod, verdict)
         if len(verdict.passed) == 1:  # prioritize will not be called
             self._in_flight.placed(pod, verdict.passed)
         return verdict
 
     async def prioritize(self, request: Candidates) -> dict[str, int]:
         pod, demand = request.pod, self._demand(request.pod)
-        self._come_back(pod)
+        self._start_cycle(pod)
         if winners := await self._shortlist(demand, request):
             return dict.fromkeys(self._in_flight.placed(pod, winners), rules.TOP_SCORE)
         await self._in_flight.settle()
@@ -122,7 +124,7 @@ class Extender:
         return dict.fromkeys(request.names, 0) | scores
 
     async def bind(self, binding: Binding) -> str | None:
-        """Why the pod was not bound. None only when it is bound to that node."""
+        """Binds the pod. Returns None only once it is bound to that node, and otherwise the reason."""
         try:
             async with asyncio.timeout(_BIND_SECONDS):
                 try:
@@ -141,7 +143,7 @@ class Extender:
         return message
 
     async def preempt(self, request: Preemption) -> dict[str, Victims]:
-        """Keeps the nodes on which the pod would pass filter once the victims are gone."""
+        """Returns the nodes on which the pod would pass filter once the victims are gone."""
         pod, demand, slots = request.pod, self._demand(request.pod), self._ledger.slots
         fences = rules.fence_values(pod)
         if fences and (target := rules.fenced_with(fences, slots.values())):
@@ -149,25 +151,25 @@ class Extender:
             def over(node: str) -> bool:
                 return self._has_room(demand, node) or not rules.fenced_with(fences, [slots.get(node)])
 
-            self._retries.refused(pod, [target], over)
+            self._requeuer.refused(pod, [target], over)
             return {}
-        if self._timetable and self._timetable.forbids_preemption(pod):
+        if self._by_time and self._by_time.forbids_preemption(pod):
             return {}
 
-        def sift(nodes: Iterable[str]) -> list[str]:
+        def filter_nodes(nodes: Iterable[str]) -> list[str]:
             after = {
                 node: rules.what_if(slots[node], leaving=(v.uid for v in request.victims[node].pods or ()))
                 for node in nodes
                 if node in slots
             }
-            return rules.sift(self._demand(pod), after, after, self._quarantined()).passed
+            return rules.filter_nodes(self._demand(pod), after, after, self._quarantined()).passed
 
-        passed = sift(request.victims)
+        passed = filter_nodes(request.victims)
         if not passed:
-            await self._look_again(request.victims)
-            passed = sift(request.victims)
+            await self._refresh_nodes(request.victims)
+            passed = filter_nodes(request.victims)
         if not passed:
-            self._retries.refused(pod, request.victims, lambda node: bool(sift([node])))
+            self._requeuer.refused(pod, request.victims, lambda node: bool(filter_nodes([node])))
         return {node: request.victims[node] for node in passed}
 
     async def _take_room(self, binding: Binding) -> str | None:
@@ -189,15 +191,15 @@ class Extender:
             return "the pod has ended"
         demand = self._demand(pod)
         if problem := rules.why_not_bind(demand, self._ledger.slots.get(node)):
-            self._retries.refused(
+            self._requeuer.refused(
                 pod, [node], lambda name: not rules.why_not_bind(demand, self._ledger.slots.get(name))
             )
             return problem
         self._binder.start(binding)
         return None
 
-    async def _steer(self, demand: rules.Demand, candidates: list[str]) -> str | None:
-        """The node that a drain has fenced for this pod, if the pod can go there."""
+    async def _fenced_target(self, demand: rules.Demand, candidates: list[str]) -> str | None:
+        """Returns the node that a drain has fenced for this pod, if the pod can go there."""
         fences = rules.fence_values(demand.pod)
         if not fences:
             return None
@@ -211,12 +213,12 @@ class Extender:
             likely = target or demand.pod.nominated
             if likely is None or likely not in candidates:
                 return None
-            await self._look_again([likely])
+            await self._refresh_nodes([likely])
             target = fenced()
         return target if target and self._has_room(demand, target) else None
 
     async def _shortlist(self, demand: rules.Demand, request: Candidates) -> list[str]:
-        """Empty unless there are many nodes, and some winner."""
+        """Returns the best nodes of a long list of candidates; none if the list is short or none fits."""
         if len(request.names) <= shortlist.LONGEST:
             return []
         await self._in_flight.settle()
@@ -225,10 +227,10 @@ class Extender:
             self._strategy_for(demand), self._ledger, demand, request, guessed, quarantined
         )
 
-    async def _look_again(self, nodes: Iterable[str]) -> None:
-        """Decide again even if this fails: a change that a watch brought meanwhile would wake no pod."""
+    async def _refresh_nodes(self, nodes: Iterable[str]) -> None:
+        """Reads a few nodes live. Decide again even if that fails: a watch may have changed them."""
         try:
-            await self._cache.confirm(islice(nodes, _SECOND_LOOKS), _READ_SECONDS)
+            await self._cache.confirm(islice(nodes, _MOST_REFRESHED), _READ_SECONDS)
         except KubeError as error:
             log.warning("Deciding on the cache alone: %s", error)
 
@@ -241,7 +243,7 @@ class Extender:
         return {name: rules.unseen(node, self._ledger) for name, (node, _) in sent if name not in slots}
 
     def _guessed(self, request: Candidates) -> dict[str, NodeState]:
-        """The slots that scoring takes to be other than the ledger has them."""
+        """Returns the nodes that the ledger lacks, or that await a bind, as scoring should see them."""
         guessed = self._unseen(request)
         for name, arriving in self._in_flight.expected().items():
             if slot := guessed.get(name) or self._ledger.slots.get(name):
@@ -249,14 +251,14 @@ class Extender:
         return guessed
 
     def _demand(self, pod: PodInfo, *, warn: bool = False) -> rules.Demand:
-        wish = self._wishes.of(pod, warn=warn)
-        return rules.Demand(pod, self._ledger.gpu_resources, self._device_classes.resources, wish)
+        preference = self._preferences.of(pod, warn=warn)
+        return rules.Demand(pod, self._ledger.gpu_resources, self._device_classes.resources, preference)
 
     def _strategy_for(self, demand: rules.Demand) -> Strategy:
-        return demand.wish.strategy(self._strategy) if demand.wish else self._strategy
+        return demand.preference.strategy(self._strategy) if demand.preference else self._strategy
 
     def _suits(self, pod: PodInfo, node: str) -> bool:
-        return bool(rules.sift(self._demand(pod), [node], self._ledger.slots, ()).passed)
+        return bool(rules.filter_nodes(self._demand(pod), [node], self._ledger.slots, ()).passed)
 
     def _has_room(self, demand: rules.Demand, node: str) -> bool:
         slot = self._ledger.slots.get(node)
@@ -265,15 +267,15 @@ class Extender:
     def _quarantined(self) -> frozenset[str]:
         return self._rejections.nodes(time.time())
 
-    def _come_back(self, pod: PodInfo) -> None:
-        """The pod is in a new scheduling cycle, so whatever we kept of its last one is void."""
-        self._retries.drop(pod.uid)
+    def _start_cycle(self, pod: PodInfo) -> None:
+        """Forgets what was kept of the pod's previous scheduling cycle."""
+        self._requeuer.drop(pod.uid)
         self._in_flight.drop(pod.uid)
 
     def _profiles_changed(self) -> None:
-        self._retries.reconsider()
-        if self._timetable:
-            self._timetable.speeds_changed()
+        self._requeuer.reconsider()
+        if self._by_time:
+            self._by_time.speeds_changed()
 
     def _changed(self, old: Entry, new: Entry) -> None:
         if not isinstance(old, NodeInfo) and not isinstance(new, NodeInfo):
@@ -284,20 +286,20 @@ class Extender:
     def _node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         if old and (new is None or old.uid != new.uid):
             self._rejections.forget(old.name)
-        self._wishes.node_changed(old, new)
+        self._preferences.node_changed(old, new)
         if node := new or old:
-            self._retries.changed(node.name)
-        if self._timetable:
-            self._timetable.node_changed(old, new)
+            self._requeuer.changed(node.name)
+        if self._by_time:
+            self._by_time.node_changed(old, new)
 
     def _pod_changed(self, old: PodInfo | None, new: PodInfo | None) -> None:
         if (pod := new or old) and (new is None or pod.node is not None):
-            self._retries.drop(pod.uid)
+            self._requeuer.drop(pod.uid)
             if not self._cache.is_assumed(pod.uid):
                 self._in_flight.drop(pod.uid)
         if new is not None:
             self._rejections.note(new)
         if old and old.node is not None:
-            self._retries.changed(old.node)
-        if self._timetable:
-            self._timetable.pod_changed(old, new)
+            self._requeuer.changed(old.node)
+        if self._by_time:
+            self._by_time.pod_changed(old, new)

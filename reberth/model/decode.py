@@ -1,4 +1,4 @@
-"""Kubernetes JSON to the model. Equal parts of different pods come out as one shared object."""
+"""Decodes Kubernetes JSON into PodInfo and NodeInfo. Equal parts of different pods share one object."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -53,22 +53,22 @@ _DISK_SOURCES = {
 
 
 def pod_from_json(pod: Mapping[str, Any]) -> PodInfo:
-    """Raises ValueError, naming the field, for what is not a pod."""
+    """Decodes a pod. Raises ValueError, naming the field, if it is malformed."""
     return pod_from_wire(msgspec.json.decode(msgspec.json.encode(pod), type=wire.WirePod))
 
 
 def node_from_json(node: Mapping[str, Any]) -> NodeInfo:
-    """Raises ValueError, naming the field, for what is not a node."""
+    """Decodes a node. Raises ValueError, naming the field, if it is malformed."""
     return node_from_wire(msgspec.json.decode(msgspec.json.encode(node), type=wire.WireNode))
 
 
 def selector_from_json(selector: Mapping[str, Any] | None) -> Selector | None:
-    return _selector(msgspec.convert(selector, wire.LabelSelector | None))
+    return _selector(msgspec.convert(selector, wire.WireSelector | None))
 
 
 def pod_from_wire(pod: wire.WirePod) -> PodInfo:
     meta, spec, status = pod.metadata, pod.spec, pod.status
-    rules, holding = bytes(spec.affinity), _holding(status.conditions)
+    rules, conditions = bytes(spec.affinity), _true_conditions(status.conditions)
     from_template = not meta.resource_version and b"LabelKeys" in rules
     node_affinity, affinity, anti_affinity = _affinity(rules, bytes(meta.labels) if from_template else b"{}")
     timed = meta.annotations and names.DURATION_ANNOTATION in meta.annotations
@@ -92,8 +92,8 @@ def pod_from_wire(pod: wire.WirePod) -> PodInfo:
         phase=intern(status.phase),
         reason=status.reason,
         started=(status.start_time or "") if timed or status.phase == "Failed" else "",
-        ready="Ready" in holding,
-        surging=names.DETACHED_CONDITION in holding,
+        ready="Ready" in conditions,
+        surging=names.DETACHED_CONDITION in conditions,
         terminating=meta.deletion_timestamp is not None,
         tolerations=_tolerations(bytes(spec.tolerations)),
         node_selector=_labels(bytes(spec.node_selector)),
@@ -120,16 +120,16 @@ def node_from_wire(node: wire.WireNode) -> NodeInfo:
         },
         taints=node.spec.taints or (),
         unschedulable=node.spec.unschedulable,
-        ready="Ready" in _holding(node.status.conditions),
+        ready="Ready" in _true_conditions(node.status.conditions),
         terminating=meta.deletion_timestamp is not None,
     )
 
 
-def _version(meta: wire.Metadata) -> int:
+def _version(meta: wire.WireMetadata) -> int:
     return int(meta.resource_version) if meta.resource_version.isdecimal() else 0
 
 
-def _holding(conditions: list[wire.Condition] | None) -> list[str]:
+def _true_conditions(conditions: list[wire.WireCondition] | None) -> list[str]:
     return [condition.type for condition in conditions or () if condition.status == "True"]
 
 
@@ -169,7 +169,7 @@ def _tolerations(text: bytes) -> tuple[Toleration, ...]:
     return msgspec.json.decode(text, type=tuple[Toleration, ...] | None) or ()
 
 
-def _selector(selector: wire.LabelSelector | None) -> Selector | None:
+def _selector(selector: wire.WireSelector | None) -> Selector | None:
     if selector is None:
         return None
     return Selector.of(selector.match_labels or {}) & Selector(selector.match_expressions or ())
@@ -191,7 +191,7 @@ def _affinity(
 
 
 def _term_selector(term: wire.PodAffinityTerm, labels: Labels) -> Selector | None:
-    """The API server folds the label keys into the selector when it creates a pod, but not in a template."""
+    """Returns the selector with (mis)matchLabelKeys folded in. The API server does that only for pods."""
     selector = _selector(term.label_selector)
     folded = tuple(
         Requirement(key, operator, (labels[key],))
@@ -202,7 +202,7 @@ def _term_selector(term: wire.PodAffinityTerm, labels: Labels) -> Selector | Non
     return None if selector is None else selector & Selector(folded)
 
 
-def _pod_terms(affinity: wire.PodAffinity | None, labels: Labels) -> tuple[PodTerm, ...]:
+def _pod_terms(affinity: wire.WirePodAffinity | None, labels: Labels) -> tuple[PodTerm, ...]:
     return tuple(
         PodTerm(
             term.topology_key,

@@ -1,4 +1,4 @@
-"""Pods filed in groups, such that a copy costs only as much as the groups that are changed afterwards."""
+"""An index of pods by key, with copy-on-write groups: a copy pays only for the groups that change."""
 
 from collections.abc import Hashable, KeysView, Mapping
 from typing import Generic, TypeVar
@@ -16,11 +16,11 @@ class Groups(Generic[K]):
         self._unshared: dict[K, dict[str, PodInfo]] = {}  # those that no copy can see
 
     def keys(self) -> KeysView[K]:
-        """Of the groups that have pods."""
+        """Returns the keys that have pods."""
         return self._groups.keys()
 
     def get(self, key: K) -> Mapping[str, PodInfo]:
-        """By UID. Good until the next change."""
+        """Returns the key's pods by UID. The result is valid until the next change."""
         return self._groups.get(key, _NO_PODS)
 
     def add(self, key: K, pod: PodInfo) -> None:

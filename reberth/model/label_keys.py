@@ -1,4 +1,4 @@
-"""What Kubernetes takes as the key of a label."""
+"""Validates label keys as Kubernetes does."""
 
 import re
 
@@ -9,7 +9,7 @@ _KEY = re.compile(
 
 
 def label_key(text: str) -> str:
-    """Returns it unchanged, or raises ValueError."""
+    """Returns the text if it is a valid label key. Raises ValueError otherwise."""
     if not _KEY.fullmatch(text):
         raise ValueError(f"{text[:80]!r} is not the key of a label, such as nvidia.com/gpu.product")
     return text

@@ -20,7 +20,7 @@ AntiAffinity = tuple[str, tuple[PodTerm, ...]]
 
 
 class NodeState(Struct, frozen=True, gc=False):
-    """A node with the pods that take its room. Replaced, never changed, so copies can share it."""
+    """A node, its pods and its free room. It is replaced, never changed, so that copies can share it."""
 
     node: NodeInfo
     free: Resources
@@ -30,7 +30,7 @@ class NodeState(Struct, frozen=True, gc=False):
 
 
 class Ledger:
-    """Not safe across threads: lock it, or hand another thread a `copy`. Only its methods may write."""
+    """Counts each node's free room. Write only through its methods, and give another thread a `copy`."""
 
     def __init__(self, gpu_resources: Iterable[str] = (GPU,), model_label: str = MODEL_LABEL) -> None:
         self.gpu_resources = tuple(gpu_resources)
@@ -43,7 +43,7 @@ class Ledger:
         """The unfinished pods that have no node."""
         self.failed: dict[str, PodInfo] = {}
         self.taints = Counter[Taint]()
-        """How many nodes bear each."""
+        """How many nodes have each taint."""
         self._by_namespace = Groups[str]()
         self._by_anti_affinity = Groups[AntiAffinity]()
         self._by_free: dict[str, dict[int, list[str]]] = {name: {} for name in self.gpu_resources}
@@ -51,11 +51,11 @@ class Ledger:
         self._without_node = Groups[str]()
 
     def by_free(self, resource: str = GPU) -> Mapping[int, Sequence[str]]:
-        """Node names, sorted, under the amount of one of `gpu_resources` that they have free."""
+        """Returns sorted node names, by how much of one of `gpu_resources` they have free."""
         return self._by_free[resource]
 
     def model_of(self, node: NodeInfo) -> str:
-        """Its model of GPU. Empty if it has no such label."""
+        """Returns the node's model of GPU, or "" if it has no such label."""
         return node.labels.get(self.model_label, "")
 
     def pods_on(self, node: str) -> Mapping[str, PodInfo]:
@@ -66,7 +66,7 @@ class Ledger:
         return self._by_namespace.get(namespace)
 
     def namespaces(self) -> Iterable[str]:
-        """Those that have pods."""
+        """Returns the namespaces that have pods."""
         return self._by_namespace.keys()
 
     def anti_affinities(self) -> Iterable[AntiAffinity]:
@@ -90,7 +90,7 @@ class Ledger:
         return old.node if old else None
 
     def remove_node(self, name: str) -> NodeInfo | None:
-        """The node's pods stay bound to its name, and count again if it returns."""
+        """Removes a node and returns it. Its pods stay bound to its name, and count again if it returns."""
         old = self.slots.get(name)
         if old is None:
             return None
@@ -143,7 +143,7 @@ class Ledger:
         return pod
 
     def copy(self) -> "Ledger":
-        """An independent ledger. Nodes, pods and slots are immutable, so only the tables are copied."""
+        """Returns an independent ledger. Nodes and pods are immutable, so only the tables are copied."""
         other = Ledger(self.gpu_resources, self.model_label)
         other.slots = self.slots.copy()
         other.pods = self.pods.copy()

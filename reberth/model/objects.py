@@ -1,4 +1,4 @@
-"""The objects beside pods and nodes that a plan depends on: owners, budgets, storage, namespaces.
+"""Holds the other objects that a plan reads: owners, PodDisruptionBudgets, storage and namespaces.
 
 A plan reads a handful of them, once, so they stay as JSON.
 """
@@ -32,7 +32,7 @@ class Objects:
         return self._by_kind.get((kind, namespace), {})
 
     def resolve(self, owner: Owner, namespace: str) -> Json | None:
-        """The owner itself, not a later object of the same name."""
+        """Returns the object that an owner reference names, unless it is a later one with another UID."""
         obj = self.get(owner.kind, owner.name, namespace)
         if obj and obj["metadata"].get("uid", owner.uid) != owner.uid:
             return self._by_uid.get((owner.kind, owner.name, owner.uid))
@@ -45,7 +45,7 @@ def controller_of(obj: Json) -> Owner | None:
 
 
 def dig(obj: Mapping[str, Any] | None, *path: str, default: Any = None) -> Any:
-    """The value at a path of keys; `default` where any step is missing or null."""
+    """Returns the value at a path of keys, or `default` if any key is missing or null."""
     value: Any = obj
     for key in path:
         value = value.get(key) if isinstance(value, Mapping) else None

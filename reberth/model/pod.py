@@ -85,7 +85,7 @@ class Ephemeral(Struct, frozen=True):
 
 
 class InlineDisk(Struct, frozen=True):
-    """A volume that attaches a disk without a claim."""
+    """A volume that attaches a disk without a PersistentVolumeClaim."""
 
     name: str
     source: str
@@ -150,7 +150,7 @@ class PodInfo(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def finished(self) -> bool:
-        """A finished pod takes no room. A terminating one still does."""
+        """True if it has succeeded or failed, and so takes no room. A terminating pod still does."""
         return self.phase in ("Succeeded", "Failed")
 
     @property

@@ -1,4 +1,4 @@
-"""What a pod asks of a node, counted as kube-scheduler counts it."""
+"""Totals what a pod requests of a node, as kube-scheduler does."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -16,7 +16,7 @@ _known: dict[tuple[bytes, bool], Resources] = {}
 
 
 def pod_requests(pod: WirePod) -> Resources:
-    """The result is shared between pods that ask for the same: never change it."""
+    """Returns the pod's total requests. Pods that ask for the same share the result: never change it."""
     # A list has the pods of a workload side by side, and counting takes far longer than recognising.
     spec, status = pod.spec, pod.status
     asked = (spec.containers, spec.init_containers, spec.resources, spec.overhead)
@@ -53,8 +53,8 @@ def _count(pod: WirePod) -> Resources:
         else:
             requests = _declared(container.resources)
             _add(requests, sidecars)
-            _raise(peak, requests)
-    _raise(total, peak)
+            _raise_to(peak, requests)
+    _raise_to(total, peak)
 
     if spec.resources is not None:
         whole = _amounts(spec.resources.requests)
@@ -71,7 +71,7 @@ def _shared(amounts: Iterable[tuple[str, int]]) -> Resources:
 
 
 class _Resizing:
-    """A container that is being resized counts the largest of what it asks, has and was granted."""
+    """Counts containers during an in-place resize: the largest of what each asks, has and was granted."""
 
     __slots__ = ("_infeasible", "_statuses")
 
@@ -88,13 +88,13 @@ class _Resizing:
         if status is None or status.resources is None:
             return _declared(container.resources)
         requests = {} if self._infeasible else _declared(container.resources)
-        _raise(requests, _amounts(status.resources.requests))
-        _raise(requests, _amounts(status.allocated_resources))
+        _raise_to(requests, _amounts(status.resources.requests))
+        _raise_to(requests, _amounts(status.allocated_resources))
         return requests
 
 
 def _declared(resources: ContainerResources | None) -> _Amounts:
-    """Limits stand in for missing requests. The API server does that for pods, but not for templates."""
+    """Returns the requests, with limits for missing ones. The API server fills those in only for pods."""
     if resources is None:
         return {}
     return _amounts((resources.limits or {}) | (resources.requests or {}))
@@ -109,7 +109,7 @@ def _add(total: _Amounts, more: _Amounts) -> None:
         total[name] = total.get(name, 0) + amount
 
 
-def _raise(total: _Amounts, floor: _Amounts) -> None:
+def _raise_to(total: _Amounts, floor: _Amounts) -> None:
     for name, amount in floor.items():
         if amount > total.get(name, 0):
             total[name] = amount

@@ -21,7 +21,7 @@ _DECIMAL = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15,
 
 @lru_cache(maxsize=4096)
 def parse_quantity(quantity: str | int | float) -> int:
-    """A Kubernetes quantity in thousandths, rounded up as the API server stores it."""
+    """Returns a Kubernetes quantity in thousandths, rounded up as the API server stores it."""
     match = _QUANTITY.fullmatch(str(quantity).strip())
     if match is None:
         raise ValueError(f"{quantity!r} is not a Kubernetes quantity, such as 2, 500m or 16Gi")
@@ -33,7 +33,7 @@ def parse_quantity(quantity: str | int | float) -> int:
 
 
 def from_thousandths(resource: str, thousandths: int) -> int:
-    """The amount as kube-scheduler counts it. Sum first and round last, as it does."""
+    """Returns the amount in kube-scheduler's units. Sum first and round last, as it does."""
     return thousandths if resource == CPU else -(-thousandths // 1000)
 
 
@@ -48,7 +48,7 @@ def is_gpu(resource: str) -> bool:
 
 
 def describe(resource: str, amount: int) -> str:
-    """The amount and its unit, for messages: `2 GPUs`, `1.5 CPUs`, `16Gi of memory`."""
+    """Returns the amount and its unit, for messages: `2 GPUs`, `1.5 CPUs`, `16Gi of memory`."""
     if is_bytes(resource):
         return f"{figure(resource, amount)} of {resource}"
     unit = {GPU: "GPU", CPU: "CPU", PODS: "pod slot"}.get(resource)
@@ -59,7 +59,7 @@ def describe(resource: str, amount: int) -> str:
 
 
 def figure(resource: str, amount: int) -> str:
-    """The amount alone, as people write it."""
+    """Returns the amount without the resource's name, for messages: `1.5`, `16Gi`."""
     if resource == CPU:
         return f"{amount / 1000:.3f}".rstrip("0").rstrip(".")
     if is_bytes(resource):
@@ -70,5 +70,5 @@ def figure(resource: str, amount: int) -> str:
 
 
 def to_quantity(resource: str, amount: int) -> str:
-    """The exact amount, in the form that the API takes."""
+    """Returns the exact amount as a Kubernetes quantity."""
     return f"{amount}m" if resource == CPU else str(amount)

@@ -35,7 +35,7 @@ class Requirement(Struct, frozen=True):
 
 
 class Selector(Struct, frozen=True):
-    """All requirements must hold, so the empty selector matches everything."""
+    """A label selector. All requirements must hold, so the empty selector matches everything."""
 
     requirements: tuple[Requirement, ...] = ()
 

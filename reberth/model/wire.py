@@ -19,7 +19,7 @@ class _Wire(Struct, rename="camel", gc=False):
     pass
 
 
-class Metadata(_Wire):
+class WireMetadata(_Wire):
     name: str = ""
     namespace: str = ""
     uid: str = ""
@@ -31,7 +31,7 @@ class Metadata(_Wire):
     owner_references: list[Owner] | None = None
 
 
-class Condition(_Wire):
+class WireCondition(_Wire):
     type: str = ""
     status: str = ""
     reason: str = ""
@@ -138,14 +138,14 @@ class PodStatus(_Wire):
     reason: str = ""
     start_time: str | None = None
     nominated_node_name: str = ""
-    conditions: list[Condition] | None = None
+    conditions: list[WireCondition] | None = None
     container_statuses: list[ContainerStatus] | None = None
     init_container_statuses: list[ContainerStatus] | None = None
     extended_resource_claim_status: _Present | None = None
 
 
 class WirePod(_Wire):
-    metadata: Metadata = field(default_factory=Metadata)
+    metadata: WireMetadata = field(default_factory=WireMetadata)
     spec: PodSpec = field(default_factory=PodSpec)
     status: PodStatus = field(default_factory=PodStatus)
 
@@ -157,16 +157,16 @@ class NodeSpec(_Wire):
 
 class NodeStatus(_Wire):
     allocatable: Quantities | None = None
-    conditions: list[Condition] | None = None
+    conditions: list[WireCondition] | None = None
 
 
 class WireNode(_Wire):
-    metadata: Metadata = field(default_factory=Metadata)
+    metadata: WireMetadata = field(default_factory=WireMetadata)
     spec: NodeSpec = field(default_factory=NodeSpec)
     status: NodeStatus = field(default_factory=NodeStatus)
 
 
-class LabelSelector(_Wire):
+class WireSelector(_Wire):
     match_labels: dict[str, str] | None = None
     match_expressions: tuple[Requirement, ...] | None = None
 
@@ -177,9 +177,9 @@ class NodeSelector(_Wire):
 
 class PodAffinityTerm(_Wire):
     topology_key: str = ""
-    label_selector: LabelSelector | None = None
+    label_selector: WireSelector | None = None
     namespaces: list[str] | None = None
-    namespace_selector: LabelSelector | None = None
+    namespace_selector: WireSelector | None = None
     match_label_keys: tuple[str, ...] | None = None
     mismatch_label_keys: tuple[str, ...] | None = None
 
@@ -187,25 +187,25 @@ class PodAffinityTerm(_Wire):
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
-class NodeAffinity(_Wire):
+class WireNodeAffinity(_Wire):
     required: NodeSelector | None = field(default=None, name=_REQUIRED)
 
 
-class PodAffinity(_Wire):
+class WirePodAffinity(_Wire):
     required: list[PodAffinityTerm] | None = field(default=None, name=_REQUIRED)
 
 
 class Affinity(_Wire):
-    node_affinity: NodeAffinity | None = None
-    pod_affinity: PodAffinity | None = None
-    pod_anti_affinity: PodAffinity | None = None
+    node_affinity: WireNodeAffinity | None = None
+    pod_affinity: WirePodAffinity | None = None
+    pod_anti_affinity: WirePodAffinity | None = None
 
 
 class SpreadConstraint(_Wire):
     topology_key: str = ""
     max_skew: int = 1
     when_unsatisfiable: str = ""
-    label_selector: LabelSelector | None = None
+    label_selector: WireSelector | None = None
     match_label_keys: tuple[str, ...] | None = None
     min_domains: int | None = None
     node_affinity_policy: str | None = None

@@ -1,4 +1,4 @@
-"""Nodes to pass over for a while, because their kubelet has just refused a GPU pod.
+"""Finds the nodes to avoid for a while, because their kubelet has just refused a GPU pod.
 
 A node with a broken device still advertises it. Each pod that it fails gives the room back, so it stays the
 best fit, and would take and fail every GPU pod in the cluster. The rule is a preference: a caller uses such a
@@ -17,7 +17,7 @@ _REJECTED = "UnexpectedAdmissionError"
 
 
 def quarantined(ledger: Ledger, now: float) -> frozenset[str]:
-    """The nodes to pass over at `now`, in seconds since the epoch, going by the ledger's failed pods."""
+    """Returns the nodes to avoid at `now`, in seconds since the epoch, going by the ledger's failed pods."""
     rejections = Rejections(ledger.gpu_resources)
     for pod in ledger.failed.values():
         rejections.note(pod)
@@ -25,7 +25,7 @@ def quarantined(ledger: Ledger, now: float) -> frozenset[str]:
 
 
 class Rejections:
-    """The same rule for a caller that follows events. It outlasts the pods, which some owners delete."""
+    """Tracks quarantined nodes from pod events. It remembers failed pods that their owners have deleted."""
 
     def __init__(self, gpu_resources: Collection[str]) -> None:
         self._gpu_resources = gpu_resources
@@ -38,7 +38,7 @@ class Rejections:
             self._latest[pod.node] = max(_rejected_at(pod), self._latest.get(pod.node, 0.0))
 
     def forget(self, node: str) -> None:
-        """The node is gone. Another of its name starts with a clean record."""
+        """Forgets a deleted node, so that another of its name starts with a clean record."""
         self._latest.pop(node, None)
 
     def nodes(self, now: float) -> frozenset[str]:

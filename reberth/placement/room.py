@@ -1,4 +1,4 @@
-"""How a cluster's GPUs are taken up, in one pass over its nodes. The metrics and `reberth top` share it."""
+"""Totals how a cluster's GPUs are used, in one pass over its nodes, for the metrics and `reberth top`."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from reberth.model.resources import PODS, is_gpu
 
 @dataclass(frozen=True)
 class Room:
-    """Of one kind of GPU. Unless a node is over capacity, the total is used + held + free + closed."""
+    """Totals for one kind of GPU. Unless a node is over capacity, total = used + held + free + closed."""
 
     nodes: int
     total: int
@@ -23,25 +23,24 @@ class Room:
     closed: int
     """Idle, on nodes that are cordoned, not Ready or being deleted."""
     stranded: int
-    """Those of the free that no pod of a whole node can have: their node is partly taken, or at its
-    pod limit."""
+    """Free GPUs that a whole-node pod cannot have: their node is partly taken, or at its pod limit."""
     largest_fit: int
     """The most that are free on one open node with a pod slot."""
     largest_node: int
 
 
 def is_open(node: NodeInfo) -> bool:
-    """Taints are left out: GPU nodes commonly bear one that every GPU pod tolerates."""
+    """True if the node is Ready, uncordoned and not being deleted. Taints (usual on GPU nodes) aside."""
     return node.ready and not node.unschedulable and not node.terminating
 
 
 def gpu_kinds(slots: Iterable[NodeState]) -> list[str]:
-    """The GPU resources that these nodes advertise."""
+    """Returns the GPU resources that these nodes advertise."""
     return sorted(filter(is_gpu, set[str]().union(*(slot.node.allocatable for slot in slots))))
 
 
 def held_by_node(ledger: Ledger, resource: str, namespace: str) -> Counter[str]:
-    """`namespace` is the operator's. A pod elsewhere is no hold, whatever its labels say."""
+    """Returns how much the holds take on each node. Only pods in the operator's `namespace` are holds."""
     held = Counter[str]()
     for pod in ledger.pods_in(namespace).values():
         if pod.node and names.HOLD_LABEL in pod.labels and not pod.finished:

@@ -8,7 +8,6 @@ from reberth.api import names
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.objects import Objects
-from reberth.model.pod import EXPECTED as EXPECTED
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.all_rules import FIT_RULES
 from reberth.placement.rules.base import FitRule, InterPodRule, NodeRule, PodCache, RuleContext

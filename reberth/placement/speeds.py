@@ -1,7 +1,7 @@
-"""What pods and GpuProfiles say about models of GPU."""
+"""Reads what GpuProfiles and pods' annotations say about models of GPU: speeds, preferences, durations."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
@@ -26,8 +26,13 @@ def _words(name: str) -> str:
 
 
 def names_model(name: str, model: str) -> bool:
-    """By whole words, in any case: A100 names NVIDIA-A100-SXM4-80GB, and A10 does not."""
+    """True if the name matches by whole words, in any case: A100 matches NVIDIA-A100-80GB; A10 does not."""
     return _words(name) in _words(model)
+
+
+def preference_rank(preferred: Sequence[str], model: str) -> int:
+    """Returns the position of the first preferred name that matches the model. Others come last."""
+    return next((place for place, name in enumerate(preferred) if names_model(name, model)), len(preferred))
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Profile:
     name: str
     selector: Selector
     speeds: tuple[tuple[str, float], ...]
-    """The longest name first, so that A100-SXM4-80GB wins over A100."""
+    """Speeds by model name, the longest name first, so that A100-SXM4-80GB wins over A100."""
 
     @classmethod
     def from_json(cls, profile: Json) -> Self:
@@ -45,23 +50,23 @@ class Profile:
         return cls(profile["metadata"]["name"], selector, tuple((n, float(speed)) for n, speed in speeds))
 
     def speed_on(self, model: str) -> float | None:
-        """None for a model that it does not list."""
+        """Returns the speed on this model, or None if the profile does not list it."""
         return next((speed for name, speed in self.speeds if names_model(name, model)), None)
 
     def guess_on(self, model: str) -> float:
-        """A model that it does not list counts as its slowest that works."""
+        """Returns the speed on this model. One that is not listed gets the lowest speed above 0."""
         speed = self.speed_on(model)
         return min((known for _, known in self.speeds if known), default=1.0) if speed is None else speed
 
 
 def profile_for(pod: PodInfo, profiles: Iterable[Profile]) -> Profile | None:
-    """`profiles` are those of the pod's namespace."""
+    """Returns the first by name of its namespace's `profiles` that selects the pod."""
     matching = (profile for profile in profiles if profile.selector.matches(pod.labels))
     return min(matching, key=lambda profile: profile.name, default=None)
 
 
 def expected_duration(pod: PodInfo) -> float | None:
-    """Seconds at speed 1. Raises ValueError for an annotation that is malformed."""
+    """Returns the pod's stated duration in seconds at speed 1. Raises ValueError if it is malformed."""
     text = pod.annotations.get(names.DURATION_ANNOTATION)
     return None if text is None else _seconds(text.strip()[:80])
 
@@ -79,12 +84,12 @@ def _seconds(text: str) -> float:
 
 
 def duration_at(stated: float, speed: float) -> float:
-    """Infinite only at speed 0. Otherwise at most a century, so that its end is a date."""
+    """Returns the duration at this speed: infinite at 0, else at most a century, so its end is a date."""
     return min(stated / speed, 10 * _LONGEST) if speed else inf
 
 
 def preferred_models(pod: PodInfo) -> tuple[str, ...]:
-    """Best first. Raises ValueError for an annotation that is malformed."""
+    """Returns the models that the pod prefers, best first. Raises ValueError if the list is malformed."""
     text = pod.annotations.get(names.PREFERENCE_ANNOTATION)
     if text is None:
         return ()

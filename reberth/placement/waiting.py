@@ -1,4 +1,4 @@
-"""Why a GPU pod has no node, by the same fit rules that a plan uses."""
+"""Explains why each pending GPU pod has no node, by the same fit rules that a plan uses."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -18,31 +18,31 @@ _NOT_READY = Misfit("NodeNotReady", "cannot run on a node that is not Ready")
 
 
 @dataclass(frozen=True)
-class Cause:
+class PendingCause:
     reason: str
     message: str
-    """Reads on from the pod's name."""
+    """The rest of a sentence that starts with the pod's name."""
 
 
 def waiting_gpu_pods(ledger: Ledger) -> list[PodInfo]:
-    """Longest waiting first."""
+    """Returns the pending pods that ask for GPUs, longest waiting first."""
     pods = (pod for pod in ledger.waiting.values() if not pod.terminating and any(map(is_gpu, pod.requests)))
     return sorted(pods, key=lambda pod: (pod.created, pod.key))
 
 
-def causes(ledger: Ledger, objects: Objects) -> Iterator[tuple[PodInfo, Cause]]:
-    """Each pod is judged alone: two that fit may be counting on the same room."""
+def causes(ledger: Ledger, objects: Objects) -> Iterator[tuple[PodInfo, PendingCause]]:
+    """Yields each pending GPU pod with its cause. Each is judged alone, so two may fit in the same room."""
     snapshot = Snapshot(ledger, objects)
     snapshot.honour_nominations()
-    known: dict[Hashable, Cause] = {}
+    known: dict[Hashable, PendingCause] = {}
     for pod in waiting_gpu_pods(ledger):
-        likeness = _likeness(snapshot, pod)
-        if likeness not in known:
-            known[likeness] = _cause(snapshot, pod)
-        yield pod, known[likeness]
+        key = _cache_key(snapshot, pod)
+        if key not in known:
+            known[key] = _cause(snapshot, pod)
+        yield pod, known[key]
 
 
-def _likeness(snapshot: Snapshot, pod: PodInfo) -> Hashable:
+def _cache_key(snapshot: Snapshot, pod: PodInfo) -> Hashable:
     """Returns a key shared by pods that every rule treats alike, so that thousands are judged once."""
     name = pod.name if pod.volumes.ephemeral else ""  # such a claim is called after its pod
     labels = pod.labels if snapshot.depends_on_neighbours(pod) else {}
@@ -51,65 +51,69 @@ def _likeness(snapshot: Snapshot, pod: PodInfo) -> Hashable:
     return repr(plain), profile and profile.name, snapshot.constraints(pod), snapshot.traits(pod)
 
 
-def _cause(snapshot: Snapshot, pod: PodInfo) -> Cause:
+def _cause(snapshot: Snapshot, pod: PodInfo) -> PendingCause:
     if pod.gates == (names.GATE,):
-        return Cause("Gated", "is gated by Reberth, while a pod of its workload moves")
+        return PendingCause("Gated", "is gated by Reberth, while a pod of its workload moves")
     if pod.gates:
-        return Cause("Gated", f"waits for the scheduling gate {', '.join(pod.gates)}")
+        return PendingCause("Gated", f"waits for the scheduling gate {', '.join(pod.gates)}")
     if pod.nominated:
-        return Cause("Nominated", f"is nominated for {pod.nominated}, and waits for room to be freed there")
+        return PendingCause(
+            "Nominated", f"is nominated for {pod.nominated}, and waits for room to be freed there"
+        )
     slots = list(snapshot.ledger.slots.values())
     large = [slot for slot in slots if not shortfall(pod.requests, slot.node.allocatable)]
     if not large:
         return _too_big(pod, slots)
-    bars = {s.node.name: snapshot.fixed_misfit(pod, s.node) if s.node.ready else _NOT_READY for s in slots}
-    if all(bars[slot.node.name] for slot in large):
-        return _by_rule(bars[slot.node.name] for slot in large)
+    fixed = {s.node.name: snapshot.fixed_misfit(pod, s.node) if s.node.ready else _NOT_READY for s in slots}
+    if all(fixed[slot.node.name] for slot in large):
+        return _by_rule(fixed[slot.node.name] for slot in large)
     roomy = [slot.node.name for slot in large if not shortfall(pod.requests, slot.free)]
-    if verdicts := {name: snapshot.misfit(pod, name) for name in roomy if not bars[name]}:
+    if verdicts := {name: snapshot.misfit(pod, name) for name in roomy if not fixed[name]}:
         fitting = [name for name, verdict in verdicts.items() if verdict is None]
         return _fits(snapshot, pod, fitting) if fitting else _by_rule(verdicts.values())
-    cause = _no_room(pod, [slot for slot in slots if not bars[slot.node.name]])
+    cause = _no_room(pod, [slot for slot in slots if not fixed[slot.node.name]])
     if not roomy:
         return cause
-    elsewhere = _by_rule(bars[name] for name in roomy).message
-    return Cause(cause.reason, f"{cause.message}. Where there is room, it {elsewhere}")
+    elsewhere = _by_rule(fixed[name] for name in roomy).message
+    return PendingCause(cause.reason, f"{cause.message}. Where there is room, it {elsewhere}")
 
 
-def _too_big(pod: PodInfo, slots: Sequence[NodeState]) -> Cause:
+def _too_big(pod: PodInfo, slots: Sequence[NodeState]) -> PendingCause:
     for resource in sorted(pod.requests, key=lambda name: not is_gpu(name)):
         most = max((slot.node.allocatable.get(resource, 0) for slot in slots), default=0)
         if pod.requests[resource] > most:
             have = f"the largest node has {figure(resource, most)}" if most else "no node has any"
-            return Cause("TooBig", f"needs {describe(resource, pod.requests[resource])}; {have}")
+            return PendingCause("TooBig", f"needs {describe(resource, pod.requests[resource])}; {have}")
     needs = ", ".join(describe(resource, amount) for resource, amount in sorted(pod.requests.items()))
-    return Cause("TooBig", f"needs {needs}; no one node has all of that")
+    return PendingCause("TooBig", f"needs {needs}; no one node has all of that")
 
 
-def _no_room(pod: PodInfo, allowed: Sequence[NodeState]) -> Cause:
+def _no_room(pod: PodInfo, allowed: Sequence[NodeState]) -> PendingCause:
     for resource in filter(is_gpu, pod.requests):
         needed, free = pod.requests[resource], [max(slot.free.get(resource, 0), 0) for slot in allowed]
         found = f"needs {describe(resource, needed)}; the nodes that it may use have {sum(free)} free"
         if sum(free) < needed:
-            return Cause("ClusterFull", found)
+            return PendingCause("ClusterFull", found)
         if max(free) < needed:
-            return Cause("Fragmented", f"{found}, but at most {max(free)} on one")
+            return PendingCause("Fragmented", f"{found}, but at most {max(free)} on one")
         allowed = [slot for slot in allowed if slot.free.get(resource, 0) >= needed]
     lacking = Counter(short.resource for slot in allowed if (short := shortfall(pod.requests, slot.free)))
     resource = lacking.most_common(1)[0][0]
     needs = describe(resource, pod.requests[resource])
     message = f"needs {needs}, which {lacking[resource]} of the {len(allowed)} nodes with its GPUs free lack"
-    return Cause("NodeResourcesFit", message)
+    return PendingCause("NodeResourcesFit", message)
 
 
-def _fits(snapshot: Snapshot, pod: PodInfo, fitting: Sequence[str]) -> Cause:
-    if doubt := snapshot.unmodelled(pod):
-        return Cause("NotModelled", f"has room on {min(fitting)}, but {doubt.message}")
+def _fits(snapshot: Snapshot, pod: PodInfo, fitting: Sequence[str]) -> PendingCause:
+    if unknown := snapshot.unmodelled(pod):
+        return PendingCause("NotModelled", f"has room on {min(fitting)}, but {unknown.message}")
     scheduler = pod.scheduler or "default-scheduler"
-    return Cause("Fits", f"fits on {min(fitting)}; if it goes on waiting, check the scheduler {scheduler}")
+    return PendingCause(
+        "Fits", f"fits on {min(fitting)}; if it goes on waiting, check the scheduler {scheduler}"
+    )
 
 
-def _by_rule(verdicts: Iterable[Misfit | None]) -> Cause:
+def _by_rule(verdicts: Iterable[Misfit | None]) -> PendingCause:
     counts = Counter(filter(None, verdicts)).most_common(3)
     parts = (f"{verdict.message} ({count} node{'s' if count > 1 else ''})" for verdict, count in counts)
-    return Cause(counts[0][0].rule, "; ".join(parts))
+    return PendingCause(counts[0][0].rule, "; ".join(parts))

@@ -12,7 +12,7 @@ from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
 from reberth.placement.room import Room, gpu_kinds, held_by_node, survey
-from reberth.placement.waiting import Cause, causes, waiting_gpu_pods
+from reberth.placement.waiting import PendingCause, causes, waiting_gpu_pods
 from reberth.views.source import Reading, Source
 
 
@@ -60,7 +60,7 @@ class Usage:
         self.namespace, self.notes = namespace, notes
         pools = (self._pool(name, held_by_node(ledger, name, namespace)) for name in gpu_kinds(self.slots))
         self.pools = [pool for pool in pools if pool.nodes]
-        self.waiting: list[tuple[PodInfo, Cause]] = list(causes(ledger, objects))
+        self.waiting: list[tuple[PodInfo, PendingCause]] = list(causes(ledger, objects))
 
     def _pool(self, resource: str, holds: Counter[str]) -> Pool:
         nodes = [(slot, room) for slot in self.slots if (room := survey([slot], resource, holds)).nodes]

@@ -12,6 +12,7 @@ from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import Conflict, KubeError, Unreachable
 from reberth.kube.client.kinds import POD
+from reberth.kube.retry import Backoff
 from reberth_extender.protocol import Binding
 
 log = logging.getLogger(__name__)
@@ -26,13 +27,13 @@ class Binder:
         self._writing: dict[str, asyncio.Task[str | None]] = {}
 
     def start(self, binding: Binding) -> None:
-        """Takes the room in the ledger at once, and keeps it for as long as the pod may be bound there."""
+        """Starts writing the Binding. It takes the room at once, for as long as the pod may be bound."""
         self._cache.assume(binding.uid, binding.node)
         task = self._writing[binding.uid] = asyncio.create_task(self._write(binding))
         task.add_done_callback(lambda _: self._finished(binding.uid, task))
 
     async def outcome(self, uid: str) -> str | None:
-        """Why the pod's Binding failed, if one is being written. The write outlives a caller that leaves."""
+        """Waits for the pod's Binding, and returns why it failed, if it did. Cancelling spares the write."""
         task = self._writing.get(uid)
         return await asyncio.shield(task) if task else None
 
@@ -45,21 +46,16 @@ class Binder:
             del self._writing[uid]
 
     async def _write(self, binding: Binding) -> str | None:
-        deadline, pause = time.monotonic() + _GIVE_UP_SECONDS, 0.05
+        deadline, backoff = time.monotonic() + _GIVE_UP_SECONDS, Backoff(0.05, 2.0)
         # The first attempt is cut short, so that a lost reply is cleared up while the scheduler still waits.
         limit: float | None = _FIRST_ATTEMPT_SECONDS
         while error := await self._post(binding, limit):
             limit = None
             if error.temporary:
                 # A conflict may be with our own earlier attempt.
-                log.warning(
-                    "Reading %s, whose binding is in doubt: %s",
-                    binding.key,
-                    error,
-                    extra={"pod": binding.key},
-                )
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, 2.0)
+                message = f"Reading {binding.key}, whose binding is in doubt: {error}"
+                log.warning(message, extra={"pod": binding.key})
+                await asyncio.sleep(backoff.next())
                 await self._read_until_answered(binding)
             if not self._cache.is_assumed(binding.uid):
                 pod = self._cache.ledger.pods.get(binding.uid)
@@ -89,17 +85,18 @@ class Binder:
         return None
 
     async def _read_until_answered(self, binding: Binding) -> None:
+        backoff = Backoff(longest=0.5)  # kept short, since the scheduler is waiting
         while self._cache.is_assumed(binding.uid):
             try:
                 await self._cache.confirm([binding.node])
                 await self._cache.confirm_pod(binding.namespace, binding.name, binding.uid)
             except KubeError:
-                await asyncio.sleep(0.5)
+                await asyncio.sleep(backoff.next())
             else:
                 return
 
     def _room_is_lost(self, binding: Binding) -> bool:
-        """A scheduler that does not ask us may have filled the node since the first attempt."""
+        """True if the node is gone or overfull: another scheduler may have filled it between attempts."""
         ledger = self._cache.ledger
         slot = ledger.slots.get(binding.node)
         requests = ledger.pods[binding.uid].requests

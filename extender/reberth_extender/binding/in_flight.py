@@ -1,4 +1,4 @@
-"""Pods that the scheduler has placed, and has not asked us to bind yet.
+"""Tracks the pods that the scheduler has placed, and has not asked us to bind yet.
 
 The scheduler binds in the background and goes on to the next pod, and only bind tells us which node won.
 Scored without that, a burst would open a new empty node for pod after pod. So scoring waits for the previous
@@ -18,7 +18,7 @@ from reberth.model.pod import PodInfo
 PATIENCE = 1.0
 """Seconds for which a bind is waited for."""
 EXPECTED_FOR = 600.0
-"""The scheduler's own limit on waiting for a volume."""
+"""Seconds for which a pod with volumes is expected: the scheduler's own limit on waiting for one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class InFlight:
         self._late = False  # while binds do not come, as when no bindVerb is set, nobody waits for them
 
     def placed(self, pod: PodInfo, best: list[str]) -> list[str]:
-        """The pod will go to one of `best`. Returns those that the scheduler may choose from."""
+        """Records that the pod will go to one of `best`. Returns those that the scheduler may choose from."""
         self.drop(pod.uid)
         now = time.monotonic()
         while self._awaited and next(iter(self._awaited.values())) < now:
@@ -51,13 +51,13 @@ class InFlight:
         return best
 
     def sent(self, pod: PodInfo, node: str) -> None:
-        """The pod can go only to this node, so nobody waits for its bind."""
+        """Records that the pod can go only to this node, so that nobody waits for its bind."""
         self.drop(pod.uid)
         seconds = EXPECTED_FOR if _may_bind_slowly(pod) else self._patience
         self._expected[pod.uid] = _Expected(pod, node, time.monotonic() + seconds)
 
     def landed(self, uid: str) -> None:
-        """The pod's bind came, and the ledger has what there is to know."""
+        """Records that the pod's bind has come, after which the ledger knows where it is."""
         if self._awaited.get(uid, 0) > time.monotonic():
             self._late = False
         self.drop(uid)
@@ -80,7 +80,7 @@ class InFlight:
                     return
 
     def expected(self) -> dict[str, list[PodInfo]]:
-        """By node."""
+        """Returns, by node, the pods that are expected there and not bound yet."""
         now = time.monotonic()
         by_node: dict[str, list[PodInfo]] = {}
         for uid, entry in list(self._expected.items()):
@@ -92,4 +92,4 @@ class InFlight:
 
 
 def _may_bind_slowly(pod: PodInfo) -> bool:
-    return bool(pod.volumes.claims or pod.volumes.ephemeral or pod.device_claims)
+    return pod.has_claims or pod.device_claims

@@ -1,4 +1,4 @@
-"""The ledger in the dispatcher's terms, for one kind of GPU."""
+"""Turns the ledger into the arrays that the Dispatcher works on, for one kind of GPU."""
 
 from collections.abc import Collection, Hashable, Iterable
 from math import inf
@@ -15,12 +15,12 @@ from reberth.placement.scoring.completion import Fleet
 
 _BESIDE_GPUS = (CPU, MEMORY, PODS)
 _MOST_GPUS = 256
-"""Of one node. With time-slicing there may be more, and the rest are seen as these fill."""
+"""The most GPUs of one node that are planned. With time-slicing, further ones are seen as these fill."""
 _MOST_SHAPES = 1024
 
 
-class Tenant(NamedTuple):
-    """A pod that has a node's GPUs, or is about to."""
+class Occupant(NamedTuple):
+    """A pod that has a node's GPUs, or is about to, and that should end in `left` seconds."""
 
     pod: PodInfo
     node: str
@@ -30,7 +30,7 @@ class Tenant(NamedTuple):
 
 
 class Hosts:
-    """The nodes that have this kind of GPU, numbered. It serves until a node changes."""
+    """Numbers the nodes that have this kind of GPU. It is valid until a node changes."""
 
     def __init__(self, ledger: Ledger, resource: str) -> None:
         self._ledger, self._resource = ledger, resource
@@ -50,7 +50,7 @@ class Hosts:
         return self._ledger.model_of(self._nodes[host])
 
     def open_to(self, pod: PodInfo, closed: Collection[str] = ()) -> NDArray[np.bool_]:
-        """By the rules that need only the pod and an empty node. The scheduler has more."""
+        """Returns a mask of the hosts that could take the pod if they were empty, less the `closed`."""
         shape = pod.tolerations, *pod.node_selector.items(), pod.node_affinity
         if (mask := self._open.get(shape)) is None:
             if len(self._open) >= _MOST_SHAPES:
@@ -62,17 +62,19 @@ class Hosts:
         mask[self._numbers_of(closed)] = False
         return mask
 
-    def fleet(self, tenants: Iterable[Tenant], wanted: NDArray[np.bool_], shunned: Collection[str]) -> Fleet:
-        """Of the hosts that are wanted. GPUs that anyone but a tenant has are not expected back.
+    def fleet(
+        self, occupants: Iterable[Occupant], wanted: NDArray[np.bool_], avoided: Collection[str]
+    ) -> Fleet:
+        """Returns when each GPU of the wanted hosts will be free. Only occupants' GPUs are expected back.
 
-        The shunned are left out while another host has a free GPU.
+        The avoided nodes are left out while another host has a free GPU.
         """
         rooms = [self._ledger.slots[name].free for name in self.names]
         idle, room = [room.get(self._resource, 0) for room in rooms], _table(rooms)
         ends: list[list[float]] = [[] for _ in rooms]
         # Only where GPUs are free could they be kept for a pod that will never fit.
         leaving: dict[int, list[Resources]] = {host: [] for host, gpus in enumerate(idle) if gpus > 0}
-        for pod, node, left, counted in tenants:
+        for pod, node, left, counted in occupants:
             if (host := self.numbers.get(node)) is None:
                 continue
             gpus = pod.requests.get(self._resource, 0)
@@ -88,12 +90,12 @@ class Hosts:
         free_in = np.array(list(map(self._row, idle, ends)))
         free_in[~wanted] = inf
         sound = free_in.copy()
-        sound[self._numbers_of(shunned)] = inf
+        sound[self._numbers_of(avoided)] = inf
         free_in = sound if (sound == 0).any() else free_in
         return Fleet(self.model_numbers, free_in, np.maximum(room, 0), np.maximum(room + returned, 0))
 
     def _row(self, idle: int, ends: list[float]) -> list[float]:
-        """On a node that has lost GPUs, the first to end free nothing."""
+        """Returns when each GPU of a host is free. If it has lost GPUs, the first pods to end free none."""
         times = [0.0] * min(idle, self._width) + sorted(ends)[max(-idle, 0) :]
         return (times + [inf] * self._width)[: self._width]
 

@@ -1,4 +1,4 @@
-"""When the running pods that stated a duration should end."""
+"""Estimates when the running pods that stated a duration will end."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,10 +8,10 @@ from math import inf
 from reberth.api.base import epoch
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
-from reberth.placement.scoring.completion import next_doubt, remaining
+from reberth.placement.scoring.completion import next_recheck, remaining
 from reberth.placement.speeds import duration_at, expected_duration
-from reberth_extender.completion_time.forecast import Tenant
-from reberth_extender.events import Notices
+from reberth_extender.completion_time.forecast import Occupant
+from reberth_extender.events import PodEvents
 from reberth_extender.gpu_models.profiles import Profiles
 
 
@@ -22,16 +22,16 @@ class _Run:
     since: float
     stated: float
     expected: float | None = None
-    """On its node's model. Worked out when first wanted."""
+    """Its duration on its node's model of GPU, computed when first needed."""
 
 
-class Running:
-    def __init__(self, ledger: Ledger, profiles: Profiles, notices: Notices) -> None:
-        self._ledger, self._profiles, self._notices = ledger, profiles, notices
+class RunningPods:
+    def __init__(self, ledger: Ledger, profiles: Profiles, events: PodEvents) -> None:
+        self._ledger, self._profiles, self._events = ledger, profiles, events
         self._runs: dict[str, _Run] = {}
 
     def note(self, pod: PodInfo, now: float) -> bool:
-        """Whether the pod has corrected its estimate."""
+        """Records a pod's latest state. Returns True if its earlier estimate no longer holds."""
         old = self._runs.pop(pod.uid, None)
         has_gpus = any(map(pod.requests.get, self._ledger.gpu_resources))
         with suppress(ValueError):
@@ -56,17 +56,17 @@ class Running:
             if run := self._runs.get(uid):
                 run.expected = None
 
-    def tenants(self, now: float) -> Iterator[Tenant]:
+    def occupants(self, now: float) -> Iterator[Occupant]:
         for run in self._runs.values():
             left = remaining(self._expected(run), max(now - run.since, 0))
             if left == inf:
                 message = "It has run for three times its expected duration. No pod waits for its GPUs now."
-                self._notices.tell(run.pod, "DurationExceeded", message)
-            yield Tenant(run.pod, run.node, left, counted=True)
+                self._events.post_once(run.pod, "DurationExceeded", message)
+            yield Occupant(run.pod, run.node, left, counted=True)
 
-    def next_doubt(self, now: float) -> float:
-        doubts = (next_doubt(self._expected(run), now - run.since) for run in self._runs.values())
-        return now + min(doubts, default=inf)
+    def next_recheck(self, now: float) -> float:
+        rechecks = (next_recheck(self._expected(run), now - run.since) for run in self._runs.values())
+        return now + min(rechecks, default=inf)
 
     def _expected(self, run: _Run) -> float:
         if run.expected is None:

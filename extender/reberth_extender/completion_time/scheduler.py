@@ -1,4 +1,4 @@
-"""The strategy `completion-time`: pods that state a duration are let onto a GPU when their turn comes.
+"""The strategy `completion-time`: a pod that states a duration gets a GPU only when it is booked on one.
 
 The scheduler offers a freed GPU to whichever pod is first in its own queue. So all others are refused, and
 the one that the dispatcher chose is woken. All of this is in memory: a restart only restarts the waits.
@@ -19,108 +19,108 @@ from reberth.api.names import DURATION_ANNOTATION
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
-from reberth.placement.scoring.completion import Objective
-from reberth_extender.binding.retries import Retries
+from reberth.placement.scoring.completion import CompletionObjective
+from reberth_extender.binding.requeue import Requeuer
 from reberth_extender.completion_time import verdicts
-from reberth_extender.completion_time.forecast import Tenant
-from reberth_extender.completion_time.queue import Line, Member
-from reberth_extender.completion_time.running import Running
-from reberth_extender.events import Notices
-from reberth_extender.gpu_models.preferences import Wishes
+from reberth_extender.completion_time.forecast import Occupant
+from reberth_extender.completion_time.queue import GpuQueue, QueuedPod
+from reberth_extender.completion_time.running import RunningPods
+from reberth_extender.events import PodEvents
+from reberth_extender.gpu_models.preferences import GpuPreferences
 from reberth_extender.protocol import Filtered
 
 log = logging.getLogger(__name__)
 
-TURN_SECONDS = 15.0
-"""For a pod to come for its GPU, and then for its bind. Longer than the scheduler's longest back-off."""
-_REST_FACTOR = 4
-"""Planning blocks the event loop, so after a plan it rests for this many times as long."""
+BOOKING_SECONDS = 15.0
+"""How long a GPU waits for its pod, and then for the bind. It exceeds the scheduler's longest back-off."""
+_COOLDOWN_FACTOR = 4
+"""Planning blocks the event loop, so each plan is followed by a cooldown this many times as long."""
 _SLOW_PLAN_SECONDS = 0.05
 
 
-class Timetable:
+class CompletionScheduler:
     def __init__(
         self,
         ledger: Ledger,
-        objective: Objective,
-        wishes: Wishes,
-        running: Running,
-        retries: Retries,
-        notices: Notices,
+        objective: CompletionObjective,
+        preferences: GpuPreferences,
+        running: RunningPods,
+        requeuer: Requeuer,
+        events: PodEvents,
         quarantined: Callable[[], Collection[str]],
     ) -> None:
-        self._ledger, self._wishes, self._running = ledger, wishes, running
-        self._retries, self._notices, self._quarantined = retries, notices, quarantined
-        self._lines = [Line(ledger, resource, objective) for resource in ledger.gpu_resources]
-        self._schedulers: set[str] = set()  # those that ask us: other schedulers' pods take no turns
-        self._granted: dict[str, tuple[Tenant, float]] = {}  # passed by filter, and not bound yet
+        self._ledger, self._preferences, self._running = ledger, preferences, running
+        self._requeuer, self._events, self._quarantined = requeuer, events, quarantined
+        self._queues = [GpuQueue(ledger, resource, objective) for resource in ledger.gpu_resources]
+        self._schedulers: set[str] = set()  # those that ask us: other schedulers' pods are not booked
+        self._granted: dict[str, tuple[Occupant, float]] = {}  # passed by filter, and not bound yet
         self._vetoed: dict[str, tuple[PodInfo, float]] = {}
         self._outdated = False
-        self._shunned: Collection[str] = ()
-        self._resting_until = 0.0
-        self._stirred = asyncio.Event()
+        self._avoided: Collection[str] = ()
+        self._cooldown_until = 0.0
+        self._changed = asyncio.Event()
 
     def admit(self, pod: PodInfo, verdict: Filtered) -> Filtered:
-        """Narrows the nodes that have room to the one on which it is the pod's turn, if any."""
+        """Narrows filter's verdict to the node on which the pod is booked to start now, if any."""
         now = time.time()
         self._catch_up(now)
         if self._granted.pop(pod.uid, None) or pod.scheduler not in self._schedulers:
             self._schedulers.add(pod.scheduler)
-            self._stir()
-        if (line := self._enrol(pod, now)) is None:
+            self._invalidate()
+        if (queue := self._enqueue(pod, now)) is None:
             return verdict
-        member = line.asks(pod.uid, verdict.passed, now)
-        if now >= self._resting_until or not line.can_answer(member, verdict.passed, now):
-            self._refresh(line, now, asking=pod.uid)
-        if (node := line.node_now(pod.uid)) and node not in verdict.passed:
-            line.confine(member, verdict.passed)
-            self._refresh(line, now, asking=pod.uid)
-        narrowed = verdicts.narrow(line, member, verdict, self._notices)
-        if node := line.node_now(pod.uid):
+        member = queue.mark_asked(pod.uid, verdict.passed, now)
+        if now >= self._cooldown_until or not queue.can_answer(member, verdict.passed, now):
+            self._refresh(queue, now, asking=pod.uid)
+        if (node := queue.node_now(pod.uid)) and node not in verdict.passed:
+            queue.confine(member, verdict.passed)
+            self._refresh(queue, now, asking=pod.uid)
+        narrowed = verdicts.narrow(queue, member, verdict, self._events)
+        if node := queue.node_now(pod.uid):
             member.absent = True
-            tenant = Tenant(pod, node, line.turns.pop(pod.uid).finish, counted=False)
-            self._granted[pod.uid] = tenant, now + TURN_SECONDS
+            occupant = Occupant(pod, node, queue.bookings.pop(pod.uid).finish, counted=False)
+            self._granted[pod.uid] = occupant, now + BOOKING_SECONDS
         return narrowed
 
     def forbids_preemption(self, pod: PodInfo) -> bool:
-        """A pod that has left a GPU to others, to wait for a better, evicts nobody until its deadline."""
-        line = self._line_of(pod.uid)
-        until = line.dispatcher.deadlines.get(pod.uid, 0) if line else 0
+        """True if the pod has chosen to wait for a faster GPU. It preempts nobody until its deadline."""
+        queue = self._queue_of(pod.uid)
+        until = queue.dispatcher.deadlines.get(pod.uid, 0) if queue else 0
         if until <= time.time():
             return False
         self._vetoed[pod.uid] = pod, until
-        self._stirred.set()
+        self._changed.set()
         return True
 
     def pod_changed(self, old: PodInfo | None, new: PodInfo | None) -> None:
         if (pod := new or old) is None:
             return
-        before, after = _whereabouts(old), _whereabouts(new)
+        before, after = _node_of(old), _node_of(new)
         if DURATION_ANNOTATION in pod.annotations or (old and DURATION_ANNOTATION in old.annotations):
             now = time.time()
             if new is None:
                 self._running.forget(pod.uid)
             elif self._running.note(new, now):
-                self._stir()
+                self._invalidate()
             if new is None or new.node or new.finished:
                 self._vetoed.pop(pod.uid, None)
                 granted = self._granted.pop(pod.uid, None)
                 if (
                     granted
                     and granted[0].node == after
-                    and not self._shunned
-                    and (line := self._line_of(pod.uid))
+                    and not self._avoided
+                    and (queue := self._queue_of(pod.uid))
                 ):
-                    del line.members[pod.uid]
+                    del queue.members[pod.uid]
                     return  # as planned
                 self._leave(pod.uid)
             else:
-                self._enrol(new, now)
+                self._enqueue(new, now)
         if before != after:
-            for line in self._lines:
-                if line.members and (line.idle or line.resource in pod.requests):
-                    line.room_changed(before)
-                    self._stirred.set()
+            for queue in self._queues:
+                if queue.members and (queue.idle or queue.resource in pod.requests):
+                    queue.room_changed(before)
+                    self._changed.set()
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         if old and new and replace(old, version=new.version) == new:
@@ -129,115 +129,120 @@ class Timetable:
             if any(map(node.allocatable.get, self._ledger.gpu_resources)):
                 self._running.node_changed(node.name)
                 self._outdated = True
-                self._stirred.set()
+                self._changed.set()
 
     def speeds_changed(self) -> None:
         self._running.speeds_changed()
         self._outdated = True
-        self._stirred.set()
+        self._changed.set()
 
     async def run(self) -> NoReturn:
-        """Runs until it is cancelled."""
+        """Renews the bookings and wakes pods whenever something changes, until it is cancelled."""
         due = inf
         while True:
             if (began := time.time()) >= due:
-                self._stir()
-            self._stirred.clear()
+                self._invalidate()
+            self._changed.clear()
             try:
-                due = self._look(began)
+                due = self._tick(began)
             except Exception:
                 log.exception("Cannot plan the turns")
-                due = began + TURN_SECONDS
-            await asyncio.sleep(_REST_FACTOR * (time.time() - began))
+                due = began + BOOKING_SECONDS
+            await asyncio.sleep(_COOLDOWN_FACTOR * (time.time() - began))
             with suppress(TimeoutError):
                 async with asyncio.timeout(None if due == inf else max(due - time.time(), 0.01)):
-                    await self._stirred.wait()
+                    await self._changed.wait()
 
-    def _look(self, now: float) -> float:
-        """Returns when time alone may change the plan."""
+    def _tick(self, now: float) -> float:
+        """Expires what is overdue and renews stale bookings. Returns when it must next run at the latest."""
         if not self._schedulers:  # as in a replica that stands by
             return inf
         self._catch_up(now)
         for uid in [uid for uid, (_, until) in self._granted.items() if until <= now]:
             del self._granted[uid]
         for uid in [uid for uid, (_, until) in self._vetoed.items() if until <= now]:
-            self._retries.wake(self._vetoed.pop(uid)[0])
+            self._requeuer.wake(self._vetoed.pop(uid)[0])
         due = [until for _, until in (*self._granted.values(), *self._vetoed.values())]
-        for line in self._lines:
-            for pod in line.pass_over(called_before=now - TURN_SECONDS):
-                self._retries.wake(pod)
-            self._refresh(line, now)
-            due += [member.called + TURN_SECONDS for member in line.members.values() if member.called]
-            if line.members and self._shunned:  # nothing tells us when a quarantine ends
-                due.append(now - now % TURN_SECONDS + TURN_SECONDS)
-            if line.idle and line.turns:
-                due += [until for until in line.dispatcher.deadlines.values() if until > now]
-                due.append(self._running.next_doubt(now))
+        for queue in self._queues:
+            for pod in queue.skip_absent(woken_before=now - BOOKING_SECONDS):
+                self._requeuer.wake(pod)
+            self._refresh(queue, now)
+            due += [member.woken_at + BOOKING_SECONDS for member in queue.members.values() if member.woken_at]
+            if queue.members and self._avoided:  # nothing tells us when a quarantine ends
+                due.append(now - now % BOOKING_SECONDS + BOOKING_SECONDS)
+            if queue.idle and queue.bookings:
+                due += [until for until in queue.dispatcher.deadlines.values() if until > now]
+                due.append(self._running.next_recheck(now))
         return min(due, default=inf)
 
-    def _refresh(self, line: Line, now: float, asking: str | None = None) -> None:
-        if not line.stale:
+    def _refresh(self, queue: GpuQueue, now: float, asking: str | None = None) -> None:
+        if not queue.stale:
             return
-        self._shunned = self._quarantined()
-        line.plan(self._schedulers, self._tenants(now), self._shunned, now)
+        self._avoided = self._quarantined()
+        queue.plan(self._schedulers, self._occupants(now), self._avoided, now)
         if (took := time.time() - now) > _SLOW_PLAN_SECONDS:
-            self._resting_until = now + took + _REST_FACTOR * took
-        self._stirred.set()
-        for uid, member in line.members.items():
-            if line.node_now(uid) is None:
-                if member.called:
-                    member.called = None
-                    self._retries.drop(uid)
-            elif uid != asking and not member.called:
-                member.called = now
-                self._retries.wake(member.pod)
+            self._cooldown_until = now + took + _COOLDOWN_FACTOR * took
+        self._changed.set()
+        for uid, member in queue.members.items():
+            if queue.node_now(uid) is None:
+                if member.woken_at:
+                    member.woken_at = None
+                    self._requeuer.drop(uid)
+            elif uid != asking and not member.woken_at:
+                member.woken_at = now
+                self._requeuer.wake(member.pod)
 
-    def _tenants(self, now: float) -> Iterator[Tenant]:
-        yield from self._running.tenants(now)
-        yield from (tenant for tenant, _ in self._granted.values())
+    def _occupants(self, now: float) -> Iterator[Occupant]:
+        yield from self._running.occupants(now)
+        yield from (occupant for occupant, _ in self._granted.values())
         for pod in self._ledger.waiting.values():
             if pod.nominated and pod.uid not in self._granted:
-                yield Tenant(pod, pod.nominated, inf, counted=False)
+                yield Occupant(pod, pod.nominated, inf, counted=False)
 
-    def _enrol(self, pod: PodInfo, now: float) -> Line | None:
-        """None for a pod that takes no turn. A nominated one has had room made for it."""
-        wish = self._wishes.of(pod)
-        if not (wish and wish.duration and pod.uid) or pod.gates or pod.terminating or pod.nominated:
+    def _enqueue(self, pod: PodInfo, now: float) -> GpuQueue | None:
+        """Queues the pod and returns its queue, or None if it needs no booking, as when it is nominated."""
+        preference = self._preferences.of(pod)
+        if (
+            not (preference and preference.duration and pod.uid)
+            or pod.gates
+            or pod.terminating
+            or pod.nominated
+        ):
             self._leave(pod.uid)
             return None
-        line = next(line for line in self._lines if line.resource in pod.requests)
+        queue = next(queue for queue in self._queues if queue.resource in pod.requests)
         try:
             arrived = epoch(pod.created)
         except ValueError:  # it came in a request
             arrived = now
-        if line.enrol(Member(pod, wish, wish.duration, arrived)):
-            self._stirred.set()
-        return line
+        if queue.enqueue(QueuedPod(pod, preference, preference.duration, arrived)):
+            self._changed.set()
+        return queue
 
     def _leave(self, uid: str) -> None:
-        if line := self._line_of(uid):
-            del line.members[uid]
-            self._stir()
+        if queue := self._queue_of(uid):
+            del queue.members[uid]
+            self._invalidate()
 
-    def _line_of(self, uid: str) -> Line | None:
-        return next((line for line in self._lines if uid in line.members), None)
+    def _queue_of(self, uid: str) -> GpuQueue | None:
+        return next((queue for queue in self._queues if uid in queue.members), None)
 
     def _catch_up(self, now: float) -> None:
         if self._outdated:
             self._outdated = False
-            for line in self._lines:
-                line.nodes_changed()
+            for queue in self._queues:
+                queue.nodes_changed()
             for pod in self._ledger.waiting.values():
                 if DURATION_ANNOTATION in pod.annotations:
-                    took_turns = self._line_of(pod.uid)
-                    if not self._enrol(pod, now) and took_turns and pod.scheduler in self._schedulers:
-                        self._retries.wake(pod)
+                    was_queued = self._queue_of(pod.uid)
+                    if not self._enqueue(pod, now) and was_queued and pod.scheduler in self._schedulers:
+                        self._requeuer.wake(pod)
 
-    def _stir(self) -> None:
-        for line in self._lines:
-            line.stale = True
-        self._stirred.set()
+    def _invalidate(self) -> None:
+        for queue in self._queues:
+            queue.stale = True
+        self._changed.set()
 
 
-def _whereabouts(pod: PodInfo | None) -> str | None:
+def _node_of(pod: PodInfo | None) -> str | None:
     return pod.node or pod.nominated if pod and not pod.finished else None

@@ -1,44 +1,44 @@
-"""Puts a line's plan as filter's answer to one pod."""
+"""Turns a queue's bookings into filter's answer for one pod."""
 
 from reberth.api.base import timestamp
 from reberth.placement.speeds import duration_at
-from reberth_extender.completion_time.queue import Line, Member
-from reberth_extender.events import Notices
+from reberth_extender.completion_time.queue import GpuQueue, QueuedPod
+from reberth_extender.events import PodEvents
 from reberth_extender.protocol import Filtered
 
 FASTER = "the pod waits for a faster GPU"
 KEPT = "the GPUs are kept for a pod whose turn comes first"
 
 
-def narrow(line: Line, member: Member, verdict: Filtered, notices: Notices) -> Filtered:
+def narrow(queue: GpuQueue, member: QueuedPod, verdict: Filtered, events: PodEvents) -> Filtered:
     pod = member.pod
-    if node := line.node_now(pod.uid):
+    if node := queue.node_now(pod.uid):
         return Filtered([node])
-    if pod.uid not in line.turns:
-        spoken_for = line.spoken_for()
-        if unplanned := [name for name in verdict.passed if name not in spoken_for]:
+    if pod.uid not in queue.bookings:
+        booked_nodes = queue.booked_nodes()
+        if unplanned := [name for name in verdict.passed if name not in booked_nodes]:
             return Filtered(unplanned)
-    if why := _why_faster(line, member, verdict.passed):
-        notices.tell(pod, "WaitingForFasterGpu", why, warning=False)
+    if why := _why_faster(queue, member, verdict.passed):
+        events.post_once(pod, "WaitingForFasterGpu", why, warning=False)
         return Filtered([], verdict.failed, {**verdict.unresolvable, **dict.fromkeys(verdict.passed, FASTER)})
     # A GPU that another pod is about to take is put in the scheduler's own words. Any others would make it
     # rewrite the status of every waiting pod, twice, for each GPU that is freed.
-    reason = KEPT if line.idle else f"Insufficient {line.resource}"
+    reason = KEPT if queue.idle else f"Insufficient {queue.resource}"
     return Filtered([], {**verdict.failed, **dict.fromkeys(verdict.passed, reason)}, verdict.unresolvable)
 
 
-def _why_faster(line: Line, member: Member, offered: list[str]) -> str | None:
-    hosts, uid = line.hosts, member.pod.uid
-    turn, deadline = line.turns.get(uid), line.dispatcher.deadlines.get(uid)
-    if turn is None or deadline is None:
+def _why_faster(queue: GpuQueue, member: QueuedPod, offered: list[str]) -> str | None:
+    hosts, uid = queue.hosts, member.pod.uid
+    booking, deadline = queue.bookings.get(uid), queue.dispatcher.deadlines.get(uid)
+    if booking is None or deadline is None:
         return None
     free = {hosts.model(hosts.numbers[name]) for name in offered if name in hosts.numbers}
-    wanted, speed_on = hosts.model(turn.host), member.wish.speed_on
+    wanted, speed_on = hosts.model(booking.host), member.preference.speed_on
     best = max(free, key=speed_on, default=wanted)
     if speed_on(best) >= speed_on(wanted):
         return None
     return (
-        f"It should get a {wanted} in {_span(turn.wait)}, and end in {_span(turn.finish)}. On the free "
+        f"It should get a {wanted} in {_span(booking.wait)}, and end in {_span(booking.finish)}. On the free "
         f"{best or 'GPU'} it would take {_span(duration_at(member.stated, speed_on(best)))}. "
         f"From {timestamp(deadline)} on, it takes any GPU."
     )

@@ -1,8 +1,9 @@
-"""What a pod wants of a GPU's model. What cannot be used is left out with a warning, and blocks nothing."""
+"""Reads which models of GPU a pod prefers. An unusable annotation is ignored, with a warning Event."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from reberth.api import names
@@ -10,21 +11,27 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.scoring.strategies import ByModel, Strategy
-from reberth.placement.speeds import Profile, expected_duration, names_model, preferred_models
-from reberth_extender.events import Notices
+from reberth.placement.speeds import (
+    Profile,
+    expected_duration,
+    names_model,
+    preference_rank,
+    preferred_models,
+)
+from reberth_extender.events import PodEvents
 from reberth_extender.gpu_models.profiles import Profiles
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Wish:
+class GpuPreference:
     label: str
     """The node label that names the model."""
     profile: Profile | None
     preferred: tuple[str, ...]
     duration: float | None
-    """Set only if the pod waits for its turn."""
+    """Its stated duration, set only if the strategy completion-time is to queue it."""
     by_speed: bool
 
     def speed_on(self, model: str) -> float:
@@ -38,18 +45,14 @@ class Wish:
 
     def strategy(self, within_a_model: Strategy) -> Strategy:
         if self.preferred:
-            return ByModel(within_a_model, self._place)
+            return ByModel(within_a_model, partial(preference_rank, self.preferred))
         return ByModel(within_a_model, lambda m: -self.speed_on(m)) if self.by_speed else within_a_model
 
-    def _place(self, model: str) -> int:
-        places = (place for place, name in enumerate(self.preferred) if names_model(name, model))
-        return next(places, len(self.preferred))
 
-
-class Wishes:
-    def __init__(self, ledger: Ledger, profiles: Profiles, notices: Notices, *, timed: bool) -> None:
-        """`timed`: the strategy is completion-time."""
-        self._ledger, self._profiles, self._notices, self._timed = ledger, profiles, notices, timed
+class GpuPreferences:
+    def __init__(self, ledger: Ledger, profiles: Profiles, events: PodEvents, *, timed: bool) -> None:
+        """`timed` is True if the strategy is completion-time."""
+        self._ledger, self._profiles, self._events, self._timed = ledger, profiles, events, timed
         self._models = {resource: Counter[str]() for resource in ledger.gpu_resources}
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
@@ -61,7 +64,7 @@ class Wishes:
                     if not models[model]:
                         del models[model]
 
-    def of(self, pod: PodInfo, *, warn: bool = False) -> Wish | None:
+    def of(self, pod: PodInfo, *, warn: bool = False) -> GpuPreference | None:
         profile, said = self._profiles.of(pod), pod.annotations
         if not (profile or names.PREFERENCE_ANNOTATION in said or names.DURATION_ANNOTATION in said):
             return None
@@ -70,30 +73,32 @@ class Wishes:
             return None
         models = {model for kind in kinds for model in kind}
 
-        def tell(reason: str, message: str) -> None:
+        def post_once(reason: str, message: str) -> None:
             if warn:
-                self._notices.tell(pod, reason, message)
+                self._events.post_once(pod, reason, message)
 
         def read(annotation: Callable[[PodInfo], T], reason: str) -> T | None:
             try:
                 return annotation(pod)
             except ValueError as error:
-                tell(reason, f"{error}. It is ignored.")
+                post_once(reason, f"{error}. It is ignored.")
                 return None
 
         preferred = read(preferred_models, "InvalidGpuPreference") or ()
         if preferred and not any(names_model(name, model) for name in preferred for model in models):
-            tell("UnknownGpuModel", f"No node has {' or '.join(preferred)}. {self._describe(models)}")
+            post_once("UnknownGpuModel", f"No node has {' or '.join(preferred)}. {self._describe(models)}")
         duration = read(expected_duration, "InvalidDuration") if self._timed else None
         usable = self._timed and not (duration is None and names.DURATION_ANNOTATION in said)
         if usable and profile and (unlisted := [m for m in models if profile.speed_on(m) is None]):
             usable = len(unlisted) < len(models)
             then = "It counts as the slowest." if usable else "The pod goes by best fit."
             what = min(unlisted) or f"nodes with no label {self._ledger.model_label}"
-            tell("UnknownGpuModel", f"The GpuProfile {profile.name} has no speed for {what}. {then}")
+            post_once("UnknownGpuModel", f"The GpuProfile {profile.name} has no speed for {what}. {then}")
         if not usable or preferred or len(kinds) > 1:
             duration = None
-        return Wish(self._ledger.model_label, profile, preferred, duration, usable and profile is not None)
+        return GpuPreference(
+            self._ledger.model_label, profile, preferred, duration, usable and profile is not None
+        )
 
     def _describe(self, models: set[str]) -> str:
         found = ", ".join(sorted(filter(None, models))[:8])

@@ -1,4 +1,4 @@
-"""The cluster's GpuProfiles. The extender works without their CRD, or the right to read them."""
+"""Watches the cluster's GpuProfiles. The extender works without their CRD, or the right to read them."""
 
 import asyncio
 import logging
@@ -10,12 +10,13 @@ from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import KubeError, NotFound
 from reberth.kube.client.kinds import GPU_PROFILE
+from reberth.kube.retry import Backoff
 from reberth.model.pod import PodInfo
 from reberth.placement.speeds import Profile, profile_for
 
 log = logging.getLogger(__name__)
 
-_FIRST_LOOK_SECONDS = 2.0
+_FIRST_SYNC_SECONDS = 2.0
 _ABSENT_SECONDS = 30.0
 
 
@@ -25,21 +26,22 @@ class Profiles:
         self._changed = changed
         self._by_namespace: dict[str, dict[str, Profile]] = {}  # then by UID
         self._namespaces: dict[str, str] = {}
-        self._looked = asyncio.Event()
+        self._synced = asyncio.Event()
 
     def of(self, pod: PodInfo) -> Profile | None:
         profiles = self._by_namespace.get(pod.namespace)
         return profile_for(pod, profiles.values()) if profiles else None
 
-    async def first_look(self) -> None:
-        """So that a pod just after a start is not sent to a model that it cannot run on."""
-        if not self._looked.is_set():
+    async def first_sync(self) -> None:
+        """Waits briefly for the first list, so that no pod is sent to a model that it cannot run on."""
+        if not self._synced.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._looked.wait(), _FIRST_LOOK_SECONDS)
-            self._looked.set()
+                await asyncio.wait_for(self._synced.wait(), _FIRST_SYNC_SECONDS)
+            self._synced.set()
 
     async def run(self) -> NoReturn:
-        """Runs until it is cancelled."""
+        """Lists the GpuProfiles until that works, and then watches them until it is cancelled."""
+        backoff = Backoff(longest=1.0)
         while not self._watch.synced:
             try:
                 await self._watch.load()
@@ -47,9 +49,9 @@ class Profiles:
                 if not isinstance(error, NotFound):
                     log.warning("Cannot list GpuProfiles: %s", error)
                 if not error.temporary:
-                    self._looked.set()
-                await asyncio.sleep(1.0 if error.temporary else _ABSENT_SECONDS)
-        self._looked.set()
+                    self._synced.set()
+                await asyncio.sleep(backoff.next() if error.temporary else _ABSENT_SECONDS)
+        self._synced.set()
         await self._watch.run()
 
     def _put(self, body: Json) -> None:

@@ -12,7 +12,7 @@ from reberth.cli.render.status import new_console, print_line, table
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe
-from reberth.placement.waiting import Cause
+from reberth.placement.waiting import PendingCause
 from reberth.views.usage import Pool, Usage
 
 _MOST_NODE_ROWS = 40
@@ -73,13 +73,15 @@ def _print_totals(console: Console, pool: Pool) -> None:
     console.print()
 
 
-def _print_waiting(console: Console, waiting: Sequence[tuple[PodInfo, Cause]], everything: bool) -> None:
+def _print_waiting(
+    console: Console, waiting: Sequence[tuple[PodInfo, PendingCause]], everything: bool
+) -> None:
     if not waiting:
         print_line(console, "No GPU pod is waiting.")
         return
     rows = [(pod.key, cause) for pod, cause in waiting]
     if not everything and len(rows) > _MOST_POD_ROWS:
-        groups: dict[Cause, list[str]] = defaultdict(list)
+        groups: dict[PendingCause, list[str]] = defaultdict(list)
         for key, cause in rows:
             groups[cause].append(key)
         rows = [(_and_more(keys[0], len(keys) - 1), cause) for cause, keys in groups.items()][:_MOST_POD_ROWS]

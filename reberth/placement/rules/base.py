@@ -98,7 +98,7 @@ class InterPodRule(FitRule):
         return None
 
     def node_traits(self, pods: Sequence[PodInfo], node: NodeInfo) -> Hashable:
-        """Returns all that the rule reads of a node to place these pods, but its pods and `keys_read`."""
+        """Returns all that the rule reads of a node for pods that it applies to, beyond `keys_read`."""
         return node.name
 
     def keys_read(self, pods: Sequence[PodInfo]) -> Iterable[tuple[str, Iterable[str]]]:

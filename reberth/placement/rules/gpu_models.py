@@ -1,4 +1,4 @@
-"""The models of GPU that a pod cannot run on, and those that would slow it down."""
+"""Finds the models of GPU that a pod cannot run on, and those that would slow it down."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -12,34 +12,28 @@ from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
 from reberth.model.selectors import Labels, NodeTerm, Requirement
 from reberth.placement.rules.fit import Misfit
-from reberth.placement.speeds import Profile, names_model, preferred_models, profile_for
+from reberth.placement.speeds import Profile, preference_rank, preferred_models, profile_for
 
 RULE = "GpuModel"
 BAR_MARK = "reberth.dev-cannot-run"
-"""Among the values of a node affinity that Reberth has added, which tells it from the pod's own."""
-
-
-class _Profiles(dict[str, list[Profile]]):
-    def __init__(self, objects: Objects) -> None:
-        self._objects = objects
-
-    def __missing__(self, namespace: str) -> list[Profile]:
-        self[namespace] = list(map(Profile.from_json, self._objects.all("GpuProfile", namespace).values()))
-        return self[namespace]
+"""A dummy value that marks a node affinity requirement as added by Reberth, not the pod's own."""
 
 
 class GpuModels:
     def __init__(self, ledger: Ledger, objects: Objects) -> None:
         self._ledger = ledger
-        self.profiles = _Profiles(objects)
-        """By namespace. A hot loop looks here first, and makes no call where there is none."""
+        self._objects = objects
+        self._profiles: dict[str, list[Profile]] = {}  # by namespace
         self._matched: dict[str, tuple[Labels, Profile | None]] = {}  # by UID
         self._verdicts: dict[tuple[str, str, str], Misfit | None] = {}
         self._ruled_out: dict[tuple[str, str], frozenset[str]] = {}
 
     def profile_of(self, pod: PodInfo) -> Profile | None:
-        """A pod that asks for no GPU has none."""
-        if not (profiles := self.profiles[pod.namespace]) or not any(map(is_gpu, pod.requests)):
+        """Returns the pod's GpuProfile. A pod that asks for no GPU has none."""
+        if (profiles := self._profiles.get(pod.namespace)) is None:
+            found = self._objects.all("GpuProfile", pod.namespace).values()
+            profiles = self._profiles[pod.namespace] = list(map(Profile.from_json, found))
+        if not profiles or not any(map(is_gpu, pod.requests)):
             return None
         known = self._matched.get(pod.uid)
         if known is None or known[0] is not pod.labels:
@@ -56,7 +50,7 @@ class GpuModels:
         return self._verdicts[key]
 
     def ruled_out(self, pod: PodInfo) -> frozenset[str]:
-        """The cluster's models that the pod cannot run on."""
+        """Returns the cluster's models that the pod cannot run on."""
         if (profile := self.profile_of(pod)) is None:
             return frozenset()
         if (key := (pod.namespace, profile.name)) not in self._ruled_out:
@@ -64,7 +58,7 @@ class GpuModels:
         return self._ruled_out[key]
 
     def bar(self, pod: PodInfo) -> Requirement | None:
-        """The rule as any scheduler reads it. The profile's own names stand for nodes yet to come."""
+        """Returns a node affinity requirement that keeps the pod off such models, on future nodes too."""
         profile = self.profile_of(pod)
         named = [name for name, speed in profile.speeds if not speed] if profile else ()
         if not named:
@@ -82,21 +76,17 @@ class GpuModels:
         return replace(pod, node_affinity=tuple(barred))
 
     def slower(self, pod: PodInfo, than: str | None) -> frozenset[str]:
-        """The cluster's models that suit the pod less than that of this node."""
+        """Returns the cluster's models that are slower or less preferred for the pod than node `than`'s."""
         profile = self.profile_of(pod)
-        wishes = () if profile else _preference(pod)
-        if not (profile or wishes) or (source := self._ledger.slots.get(than or "")) is None:
+        preferred = () if profile else _preference(pod)
+        if not (profile or preferred) or (source := self._ledger.slots.get(than or "")) is None:
             return frozenset()
 
-        def pace(model: str) -> float:
-            if profile:
-                return profile.guess_on(model)
-            return -next(
-                (place for place, name in enumerate(wishes) if names_model(name, model)), len(wishes)
-            )
+        def speed(model: str) -> float:
+            return profile.guess_on(model) if profile else -preference_rank(preferred, model)
 
-        now = pace(self._ledger.model_of(source.node))
-        return frozenset(model for model in self._models if pace(model) < now)
+        now = speed(self._ledger.model_of(source.node))
+        return frozenset(model for model in self._models if speed(model) < now)
 
     def model_on(self, node: str | None) -> str:
         return self._ledger.model_of(self._ledger.slots[node or ""].node)
@@ -107,7 +97,7 @@ class GpuModels:
 
 
 def _preference(pod: PodInfo) -> tuple[str, ...]:
-    """A malformed annotation counts as none."""
+    """Returns the models that a GPU pod prefers. A malformed annotation counts as none."""
     if pod.annotations and any(map(is_gpu, pod.requests)):
         with suppress(ValueError):
             return preferred_models(pod)

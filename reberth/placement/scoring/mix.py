@@ -1,4 +1,4 @@
-"""What the pods in a ledger say about the pods to come, for one kind of GPU."""
+"""Learns the sizes of future pods from those in a ledger, for one kind of GPU."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -38,7 +38,7 @@ def _shapes(amounts: Iterable[Resources], resource: str) -> Counter[Shape]:
 
 
 def _worth(pods: Counter[Shape], nodes: Counter[Shape]) -> dict[Shape, float]:
-    """Each large shape shares its demand out among the nodes that could host it."""
+    """Returns `Mix.worth`. Each large pod shape's demand is split among the nodes that could host it."""
     worth: dict[Shape, float] = {}
     for (gpus, cpu, memory), demand in _large(pods).most_common(_MOST_SHAPES):
         hosts = [node for node in nodes if node[0] >= gpus and node[1] >= cpu and node[2] >= memory]
@@ -53,7 +53,7 @@ def _worth(pods: Counter[Shape], nodes: Counter[Shape]) -> dict[Shape, float]:
 
 
 def _large(pods: Counter[Shape]) -> Counter[Shape]:
-    """The GPUs asked for by each shape of the sizes that make up the upper half of multi-GPU demand.
+    """Returns the GPUs requested by each of the largest shapes, which make up half of multi-GPU demand.
 
     Smaller pods find room in the gaps. Nodes that were kept whole for them would mostly stand idle.
     """
@@ -82,7 +82,7 @@ _learned: WeakKeyDictionary[Ledger, _Learned] = WeakKeyDictionary()
 
 
 def recent_mix(ledger: Ledger, resource: str) -> Mix:
-    """Learning takes a pass over the pods, and the mix moves slowly, so one answer serves many calls."""
+    """Returns the ledger's Mix, cached until many pods have changed: computing it reads every pod."""
     learned = _learned.get(ledger)
     if learned is None or not learned.serves(ledger):
         learned = _learned[ledger] = _Learned(len(ledger.pods), len(ledger.slots))

@@ -1,4 +1,4 @@
-"""Which of the nodes that fit a pod is best. A strategy only reads the ledger: it fetches nothing."""
+"""Strategies that choose the best of the nodes that fit a pod. A strategy reads only the ledger."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,14 +20,14 @@ class Strategy(ABC):
 
     @abstractmethod
     def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[NodeState]) -> list[Rank]:
-        """A rank for each slot, in order. The caller has checked that the pod fits them."""
+        """Returns a rank for each node, in order. The caller has checked that the pod fits them."""
 
     def tiers(self, ledger: Ledger, pod: PodInfo) -> list[Sequence[str]] | None:
-        """Sorted names of equal rank, best first, if an index has them. Not all need fit the pod."""
+        """Returns groups of equally ranked node names, best first, if an index has them. Not all need fit."""
         return None
 
     def choose(self, ledger: Ledger, pod: PodInfo) -> str | None:
-        """The best node of all that fit the pod, and of equal ones the first by name."""
+        """Returns the best node that fits the pod, and of equal ones the first by name."""
         if (tiers := self.tiers(ledger, pod)) is not None:
             in_order = (name for tier in tiers for name in tier)
             return next((name for name in in_order if misfit(pod, ledger.slots[name]) is None), None)
@@ -78,7 +78,7 @@ class _KeepWhole(Strategy):
 
 
 class SparingGpus(Strategy):
-    """Another strategy for GPU pods. A pod with no GPU goes where it strands the fewest."""
+    """Sends a pod with no GPU where it strands the fewest GPUs. GPU pods go by the given strategy."""
 
     def __init__(self, strategy: Strategy) -> None:
         self.name, self._strategy = strategy.name, strategy
@@ -91,7 +91,7 @@ class SparingGpus(Strategy):
 
 
 class ByModel(Strategy):
-    """The best model of GPU that has room, and another strategy among its nodes."""
+    """Ranks nodes by their model of GPU first, and by the given strategy within a model."""
 
     def __init__(self, strategy: Strategy, order: Callable[[str], float]) -> None:
         """`order` is lower for a better model."""
@@ -111,7 +111,7 @@ def _asks_for_gpus(ledger: Ledger, pod: PodInfo) -> bool:
 
 
 def _ranked_resources(ledger: Ledger, pod: PodInfo) -> tuple[str, ...]:
-    """The kinds of GPU that the pod asks for; every kind, if it asks for none."""
+    """Returns the kinds of GPU that the pod asks for; every kind, if it asks for none."""
     return tuple(name for name in ledger.gpu_resources if pod.requests.get(name)) or ledger.gpu_resources
 
 

@@ -1,4 +1,4 @@
-"""What a placement takes from the pods to come: whole nodes, and the CPU and memory that free GPUs need."""
+"""Ranks nodes for keep-whole, by what a placement costs later pods: whole nodes and stranded GPUs."""
 
 from collections.abc import Iterable
 
@@ -11,12 +11,11 @@ _STRANDING = 0.1
 in which anything from 0.05 to 0.3 does about as well."""
 _STEPS = 10_000
 _AMPLE = 1e6
+_Ranks = list[tuple[int, ...]]
 
 
-def gpu_pod_ranks(
-    mix: Mix, resource: str, asks: Resources, slots: Iterable[NodeState]
-) -> list[tuple[int, ...]]:
-    """The worth that a node loses, plus the GPUs that the pod strands there; then the fewest free GPUs.
+def gpu_pod_ranks(mix: Mix, resource: str, asks: Resources, slots: Iterable[NodeState]) -> _Ranks:
+    """Ranks nodes by the worth lost plus the GPUs that the pod strands there, then by fewest free GPUs.
 
     A node with `used` GPUs taken keeps 1 / (used + 1) of its worth: the fewer that have to end, the sooner
     it is whole again.
@@ -32,7 +31,7 @@ def gpu_pod_ranks(
         return short * short / free_gpus if short > 0 else 0
 
     known: dict[tuple[float, int, int, int, int], tuple[int, int]] = {}
-    ranks: list[tuple[int, ...]] = []
+    ranks: _Ranks = []
     for slot in slots:
         has, free = slot.node.allocatable, slot.free
         total = has.get(resource, 0)
@@ -47,11 +46,10 @@ def gpu_pod_ranks(
     return ranks
 
 
-def cpu_pod_ranks(
-    mix: Mix, resource: str, asks: Resources, slots: Iterable[NodeState]
-) -> list[tuple[int, ...]]:
-    """Nodes with no GPU come first, and rank equal. Of the rest: the fewest GPUs newly stranded, then one
-    that no large pod needs, then the most CPU and memory to spare once its free GPUs have had their share.
+def cpu_pod_ranks(mix: Mix, resource: str, asks: Resources, slots: Iterable[NodeState]) -> _Ranks:
+    """Ranks nodes for a pod with no GPU. Nodes with no GPU come first, and rank equal.
+
+    Then: fewest GPUs newly stranded, not needed by a large pod, and most CPU and memory to spare.
     """
     cpu, memory = asks.get(CPU, 0), asks.get(MEMORY, 0)
     cpu_each, memory_each, worth = mix.cpu_per_gpu, mix.memory_per_gpu, mix.worth
@@ -61,7 +59,7 @@ def cpu_pod_ranks(
         by_memory = free_memory / memory_each if memory_each else _AMPLE
         return by_cpu if by_cpu < by_memory else by_memory
 
-    ranks: list[tuple[int, ...]] = []
+    ranks: _Ranks = []
     for slot in slots:
         has, free = slot.node.allocatable, slot.free
         if not (total := has.get(resource, 0)):

@@ -12,11 +12,10 @@ from msgspec.structs import replace
 from reberth.api import names
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import Json, dig
-from reberth.model.pod import PodInfo
+from reberth.model.pod import EXPECTED, PodInfo
 from reberth.model.resources import Resources
 from reberth.model.selectors import NodeTerm
 from reberth.placement.rules.gpu_models import BAR_MARK
-from reberth.placement.snapshot import EXPECTED
 from reberth.workloads.base import Templates
 
 T = TypeVar("T")

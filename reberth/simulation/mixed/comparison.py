@@ -5,7 +5,7 @@ from math import ceil, floor, log10
 from statistics import fmean
 from typing import NamedTuple
 
-from reberth.placement.scoring.completion import Objective
+from reberth.placement.scoring.completion import CompletionObjective
 from reberth.simulation import drawing
 from reberth.simulation.mixed.policies import BASELINE, POLICIES
 from reberth.simulation.mixed.replay import JobRun, replay
@@ -67,7 +67,7 @@ def table(results: Results) -> str:
 
 
 def svg(results: Results) -> str:
-    colours = {name: drawing.OURS if name in list(Objective) else drawing.PEER for name in results}
+    colours = {name: drawing.OURS if name in list(CompletionObjective) else drawing.PEER for name in results}
     panels = {
         heading: [
             drawing.Bar(name, colours[name], [figures[column] for figures in seeds])

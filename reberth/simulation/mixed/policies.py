@@ -7,7 +7,7 @@ from math import inf
 
 import numpy as np
 
-from reberth.placement.scoring.completion import Dispatcher, Fleet, Job, Objective
+from reberth.placement.scoring.completion import CompletionObjective, Dispatcher, Fleet, Job
 from reberth.placement.scoring.completion.fleet import Floats
 from reberth.simulation.mixed.replay import QueuePolicy, SchedulerState
 
@@ -15,20 +15,24 @@ BASELINE = "first-free"
 
 
 class Dispatched(QueuePolicy):
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: CompletionObjective) -> None:
         self.dispatcher = Dispatcher(objective)
 
     def starts(self, state: SchedulerState) -> Iterator[tuple[Job, int]]:
         if any(state.idle):
             fleet = Fleet(state.models, state.free_in())
-            for key, turn in self.dispatcher.turns(fleet, list(state.waiting.values()), state.now).items():
-                if turn.wait == 0:
-                    yield state.waiting[key], turn.host
+            for key, booking in self.dispatcher.bookings(
+                fleet, list(state.waiting.values()), state.now
+            ).items():
+                if booking.wait == 0:
+                    yield state.waiting[key], booking.host
 
     def ask_again(self, state: SchedulerState) -> float:
         if not any(state.idle):
             return inf
-        return min([state.next_doubt(), *(at for at in self.dispatcher.deadlines.values() if at > state.now)])
+        return min(
+            [state.next_recheck(), *(at for at in self.dispatcher.deadlines.values() if at > state.now)]
+        )
 
 
 class FirstFree(QueuePolicy):
@@ -102,5 +106,5 @@ POLICIES: dict[str, Callable[[], QueuePolicy]] = {
     "fastest-only": FastestOnly,
     "earliest-finish": EarliestFinish,
     "longest-first": partial(EarliestFinish, longest_first=True),
-    **{objective.value: partial(Dispatched, objective) for objective in Objective},
+    **{objective.value: partial(Dispatched, objective) for objective in CompletionObjective},
 }

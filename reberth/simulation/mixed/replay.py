@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from reberth.placement.scoring.completion import Job, next_doubt, remaining
+from reberth.placement.scoring.completion import Job, next_recheck, remaining
 from reberth.placement.scoring.completion.fleet import Floats
 from reberth.simulation.mixed.workload import NodePool, Task
 
@@ -42,10 +42,10 @@ class SchedulerState:
             filled[host] += gpus
         return times
 
-    def next_doubt(self) -> float:
+    def next_recheck(self) -> float:
         """Returns when `free_in` may next change other than by the passing of time."""
-        doubts = (next_doubt(run.expected, self.now - run.began) for run in self.running.values())
-        return self.now + min(doubts, default=inf)
+        rechecks = (next_recheck(run.expected, self.now - run.began) for run in self.running.values())
+        return self.now + min(rechecks, default=inf)
 
 
 class QueuePolicy(Protocol):

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from reberth.api.names import GROUP
 from reberth.model.pod import Owner
-from reberth.model.wire import LabelSelector, NodeSelector
+from reberth.model.wire import NodeSelector, WireSelector
 from reberth.workloads.adapters import ADAPTERS
 
 _Amount = int | Annotated[str, Meta(pattern=r"^[0-9]{1,3}%$")] | None
@@ -55,7 +55,7 @@ class _Workload(_Object):
 
 class _Budget(_Object):
     class Spec(Struct, rename="camel"):
-        selector: LabelSelector | None = None
+        selector: WireSelector | None = None
         min_available: _Amount = None
         max_unavailable: _Amount = None
 
@@ -75,7 +75,7 @@ class _StorageClass(_Object):
 
 class _GpuProfile(_Object):
     class Spec(Struct, rename="camel"):
-        pod_selector: LabelSelector
+        pod_selector: WireSelector
         speeds: Annotated[dict[str, Any], Meta(min_length=1)]
 
         def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The line of timed pods over a ledger, with the clock in the test's hands."""
+"""The queue of timed pods over a ledger, with the clock in the test's hands."""
 
 from reberth.api import names
 from reberth.model.ledger import Ledger
@@ -6,12 +6,12 @@ from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU
 from reberth.model.selectors import Selector
-from reberth.placement.scoring.completion import Objective
+from reberth.placement.scoring.completion import CompletionObjective
 from reberth.placement.speeds import Profile
-from reberth_extender.completion_time.forecast import Tenant
-from reberth_extender.completion_time.queue import Line, Member
-from reberth_extender.events import Notices
-from reberth_extender.gpu_models.preferences import Wish, Wishes
+from reberth_extender.completion_time.forecast import Occupant
+from reberth_extender.completion_time.queue import GpuQueue, QueuedPod
+from reberth_extender.events import PodEvents
+from reberth_extender.gpu_models.preferences import GpuPreference, GpuPreferences
 from reberth_extender.gpu_models.profiles import Profiles
 
 PROFILE = Profile("p", Selector(), (("slow", 1), ("fast", 10)))
@@ -21,28 +21,28 @@ class Scene:
     """Each node is named for its model, and has 16 CPUs."""
 
     def __init__(self, **gpus):
-        self.ledger, self.tenants = Ledger(), []
+        self.ledger, self.occupants = Ledger(), []
         for name, count in gpus.items():
             labels = {names.MODEL_LABEL: name}
             self.ledger.put_node(NodeInfo(name=name, allocatable={GPU: count, CPU: 16}, labels=labels))
-        self.line = Line(self.ledger, GPU, Objective.ARRIVAL_ORDER)
+        self.queue = GpuQueue(self.ledger, GPU, CompletionObjective.ARRIVAL_ORDER)
 
     def run(self, name, node, left=None, gpu=1, cpu=1):
         pod = PodInfo(uid=name, name=name, requests={GPU: gpu, CPU: cpu}, node=node)
         self.ledger.put_pod(pod)
         if left:
-            self.tenants.append(Tenant(pod, node, left, counted=True))
+            self.occupants.append(Occupant(pod, node, left, counted=True))
 
     def wait(self, name, seconds, gpu=1, cpu=1):
         pod = PodInfo(uid=name, name=name, requests={GPU: gpu, CPU: cpu})
         self.ledger.put_pod(pod)
-        wish = Wish(names.MODEL_LABEL, PROFILE, (), seconds, by_speed=True)
-        self.line.enrol(Member(pod, wish, seconds, arrived=0))
-        return self.line.members[name]
+        preference = GpuPreference(names.MODEL_LABEL, PROFILE, (), seconds, by_speed=True)
+        self.queue.enqueue(QueuedPod(pod, preference, seconds, arrived=0))
+        return self.queue.members[name]
 
-    def starts(self, now=0, shunned=()):
-        self.line.plan([""], self.tenants, shunned, now)
-        return {uid: node for uid in self.line.members if (node := self.line.node_now(uid))}
+    def starts(self, now=0, avoided=()):
+        self.queue.plan([""], self.occupants, avoided, now)
+        return {uid: node for uid in self.queue.members if (node := self.queue.node_now(uid))}
 
 
 def test_gpus_are_kept_only_for_a_pod_that_will_also_have_its_cpus():
@@ -59,17 +59,17 @@ def test_a_refused_pod_that_is_passed_over_beside_a_stuck_one_is_woken_and_keeps
     scene = Scene(slow=1, fast=1)
     scene.run("holder", "fast", 100)
     patient = scene.wait("patient", 1000)
-    scene.line.asks("patient", ["slow"], now=0)
+    scene.queue.mark_asked("patient", ["slow"], now=0)
     assert scene.starts() == {}
     stuck = scene.wait("stuck", 10)
     assert scene.starts() == {"stuck": "slow"}
-    stuck.called = 50
+    stuck.woken_at = 50
 
-    assert scene.line.pass_over(called_before=50) == [patient.pod]
+    assert scene.queue.skip_absent(woken_before=50) == [patient.pod]
     scene.wait("new", 10)
     assert scene.starts(now=65) == {"new": "slow"}
-    scene.line.asks("patient", ["slow"], now=66)
-    del scene.line.members["new"]
+    scene.queue.mark_asked("patient", ["slow"], now=66)
+    del scene.queue.members["new"]
     assert [scene.starts(now) for now in (999, 1000)] == [{}, {"patient": "slow"}]
 
 
@@ -77,20 +77,20 @@ def test_no_gpus_are_kept_for_a_pod_that_was_deleted_while_its_request_was_on_th
     scene = Scene(slow=2)
     scene.run("holder", "slow", 100)
     scene.wait("gone", 500, gpu=2)
-    scene.line.asks("gone", [], now=0)
+    scene.queue.mark_asked("gone", [], now=0)
     scene.ledger.remove_pod("gone")
     scene.wait("small", 500)
     assert scene.starts() == {}
-    scene.line.pass_over(called_before=0)
+    scene.queue.skip_absent(woken_before=0)
     assert scene.starts() == {"small": "slow"}
 
 
 def test_a_quarantined_node_is_used_once_no_other_has_room():
     scene = Scene(slow=1, fast=1)
     scene.wait("pod", 10)
-    assert scene.starts(shunned=["fast"]) == {"pod": "slow"}
+    assert scene.starts(avoided=["fast"]) == {"pod": "slow"}
     scene.run("other", "slow")
-    assert scene.starts(shunned=["fast"]) == {"pod": "fast"}
+    assert scene.starts(avoided=["fast"]) == {"pod": "fast"}
 
 
 def test_a_stale_plan_answers_only_a_pod_that_has_a_gpu_in_it_or_chose_to_wait():
@@ -100,22 +100,24 @@ def test_a_stale_plan_answers_only_a_pod_that_has_a_gpu_in_it_or_chose_to_wait()
     scene.starts()
     short, last = scene.wait("short", 10), scene.wait("last", 10)
     scene.starts()
-    assert [scene.line.can_answer(each, ["slow"], 1) for each in (patient, short, last)] == [
+    assert [scene.queue.can_answer(each, ["slow"], 1) for each in (patient, short, last)] == [
         True,
         True,
         False,
     ]
-    assert not scene.line.can_answer(patient, ["slow"], 1000)
-    assert not scene.line.can_answer(short, ["fast"], 1)
+    assert not scene.queue.can_answer(patient, ["slow"], 1000)
+    assert not scene.queue.can_answer(short, ["fast"], 1)
 
 
 def test_the_models_of_another_kind_of_gpu_do_not_count_as_known_to_a_profile():
     ledger, profiles = Ledger([GPU, "amd.com/gpu"]), Profiles(None, lambda: None)
     spec = {"podSelector": {}, "speeds": {"fast": 10}}
     profiles._put({"metadata": {"uid": "p", "name": "p", "namespace": "ml"}, "spec": spec})
-    wishes = Wishes(ledger, profiles, Notices(None), timed=True)
-    wishes.node_changed(None, NodeInfo(name="n", allocatable={GPU: 1}, labels={names.MODEL_LABEL: "fast"}))
-    wishes.node_changed(None, NodeInfo(name="a", allocatable={"amd.com/gpu": 1}))
+    preferences = GpuPreferences(ledger, profiles, PodEvents(None), timed=True)
+    preferences.node_changed(
+        None, NodeInfo(name="n", allocatable={GPU: 1}, labels={names.MODEL_LABEL: "fast"})
+    )
+    preferences.node_changed(None, NodeInfo(name="a", allocatable={"amd.com/gpu": 1}))
     pod = {"uid": "u", "name": "u", "namespace": "ml", "annotations": {names.DURATION_ANNOTATION: "1m"}}
-    durations = [wishes.of(PodInfo(requests={kind: 1}, **pod)).duration for kind in ledger.gpu_resources]
+    durations = [preferences.of(PodInfo(requests={kind: 1}, **pod)).duration for kind in ledger.gpu_resources]
     assert durations == [60, None]

@@ -47,7 +47,7 @@ def test_only_the_best_nodes_get_the_top_score_and_equal_nodes_score_alike(frees
 def test_a_node_that_lost_a_gpu_under_its_pod_takes_no_gpu_pod_and_never_wins():
     ledger = ledger_of(sick=3, sound=8)
     ledger.put_pod(pod("running", gpu=4, node="sick"))
-    verdict = rules.sift(demand(), ["sick", "sound"], ledger.slots, ())
+    verdict = rules.filter_nodes(demand(), ["sick", "sound"], ledger.slots, ())
     assert (verdict.passed, verdict.failed) == (
         ["sound"],
         {"sick": "the pod needs 1 GPU; the node has 0 free"},
@@ -58,7 +58,7 @@ def test_a_node_that_lost_a_gpu_under_its_pod_takes_no_gpu_pod_and_never_wins():
 
 
 def test_preemption_is_not_invited_where_it_cannot_help():
-    verdict = rules.sift(demand(4), ["small", "unknown"], ledger_of(small=2).slots, ())
+    verdict = rules.filter_nodes(demand(4), ["small", "unknown"], ledger_of(small=2).slots, ())
     assert (verdict.passed, verdict.failed, list(verdict.unresolvable)) == ([], {}, ["small", "unknown"])
 
 
@@ -66,9 +66,9 @@ def test_a_node_whose_gpus_a_device_class_serves_is_not_full():
     ledger = ledger_of(dynamic=0, plugin=8, full=1)
     ledger.put_pod(pod("running", node="full"))
     served = rules.Demand(pod(), [GPU], dynamic=[GPU])
-    assert rules.sift(served, ledger.slots, ledger.slots, ()).passed == ["dynamic", "plugin"]
+    assert rules.filter_nodes(served, ledger.slots, ledger.slots, ()).passed == ["dynamic", "plugin"]
     assert rules.score(BEST_FIT, ledger, served, ledger.slots.values(), ()) == {"plugin": 10}
-    assert rules.sift(demand(), ledger.slots, ledger.slots, ()).passed == ["plugin"]
+    assert rules.filter_nodes(demand(), ledger.slots, ledger.slots, ()).passed == ["plugin"]
 
 
 def test_a_fence_steers_only_the_pod_that_names_it_and_closes_bind_to_others():
@@ -106,8 +106,8 @@ def test_other_failures_quarantine_nothing(change):
 
 def test_a_quarantined_node_is_used_only_when_no_other_fits():
     slots = ledger_of(a=7, b=2).slots
-    assert rules.sift(demand(1), "ab", slots, {"a"}).passed == ["b"]
-    assert rules.sift(demand(4), "ab", slots, {"a"}).passed == ["a"]
+    assert rules.filter_nodes(demand(1), "ab", slots, {"a"}).passed == ["b"]
+    assert rules.filter_nodes(demand(4), "ab", slots, {"a"}).passed == ["a"]
 
 
 def test_scoring_waits_for_the_previous_bind():

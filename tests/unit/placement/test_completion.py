@@ -8,12 +8,12 @@ from math import inf
 import numpy as np
 import pytest
 
-from reberth.placement.scoring.completion import PATIENCE, Dispatcher, Fleet, Job, Objective
+from reberth.placement.scoring.completion import PATIENCE, CompletionObjective, Dispatcher, Fleet, Job
 from reberth.simulation.mixed.policies import Dispatched
 from reberth.simulation.mixed.replay import replay
 from reberth.simulation.mixed.workload import NodePool, Task, misstated
 
-pytestmark = pytest.mark.parametrize("objective", Objective)
+pytestmark = pytest.mark.parametrize("objective", CompletionObjective)
 
 POOLS = [NodePool("old", 2, 4), NodePool("mid", 1, 2), NodePool("new", 1, 4)]
 NODES = [pool for pool in POOLS for _ in range(pool.nodes)]
@@ -66,13 +66,13 @@ def test_no_job_gets_what_is_taken_or_barred(objective):
         dispatcher = Dispatcher(objective)
         for now in (0, 100):  # by the second, every job is out of patience
             idle, left = (free_in == 0).sum(axis=1), room.copy()
-            for key, turn in dispatcher.turns(Fleet(models, free_in, room), jobs, now).items():
+            for key, booking in dispatcher.bookings(Fleet(models, free_in, room), jobs, now).items():
                 job = jobs[int(key)]
-                assert job.hosts[turn.host], seed
-                assert turn.finish == turn.wait + job.durations[models[turn.host]] < inf, seed
-                if turn.wait == 0:
-                    idle[turn.host] -= job.gpus
-                    left[turn.host] -= job.needs
+                assert job.hosts[booking.host], seed
+                assert booking.finish == booking.wait + job.durations[models[booking.host]] < inf, seed
+                if booking.wait == 0:
+                    idle[booking.host] -= job.gpus
+                    left[booking.host] -= job.needs
                     started += 1
             assert min(idle.min(), left.min()) >= 0, seed
     assert started > 500

@@ -1,4 +1,4 @@
-"""What the volume rules need to know of a claim, read once from it, its volume and its storage class."""
+"""Reads what the volume rules need from each PersistentVolumeClaim, its volume and its StorageClass."""
 
 from collections.abc import Collection
 
@@ -27,7 +27,7 @@ _DEFAULT_CLASS = (
 
 
 class Reach(Struct, frozen=True):
-    """The nodes on which a claim can be used."""
+    """The nodes on which a PersistentVolumeClaim can be used."""
 
     affinity: tuple[NodeTerm, ...] | None = None
     zones: tuple[tuple[str, frozenset[str]], ...] = ()
@@ -45,9 +45,9 @@ class Claim(Struct, frozen=True, kw_only=True):
     """The CSI driver and the volume's identity, if it counts against attach limits."""
     modes: tuple[str, ...] = ()
     unusable: str = ""
-    """Why no node will do. Reads on from "which"."""
+    """Why it cannot be used on any node. It follows "which" in a message."""
     unknown: str = ""
-    """Why the nodes that will do cannot be told. Reads on from "which"."""
+    """Why its nodes cannot be predicted. It follows "which" in a message."""
 
 
 class Claims:
@@ -69,7 +69,7 @@ class Claims:
         return self._named[namespace, name]
 
     def _ephemeral(self, pod: PodInfo, volume: Ephemeral) -> Claim:
-        """A replacement gets a new claim, even where the old pod's has the same name."""
+        """Returns the pod's own claim, or one from the template: a replacement never inherits its claim."""
         name = f"{pod.name}-{volume.name}"
         claim = self._objects.get("PersistentVolumeClaim", name, pod.namespace)
         if claim and (owner := controller_of(claim)) and owner.uid == pod.uid:
@@ -137,7 +137,7 @@ class Claims:
         return replace(claim, reach=Reach(allowed or None))
 
     def _default_class(self) -> str:
-        """The newest of those marked as the default, and of equally new ones the first by name."""
+        """Returns the default StorageClass: of several the newest, and then the first by name."""
         marked = {
             name: dig(found, "metadata", "creationTimestamp", default="")
             for name, found in sorted(self._objects.all("StorageClass").items())

@@ -1,4 +1,4 @@
-"""Hands out the GPUs that are free now, with an eye on those that will be."""
+"""Books waiting jobs on the GPUs that are free now, or on faster ones that will be free soon."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -7,24 +7,24 @@ from operator import attrgetter
 
 import numpy as np
 
-from reberth.placement.scoring.completion.fleet import Fleet, Job, Turn
-from reberth.placement.scoring.completion.objectives import Objective, rank
+from reberth.placement.scoring.completion.fleet import Booking, Fleet, Job
+from reberth.placement.scoring.completion.objectives import CompletionObjective, rank
 
 PATIENCE = 1.0
-"""Both bounds on a job's waiting, as a multiple of its own duration on the slowest model that it can use."""
+"""How long a job may be overtaken, or wait for a faster GPU, as a multiple of its longest duration."""
 
 
 class Dispatcher:
-    def __init__(self, objective: Objective, patience: float = PATIENCE) -> None:
+    def __init__(self, objective: CompletionObjective, patience: float = PATIENCE) -> None:
         self._objective, self._patience = objective, patience
         self.deadlines: dict[str, float] = {}
-        """For each job that has left a GPU idle: from when it takes any. Ask for turns again by then."""
+        """For each job that has left a GPU idle: from when it takes any. Call `bookings` again by then."""
 
-    def turns(self, fleet: Fleet, jobs: Sequence[Job], now: float) -> dict[str, Turn]:
-        """By key. It ends once no GPU is idle, so a job that must wait may have none. Uses the fleet up."""
+    def bookings(self, fleet: Fleet, jobs: Sequence[Job], now: float) -> dict[str, Booking]:
+        """Books jobs on `fleet`, which it changes, until no GPU is idle. Returns the bookings by job key."""
         if self.deadlines:
             self.deadlines = {job.key: self.deadlines[job.key] for job in jobs if job.key in self.deadlines}
-        found: dict[str, Turn] = {}
+        found: dict[str, Booking] = {}
         promised = np.zeros(len(fleet.models), dtype=np.bool_)  # GPUs idle there for an earlier cohort
         for cohort in self._cohorts(jobs):
             if not fleet.idle:
@@ -33,26 +33,26 @@ class Dispatcher:
             for index in ranking.order:
                 job = cohort[index]
                 waits, ends = fleet.options(job)
-                if turn := fleet.best(waits, ends, ranking.costs(index, ends)):
-                    fleet.book(job, turn)
-                    found[job.key] = turn
+                if booking := fleet.best(waits, ends, ranking.costs(index, ends)):
+                    fleet.book(job, booking)
+                    found[job.key] = booking
                     if not fleet.idle:
                         return found
             waiting = [job for job in cohort if job.key in found and found[job.key].wait]
             for job in waiting:
                 if self.deadlines.get(job.key, now) > now:
                     continue
-                if (turn := fleet.at_once(job, promised)) and self._is_overdue(job, now):
-                    fleet.book(job, turn)
-                    found[job.key] = turn
-            promised[[turn.host for job in waiting if (turn := found[job.key]).wait]] = True
+                if (booking := fleet.at_once(job, promised)) and self._is_overdue(job, now):
+                    fleet.book(job, booking)
+                    found[job.key] = booking
+            promised[[booking.host for job in waiting if (booking := found[job.key]).wait]] = True
         return found
 
     def _is_overdue(self, job: Job, now: float) -> bool:
         return self.deadlines.setdefault(job.key, now + self._patience * job.longest) <= now
 
     def _cohorts(self, jobs: Sequence[Job]) -> Iterator[list[Job]]:
-        """Jobs of one priority that had all arrived before any of them had waited for its bound.
+        """Yields groups of jobs of one priority, all of which arrived before any had waited too long.
 
         The objective reorders jobs only within a cohort, so no stream of arrivals can starve one.
         """

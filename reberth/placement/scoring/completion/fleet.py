@@ -1,4 +1,4 @@
-"""When each GPU will be free, as jobs are booked on it."""
+"""Tracks when each GPU will be free, as jobs are booked on it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,29 +17,29 @@ class Job:
     gpus: int
     """All on one host."""
     durations: Floats
-    """On each model. Infinite where it cannot run."""
+    """Its duration on each model. Infinite where it cannot run."""
     arrived: float
     priority: int = 0
     hosts: NDArray[np.bool_] | None = None
-    """Those that it may use. None: all."""
+    """The hosts that it may use; None for all."""
     needs: Floats | None = None
-    """Of the fleet's `room`."""
+    """What it needs of each resource in the fleet's `room`."""
 
     @cached_property
     def longest(self) -> float:
         return float(self.durations.max(initial=0, where=np.isfinite(self.durations)))
 
 
-class Turn(NamedTuple):
+class Booking(NamedTuple):
     host: int
     wait: float
-    """0: now."""
+    """Seconds until the job starts; 0 is now."""
     finish: float
-    """Counted from now."""
+    """Seconds from now until it ends."""
 
 
 class Fleet:
-    """Times are counted from now."""
+    """The hosts' GPUs, each with the seconds from now until it is free."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class Fleet:
         room: Floats | None = None,
         room_later: Floats | None = None,
     ) -> None:
-        """A row for each host. `free_in` is infinite for a GPU that it lacks, or whose end nobody knows.
+        """Takes a row for each host. `free_in` is infinite for a missing GPU, or one with no known end.
 
         `room` is what the host has free now beside GPUs, and `room_later` once all known ends have come.
         """
@@ -64,7 +64,7 @@ class Fleet:
         self._keeps = False
 
     def options(self, job: Job) -> tuple[Floats, Floats]:
-        """For each host, when the job could begin there and when it would end."""
+        """Returns, for each host, when the job could begin there and when it would end."""
         durations = job.durations[self.models]
         if job.gpus > self.free_in.shape[1]:
             return durations + inf, durations + inf
@@ -82,8 +82,8 @@ class Fleet:
             waits[~job.hosts] = inf
         return waits, waits + durations
 
-    def best(self, waits: Floats, ends: Floats, costs: Floats) -> Turn | None:
-        """The host that costs least. Of equals: the soonest, then the best fit, then the first."""
+    def best(self, waits: Floats, ends: Floats, costs: Floats) -> Booking | None:
+        """Returns a booking on the cheapest host. Ties go to the soonest, then to the best fit."""
         host = int(costs.argmin())
         if costs[host] == inf:
             return None
@@ -92,10 +92,10 @@ class Fleet:
             if len(tied) > 1:
                 tied = tied[waits[tied] == waits[tied].min()]
                 host = int(tied[self._idle[tied].argmin()])
-        return Turn(host, float(waits[host]), float(ends[host]))
+        return Booking(host, float(waits[host]), float(ends[host]))
 
-    def at_once(self, job: Job, but: NDArray[np.bool_]) -> Turn | None:
-        """The fastest host with idle GPUs, even if they are kept for another job."""
+    def at_once(self, job: Job, but: NDArray[np.bool_]) -> Booking | None:
+        """Returns a booking on the fastest host with idle GPUs, even if they are kept for another job."""
         usable = (self._idle >= job.gpus) & ~but
         if job.hosts is not None:
             usable &= job.hosts
@@ -104,9 +104,9 @@ class Fleet:
         ends = np.where(usable, job.durations[self.models], inf)
         return self.best(np.zeros_like(ends), ends, ends)
 
-    def book(self, job: Job, turn: Turn) -> None:
-        host, row = turn.host, self.free_in[turn.host]
-        if turn.wait == 0:
+    def book(self, job: Job, booking: Booking) -> None:
+        host, row = booking.host, self.free_in[booking.host]
+        if booking.wait == 0:
             self._idle[host] -= job.gpus
             self.idle -= job.gpus
             if self._room is not None and job.needs is not None:
@@ -114,9 +114,9 @@ class Fleet:
             if self._kept_until[host]:  # it fills a gap
                 return
         elif row[0] == 0:
-            self._kept_until[host], self._keeps = turn.wait, True
-            np.maximum(row, turn.wait, out=row)
-        row[: job.gpus] = turn.finish
+            self._kept_until[host], self._keeps = booking.wait, True
+            np.maximum(row, booking.wait, out=row)
+        row[: job.gpus] = booking.finish
         row.sort()
 
 

@@ -1,4 +1,4 @@
-"""In which order waiting jobs choose a host, and what each host costs them.
+"""Computes, for each objective, the order in which jobs choose a host and what each host costs them.
 
 A job that takes a fast GPU delays others. Both optimising objectives price that by first sharing all the jobs
 out among the models, in fractions, as if each model were one pool. That takes a few passes over an array.
@@ -18,7 +18,7 @@ _SLACK = 1.01
 """Whole jobs cannot end quite as evenly as fractions of them."""
 
 
-class Objective(StrEnum):
+class CompletionObjective(StrEnum):
     ARRIVAL_ORDER = "arrival-order"
     MIN_MEAN_COMPLETION = "min-mean-completion"
     MIN_MAKESPAN = "min-makespan"
@@ -27,19 +27,19 @@ class Objective(StrEnum):
 class Ranking(NamedTuple):
     order: Sequence[int]
     costs: Callable[[int, Floats], Floats]
-    """Of each host for one job, given when it would end there."""
+    """Returns each host's cost for one job, given when the job would end there."""
 
 
-def rank(objective: Objective, fleet: Fleet, jobs: Sequence[Job]) -> Ranking:
-    """`jobs` are in order of arrival."""
-    if objective == Objective.ARRIVAL_ORDER or len(jobs) < 2:
+def rank(objective: CompletionObjective, fleet: Fleet, jobs: Sequence[Job]) -> Ranking:
+    """Returns the objective's ranking of `jobs`, which must be in order of arrival."""
+    if objective == CompletionObjective.ARRIVAL_ORDER or len(jobs) < 2:
         return Ranking(range(len(jobs)), lambda _, ends: ends)
     pools = _Pools(fleet, jobs)
-    return _for_makespan(pools) if objective == Objective.MIN_MAKESPAN else _for_mean(pools)
+    return _for_makespan(pools) if objective == CompletionObjective.MIN_MAKESPAN else _for_mean(pools)
 
 
 class _Pools:
-    """Arrays have a row for each model and a column for each job."""
+    """Treats each model's GPUs as one pool. Arrays have a row for each model and a column for each job."""
 
     def __init__(self, fleet: Fleet, jobs: Sequence[Job]) -> None:
         self.models, count = fleet.models, len(jobs[0].durations)
@@ -69,9 +69,10 @@ class _Pools:
 
 
 def _for_mean(pools: _Pools) -> Ranking:
-    """Each pool runs its shortest jobs first, so a job waits for the shorter, and delays the longer.
+    """Ranks jobs to minimise their mean completion time.
 
-    The total is then convex in the shares, and the Frank-Wolfe method approaches its minimum.
+    Each pool runs its shortest jobs first, so a job waits for the shorter and delays the longer. The total
+    is then convex in the shares, and the Frank-Wolfe method approaches its minimum.
     """
     rows = np.arange(len(pools.loads))[:, None]
     by_length = pools.durations.argsort(axis=1, kind="stable")
@@ -94,8 +95,9 @@ def _for_mean(pools: _Pools) -> Ranking:
 
 
 def _for_makespan(pools: _Pools) -> Ranking:
-    """A model's price rises until all pools end together. The longest jobs choose first: the cheapest host
-    on which they end in time, or else the one on which they end soonest.
+    """Ranks jobs for the earliest last end, by raising models' prices until all pools end together.
+
+    The longest jobs choose first: the cheapest host on which they end in time, or else the soonest to end.
     """
     earliest = pools.durations + pools.soonest[:, None] + pools.barred
     least = earliest.min(axis=0)

@@ -21,30 +21,30 @@ log = logging.getLogger(__name__)
 
 _MOST_KEPT = 10_000
 _PAUSES = (2.0, 4.0, 8.0, 16.0, 32.0)
-"""A change that overtakes our refusal is lost on the scheduler, so it is repeated until the pod is back."""
+"""Seconds between repeats of the patch. The scheduler misses one that arrives before our refusal does."""
 
 
 @dataclass(slots=True)
 class _Refusal:
     pod: PodInfo
     nodes: frozenset[str]
-    cured: Callable[[str], bool]
+    resolved: Callable[[str], bool]
     woken: int = 0
 
 
-class Retries:
+class Requeuer:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._refusals: dict[str, _Refusal] = {}
         self._by_node: dict[str, set[str]] = {}
         self._due: asyncio.Queue[_Refusal] = asyncio.Queue()
 
-    def refused(self, pod: PodInfo, nodes: Iterable[str], cured: Callable[[str], bool]) -> None:
+    def refused(self, pod: PodInfo, nodes: Iterable[str], resolved: Callable[[str], bool]) -> None:
         """Wakes the pod once `cured(node)` holds after a change to one of the nodes or to its pods."""
         self.drop(pod.uid)
         if len(self._refusals) >= _MOST_KEPT:
             self.drop(next(iter(self._refusals)))
-        refusal = self._refusals[pod.uid] = _Refusal(pod, frozenset(nodes), cured)
+        refusal = self._refusals[pod.uid] = _Refusal(pod, frozenset(nodes), resolved)
         for node in refusal.nodes:
             self._by_node.setdefault(node, set()).add(pod.uid)
 
@@ -53,24 +53,24 @@ class Retries:
         self._due.put_nowait(self._refusals[pod.uid])
 
     def reconsider(self) -> None:
-        """Something has changed that may bear on any node."""
+        """Checks every refusal again, after a change that may affect any node."""
         for node in list(self._by_node):
             self.changed(node)
 
     def drop(self, uid: str) -> None:
-        """The pod is back, bound or gone."""
+        """Forgets the pod's refusal, because it has been tried again, bound or deleted."""
         if refusal := self._refusals.pop(uid, None):
             self._unindex(refusal)
 
     def changed(self, node: str) -> None:
         for uid in tuple(self._by_node.get(node, ())):
             refusal = self._refusals[uid]
-            if refusal.cured(node):
+            if refusal.resolved(node):
                 self._unindex(refusal)
                 self._due.put_nowait(refusal)
 
     async def run(self) -> NoReturn:
-        """Runs until it is cancelled."""
+        """Patches each pod that is due, so that the scheduler tries it again. Runs until it is cancelled."""
         while True:
             refusal = await self._due.get()
             if self._refusals.get(refusal.pod.uid) is not refusal:
