@@ -105,12 +105,8 @@ class Snapshot:
         return self._shapes.of(pod, self._shape_of)
 
     def traits(self, pod: PodInfo) -> Hashable:
-        """Returns all that the InterPodRules read of a neighbour, but its labels."""
+        """Returns all that the InterPodRules read of a pod, other than the labels in their `keys_read`."""
         return pod.namespace, pod.terminating, *[rule.traits(pod) for rule in self.inter_pod_rules]
-
-    def constraints(self, pod: PodInfo) -> Hashable:
-        """Returns all that the rules read of a pod to place, but its labels, requests and `traits`."""
-        return self.shape(pod), *[rule.constraints(pod) for rule in self.inter_pod_rules]
 
     def depends_on_neighbours(self, pod: PodInfo) -> bool:
         """False if resources and the NodeRules alone decide where the pod fits, wherever other pods go.

@@ -48,7 +48,7 @@ def _cache_key(snapshot: Snapshot, pod: PodInfo) -> Hashable:
     labels = pod.labels if snapshot.depends_on_neighbours(pod) else {}
     plain = replace(pod, uid="", name=name, version=0, created="", owner=None, labels=labels)
     profile = snapshot.models.profile_of(pod)
-    return repr(plain), profile and profile.name, snapshot.constraints(pod), snapshot.traits(pod)
+    return repr(plain), profile and profile.name, snapshot.shape(pod), snapshot.traits(pod)
 
 
 def _cause(snapshot: Snapshot, pod: PodInfo) -> PendingCause:

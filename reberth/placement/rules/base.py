@@ -90,12 +90,8 @@ class InterPodRule(FitRule):
         return [Selector()] if self.depends_on_neighbours(pod) else ()
 
     def traits(self, pod: PodInfo) -> Hashable:
-        """Returns all that the rule reads of any pod, but its namespace, `keys_read` and `constraints`."""
+        """Returns all that the rule reads of any pod, placed or not, beyond its namespace and `keys_read`."""
         return pod.uid
-
-    def constraints(self, pod: PodInfo) -> Hashable:
-        """Returns what `traits` leaves out because it is read only of the pod that is being placed."""
-        return None
 
     def node_traits(self, pods: Sequence[PodInfo], node: NodeInfo) -> Hashable:
         """Returns all that the rule reads of a node for pods that it applies to, beyond `keys_read`."""

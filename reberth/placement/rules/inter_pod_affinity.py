@@ -69,9 +69,6 @@ class PodAffinity(_TermRule):
         return [term.selector for term in pod.affinity]
 
     def traits(self, pod: PodInfo) -> Hashable:
-        return None
-
-    def constraints(self, pod: PodInfo) -> Hashable:
         return pod.affinity
 
     def keys_read(self, pods: Sequence[PodInfo]) -> Iterable[tuple[str, Iterable[str]]]:

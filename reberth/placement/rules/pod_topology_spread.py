@@ -53,9 +53,6 @@ class PodTopologySpread(InterPodRule):
         return [spread.selector for spread in pod.spread]
 
     def traits(self, pod: PodInfo) -> Hashable:
-        return None
-
-    def constraints(self, pod: PodInfo) -> Hashable:
         return pod.spread
 
     def node_traits(self, pods: Sequence[PodInfo], node: NodeInfo) -> Hashable:

@@ -36,7 +36,7 @@ def contenders(snapshot: Snapshot, above: int) -> list[PodInfo]:
     for pod in sorted(waiting, key=lambda pod: pod.key):
         if not (pod.gates or pod.terminating or pod.nominated or snapshot.unmodelled(pod)):
             sort = pod.priority, frozenset(pod.requests.items()), frozenset(pod.labels.items())
-            found.setdefault((sort, snapshot.traits(pod), snapshot.constraints(pod)), pod)
+            found.setdefault((sort, snapshot.traits(pod), snapshot.shape(pod)), pod)
     return list(found.values())
 
 

@@ -93,14 +93,14 @@ class Relations:
         return sorted(other for kind in kinds for other in self._members[kind] if other != position)
 
     def traits(self, pod: PodInfo) -> Hashable:
-        """Returns all that the fit rules read of this pod while they place another."""
+        """Returns all that the InterPodRules read of this pod."""
         labels = frozenset(item for item in pod.labels.items() if item[0] in self._label_keys)
         return labels, self._snapshot.traits(pod)
 
     def _kind(self, move: PlannedMove) -> Hashable:
         if (new := move.replacement) is None:
             return self.traits(move.pod), None
-        rules = self._snapshot.constraints(new), frozenset(new.requests.items())
+        rules = self._snapshot.shape(new), frozenset(new.requests.items())
         return self.traits(move.pod), self.traits(new), rules, move.surge
 
     def _candidate_pairs(self) -> set[tuple[int, int]]:

@@ -30,7 +30,7 @@ class NodeLikeness:
         plain: Sequence[PodInfo],
     ) -> None:
         self._snapshot, self._targets, self._relations = snapshot, targets, relations
-        self._ordered = list({(relations.traits(p), snapshot.constraints(p)): p for p in ordered}.values())
+        self._ordered = list({(relations.traits(p), snapshot.shape(p)): p for p in ordered}.values())
         self._rules = [
             (rule, pods)
             for rule in snapshot.inter_pod_rules

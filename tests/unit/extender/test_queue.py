@@ -1,5 +1,7 @@
 """The queue of timed pods over a ledger, with the clock in the test's hands."""
 
+from types import SimpleNamespace
+
 from reberth.api import names
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
@@ -110,7 +112,7 @@ def test_a_stale_plan_answers_only_a_pod_that_has_a_gpu_in_it_or_chose_to_wait()
 
 
 def test_the_models_of_another_kind_of_gpu_do_not_count_as_known_to_a_profile():
-    ledger, profiles = Ledger([GPU, "amd.com/gpu"]), Profiles(None, lambda: None)
+    ledger, profiles = Ledger([GPU, "amd.com/gpu"]), Profiles(SimpleNamespace(clock=None), lambda: None)
     spec = {"podSelector": {}, "speeds": {"fast": 10}}
     profiles._put({"metadata": {"uid": "p", "name": "p", "namespace": "ml"}, "spec": spec})
     preferences = GpuPreferences(ledger, profiles, PodEvents(None), timed=True)

@@ -8,7 +8,8 @@ from math import inf
 import numpy as np
 import pytest
 
-from reberth.placement.scoring.completion import PATIENCE, CompletionObjective, Dispatcher, Fleet, Job
+from reberth.placement.scoring.completion import CompletionObjective, Dispatcher, Fleet, Job
+from reberth.placement.scoring.completion.dispatcher import PATIENCE
 from reberth.simulation.mixed.policies import Dispatched
 from reberth.simulation.mixed.replay import replay
 from reberth.simulation.mixed.workload import NodePool, Task, misstated

@@ -3,18 +3,9 @@
 The extender and `reberth simulate mixed-gpus` both ask a `Dispatcher`. It knows nothing of pods or nodes.
 """
 
-from reberth.placement.scoring.completion.dispatcher import PATIENCE, Dispatcher
+from reberth.placement.scoring.completion.dispatcher import Dispatcher
 from reberth.placement.scoring.completion.fleet import Booking, Fleet, Job
 from reberth.placement.scoring.completion.objectives import CompletionObjective
 from reberth.placement.scoring.completion.overrun import next_recheck, remaining
 
-__all__ = [
-    "PATIENCE",
-    "Booking",
-    "CompletionObjective",
-    "Dispatcher",
-    "Fleet",
-    "Job",
-    "next_recheck",
-    "remaining",
-]
+__all__ = ["Booking", "CompletionObjective", "Dispatcher", "Fleet", "Job", "next_recheck", "remaining"]
