@@ -94,7 +94,7 @@ def read_kubeconfig(files: Mapping[Path, bytes], trust: Trust, context: str | No
     own, current = trust is Trust.OWN, None
     entries: dict[str, list[NamedEntry]] = {"cluster": [], "user": [], "context": []}
     for path, data in files.items():
-        config = _parse(data, trust) if data or not own else {}
+        config = _parse(data, trust, str(path) if len(files) > 1 else "it") if data or not own else {}
         current = config.get("current-context") or current
         for kind, found in entries.items():
             found += _entries(config, kind, trust, path.parent)
@@ -123,12 +123,14 @@ def read_kubeconfig(files: Mapping[Path, bytes], trust: Trust, context: str | No
         _check_url(cluster, "server", "https")
     elif not cluster.text("server"):
         raise ConfigError(f"the cluster {cluster.name} has no server")
+    elif user.name and user not in entries["user"] and cluster.text("server").startswith("https"):
+        raise ConfigError(f"it has no user named {user.name}")
     return Kubeconfig(cluster, user, str(chosen.fields.get("namespace") or "default"))
 
 
-def _parse(data: bytes, trust: Trust) -> dict[str, Any]:
+def _parse(data: bytes, trust: Trust, subject: str) -> dict[str, Any]:
     if len(data) > _LARGEST and trust is not Trust.OWN:
-        raise ConfigError(f"it is larger than {_LARGEST // 1024} KiB")
+        raise ConfigError(f"{subject} is larger than {_LARGEST // 1024} KiB")
     try:
         try:
             config = json.loads(data)  # which may be indented with tabs, as YAML may not
@@ -139,9 +141,9 @@ def _parse(data: bytes, trust: Trust) -> dict[str, Any]:
     except Exception as error:  # a damaged file surfaces as nearly any type
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise ConfigError(f"it is not valid YAML{where}") from None
+        raise ConfigError(f"{subject} is not valid YAML{where}") from None
     if not isinstance(config, dict):
-        raise ConfigError("it is not one YAML document with clusters, users and contexts")
+        raise ConfigError(f"{subject} is not one YAML document with clusters, users and contexts")
     return config
 
 

@@ -168,6 +168,15 @@ def test_a_list_of_files_is_merged_and_each_path_starts_at_its_own_file(tmp_path
         load(None, "absent")
 
 
+def test_an_error_names_the_missing_user_or_the_damaged_file_of_a_list(tmp_path):
+    path = write(tmp_path / "config", {"server": NOWHERE}, {}, users=[])
+    with pytest.raises(ConfigError, match="no user named u"):
+        load(path)
+    (tmp_path / "damaged").write_text("[")
+    with pytest.raises(ConfigError, match="damaged is not valid YAML at line 1"):
+        load(f"{tmp_path / 'damaged'}{os.pathsep}{path}")
+
+
 def test_the_only_context_is_not_used_unless_it_is_chosen(tmp_path):
     path = write(tmp_path / "config", {"server": NOWHERE}, {"token": "t"}, **{"current-context": None})
     with pytest.raises(ConfigError, match="current-context"):
