@@ -27,6 +27,7 @@ def reported(*expected: type[Exception]) -> Iterator[None]:
 
 
 def explained(error: Exception) -> str:
+    """Returns the error's text, with the way out added for a missing permission or a 401."""
     if isinstance(error, Forbidden) and (denied := _DENIED.search(error.message)):
         user, verb, resource, group, namespace = denied.groups()
         what = f"{verb} {resource}{f'.{group}' if group else ''}"

@@ -34,7 +34,7 @@ def node(
             "labels": {
                 "kubernetes.io/hostname": name,
                 "kubernetes.io/os": "linux",
-                "beta.kubernetes.io/os": "linux",  # or the node controller adds it, at a moment of its own
+                "beta.kubernetes.io/os": "linux",  # else the node controller adds it at some later time
                 **({"topology.kubernetes.io/zone": zone} if zone else {}),
                 **(labels or {}),
             },

@@ -204,7 +204,7 @@ class Kubelet:
 
     def _report(self, pod: _PodState, status: Json) -> None:
         metadata = pod.latest["metadata"]
-        # The UID keeps this off a successor of the same name.
+        # The UID keeps the patch from reaching a new pod of the same name.
         patch = {"metadata": {"uid": metadata["uid"]}, "status": status}
         pod.latest = self._client.patch(
             "Pod", metadata["name"], patch, metadata["namespace"], style="strategic", subresource="status"

@@ -1,12 +1,11 @@
 """`reberth defrag`: creates a Defrag and follows it to its end, or shows what one would do."""
 
 import re
-import secrets
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reberth.cli.commands.plan import answer
+from reberth.cli.commands.plan import print_and_exit
 from reberth.cli.failure import explained, reported, tell
 from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, ModelLabel, Output, grouped
@@ -16,9 +15,6 @@ from reberth.views import Failure
 if TYPE_CHECKING:
     from reberth.api.defrag import DefragSpec
     from reberth.views.source import Reading, Source
-
-_SLACK = 10
-"""Seconds for a controller to take a Defrag up."""
 
 
 @grouped
@@ -46,7 +42,8 @@ def defrag(
     Exits with 0 if the room is made, 1 if not, and 2 for bad input or no cluster.
     """
     from reberth.api.moves import Phase
-    from reberth.cli.follow.moves import carry_out
+    from reberth.cli.follow.follower import PICK_UP_SECONDS
+    from reberth.cli.follow.moves import create_and_follow
     from reberth.cli.render.progress import Progress
     from reberth.cli.render.status import new_console, print_json, print_pictures
     from reberth.kube.client.kinds import DEFRAG
@@ -61,22 +58,22 @@ def defrag(
             connection.kubeconfig, connection.context, model_label=syntax.model_label(model_label)
         )
         if dry_run:
-            answer(preview_defrag(source, spec), output)
+            print_and_exit(preview_defrag(source, spec), output)
         if model_label is not None:
             raise Failure("--gpu-model-label needs --dry-run: the controller goes by its own setting.")
         console = new_console(stderr=output == "json")
-        before = _look(source) if output == "text" else None
-        body = {"metadata": {"name": f"defrag-{secrets.token_hex(3)}"}, "spec": spec.to_json()}
-        # The controller keeps the time-out, and lets the last move finish. This one is for when none runs.
-        status = carry_out(connection, DEFRAG, body, Progress(console), 2 * seconds + _SLACK)
+        before = _read_nodes(source) if output == "text" else None
+        body = {"metadata": {"name": syntax.generated_name("defrag")}, "spec": spec.to_json()}
+        # The controller enforces the time-out, and lets the last move finish. This one is for no controller.
+        status = create_and_follow(connection, DEFRAG, body, Progress(console), 2 * seconds + PICK_UP_SECONDS)
     if output == "json":
         print_json(status.to_json())
-    elif before and status.disturbed and (after := _look(source)):
+    elif before and status.disturbed and (after := _read_nodes(source)):
         print_pictures(console, status, before.ledger, after.ledger, after.installed.namespace)
     raise typer.Exit(0 if status.phase == Phase.SUCCEEDED else 1)
 
 
-def _look(source: "Source") -> "Reading | None":
+def _read_nodes(source: "Source") -> "Reading | None":
     """Reads the nodes for the pictures before and after. A Defrag goes ahead without them."""
 
     async def load(reading: "Reading") -> "Reading":

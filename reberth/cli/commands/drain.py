@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from reberth.cli.commands.plan import answer
+from reberth.cli.commands.plan import print_and_exit
 from reberth.cli.failure import reported
 from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped, option
@@ -38,7 +38,7 @@ def drain(
     Exits with 0 if the nodes are drained, 1 if not, and 2 for bad input or no cluster.
     """
     from reberth.api.moves import Phase
-    from reberth.cli.follow.moves import carry_out
+    from reberth.cli.follow.moves import create_and_follow
     from reberth.cli.render.progress import Progress
     from reberth.cli.render.status import new_console, print_json
     from reberth.kube.client.kinds import NODE_DRAIN
@@ -56,11 +56,11 @@ def drain(
             onDelete=on_delete,
         )
         if kubectl.dry_run == "client":
-            answer(preview_drain(Source(connection.kubeconfig, connection.context), spec), output)
+            print_and_exit(preview_drain(Source(connection.kubeconfig, connection.context), spec), output)
         host = spec.node_names[0].partition(".")[0] if spec.node_names else ""
         body = {"metadata": {"name": name or syntax.generated_name("drain", host)}, "spec": spec.to_json()}
         progress = Progress(new_console(stderr=output == "json"))
-        status = carry_out(connection, NODE_DRAIN, body, progress, timeout or None)
+        status = create_and_follow(connection, NODE_DRAIN, body, progress, timeout or None)
     if output == "json":
         print_json(status.to_json())
     clear = status.phase == Phase.PREVIEWED and not status.blockers

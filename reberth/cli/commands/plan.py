@@ -1,4 +1,4 @@
-"""`reberth plan`: what a drain would do. It writes nothing, and needs nothing installed."""
+"""`reberth plan`: shows what a drain would do. It writes nothing, and needs nothing installed."""
 
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -42,10 +42,11 @@ def plan(
         preview = preview_drain(
             source, options.spec(), allow_recreate=allow_recreate, seconds=planning_seconds
         )
-    answer(preview, output)
+    print_and_exit(preview, output)
 
 
-def answer(preview: "Preview", output: Output) -> NoReturn:
+def print_and_exit(preview: "Preview", output: Output) -> NoReturn:
+    """Prints the preview, and exits with 1 if it has blockers, else with 0."""
     from reberth.cli.render.status import print_json, print_preview
 
     if output == "json":

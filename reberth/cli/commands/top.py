@@ -1,4 +1,4 @@
-"""`reberth top`: where the GPUs are, and why pods wait. It writes nothing, and needs nothing installed."""
+"""`reberth top`: shows GPU usage and why pods wait. It writes nothing, and needs nothing installed."""
 
 from typing import Annotated
 

@@ -40,9 +40,9 @@ class Follower(ABC):
 
     @asynccontextmanager
     async def _created(self, if_not_installed: str) -> AsyncIterator[None]:
-        logging.getLogger("reberth.kube").setLevel(logging.ERROR)  # a lost watch gets a line of its own
+        logging.getLogger("reberth.kube").setLevel(logging.ERROR)  # `_until` reports a lost watch
         try:
-            await self._watch.load()  # before anything is created that could not be followed
+            await self._watch.load()  # first, so that nothing is created that cannot be watched
         except NotFound as error:
             raise Failure(
                 f"The cluster at {self._api.transport.server} has no {self._kind.kind} resource. "

@@ -11,7 +11,7 @@ from reberth.kube.client.api import Api, Json, connect
 from reberth.kube.client.kinds import DEFRAG, Kind
 
 
-def carry_out(
+def create_and_follow(
     connection: Connection, kind: Kind, body: Json, progress: Progress, timeout: float | None
 ) -> MoveStatus:
     """Creates the NodeDrain or Defrag, prints its progress to the end, and returns its last status."""

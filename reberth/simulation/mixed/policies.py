@@ -89,7 +89,7 @@ class EarliestFinish(QueuePolicy):
         new.sort(key=lambda job: (-job.priority, -job.durations.min() if self._longest_first else 0))
         for job in new:
             ends = free_in[:, job.gpus - 1] + job.durations[state.models]
-            if ends[host := int(ends.argmin())] < inf:  # or else it chooses once some end is known again
+            if ends[host := int(ends.argmin())] < inf:  # else the job is queued once an end is known
                 _enqueue(free_in[host], job, state.models[host])
                 self._queues[host].append(job)
                 self._queued.add(job.key)
