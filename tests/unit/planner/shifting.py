@@ -95,21 +95,22 @@ def cheapest(nodes, pods, most, reached):
     open_nodes = [node.name for node in nodes if not node.name.startswith("s")]
     level = {frozenset(): pods}
     for count in range(most + 1):
-        costs = [sum(gpus for _, _, gpus in made) for made, state in level.items() if reached(state)]
-        if costs:
-            return count, min(costs)
+        costs = {made: sum(gpus for _, _, gpus in made) for made in level}
+        for made in sorted(level, key=costs.get):
+            if reached(level[made]):
+                return count, costs[made]
         following = {}
         for made, state in level.items() if count < most else ():
             snapshot = small.snapshot_of(small.cordoned(nodes), state)
             for pod in state:
                 consents = pod.labels.get(names.MOVABLE_LABEL) == "true"
                 if consents and pod.node in open_nodes and not pod.uid.startswith("new:"):
-                    undo = snapshot.remove(pod.uid)
+                    undo, new = snapshot.remove(pod.uid), small.successor(pod)
                     for name in open_nodes:
-                        if name != pod.node and not snapshot.misfit(small.successor(pod), name):
+                        then = made | {(pod.uid, name, pod.requests.get(GPU, 0))}
+                        if name != pod.node and then not in following and not snapshot.misfit(new, name):
                             rest = [other for other in state if other is not pod]
-                            move = pod.uid, name, pod.requests.get(GPU, 0)
-                            following[made | {move}] = [*rest, small.successor(pod, name)]
+                            following[then] = [*rest, small.successor(pod, name)]
                     undo()
         level = following
     return None

@@ -50,7 +50,8 @@ def reachable(nodes, pods):
             if old.labels["fate"] == "evict":
                 visit(state | {(old.name, None)}, rest)
             else:
-                for name in [name for name in names if not snapshot.misfit(small.successor(old), name)]:
+                unseen = [name for name in names if state | {(old.name, name)} not in seen]
+                for name in [name for name in unseen if not snapshot.misfit(small.successor(old), name)]:
                     undo = snapshot.put(small.successor(old, name))
                     visit(state | {(old.name, name)}, rest)
                     undo()
