@@ -5,7 +5,6 @@ import logging
 import secrets
 import socket
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,12 +15,13 @@ from reberth.api.pod_rules import read_pod_rules
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api, connect
 from reberth.kube.client.errors import KubeError
+from reberth.kube.client.kinds import DEFRAG, NODE_DRAIN
 from reberth.kube.lease import Leader
 from reberth.model.label_keys import label_key
 from reberth.serving.logs import configure_logging
 from reberth.serving.probes import add_probes, new_app
 from reberth.serving.server import run_until_signalled, serve
-from reberth_controller.manager import RUNS, Leading
+from reberth_controller.manager import Manager
 from reberth_controller.runtime import metrics
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
@@ -100,10 +100,13 @@ def controller(
     if allow_unsafe_kubeconfigs and not multi_cluster:
         raise typer.BadParameter("it needs --multi-cluster", param_hint="--allow-unsafe-kubeconfigs")
     settings = Settings(
-        namespace, hold_image, settle_seconds, planning_seconds, rules, allow_recreate, max_draining_nodes
-    )
-    settings = replace(
-        settings,
+        namespace=namespace,
+        hold_image=hold_image,
+        settle=settle_seconds,
+        planning_time=planning_seconds,
+        pod_rules=rules,
+        may_recreate=allow_recreate,
+        max_draining_nodes=max_draining_nodes,
         hold_labels=tuple(map(_label, hold_label or ())),
         hold_pull_secrets=tuple(hold_pull_secret or ()),
         multi_cluster=multi_cluster,
@@ -115,7 +118,7 @@ def controller(
         async with connect() as api:
             cache, webhook_ready = ClusterCache(api, model_label=gpu_model_label), asyncio.Event()
             leader = Leader(api, namespace, names.CONTROLLER_LEASE, name, duration=lease_seconds)
-            activity = metrics.register(cache, namespace, RUNS, lambda: leader.leading)
+            activity = metrics.register(cache, namespace, (NODE_DRAIN, DEFRAG), lambda: leader.leading)
             probes = new_app()
             add_probes(probes, lambda: _why_not_ready(cache, webhook_ready))
             webhook = serve_webhook(
@@ -147,12 +150,12 @@ def _label(text: str) -> tuple[str, str]:
 
 
 async def _campaign(
-    leader: Leader, api: Api, cache: ClusterCache, settings: Settings, activity: metrics.Activity
+    leader: Leader, api: Api, cache: ClusterCache, settings: Settings, activity: metrics.ActivityCollector
 ) -> None:
     async def lead() -> None:
-        context = Context(api, cache, settings)
-        activity.records = context.records
-        await Leading(context).run()
+        manager = Manager(Context(api, cache, settings))
+        activity.operations = manager.coordinator.operations
+        await manager.run()
 
     api.may_write = lambda: leader.leading
     await leader.run(lead)

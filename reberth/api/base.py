@@ -48,6 +48,11 @@ class Model(BaseModel):
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
+class StatusModel(Model):
+    # Keeps the fields that a newer release has written, so that a write does not erase them.
+    model_config = ConfigDict(extra="allow", json_schema_extra={"additionalProperties": False})
+
+
 class LabelRequirement(Model):
     model_config = ConfigDict(
         json_schema_extra=rules(
@@ -70,7 +75,7 @@ class LabelSelector(Model):
     match_expressions: list[LabelRequirement] | None = Field(None, max_length=32)
 
 
-class Condition(Model):
+class Condition(StatusModel):
     type: str
     status: Literal["True", "False", "Unknown"]
     reason: str
@@ -79,7 +84,7 @@ class Condition(Model):
     last_transition_time: Timestamp
 
 
-class Conditioned(Model):
+class Conditioned(StatusModel):
     """A status with conditions."""
 
     conditions: list[Condition] = Field(

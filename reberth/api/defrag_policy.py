@@ -7,11 +7,13 @@ from pydantic import ConfigDict, Field
 
 from reberth.api.base import (
     Condition,
+    Conditioned,
     Duration,
     LabelSelector,
     Model,
     NamespaceName,
     Resource,
+    StatusModel,
     Timestamp,
     rules,
 )
@@ -91,7 +93,7 @@ class DefragPolicySpec(Model):
     """Create no more Defrags. One that has been created runs to its end."""
 
 
-class PastDefrag(Model):
+class PastDefrag(StatusModel):
     name: str
     """Of the Defrag, which may have been deleted since."""
     pod: str
@@ -106,7 +108,7 @@ class PastDefrag(Model):
     """The hour and the rests are counted from here."""
 
 
-class DefragPolicyStatus(Model):
+class DefragPolicyStatus(Conditioned):
     message: str | None = None
     """What it is doing, or why it does nothing."""
     observed_generation: int | None = None

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
-from reberth.api.base import Conditioned, Duration, Model, Name, Resource, Timestamp, rules
+from reberth.api.base import Conditioned, Duration, Model, Name, Resource, StatusModel, Timestamp, rules
 from reberth.api.member_cluster import LOCAL
 
 STARTED = "Started"
@@ -57,7 +57,7 @@ class JobTransferSpec(Model):
     """A clone that has not started this long after the transfer began is withdrawn."""
 
 
-class Clone(Model):
+class Clone(StatusModel):
     namespace: str
     name: str
     uid: str | None = None

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from reberth.api.base import Condition, Conditioned, Model, Timestamp
+from reberth.api.base import Condition, Conditioned, StatusModel, Timestamp
 from reberth.api.workload_ref import WorkloadRef
 
 
@@ -69,7 +69,12 @@ class MoveState(StrEnum):
     SKIPPED = "Skipped"
 
 
-class Move(Model):
+IN_FLIGHT_STATES = frozenset(
+    {MoveState.EVICTING, MoveState.DETACHED, MoveState.HANDING_OVER, MoveState.STARTING, MoveState.RETIRING}
+)
+
+
+class Move(StatusModel):
     """What happens to one pod."""
 
     namespace: str
@@ -141,13 +146,7 @@ class Move(Model):
 
     @property
     def in_flight(self) -> bool:
-        return self.state in (
-            MoveState.EVICTING,
-            MoveState.DETACHED,
-            MoveState.HANDING_OVER,
-            MoveState.STARTING,
-            MoveState.RETIRING,
-        )
+        return self.state in IN_FLIGHT_STATES
 
     @property
     def evicted(self) -> bool:
@@ -158,7 +157,7 @@ class Move(Model):
         return self.state in (MoveState.DONE, MoveState.NO_REPLACEMENT_NEEDED)
 
 
-class Blocker(Model):
+class Blocker(StatusModel):
     """One thing that stands in the way, and the way out."""
 
     namespace: str | None = None
@@ -171,7 +170,7 @@ class Blocker(Model):
         return f"{self.namespace}/{self.pod} {self.message}" if self.pod else self.message
 
 
-class NodeReference(Model):
+class NodeReference(StatusModel):
     name: str
     uid: str
 
@@ -217,6 +216,11 @@ class MoveStatus(Conditioned):
 
     def holds_true(self, kind: str) -> bool:
         return any(condition.type == kind and condition.status == "True" for condition in self.conditions)
+
+    @property
+    def begun_moves(self) -> list[Move]:
+        """The moves that a later plan keeps: those whose pod has been touched, or that have ended."""
+        return [move for move in self.moves if not move.pending and move.action != Action.SKIP]
 
     @property
     def disturbed(self) -> bool:

@@ -1,1 +1,1 @@
-"""Undoes what drains leave in a cluster. The controller's sweeper and `reberth cleanup` share the writes."""
+"""Removes what drains and transfers have left in a cluster, for an uninstall."""

@@ -1,4 +1,4 @@
-"""What a person must do to finish a JobTransfer that could not be withdrawn, with the commands."""
+"""Words what a person must do to finish a JobTransfer that could not be withdrawn."""
 
 import json
 import shlex

@@ -6,17 +6,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from reberth.actions.bare_pods import StoredPod, discard, is_expired, is_untouched, restore
+from reberth.actions.cordon import cordoned_by, release_node
+from reberth.actions.detach import reattach, replica_set_of
+from reberth.actions.evict import evict
+from reberth.actions.fence import set_fence
+from reberth.actions.finalizer import has_finalizer, set_finalizer
+from reberth.actions.gate import ungate
 from reberth.api import names
-from reberth.api.base import epoch, timestamp
-from reberth.api.moves import FINAL_PHASES, Move
+from reberth.api.base import timestamp
+from reberth.api.moves import FINAL_PHASES
 from reberth.api.nodedrain import Cordon, OnDelete
 from reberth.api.resources import RESOURCES
-from reberth.cleanup.stored import LATEST_EVICTION, Stored, discard, is_untouched, restore
 from reberth.cleanup.transfers import is_undecided, withdraw
-from reberth.cleanup.writes import cordoned_by, evict, reattach, set_fence, ungate, unmark, without_finalizer
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api, Json
-from reberth.kube.client.edit import edit
 from reberth.kube.client.errors import NotFound
 from reberth.kube.client.kinds import (
     BALANCE_POLICY,
@@ -27,7 +31,6 @@ from reberth.kube.client.kinds import (
     NODE,
     NODE_DRAIN,
     POD,
-    REPLICA_SET,
     SECRET,
     WEBHOOK_CONFIGURATION,
     Kind,
@@ -42,7 +45,7 @@ _POLICIES = (DEFRAG_POLICY, BALANCE_POLICY)
 
 
 class NotYet(Exception):
-    """Its text says what the removal waits for."""
+    """A leftover cannot be removed yet. The text says what it waits for."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Leftover:
 
 
 async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
-    """In stages. Room is given up just before the gates open, so that replacements may still get it."""
+    """Returns the leftovers in stages. Holds go just before gates, so that replacements may get the room."""
     webhook = await api.find(WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
     resources = {kind: await _list(api, kind) for kind in _custom_kinds()}
     nodes = await api.list(NODE)
@@ -98,7 +101,7 @@ def title(meta: Json) -> str:
 
 
 async def pause_policies(api: Api, until: float) -> None:
-    """It ends by itself, so that an uninstall that is broken off leaves no policy switched off."""
+    """Pauses every policy until that time, so that an uninstall that is broken off leaves none paused."""
     for kind in _POLICIES:
         for policy in await _list(api, kind):
             await _pause(api, kind, policy["metadata"]["name"], timestamp(until))
@@ -119,7 +122,7 @@ def _is_under_way(drain: Json) -> bool:
 
 
 def _reopens(drain: Json) -> bool:
-    """Whether the controller would lift its cordon on finding it cancelled."""
+    """True if the controller would lift its cordon on finding it cancelled."""
     unfinished, spec = _is_under_way(drain), drain["spec"]
     if spec.get("onDelete") == OnDelete.UNCORDON:
         return unfinished or "deletionTimestamp" in drain["metadata"]
@@ -137,10 +140,10 @@ def _on_nodes(api: Api, nodes: list[Json], drains: list[Json]) -> Iterator[Lefto
         if any(taint["key"] == names.FENCE for taint in dig(node, "spec", "taints", default=[])):
             yield Leftover(NODE.kind, name, "lift the fence", partial(set_fence, api, name, None))
         if uid := dig(node, "metadata", "labels", names.DRAINING_LABEL):
-            unlabel = partial(unmark, api, name, uid, uncordon=False)
+            unlabel = partial(release_node, api, name, uid, uncordon=False)
             yield Leftover(NODE.kind, name, "remove the draining label", unlabel)
         for uid in (uid for uid in cordoned_by(node) if uid in reopening):
-            reopen = partial(unmark, api, name, uid, uncordon=True)
+            reopen = partial(release_node, api, name, uid, uncordon=True)
             yield Leftover(NODE.kind, name, "take back the drain's cordon", reopen)
 
 
@@ -150,10 +153,10 @@ def _on_resources(api: Api, resources: dict[Kind, list[Json]], nodes: list[Json]
         # Once the drain has gone, nothing says that its cordon was to be lifted.
         for node in nodes if kind == NODE_DRAIN and _reopens(body) else ():
             if meta["uid"] in cordoned_by(node):
-                await unmark(api, node["metadata"]["name"], meta["uid"], uncordon=True)
+                await release_node(api, node["metadata"]["name"], meta["uid"], uncordon=True)
         if cancel:
             await api.delete(kind, meta["name"], uid=meta["uid"])
-        await edit(api, kind, meta["name"], meta.get("namespace"), without_finalizer, uid=meta["uid"])
+        await set_finalizer(api, kind, meta, False)
 
     for kind, bodies in resources.items():
         for body in bodies:
@@ -163,15 +166,15 @@ def _on_resources(api: Api, resources: dict[Kind, list[Json]], nodes: list[Json]
             )
             if kind == JOB_TRANSFER and is_undecided(body):
                 yield Leftover(kind.kind, title(meta), "withdraw", partial(withdraw, api, body))
-            elif cancel or without_finalizer(body):
+            elif cancel or has_finalizer(body):
                 action = "cancel" if cancel else "remove the finalizer"
                 yield Leftover(kind.kind, title(meta), action, partial(release, kind, body, cancel))
 
 
 async def _end_surge(api: Api, pod: PodInfo) -> None:
-    """A ReplicaSet with a pod too many deletes one that has no node, or is not Ready, before any other."""
+    """Reattaches a detached pod, whose ReplicaSet then deletes the least ready of its pods, or evicts it."""
     name = pod.annotations[names.DETACHED_FROM_ANNOTATION]
-    replica_set = await api.find(REPLICA_SET, f"{name}-{pod.labels[names.DETACHED_LABEL]}", pod.namespace)
+    replica_set = await replica_set_of(api, pod)
     deployment = await api.find(DEPLOYMENT, name, pod.namespace)
     available = dig(deployment, "status", "availableReplicas", default=0)
     needed = available < dig(deployment, "spec", "replicas", default=0)
@@ -180,25 +183,25 @@ async def _end_surge(api: Api, pod: PodInfo) -> None:
     if replica_set:
         await reattach(api, pod, replica_set)
     else:
-        await evict(api, Move(namespace=pod.namespace, pod=pod.name, uid=pod.uid, source_node=""))
+        await evict(api, pod.namespace, pod.name, pod.uid)
 
 
 async def _stored(api: Api, namespace: str, secret: Json) -> Leftover | None:
     name = title(secret["metadata"])
 
     async def bring_back() -> None:
-        stored = Stored.read(secret)
+        stored = StoredPod.read(secret)
         pod = await restore(api, namespace, stored)
         if pod is None or pod["metadata"]["uid"] == stored.uid:
             raise NotYet(f"{stored.namespace}/{stored.name} is still terminating")
 
     try:
-        stored = Stored.read(secret)
+        stored = StoredPod.read(secret)
     except ValueError:  # `bring_back` reports it
         return Leftover(SECRET.kind, name, "create its pod again", bring_back)
     if not is_untouched(await api.find(POD, stored.name, stored.namespace), stored.uid):
         return Leftover(SECRET.kind, name, f"create {stored.namespace}/{stored.name} again", bring_back)
-    if time.time() - epoch(secret["metadata"]["creationTimestamp"]) > LATEST_EVICTION:
+    if is_expired(secret, time.time()):
         return Leftover(SECRET.kind, name, "delete", partial(discard, api, namespace, stored.uid))
     return None
 

@@ -15,34 +15,36 @@ from reberth.kube.client.parallel import each
 _PAUSE = 3.0
 """Longer than the webhook's timeout, so that the next look sees a pod that was being gated at the last."""
 
-Step = tuple[str, str, str]
+CleanupStep = tuple[str, str, str]
 """A kind, a name and what is done to that object."""
 
 
 @dataclass
-class Report:
-    done: list[Step] = field(default_factory=list)
-    left: dict[Step, str] = field(default_factory=dict)
-    """With the reason."""
+class CleanupReport:
+    done: list[CleanupStep] = field(default_factory=list)
+    left: dict[CleanupStep, str] = field(default_factory=dict)
+    """The steps that could not be done, each with the reason."""
 
 
-async def preview(api: Api, namespace: str) -> Report:
+async def preview(api: Api, namespace: str) -> CleanupReport:
     await check_namespace(api, namespace)
     steps = [_step(found) for stage in await find_leftovers(api, namespace) for found in stage]
-    return Report(steps)
+    return CleanupReport(steps)
 
 
-async def clean_up(api: Api, namespace: str, *, stop: bool, timeout: float) -> Report:
+async def clean_up(api: Api, namespace: str, *, stop: bool, timeout: float) -> CleanupReport:
     await check_namespace(api, namespace)
     cancelled = await stop_controller(api, namespace) if stop else []
-    report = Report([(kind, name, "cancel") for kind, name in cancelled])
-    by_hand: dict[Step, str] = {}
+    report = CleanupReport([(kind, name, "cancel") for kind, name in cancelled])
+    by_hand: dict[CleanupStep, str] = {}
     await as_leader(api, namespace, partial(_sweep, namespace, timeout, report, by_hand), stopping=stop)
     report.left |= by_hand
     return report
 
 
-async def _sweep(namespace: str, timeout: float, report: Report, by_hand: dict[Step, str], api: Api) -> None:
+async def _sweep(
+    namespace: str, timeout: float, report: CleanupReport, by_hand: dict[CleanupStep, str], api: Api
+) -> None:
     async def remove(found: Leftover) -> None:
         try:
             await found.remove()
@@ -67,5 +69,5 @@ async def _sweep(namespace: str, timeout: float, report: Report, by_hand: dict[S
             return
 
 
-def _step(found: Leftover) -> Step:
+def _step(found: Leftover) -> CleanupStep:
     return found.kind, found.name, found.action

@@ -26,21 +26,23 @@ _PAUSE = 600.0
 _TICK = 0.5
 
 
-class Occupied(KubeError):
+class ControllerRunning(KubeError):
     """A controller is at work, or may be."""
 
 
 async def check_namespace(api: Api, namespace: str) -> None:
-    """In the wrong namespace there is no Lease to keep a running controller out."""
+    """Raises if Reberth is installed in another namespace, where its Lease would not keep it out."""
     configuration = await api.find(WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
     for entry in dig(configuration, "webhooks", default=[]):
         home = dig(entry, "namespaceSelector", "matchLabels", "kubernetes.io/metadata.name")
         if home not in (None, namespace):
-            raise Occupied(f"Reberth is installed in {home}, not in {namespace}. Pass --namespace {home}.")
+            raise ControllerRunning(
+                f"Reberth is installed in {home}, not in {namespace}. Pass --namespace {home}."
+            )
 
 
 async def stop_controller(api: Api, namespace: str) -> list[tuple[str, str]]:
-    """Returns what it cancelled. Only a running controller can hand held room over, or withdraw a clone."""
+    """Cancels what is under way, lets the controller wind that down, then stops it."""
     cancelled: dict[str, tuple[str, str]] = {}  # by UID
     deadline, paused_until = time.monotonic() + _WIND_DOWN, time.time() + _PAUSE
     while True:  # a policy may have been creating a Defrag or JobTransfer just as it was paused
@@ -87,7 +89,7 @@ async def as_leader(api: Api, namespace: str, work: Callable[[Api], Awaitable[T]
             if campaign.done():
                 campaign.result()
             if not (result.done() or led.is_set() or leader.leading):
-                raise Occupied(_why_not(await _holder(api, namespace), namespace, stopping))
+                raise ControllerRunning(_why_not(await _holder(api, namespace), namespace, stopping))
         return result.result()
     finally:
         campaign.cancel()

@@ -7,12 +7,12 @@ from then on only somebody who looks at the target can tell.
 import logging
 from collections.abc import Callable
 
+from reberth.actions.finalizer import set_finalizer
 from reberth.api import names
 from reberth.api.job_transfer import DECIDED, JobTransfer, TransferPhase
 from reberth.api.member_cluster import LOCAL
 from reberth.cleanup import by_hand
 from reberth.cleanup.by_hand import ByHand
-from reberth.cleanup.writes import without_finalizer
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
 from reberth.kube.client.errors import ApiError
@@ -29,7 +29,7 @@ def is_undecided(transfer: Json) -> bool:
 
 
 async def withdraw(api: Api, body: Json) -> None:
-    """The caller holds the controller's Lease, and has read `body` since it took it."""
+    """Deletes an undecided JobTransfer and sees to its Job. `body` was read under the controller's Lease."""
     transfer = JobTransfer.model_validate(body)
     meta, phase = transfer.metadata, transfer.status.phase
     # First, so that a controller that comes back to a cleanup that was broken off releases no clone.
@@ -39,7 +39,7 @@ async def withdraw(api: Api, body: Json) -> None:
         rest = await _take_back(api, transfer)
     elif phase not in (None, TransferPhase.PENDING):
         rest = await _leave(api, transfer)
-    await edit(api, JOB_TRANSFER, meta.name, meta.namespace, without_finalizer, uid=meta.uid)
+    await set_finalizer(api, JOB_TRANSFER, body["metadata"], False)
     if rest:
         raise ByHand(rest)
 
@@ -54,7 +54,7 @@ async def _take_back(api: Api, transfer: JobTransfer) -> str:
 
 
 async def _leave(api: Api, transfer: JobTransfer) -> str:
-    """Under Compete the original still waits, and nobody would stop the loser: it is suspended now."""
+    """Suspends an original that still waits, since its clone may run, and annotates it with what to do."""
     meta, spec = transfer.metadata, transfer.spec
     listed = await api.list(POD, meta.namespace) if spec.from_cluster == LOCAL else []
     own = [pod for pod in listed if (by := controller_of(pod)) and by.uid == transfer.status.job_uid]
@@ -70,9 +70,7 @@ async def _leave(api: Api, transfer: JobTransfer) -> str:
             advice = by_hand.in_doubt(transfer, "The original is left suspended.")
         else:
             advice = by_hand.lost(transfer, "The original has started.")
-        earlier = marks.get(
-            names.UNSETTLED_ANNOTATION, ""
-        )  # of a competing clone, or of a try that broke off
+        earlier = marks.get(names.UNSETTLED_ANNOTATION, "")  # of a competing clone, or an earlier try
         note = {names.UNSETTLED_ANNOTATION: earlier if advice in earlier else f"{earlier}\n{advice}".strip()}
         return {"metadata": {"annotations": note}, "spec": {"suspend": True} if waits else {}}
 
@@ -83,7 +81,7 @@ async def _leave(api: Api, transfer: JobTransfer) -> str:
 
 
 async def _edit_original(api: Api, transfer: JobTransfer, change: Callable[[Json], Json | None]) -> bool:
-    """False if it is in another cluster, or may not be changed."""
+    """Edits the original Job. Returns False if it is in another cluster, or may not be changed."""
     spec = transfer.spec
     if spec.from_cluster != LOCAL:
         return False

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from reberth.api.workload_ref import WorkloadRef
 from reberth.model.node import Taint
 from reberth.model.resources import Resources
 from reberth.model.selectors import Labels, NodeTerm, Selector
@@ -36,6 +37,9 @@ class Owner(Struct, frozen=True, rename="camel", gc=False):
     @property
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
+
+    def ref(self, namespace: str) -> WorkloadRef:
+        return WorkloadRef(namespace, self.group, self.kind, self.name)
 
 
 class PodTerm(Struct, frozen=True):

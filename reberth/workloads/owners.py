@@ -33,10 +33,7 @@ def workloads_from(namespace: str, name: str, owner: Owner | None, labels: Label
     """Returns a pod's controller and, last, the outermost workload that the pod alone shows."""
     if owner is None:
         return [WorkloadRef(namespace, "", "Pod", name)]
-    own, adapter = (
-        WorkloadRef(namespace, owner.group, owner.kind, owner.name),
-        adapter_for(owner.group, owner.kind),
-    )
+    own, adapter = owner.ref(namespace), adapter_for(owner.group, owner.kind)
     parent = adapter.parent(own, labels) if adapter else None
     return [own, parent] if parent else [own]
 

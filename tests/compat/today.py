@@ -1,9 +1,10 @@
 """How today's code reads stored objects. The tests of the recordings import its internals only here."""
 
-from reberth.api import names
-from reberth.api.resources import RESOURCES
 from reberth.cleanup.stored import Stored
 from reberth.cleanup.writes import cordoned_by, is_gated
+
+from reberth.api import names
+from reberth.api.resources import RESOURCES
 from reberth.manifests import install_objects
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.planner.eligibility.sources import is_hold

@@ -196,12 +196,6 @@ spec:
               rule: duration(self.timeout) > duration('0s')
           status:
             properties:
-              message:
-                type: string
-                description: What it is doing, or why it does nothing.
-              observedGeneration:
-                type: integer
-                description: The latest generation of the spec that the operator has seen.
               conditions:
                 description: 'Active: whether one of its Defrags is at work.'
                 items:
@@ -234,6 +228,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              message:
+                type: string
+                description: What it is doing, or why it does nothing.
+              observedGeneration:
+                type: integer
+                description: The latest generation of the spec that the operator has seen.
               movesInLastHour:
                 default: 0
                 description: What counts against maxMovesPerHour now.

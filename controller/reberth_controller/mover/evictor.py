@@ -1,90 +1,93 @@
-"""The one place that evicts. It looks at the cluster afresh just before it does."""
+"""Decides which pods of a plan are evicted, or detached, now. It looks at the cluster afresh just before."""
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from reberth.actions.detach import detach
+from reberth.actions.evict import evict, why_postponed
 from reberth.api import names
-from reberth.api.base import timestamp
-from reberth.api.moves import RESERVED, Action, Blocker, Move, MoveState
+from reberth.api.moves import Action, Move, MoveState
 from reberth.api.reasons import Reason
-from reberth.cleanup.writes import evict
+from reberth.api.workload_ref import WorkloadRef
 from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequests
 from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
 from reberth.kube.gather import gather
-from reberth.model.ledger import Ledger
+from reberth.kube.retry import Backoff
 from reberth.planner.assignment.preemption import with_contenders
 from reberth.planner.recheck import recheck
 from reberth.workloads.deployment import detached_from
-from reberth_controller.mover.bare_pods.store import kept_safe
-from reberth_controller.mover.detach import detach
-from reberth_controller.mover.gates import webhook_gates
-from reberth_controller.mover.holds.pods import workload_of
-from reberth_controller.mover.mission import Mission
-from reberth_controller.mover.record import Record, Setback
-from reberth_controller.runtime.context import Context
+from reberth_controller.mover.bare_pods.store import stored_first
+from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.goal import Goal
+from reberth_controller.mover.holds.pods import webhook_knows
+from reberth_controller.mover.operation import Operation, Setback
+from reberth_controller.mover.progress import has_left
+from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 
 _BATCH = 64
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
-
-
-def has_left(ledger: Ledger, move: Move) -> bool:
-    """Whether the pod's controller no longer counts it."""
-    pod = ledger.pods.get(move.uid)
-    return pod is None or pod.terminating or pod.finished or bool(move.surge and detached_from(pod))
-
-
-@dataclass
-class _Pause:
-    length: float
-    until: float
+_LATE_EVICTION = 5.0
+"""Seconds for which an operation that has stopped keeps room for an eviction that was never answered."""
 
 
 class Evictor:
-    def __init__(self, context: Context, record: Record, mission: Mission) -> None:
-        self._context, self._record, self._mission = context, record, mission
-        self._pauses: dict[str, _Pause] = {}  # by workload
+    def __init__(self, coordinator: Coordinator, operation: Operation, goal: Goal) -> None:
+        self._coordinator, self._context = coordinator, coordinator.context
+        self._operation, self._goal = operation, goal
+        self._postponed: dict[WorkloadRef, tuple[Backoff, float]] = {}  # with the time of the next try
+        now = self._context.clock.monotonic()
+        self._unanswered = {m.uid: now for m in operation.status.moves if state_of(m) == EVICTION_SENT}
 
-    def hurry(self) -> None:
-        """A move has ended, so a budget is about to return."""
-        for pause in self._pauses.values():
-            pause.length, pause.until = _FIRST_PAUSE / 2, 0.0
+    def retry_now(self) -> None:
+        """Ends every back-off, since a move has finished and a PodDisruptionBudget may allow the next."""
+        self._postponed = {workload: (Backoff(longest=2.0), 0.0) for workload in self._postponed}
 
     async def evict_due(self) -> Setback | None:
-        context = self._context
-        batch = self._due()
-        if not batch:
-            return None
+        """Evicts the pods whose turn it is, unless a fresh check of their moves finds a setback."""
+        context, operation = self._context, self._operation
+        if (setback := self._setback()) or not (batch := self._due()):
+            return setback
         if not context.cache.fresh:
-            self._put_off(batch, "waits until the operator's view of the cluster is current again")
+            self._postpone(batch, "waits until the operator's view of the cluster is current again")
             return None
-        if not await self._gate_works(batch):
-            self._put_off(batch, "waits for Reberth's webhook, which does not answer")
+        if not await self._webhook_works(batch):
+            self._postpone(batch, "waits for Reberth's webhook, which does not answer")
             return None
-        pods = [context.ledger.pods[move.uid] for move in self._still_there(batch)]
-        surge = any(move.surge for move in batch)
-        objects = await gather(context.api, with_contenders(context.ledger, pods), surge=surge)
+        pods = [context.ledger.pods[move.uid] for move in batch if not has_left(context.ledger, move)]
+        objects = await gather(
+            context.api, with_contenders(context.ledger, pods), surge=any(m.surge for m in batch)
+        )
         await context.cache.confirm(node for m in batch for node in (m.source_node, m.target_node) if node)
 
-        if setback := self.setback():
+        if setback := self._setback():
             return setback
-        snapshot, holds = context.snapshot(objects), context.holds(self._record)
-        request = self._mission.request()
-        by_workload = defaultdict(list)
-        for move in self._still_there(batch):
+        snapshot, holds, request = (
+            self._coordinator.snapshot(objects),
+            operation.holds(),
+            self._goal.request(),
+        )
+        batch = [move for move in batch if not has_left(context.ledger, move)]
+        for move in batch:
             if change := recheck(snapshot, request, move, holds.of(move)):
                 return Setback(f"{move.key} {change}")
-            by_workload[workload_of(move)].append(move)
-        await each(by_workload.values(), self._evict_in_turn)
+        allowed = await each(batch, self._seems_allowed)
+        await self._evict([move for move, go in zip(batch, allowed, strict=True) if go])
         return None
 
-    def setback(self) -> Setback | None:
-        """What the ledger alone shows to be wrong with the rest of the plan."""
-        ledger, holds = self._context.ledger, self._context.holds(self._record)
-        for move in self._record.status.moves:
+    async def resolve_unanswered(self) -> None:
+        """Once evictions have stopped, finds out by a live read whether those with no answer happened."""
+        context = self._context
+        for move in (move for move in self._operation.status.moves if state_of(move) == EVICTION_SENT):
+            if context.clock.monotonic() > self._unanswered[move.uid] + _LATE_EVICTION:
+                await context.cache.confirm_pod(move.namespace, move.pod, move.uid)
+                if not has_left(context.ledger, move):
+                    self._operation.advance(move, MoveEvent.NOT_EVICTED)
+
+    def _setback(self) -> Setback | None:
+        """Returns what the ledger alone shows to be wrong with the rest of the plan."""
+        ledger, holds, status = self._context.ledger, self._operation.holds(), self._operation.status
+        for move in status.moves:
             if move.state != MoveState.HELD or not move.target_node:
                 continue
             hold, slot = holds.of(move), ledger.slots.get(move.target_node)
@@ -94,89 +97,115 @@ class Evictor:
                 return Setback(f"{move.target_node} is {'cordoned' if slot.node.ready else 'not Ready'}")
             if lost := [resource for resource in hold.requests if slot.free.get(resource, 0) < 0]:
                 return Setback(f"{move.target_node} no longer has enough {lost[0]} for all of its pods")
-        for node in self._record.status.fenced_nodes:
-            if (slot := ledger.slots.get(node)) is None or all(
-                t.key != names.FENCE for t in slot.node.taints
-            ):
+        for node in status.fenced_nodes:
+            slot = ledger.slots.get(node)
+            if slot is None or all(taint.key != names.FENCE for taint in slot.node.taints):
                 return Setback(f"the fence on {node} is gone")
-        return self._mission.setback()
+        return self._goal.setback()
 
     def _due(self) -> list[Move]:
-        now = time.monotonic()
-        due: list[Move] = []
-        busy_sequences, throttled = set(), set()
-        for move in self._record.status.moves:
-            if move.awaits_room:
-                continue
+        """Returns the moves that are first in their sequence. A postponed workload gets one try at a time."""
+        now, due = self._context.clock.monotonic(), []
+        busy_sequences, tried = set(), set()
+        for move in (move for move in self._operation.status.moves if not move.awaits_room):
             behind_another = move.sequence in busy_sequences
             if move.sequence is not None and (move.pending or move.in_flight):
                 busy_sequences.add(move.sequence)
             if behind_another or not move.pending or move.action == Action.WAIT:
                 continue
-            if pause := self._pauses.get(workload := workload_of(move)):
-                if now < pause.until or workload in throttled:
+            if postponed := self._postponed.get(workload := move.workload_ref):
+                if now < postponed[1] or workload in tried:
                     continue
-                throttled.add(workload)
+                tried.add(workload)
             due.append(move)
         return due[:_BATCH]
 
-    def _still_there(self, moves: Sequence[Move]) -> list[Move]:
-        return [move for move in moves if not has_left(self._context.ledger, move)]
-
-    async def _gate_works(self, batch: Sequence[Move]) -> bool:
-        unseen = (*names.SYSTEM_NAMESPACES, self._context.settings.namespace)
-        holds = self._context.holds(self._record)
-        gating = [hold for move in batch if move.namespace not in unseen and (hold := holds.of(move))]
+    async def _webhook_works(self, batch: Sequence[Move]) -> bool:
+        never_gated, holds = (
+            (*names.SYSTEM_NAMESPACES, self._context.settings.namespace),
+            self._operation.holds(),
+        )
+        gating = [hold for move in batch if move.namespace not in never_gated and (hold := holds.of(move))]
         # Watches deliver in order, so a replica that knows the latest hold knows them all.
-        return not gating or await webhook_gates(self._context, max(gating, key=lambda hold: hold.version))
+        return not gating or await webhook_knows(self._context, max(gating, key=lambda hold: hold.version))
+
+    async def _seems_allowed(self, move: Move) -> bool:
+        """Tries a postponed eviction as a dry run, so that waiting for a budget costs no status writes."""
+        if move.workload_ref in self._postponed and not move.surge and move.uid not in self._unanswered:
+            try:
+                await evict(self._context.api, move.namespace, move.pod, move.uid, dry_run=True)
+            except TooManyRequests as error:
+                self._postpone([move], why_postponed(error))
+                return False
+            except ApiError:  # the real call deals with it
+                pass
+        return True
+
+    async def _evict(self, batch: list[Move]) -> None:
+        """Stores the intent first, so that no eviction goes uncounted if its reply is lost."""
+        operation, by_workload = self._operation, defaultdict(list)
+        for move in batch if operation.may_evict else ():
+            by_workload[move.workload_ref].append(move)
+            if not move.surge and state_of(move) != EVICTION_SENT:
+                operation.advance(move, MoveEvent.SENDING_EVICTION, move.message)
+        try:
+            await operation.flush()
+            await each(by_workload.values(), self._evict_in_turn)
+        finally:
+            for move in batch:
+                if state_of(move) == EVICTION_SENT and move.uid not in self._unanswered:
+                    operation.advance(move, MoveEvent.NOT_EVICTED, move.message)
 
     async def _evict_in_turn(self, moves: list[Move]) -> None:
-        record = self._record
+        """Goes through one workload's moves, and leaves the rest for later once one is refused."""
         for position, move in enumerate(moves):
-            if record.cancelled or not move.pending or not record.status.holds_true(RESERVED):
-                return
+            if not self._operation.may_evict:
+                break
             try:
-                if move.surge:
-                    await self._detach(move)
-                    continue
-                async with kept_safe(self._context, record, move):
-                    await evict(self._context.api, move)
+                await (self._detach(move) if move.surge else self._evict_one(move))
+                self._postponed.pop(move.workload_ref, None)
             except (NotFound, Conflict):  # gone or replaced already, if the reply is to be believed
                 await self._context.cache.confirm_pod(move.namespace, move.pod, move.uid)
-                self._put_off(moves[position:], None)
-                return
-            except TooManyRequests as error:
-                cause = next((c.message for c in error.causes if c.reason == "DisruptionBudget"), None)
-                self._put_off(moves[position:], f"waits to be evicted: {cause or error.message}")
-                return
+                self._postpone(moves[position:], None)
+                break
             except ApiError as error:
-                if error.temporary:
-                    self._put_off(moves[position:], f"waits to be evicted: {error.message}")
-                    raise
-                message = f"could not be {'detached' if move.surge else 'evicted'}: {error.message}"
-                record.stop(
-                    Blocker(namespace=move.namespace, pod=move.pod, reason=Reason.DENIED, message=message)
-                )
-                return
-            self._pauses.pop(workload_of(move), None)
-            move.state, move.started_at, move.message = MoveState.EVICTING, timestamp(time.time()), None
-            room = f"; room is held for its replacement on {move.target_node}" if move.target_node else ""
-            about = reference(POD, move.pod, move.uid, move.namespace)
-            self._context.events.post(about, "Evicted", f"Evicted by {record.title}{room}")
+                if not error.temporary:
+                    message = f"could not be {'detached' if move.surge else 'evicted'}: {error.message}"
+                    self._operation.stop(Reason.DENIED, message, move)
+                    break
+                self._postpone(moves[position:], why_postponed(error))
+                if isinstance(error, TooManyRequests):
+                    break
+                raise
+
+    async def _evict_one(self, move: Move) -> None:
+        context, operation = self._context, self._operation
+        async with stored_first(context, operation, move):
+            answered = False
+            try:
+                await evict(context.api, move.namespace, move.pod, move.uid)
+            except ApiError as error:
+                answered = error.is_refusal
+                raise
+            finally:
+                if not answered:
+                    self._unanswered[move.uid] = context.clock.monotonic()
+        operation.advance(move, MoveEvent.POD_LEFT)
+        room = f"; room is held for its replacement on {move.target_node}" if move.target_node else ""
+        about = reference(POD, move.pod, move.uid, move.namespace)
+        context.events.post(about, "Evicted", f"Evicted by {operation.title}{room}")
 
     async def _detach(self, move: Move) -> None:
-        """The next round reads the move's new state off the pod, just as it would after a crash."""
+        """Detaches the pod. The next round reads the move's new state off it, as it would after a crash."""
         context = self._context
         await detach(context.api, move)
-        self._pauses.pop(workload_of(move), None)
         if detached_from(await context.cache.confirm_pod(move.namespace, move.pod, move.uid)):
-            message = f"Detached by {self._record.title}; it serves until its replacement is Ready"
+            message = f"Detached by {self._operation.title}; it serves until its replacement is Ready"
             context.events.post(reference(POD, move.pod, move.uid, move.namespace), "Detached", message)
 
-    def _put_off(self, moves: Sequence[Move], message: str | None) -> None:
+    def _postpone(self, moves: Sequence[Move], message: str | None) -> None:
         for move in moves:
             move.message = message
-        for workload in {workload_of(move) for move in moves}:
-            pause = self._pauses.get(workload)
-            length = min(pause.length * 2, _LONGEST_PAUSE) if pause else _FIRST_PAUSE
-            self._pauses[workload] = _Pause(length, time.monotonic() + length)
+        for workload in {move.workload_ref for move in moves}:
+            backoff, _ = self._postponed.get(workload) or (Backoff(longest=2.0), 0.0)
+            self._postponed[workload] = backoff, self._context.clock.monotonic() + backoff.next()

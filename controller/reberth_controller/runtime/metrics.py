@@ -1,4 +1,4 @@
-"""What the controller tells Prometheus. No label takes the name of a pod, a node or a drain."""
+"""The controller's Prometheus metrics. No label takes the name of a pod, a node or a drain."""
 
 from collections import Counter as Count
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,11 +9,12 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from reberth.api.moves import FINAL_PHASES, MoveState, MoveStatus, Phase
+from reberth.api.reasons import Reason
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.kinds import Kind
 from reberth.serving.collectors import ClusterCollector
 
-_CANCELLED = "Cancelled"
+_CANCELLED = Reason.CANCELLED.value
 _OUTCOMES = (*sorted(FINAL_PHASES), _CANCELLED)
 _UNDER_WAY = (Phase.WAITING, Phase.RESERVING, Phase.MOVING)
 _MOVE_ENDS = (MoveState.DONE, MoveState.NO_REPLACEMENT_NEEDED, MoveState.FAILED, MoveState.CANCELLED)
@@ -31,8 +32,8 @@ PLANNER_SECONDS = Histogram(
 WEBHOOK_DECISIONS = Counter("reberth_webhook_decisions", "New pods that the webhook saw.", ["decision"])
 
 
-class Tally:
-    """Counts what happens to one status. What it holds at the start was counted by an earlier leader."""
+class OutcomeCounter:
+    """Counts each outcome in one status once. Those that it starts with were counted by an earlier leader."""
 
     def __init__(self, kind: Kind, status: MoveStatus) -> None:
         self._kind, self._status = kind.kind, status
@@ -50,7 +51,7 @@ class Tally:
             _ROOM_LOST.labels(self._kind).inc()
 
     def _facts(self) -> Iterator[tuple[Counter, str, str]]:
-        """A counter, its label, and what tells this occurrence from others."""
+        """Yields each outcome as a counter, its label, and what tells this occurrence from others."""
         status = self._status
         if status.phase in (None, Phase.PREVIEWED):
             return
@@ -61,23 +62,25 @@ class Tally:
             yield _DRAINS, _CANCELLED if cancelled else str(status.phase), ""
 
 
-class _Record(Protocol):
+class _Operation(Protocol):
     kind: Kind
     status: MoveStatus
 
 
-class Activity(Collector):
-    """Whether this replica leads, and what it is working on."""
+class ActivityCollector(Collector):
+    """Reports whether this replica leads, and how many operations are in each phase."""
 
     def __init__(self, kinds: Iterable[Kind], leading: Callable[[], bool]) -> None:
         self._kinds, self._leading = tuple(kinds), leading
-        self.records: Mapping[str, _Record] = {}
+        self.operations: Mapping[str, _Operation] = {}
         """Those of the latest term as leader."""
 
     def collect(self) -> Iterator[Metric]:
         leading = self._leading()
         yield GaugeMetricFamily("reberth_leader", "1 on the replica that holds the Lease.", int(leading))
-        counts = Count((record.kind, record.status.phase) for record in self.records.values() if leading)
+        counts = Count(
+            (operation.kind, operation.status.phase) for operation in self.operations.values() if leading
+        )
         active = GaugeMetricFamily("reberth_drains_active", "Drains under way.", labels=["kind", "phase"])
         for kind in self._kinds:
             for phase in _UNDER_WAY:
@@ -87,8 +90,8 @@ class Activity(Collector):
 
 def register(
     cache: ClusterCache, namespace: str, kinds: Iterable[Kind], leading: Callable[[], bool]
-) -> Activity:
-    """Once a process. Series start at zero, or `increase` would miss the first thing that each counts."""
+) -> ActivityCollector:
+    """Registers the collectors, and starts each series at zero so that `increase` sees its first count."""
     kinds = tuple(kinds)
     for kind in kinds:
         for outcome in _OUTCOMES:
@@ -99,7 +102,7 @@ def register(
         PLANNER_SECONDS.labels(kind.kind)
     for decision in ("gated", "passed", "unread"):
         WEBHOOK_DECISIONS.labels(decision)
-    activity = Activity(kinds, leading)
+    activity = ActivityCollector(kinds, leading)
     REGISTRY.register(activity)
     REGISTRY.register(ClusterCollector(cache, namespace))
     return activity

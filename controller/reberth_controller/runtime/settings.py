@@ -1,4 +1,4 @@
-"""What the operator was started with."""
+"""The controller's settings, from its flags."""
 
 from dataclasses import dataclass
 

@@ -10,7 +10,7 @@ from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped
 
 if TYPE_CHECKING:
-    from reberth.cleanup.run import Report, Step
+    from reberth.cleanup.run import CleanupReport, CleanupStep
 
 
 @grouped
@@ -38,7 +38,7 @@ def cleanup(
     from reberth.cli.render.status import print_json
     from reberth.kube.client.api import connect
 
-    async def run(seconds: float) -> "Report":
+    async def run(seconds: float) -> "CleanupReport":
         async with connect(connection.kubeconfig, connection.context) as api:
             if dry_run:
                 return await preview(api, namespace)
@@ -60,5 +60,5 @@ def cleanup(
     raise typer.Exit(1 if report.left else 0)
 
 
-def _fields(step: "Step") -> dict[str, str]:
+def _fields(step: "CleanupStep") -> dict[str, str]:
     return dict(zip(("kind", "name", "action"), step, strict=True))

@@ -1,12 +1,12 @@
-"""A ledger that follows the cluster, and knows how far it can be trusted.
+"""Keeps a ledger current by watching pods and nodes, and tells how stale it may be.
 
 Everything here runs on one event loop, so code that does not await sees a ledger that stands still.
 """
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from msgspec.structs import replace
@@ -95,8 +95,17 @@ class ClusterCache:
 
         return unsubscribe
 
+    @contextmanager
+    def subscribed(self, subscriber: Subscriber) -> Iterator[None]:
+        """Subscribes for the length of a block."""
+        unsubscribe = self.subscribe(subscriber)
+        try:
+            yield
+        finally:
+            unsubscribe()
+
     async def until(self, predicate: Callable[[], object], timeout: float | None) -> bool:
-        """False when time ran out. Checks after changes, and at a steady tick for what time alone changes."""
+        """Waits until the predicate holds, checking at each change and each tick. False on a time-out."""
         deadline = None if timeout is None else self._clock.monotonic() + timeout
         while not predicate():
             left = _TICK if deadline is None else deadline - self._clock.monotonic()
@@ -109,7 +118,7 @@ class ClusterCache:
         return True
 
     async def confirm(self, node_names: Iterable[str], timeout: float = 30.0) -> None:
-        """Returns once the ledger is, for these nodes and their pods, no older than this call."""
+        """Reads these nodes and their pods live, so that the ledger is no older for them than this call."""
         turns = asyncio.Semaphore(_PARALLEL_READS)
 
         async def read(name: str) -> None:
@@ -200,3 +209,10 @@ class ClusterCache:
                 subscriber(old, new)
             except Exception:
                 log.exception("A subscriber of the cache failed")
+
+
+def may_unblock(old: Entry, new: Entry) -> bool:
+    """True if a change could turn a blocked plan into a possible one. A new pod cannot."""
+    if old is not None and new is not None:
+        return replace(old, version=new.version) != new
+    return new is None or isinstance(new, NodeInfo)

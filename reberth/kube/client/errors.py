@@ -51,6 +51,11 @@ class ApiError(KubeError):
         # A 401 passes with the next token, a 409 with the next read, a 410 with the next list.
         self.temporary = self.temporary or status in (401, 408, 409, 410, 429) or status >= 500
 
+    @property
+    def is_refusal(self) -> bool:
+        """True if the call certainly changed nothing. After a 5xx or a time-out it may yet be carried out."""
+        return self.status < 500 and self.status != 408
+
     def __str__(self) -> str:
         label = f"{self.status} {self.reason}".strip()
         text = f"{self.message} ({label}, on {self.call})" if self.call else f"{self.message} ({label})"

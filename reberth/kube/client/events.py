@@ -1,8 +1,9 @@
-"""Kubernetes Events, sent in the background: a drain never waits for one, or fails for one."""
+"""Sends Kubernetes Events in the background: a drain never waits for one, or fails for one."""
 
 import asyncio
 import logging
 import time
+from collections import deque
 from contextlib import suppress
 from typing import NoReturn
 
@@ -22,6 +23,7 @@ class Events:
         self._api = api
         self._component = component
         self._queue: asyncio.Queue[Json] = asyncio.Queue(_BACKLOG)
+        self._reported: deque[tuple[str, str]] = deque(maxlen=_BACKLOG)
 
     def post(self, about: Json, reason: str, message: str, *, warning: bool = False) -> None:
         now = timestamp(self._api.clock.now())
@@ -42,6 +44,19 @@ class Events:
                     "count": 1,
                 }
             )
+
+    def report(self, about: Json, reason: str, message: str, *, warning: bool = False) -> None:
+        """Logs the message, and posts it as an Event."""
+        title = f"{about['kind']} {'/'.join(filter(None, (about.get('namespace'), about['name'])))}"
+        level = logging.WARNING if warning else logging.INFO
+        log.log(level, "%s", message, extra={"resource": title, "reason": reason})
+        self.post(about, reason, message, warning=warning)
+
+    def report_once(self, about: Json, reason: str, message: str) -> None:
+        """Reports a warning, unless the same one was reported lately. It is for loops that meet it again."""
+        if (key := (about["uid"], message)) not in self._reported:
+            self._reported.append(key)
+            self.report(about, reason, message, warning=True)
 
     async def run(self) -> NoReturn:
         while True:

@@ -2,9 +2,7 @@
 
 import asyncio
 import sys
-import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import msgspec
 
@@ -33,7 +31,7 @@ class Controller:
     """The leading replica. Each start is a new process, which remembers nothing."""
 
     def __init__(self, server, loop, faults, requests, patch):
-        self._server, self._loop, self._patch = server, loop, patch
+        self._server, self._loop = server, loop
         self._connect = lambda: FakeTransport(server, faults, requests)
         self._task = self._transport = None
         self.settings = {}
@@ -42,8 +40,6 @@ class Controller:
         """How long a search takes, given the nodes to empty (none in a Defrag). It heeds its deadline."""
         for planner in (plan_drain, plan_defrag):
             _replace_everywhere(patch, planner.__name__, planner, self._slowed(planner))
-        virtual = SimpleNamespace(time=loop.now, monotonic=loop.time, time_ns=time.time_ns)
-        _replace_everywhere(patch, "time", time, virtual)
 
     @property
     def running(self):
@@ -83,11 +79,7 @@ class Controller:
             tasks.create_task(cache.run())
             await cache.until(lambda: cache.synced, None)
             context = Context(api, cache, Settings(**self.settings))
-            if hasattr(manager, "Manager"):
-                await manager.Manager(context, watch=watch).run()
-            else:
-                self._patch.setattr(manager, "follow", watch)
-                await manager.Leading(context).run()
+            await manager.Manager(context, watch=watch).run()
 
     def _slowed(self, planner):
         def search(snapshot, request, expired):

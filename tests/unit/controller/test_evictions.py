@@ -9,8 +9,6 @@ from tests.support.fake.scenes import KINDS, empty_n1, two_nodes
 
 STRATEGIES = ("EvictFirst", "SurgeFirst")
 
-unrecorded = pytest.mark.xfail(strict=True, raises=AssertionError, reason="the intent is not recorded")
-
 
 def eviction_of(app):
     return lambda request: is_eviction(request) and request.name.startswith(app)
@@ -49,7 +47,6 @@ def test_denied_eviction_fails_the_drain(fake, strategy):
     assert fake.marks() == set()
 
 
-@unrecorded
 @pytest.mark.parametrize("kind", KINDS)
 def test_intent_is_stored_before_the_eviction_is_sent(fake, kind):
     two_nodes(fake)
@@ -64,7 +61,6 @@ def test_intent_is_stored_before_the_eviction_is_sent(fake, kind):
     assert [(move["state"], "evictionSentAt" in move) for move in stored] == [("Held", True)]
 
 
-@unrecorded
 @pytest.mark.parametrize("restart", [False, True])
 def test_eviction_with_a_lost_reply_counts_when_another_pod_stops_the_drain(fake, restart):
     two_nodes(fake)
@@ -80,7 +76,6 @@ def test_eviction_with_a_lost_reply_counts_when_another_pod_stops_the_drain(fake
     assert [move.get("landedOn") for move in status["moves"] if move["pod"].startswith("web")] == ["n2"]
 
 
-@unrecorded
 @pytest.mark.parametrize("kind", KINDS)
 def test_eviction_with_a_lost_reply_counts_when_a_denied_read_stops_the_run(fake, kind):
     two_nodes(fake)

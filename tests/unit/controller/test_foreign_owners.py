@@ -13,7 +13,6 @@ FOREIGN = [
 MOVE = [{"action": "Move"}]
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="owners are known by kind alone")
 @pytest.mark.parametrize("workload", FOREIGN, ids=lambda workload: workload["kind"])
 def test_room_stays_held_for_a_slow_foreign_owner(fake, workload):
     two_nodes(fake, workload)
@@ -29,7 +28,6 @@ def test_room_stays_held_for_a_slow_foreign_owner(fake, workload):
     assert (move["state"], move["landedOn"]) == ("Done", "n2")
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="owners are known by kind alone")
 def test_failure_of_a_built_in_job_of_the_same_name_does_not_fail_the_move(fake):
     two_nodes(fake, FOREIGN[0])
     namesake = fake.add(build.job("web"))
@@ -39,7 +37,6 @@ def test_failure_of_a_built_in_job_of_the_same_name_does_not_fail_the_move(fake)
     assert (status["phase"], status["moves"][0].get("landedOn")) == ("Succeeded", "n2")
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="owners are known by kind alone")
 def test_foreign_owner_is_still_known_after_a_restart(fake):
     two_nodes(fake, FOREIGN[0])
     fake.owners.pause()

@@ -7,8 +7,6 @@ from reberth.kube.client.kinds import NODE, NODE_DRAIN, POD
 from tests.support import build
 from tests.support.fake.scenes import KINDS, cpu_pool, empty_n1, two_nodes
 
-fatal = pytest.mark.xfail(strict=True, raises=AssertionError, reason="one exception ends the manager")
-
 
 def add_detached_pod(fake, name, deployment):
     marks = {
@@ -27,11 +25,10 @@ def add_leftovers(fake, name):
     hold = {"namespace": names.DEFAULT_NAMESPACE, "labels": {names.HOLD_LABEL: "gone"}}
     fake.add(build.pod(name, node=name, spec={"terminationGracePeriodSeconds": 0}, **hold))
     fake.webhook.answers = False  # it would take the gate off
-    fake.add(build.pod(name, spec={"schedulingGates": [{"name": names.GATE}]}))
+    fake.add(build.pod(name, gpu=99, spec={"schedulingGates": [{"name": names.GATE}]}))
     fake.webhook.answers = True
 
 
-@fatal
 @pytest.mark.parametrize("deployment", ["a/b", ".."])
 def test_detached_pod_that_names_an_impossible_deployment_is_reported(fake, caplog, deployment):
     two_nodes(fake)
@@ -44,7 +41,6 @@ def test_detached_pod_that_names_an_impossible_deployment_is_reported(fake, capl
     assert "odd-one" in events or any("odd-one" in str(vars(record)) for record in caplog.records)
 
 
-@fatal
 @pytest.mark.parametrize(
     ("kind", "namespace"),
     [(NODE, None), (POD, names.DEFAULT_NAMESPACE), (POD, "default")],
@@ -64,7 +60,6 @@ def test_bug_over_one_leftover_does_not_keep_the_others_from_being_swept(fake, c
     assert "a bug" in caplog.text
 
 
-@fatal
 def test_bug_over_one_drain_does_not_hold_up_another(fake, caplog):
     two_nodes(fake)
     other = cpu_pool(fake)
@@ -85,7 +80,6 @@ def test_bug_in_the_planner_fails_that_resource_alone(fake, kind):
     assert fake.finish(fake.add(other))["phase"] == "Succeeded"
 
 
-@fatal
 def test_stored_move_with_an_impossible_name_does_not_keep_the_controller_from_starting(fake):
     two_nodes(fake)
     other = cpu_pool(fake)
@@ -96,7 +90,6 @@ def test_stored_move_with_an_impossible_name_does_not_keep_the_controller_from_s
     assert fake.finish(fake.add(other))["phase"] == "Succeeded"
 
 
-@fatal
 def test_spec_that_turns_unreadable_during_a_drain_does_not_end_the_controller(fake):
     two_nodes(fake)
     other = cpu_pool(fake)

@@ -19,7 +19,6 @@ def stop_in_a_hand_over(fake, kind):
     return resource
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="what cannot be read is swept")
 @pytest.mark.parametrize("unknown", UNKNOWN)
 @pytest.mark.parametrize("kind", KINDS)
 def test_unreadable_resource_keeps_its_marks_while_other_drains_go_on(fake, kind, unknown):
@@ -34,7 +33,6 @@ def test_unreadable_resource_keeps_its_marks_while_other_drains_go_on(fake, kind
     assert fake.live(resource) == newer
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="what cannot be read is swept")
 def test_pod_that_an_unreadable_drain_has_detached_stays_detached(fake):
     two_nodes(fake)
     drain = empty_n1(fake, moveStrategy="SurgeFirst")
@@ -60,7 +58,6 @@ def test_marks_of_an_unreadable_resource_are_swept_once_it_is_gone(fake, kind):
     assert fake.marks() <= {"cordon n1"}
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="unknown fields are erased")
 @pytest.mark.parametrize("kind", KINDS)
 def test_unknown_status_fields_survive_a_write(fake, kind):
     two_nodes(fake)
@@ -73,7 +70,6 @@ def test_unknown_status_fields_survive_a_write(fake, kind):
     assert (status.get("gangs"), status["moves"][0].get("checkpoint")) == ([{"name": "a"}], "s3")
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="unknown fields are erased")
 def test_unknown_status_fields_of_a_policy_survive_a_write(fake):
     policy = fake.add({**custom_resource("DefragPolicy", "nightly"), "status": {"forecast": 3}})
     fake.run_until(lambda: fake.status(policy).get("observedGeneration"))

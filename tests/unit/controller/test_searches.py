@@ -11,15 +11,11 @@ from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.controller import SOURCE_FOLDER
 from tests.support.fake.scenes import cpu_pool, custom_resource, empty_n1, two_nodes
 
-one_pool = pytest.mark.xfail(strict=True, raises=AssertionError, reason="all searches share one pool")
-one_lock = pytest.mark.xfail(strict=True, raises=AssertionError, reason="everything waits for a search")
-
 
 def slow_down_all_but_n1(fake, seconds=math.inf):
     fake.controller.search_seconds = lambda nodes: 0.01 if "n1" in nodes else seconds
 
 
-@one_pool
 @pytest.mark.parametrize(
     "preview",
     [build.node_drain("c1", dryRun=True), custom_resource("Defrag", "", freeNodes=1, dryRun=True)],
@@ -34,7 +30,6 @@ def test_slow_previews_do_not_delay_a_drain(fake, preview):
     assert fake.finish(empty_n1(fake), within=5)["phase"] == "Succeeded"
 
 
-@one_pool
 def test_time_for_a_search_counts_from_its_start(fake):
     two_nodes(fake)
     cpu_pool(fake)
@@ -51,7 +46,6 @@ def test_search_that_outlasts_its_time_refuses_the_drain_as_out_of_time(fake):
     assert (status["phase"], status["blockers"][0]["reason"]) == ("Refused", "OutOfTime")
 
 
-@one_lock
 def test_evicted_pod_gets_other_room_during_another_drains_search(fake):
     two_nodes(fake)
     other = cpu_pool(fake)
@@ -66,7 +60,6 @@ def test_evicted_pod_gets_other_room_during_another_drains_search(fake):
     fake.run_until(lambda: fake.nodes_of("web") == ["n3"], within=5)
 
 
-@one_lock
 def test_fifty_drains_each_have_a_status_at_once_while_a_search_blocks(fake):
     fake.add(*(build.node(f"m{n}") for n in range(50)))
     slow_down_all_but_n1(fake)
@@ -103,7 +96,6 @@ def lines_run_with_a_queue(length, *, capped):
     return lines
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="each queued drain looks at every other")
 @pytest.mark.parametrize("capped", [False, True], ids=["same-node", "node-cap"])
 def test_work_at_a_wake_up_is_linear_in_the_queued_drains(capped):
     few, many = (lines_run_with_a_queue(length, capped=capped) for length in (20, 80))

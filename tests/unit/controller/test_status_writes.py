@@ -8,9 +8,6 @@ from reberth.kube.client.errors import Conflict
 from tests.support.fake.faults import is_status_write
 from tests.support.fake.scenes import KINDS, custom_resource, empty_n1, two_nodes
 
-unversioned = pytest.mark.xfail(strict=True, raises=AssertionError, reason="status writes name no version")
-blocks_release = pytest.mark.xfail(strict=True, raises=AssertionError, reason="release waits for a write")
-
 MOMENTS = {
     "reserving": lambda fake: "fence n2" in fake.marks(),
     "held": lambda fake: "hold n2" in fake.marks(),
@@ -24,7 +21,6 @@ def deliver_late(fake, request):
         request.send_to(fake.server)
 
 
-@unversioned
 @pytest.mark.parametrize("kind", KINDS)
 def test_late_write_does_not_bring_a_failed_resource_back_to_life(fake, kind):
     two_nodes(fake)
@@ -41,7 +37,6 @@ def test_late_write_does_not_bring_a_failed_resource_back_to_life(fake, kind):
     assert fake.marks() == set()
 
 
-@unversioned
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_write_of_a_whole_run_can_be_applied_twice(fake, kind):
     two_nodes(fake)
@@ -52,7 +47,6 @@ def test_no_write_of_a_whole_run_can_be_applied_twice(fake, kind):
         assert fake.status(resource) == final
 
 
-@unversioned
 def test_late_write_does_not_undo_a_policys_status(fake):
     held_back = fake.faults.hold_back(is_status_write)
     policy = fake.add(custom_resource("DefragPolicy", "nightly"))
@@ -90,7 +84,6 @@ def test_nothing_is_touched_if_the_status_can_never_be_written(fake):
     assert (fake.marks(), fake.evicted()) == (set(), [])
 
 
-@blocks_release
 @pytest.mark.parametrize("moment", MOMENTS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_everything_is_released_while_status_writes_are_denied(fake, kind, moment):
@@ -103,7 +96,6 @@ def test_everything_is_released_while_status_writes_are_denied(fake, kind, momen
     assert fake.marks() <= ({"cordon n1"} if fake.nodes_of("web") == ["n2"] else set())
 
 
-@blocks_release
 @pytest.mark.parametrize("moment", MOMENTS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_deletion_completes_while_status_writes_are_denied(fake, kind, moment):

@@ -12,9 +12,9 @@ from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import GPU
 from reberth_controller.controllers.defrag_policy import cooldowns
 from reberth_controller.controllers.defrag_policy.decision import (
-    Fruitless,
-    Situation,
-    Standing,
+    FailedAttempt,
+    PolicyInputs,
+    PolicyState,
     decide,
     overdue,
 )
@@ -68,14 +68,14 @@ def test_pods_are_taken_by_priority_and_then_age_and_only_those_that_want_room()
         pod("no-gpu", requests={"cpu": 1}),
         pod("hold", namespace=names.DEFAULT_NAMESPACE, labels={names.HOLD_LABEL: "x"}),
     ]
-    assert overdue(policy().spec, Situation(ledger(*others, *reversed(wanted)), NOW)) == wanted
+    assert overdue(policy().spec, PolicyInputs(ledger(*others, *reversed(wanted)), NOW)) == wanted
 
 
 def test_selector_and_namespaces_must_both_match():
     team = {"team": "a"}
     pods = pod("both", labels=team), pod("unlabelled"), pod("elsewhere", namespace="web", labels=team)
     spec = policy(namespaces=["ml"], podSelector={"matchLabels": team}).spec
-    assert overdue(spec, Situation(ledger(*pods), NOW)) == [pods[0]]
+    assert overdue(spec, PolicyInputs(ledger(*pods), NOW)) == [pods[0]]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ IDLE = {
     "OutsideWindow": (policy(window={"start": "22:00", "end": "06:00"}), {}),
     "UnknownTimeZone": (policy(window={"start": "00:00", "end": "00:00", "timeZone": "Europe"}), {}),
     "HourlyLimitReached": (policy(past(HOUR - 1, 5), past(1, 3)), {}),
-    "TooManyResting": (policy(), {"resting": frozenset(map(str, range(701)))}),
+    "TooManyResting": (policy(), {"in_cooldown": frozenset(map(str, range(701)))}),
     "Queued": (policy(), {"unfinished": "another"}),
     "NoPodWaiting": (policy(pendingFor="2h"), {}),
     "BackingOff": (policy(past(60, 0, "Refused", pod="ml/big")), {}),
@@ -114,46 +114,50 @@ IDLE = {
 @pytest.mark.parametrize("reason", IDLE)
 def test_policy_that_does_nothing_says_why(reason):
     asked, facts = IDLE[reason]
-    assert decide(asked, Situation(ledger(pod("big")), NOW, **facts)).reason == reason
+    assert decide(asked, PolicyInputs(ledger(pod("big")), NOW, **facts)).reason == reason
 
 
 def test_what_is_left_of_the_hour_bounds_the_moves():
     spent, waiting = policy(past(HOUR - 60, 5), past(1, 1)), ledger(pod("big"))
-    assert [decide(spent, Situation(waiting, now)).max_moves for now in (NOW, NOW + 61)] == [2, 4]
+    assert [decide(spent, PolicyInputs(waiting, now)).max_moves for now in (NOW, NOW + 61)] == [2, 4]
 
 
 def test_hopeless_pod_is_passed_over_until_the_cluster_has_changed_and_it_has_rested():
-    waiting, why = ledger(pod("huge", priority=1), pod("big")), Standing("NoMoveHelps", "")
-    first = Fruitless(why, decide(policy(), Situation(waiting, NOW, 1)).basis, NOW)
+    waiting, why = ledger(pod("huge", priority=1), pod("big")), PolicyState("NoMoveHelps", "")
+    first = FailedAttempt(why, decide(policy(), PolicyInputs(waiting, NOW, 1)).basis, NOW)
 
     def chosen(found, later, version):
-        return decide(policy(), Situation(waiting, NOW + later, version, fruitless={"huge": found})).pod.name
+        return decide(
+            policy(), PolicyInputs(waiting, NOW + later, version, failed_attempts={"huge": found})
+        ).pod.name
 
     assert [chosen(first, *case) for case in [(1000, 1), (5, 2), (15, 2)]] == ["big", "big", "huge"]
     assert chosen(first.after(first), 15, 2) == "big"
-    assert decide(policy(), Situation(ledger(pod("huge")), NOW, 1, fruitless={"huge": first})) == why
+    assert decide(policy(), PolicyInputs(ledger(pod("huge")), NOW, 1, failed_attempts={"huge": first})) == why
 
 
 def test_moved_workloads_and_the_one_that_got_the_room_rest_after_their_defrag_is_gone():
     owner = Owner("apps/v1", kind="ReplicaSet", name="web-abc")
     replacement = pod("web-abc-2", owner=owner, labels={"pod-template-hash": "abc"})
     pods = ledger(pod("big", node="n"), replacement, replace(replacement, uid="other", namespace="prod"))
-    kept = policy(*cooldowns.remember(policy(), [defrag(phase="Failed", web=True, spared=False)], pods, NOW))
-    kept = policy(*cooldowns.remember(kept, [], pods, NOW + 60))
+    kept = policy(
+        *cooldowns.recent_defrags(policy(), [defrag(phase="Failed", web=True, spared=False)], pods, NOW)
+    )
+    kept = policy(*cooldowns.recent_defrags(kept, [], pods, NOW + 60))
 
     assert [cooldowns.moves_in_last_hour(kept, NOW + later) for later in (HOUR, HOUR + 1)] == [1, 0]
-    assert cooldowns.resting([policy(), kept], NOW + 6 * HOUR) == {"ml/Deployment/web", "ml/Pod/big"}
-    assert cooldowns.pods_of(pods, cooldowns.resting([kept], NOW)) == {"big", "web-abc-2"}
-    assert cooldowns.resting([kept], NOW + 6 * HOUR + 1) == set()
+    assert cooldowns.in_cooldown([policy(), kept], NOW + 6 * HOUR) == {"ml/Deployment/web", "ml/Pod/big"}
+    assert cooldowns.pods_of(pods, cooldowns.in_cooldown([kept], NOW)) == {"big", "web-abc-2"}
+    assert cooldowns.in_cooldown([kept], NOW + 6 * HOUR + 1) == set()
 
 
 def test_defrag_that_vanishes_unfinished_is_charged_all_that_it_might_have_done():
-    running = policy(*cooldowns.remember(policy(), [defrag(phase="Moving", web=False)], ledger(), NOW))
-    [gone] = cooldowns.remember(running, [], ledger(), NOW + 9)
+    running = policy(*cooldowns.recent_defrags(policy(), [defrag(phase="Moving", web=False)], ledger(), NOW))
+    [gone] = cooldowns.recent_defrags(running, [], ledger(), NOW + 9)
     assert (gone.moves, gone.workloads, gone.finished_at) == (4, ["ml/Deployment/web"], timestamp(NOW + 9))
 
 
 def test_only_finished_defrags_are_pruned_and_only_the_last_outlives_its_limits():
     own = [defrag("b", ago=8 * HOUR), defrag("a", ago=9 * HOUR), defrag("c", "Moving", ago=10 * HOUR)]
     assert cooldowns.to_prune(policy(historyLimit=1), own) == [own[1]]
-    assert [each.name for each in cooldowns.remember(policy(), own[:2], ledger(), NOW)] == ["b"]
+    assert [each.name for each in cooldowns.recent_defrags(policy(), own[:2], ledger(), NOW)] == ["b"]

@@ -20,7 +20,7 @@ def test_resumed_drain_counts_only_what_is_new_and_a_cancellation_is_no_failure(
     moves = [Move(namespace="ml", pod=uid, uid=uid, source_node="n", state=MoveState.DONE) for uid in "ab"]
     moves[1].state = MoveState.STARTING
     status = MoveStatus(phase=Phase.MOVING, moves=moves)
-    tally = metrics.Tally(NODE_DRAIN, status)
+    tally = metrics.OutcomeCounter(NODE_DRAIN, status)
 
     moves[1].state = MoveState.DONE
     status.phase, status.failure = Phase.FAILED, Blocker(reason="Cancelled", message="deleted")

@@ -1,7 +1,7 @@
 from reberth.api import names
 from reberth.api.moves import Move, MoveState
 from reberth.model.pod import PodInfo
-from reberth_controller.mover.handover.batching import Company
+from reberth_controller.mover.handover.batching import HandOverBatcher
 
 
 def move(name, target, state):
@@ -12,11 +12,11 @@ def move(name, target, state):
 def test_a_gated_replacement_waits_a_moment_for_another_that_is_on_its_way_to_the_same_node():
     here = move("here", "a", MoveState.HANDING_OVER)
     coming, elsewhere = (move(target, target, MoveState.EVICTING) for target in "ab")
-    company = Company(patience=1)
+    batcher = HandOverBatcher(delay=1)
 
     def starts(other, now, gates=(names.GATE,)):
         pods = {"new-here": PodInfo(uid="new-here", name="new-here", requests={}, gates=gates)}
-        return company.ready({"a": [here]}, [here, other], pods, now) == {"a": [here]}
+        return batcher.ready({"a": [here]}, [here, other], pods, now) == {"a": [here]}
 
     assert not starts(coming, now=5)
     assert starts(elsewhere, now=5)

@@ -1,1 +1,1 @@
-"""Creates Defrags for the pods that have waited too long. Only `keeper` does I/O."""
+"""Creates Defrags for the pods that have waited too long. Only `reconciler` does I/O."""

@@ -1,4 +1,4 @@
-"""What a policy has moved. It is copied from the Defrags to the policy's status, and so outlasts them."""
+"""Keeps what a policy has moved in its status, for its cooldowns and its hourly limit."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -18,15 +18,18 @@ def workload_of(pod: PodInfo) -> str:
 
 
 def pods_of(ledger: Ledger, workloads: Collection[str]) -> frozenset[str]:
+    """Returns the UIDs of the pods of these workloads."""
     namespaces = {key.partition("/")[0] for key in workloads}
     pods = (pod for namespace in namespaces for pod in ledger.pods_in(namespace).values())
     return frozenset(pod.uid for pod in pods if workload_of(pod) in workloads)
 
 
-def remember(policy: DefragPolicy, own: Sequence[Defrag], ledger: Ledger, now: float) -> list[PastDefrag]:
-    """The next `status.recent`, given those of the policy's Defrags that exist, oldest first."""
+def recent_defrags(
+    policy: DefragPolicy, own: Sequence[Defrag], ledger: Ledger, now: float
+) -> list[PastDefrag]:
+    """Returns the next `status.recent`, oldest first. It outlasts the Defrags that it is copied from."""
     known = {past.name: past for past in policy.status.recent}
-    seen = {defrag.metadata.name: note(defrag, defrag.status.moves, ledger) for defrag in own}
+    seen = {defrag.metadata.name: summarise(defrag, defrag.status.moves, ledger) for defrag in own}
     for name, past in known.items():
         if name not in seen:  # if it went before its end was seen, it may have done all that it was allowed
             seen[name] = past.model_copy(update={"finished_at": past.finished_at or timestamp(now)})
@@ -39,7 +42,7 @@ def remember(policy: DefragPolicy, own: Sequence[Defrag], ledger: Ledger, now: f
     return [past for past in recent if is_within(past, span, now) or past is recent[-1]]
 
 
-def note(defrag: Defrag, moves: Iterable[Move], ledger: Ledger) -> PastDefrag:
+def summarise(defrag: Defrag, moves: Iterable[Move], ledger: Ledger) -> PastDefrag:
     status, wanted = defrag.status, defrag.spec.make_room_for
     over = status.phase in FINAL_PHASES
     counted = [move for move in moves if move.started_at or not over]
@@ -66,8 +69,8 @@ def moves_in_last_hour(policy: DefragPolicy, now: float) -> int:
     return sum(past.moves for past in policy.status.recent if is_within(past, HOUR, now))
 
 
-def resting(policies: Iterable[DefragPolicy], now: float) -> frozenset[str]:
-    """Of all policies together, or two could pass a workload back and forth."""
+def in_cooldown(policies: Iterable[DefragPolicy], now: float) -> frozenset[str]:
+    """Returns the workloads that any policy has moved lately, so that no two pass one back and forth."""
     return frozenset(
         key
         for policy in policies

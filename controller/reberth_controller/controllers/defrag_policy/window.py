@@ -1,4 +1,4 @@
-"""Whether a policy's window is open. It goes by the wall clock, also on the days when that jumps."""
+"""Tells whether a policy's time window is open, by the wall clock, also on the days when that jumps."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo

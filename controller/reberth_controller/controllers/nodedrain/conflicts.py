@@ -1,6 +1,7 @@
-"""When a drain has to wait for another. One that waits holds nothing, so drains cannot deadlock."""
+"""Decides when a drain has to wait for another. One that waits holds nothing, so drains cannot deadlock."""
 
-from itertools import takewhile
+from itertools import dropwhile
+from typing import NamedTuple
 
 from reberth.api import names
 from reberth.api.moves import ACTIVE_PHASES, PLANNED, Action, Move, Phase
@@ -10,20 +11,103 @@ from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
 from reberth.workloads.owners import belongs_to_node
-from reberth_controller.mover.record import Record
-from reberth_controller.runtime.context import Context
+from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.holds.index import all_holds
+from reberth_controller.mover.operation import Operation
 
 _CAPPED = "NodeCapReached"
 
 
-async def rules_between(context: Context, record: Record) -> Snapshot:
-    """A world with no pods or nodes: only what it takes to tell whether two drains' pods interact."""
-    others = context.others_at_work(record)
-    theirs = [pod for other in others for move in _under_way(other) for pod in _pods_of(context, other, move)]
-    pods = [*_own_pods(context, record), *theirs]
+class QueueReason(NamedTuple):
+    """Why a drain is queued: the reason and the message of its condition Planned."""
+
+    reason: str
+    message: str
+
+
+class OtherDrains:
+    """One look at all operations, against which each queued drain is checked without another."""
+
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._ledger, self._active = coordinator.context.ledger, coordinator.active()
+        self._cap, everyone = coordinator.context.settings.max_draining_nodes, coordinator.operations.values()
+        # One that has asked an autoscaler for nodes counts, or a queue would ask for the whole pool's.
+        holding = {hold.labels[names.HOLD_LABEL] for hold in all_holds(coordinator.context)}
+        self._draining = {
+            o.uid: len(o.status.nodes)
+            for o in everyone
+            if o.status.phase in ACTIVE_PHASES or o.uid in holding
+        }
+        self._total = sum(self._draining.values())
+        # First come, first served, or small drains would starve a large one.
+        queue = dropwhile(lambda operation: not _is_capped(operation), everyone)
+        self._head, self._behind_head = next(queue, None), {operation.uid for operation in queue}
+        nodes = "nodes" if self._cap > 1 else "node"
+        self._full = QueueReason(_CAPPED, f"this cluster drains at most {self._cap} {nodes} at once")
+
+    def conflict(self, drain: Operation, rules: Snapshot) -> QueueReason | None:
+        """Returns why the drain may not begin now. `rules` is from `rules_between`."""
+        for other in self._active:
+            if other is not drain and (overlap := self._overlap(drain, other, rules)):
+                return QueueReason("Queued", f"{other.title} is {overlap}")
+        if not self._cap:
+            return None
+        if self._total - self._draining.get(drain.uid, 0) + len(drain.status.nodes) > self._cap:
+            return self._full
+        if self._head and drain.uid in self._behind_head:
+            return QueueReason(_CAPPED, f"{self._head.title} is ahead in the queue")
+        return None
+
+    def still(self, conflict: QueueReason, drain: Operation, rules: Snapshot) -> bool:
+        """True if the drain still waits for that. A queue that only moves up costs no status write."""
+        now = self.conflict(drain, rules)
+        return now == conflict or (conflict == self._full and now is not None and now.reason == _CAPPED)
+
+    def _overlap(self, drain: Operation, other: Operation, rules: Snapshot) -> str | None:
+        sources = {node.name for node in drain.status.nodes}
+        if shared := sources & {node.name for node in other.status.nodes}:
+            return f"emptying {min(shared)}"
+        unfinished = [move for move in other.status.moves if move.pending or move.in_flight]
+        if shared := sources & {node for m in unfinished for node in (m.target_node, m.landed_on) if node}:
+            return f"moving pods onto {min(shared)}"
+        if shared := sources & {move.source_node for move in unfinished}:
+            return f"moving pods off {min(shared)}"
+        if pair := self._interacting(drain, other, rules):
+            return f"moving {pair[0].key}, which bears on where {pair[1].key} may go"
+        return None
+
+    def _interacting(
+        self, drain: Operation, other: Operation, rules: Snapshot
+    ) -> tuple[Move, PodInfo] | None:
+        """Finds a move of the other that bears on a pod's affinity, spread or ports, which no hold shows."""
+        own = _own_pods(self._ledger, drain)
+        dependent = [pod for pod in own if rules.depends_on_neighbours(pod)]
+        for move in _under_way(other):
+            pods = _pods_of(self._ledger, other, move)
+            # After a restart between an old pod and its replacement, there is nothing to compare with.
+            if not pods and dependent and move.target_node:
+                return move, dependent[0]
+            for theirs in pods:
+                for pod in own if rules.depends_on_neighbours(theirs) else dependent:
+                    if rules.interacts(pod, theirs):
+                        return move, pod
+        return None
+
+
+async def rules_between(coordinator: Coordinator, drain: Operation) -> Snapshot:
+    """Returns a snapshot with no pods or nodes: just enough to tell whether two drains' pods interact."""
+    ledger, others = coordinator.context.ledger, coordinator.active(but=drain)
+    theirs = [pod for other in others for move in _under_way(other) for pod in _pods_of(ledger, other, move)]
+    pods = [*_own_pods(ledger, drain), *theirs]
     # Every other drain waits for these reads, and they grow with the number of drains.
     needed = others and any(map(_refers_to_objects, pods))
-    return Snapshot(Ledger(), await gather(context.api, pods) if needed else Objects())
+    return Snapshot(Ledger(), await gather(coordinator.context.api, pods) if needed else Objects())
+
+
+def _is_capped(operation: Operation) -> bool:
+    planned = operation.status.condition(PLANNED)
+    waiting = operation.status.phase == Phase.WAITING and not operation.unreadable
+    return waiting and planned is not None and planned.reason == _CAPPED
 
 
 def _refers_to_objects(pod: PodInfo) -> bool:
@@ -32,72 +116,15 @@ def _refers_to_objects(pod: PodInfo) -> bool:
     return bool(by_namespace or volumes.claims or volumes.ephemeral or volumes.inline_disks)
 
 
-def reason_to_wait(context: Context, record: Record, rules: Snapshot) -> tuple[str, str] | None:
-    """A condition's reason, and its message."""
-    if conflict := _conflict(context, record, rules):
-        return "Queued", conflict
-    if not (cap := context.settings.max_draining_nodes):
-        return None
-    # One that has asked an autoscaler for nodes counts, or a queue would ask for the whole pool's.
-    holding = {hold.labels[names.HOLD_LABEL] for hold in context.all_holds()}
-    draining = sum(
-        len(other.status.nodes)
-        for other in context.records.values()
-        if other is not record and (other.status.phase in ACTIVE_PHASES or other.uid in holding)
-    )
-    if draining + len(record.status.nodes) > cap:
-        return _CAPPED, f"this cluster drains at most {cap} node{'s' if cap > 1 else ''} at once"
-    # First come, first served, or small drains would starve a large one.
-    for other in takewhile(lambda other: other is not record, context.records.values()):
-        planned = other.status.condition(PLANNED)
-        if other.status.phase == Phase.WAITING and planned and planned.reason == _CAPPED:
-            return _CAPPED, f"{other.title} is ahead in the queue"
-    return None
+def _under_way(operation: Operation) -> list[Move]:
+    return [m for m in operation.status.moves if (m.pending or m.in_flight) and m.action != Action.WAIT]
 
 
-def _conflict(context: Context, record: Record, rules: Snapshot) -> str | None:
-    sources = {node.name for node in record.status.nodes}
-    for other in context.others_at_work(record):
-        if shared := sources & {node.name for node in other.status.nodes}:
-            return f"{other.title} is emptying {min(shared)}"
-        unfinished = [move for move in other.status.moves if move.pending or move.in_flight]
-        if shared := sources & {node for m in unfinished for node in (m.target_node, m.landed_on) if node}:
-            return f"{other.title} is moving pods onto {min(shared)}"
-        if shared := sources & {move.source_node for move in unfinished}:
-            return f"{other.title} is moving pods off {min(shared)}"
-        if pair := _entangled(context, record, other, rules):
-            return f"{other.title} is moving {pair[0].key}, which bears on where {pair[1].key} may go"
-    return None
+def _pods_of(ledger: Ledger, operation: Operation, move: Move) -> list[PodInfo]:
+    old = ledger.pods.get(move.uid) or operation.last_seen.get(move.uid)
+    return [pod for pod in (old, ledger.pods.get(move.replacement_uid or "")) if pod]
 
 
-def _entangled(
-    context: Context, record: Record, other: Record, rules: Snapshot
-) -> tuple[Move, PodInfo] | None:
-    """Holds keep resources only, so a plan cannot see where such a pod of another drain will be."""
-    own = _own_pods(context, record)
-    minding = [pod for pod in own if rules.depends_on_neighbours(pod)]
-    for move in _under_way(other):
-        pods = _pods_of(context, other, move)
-        # After a restart between an old pod and its replacement, there is nothing to compare with.
-        if not pods and minding and move.target_node:
-            return move, minding[0]
-        for theirs in pods:
-            for pod in own if rules.depends_on_neighbours(theirs) else minding:
-                if rules.interacts(pod, theirs):
-                    return move, pod
-    return None
-
-
-def _under_way(record: Record) -> list[Move]:
-    return [m for m in record.status.moves if (m.pending or m.in_flight) and m.action != Action.WAIT]
-
-
-def _pods_of(context: Context, record: Record, move: Move) -> list[PodInfo]:
-    pods = context.ledger.pods
-    old = pods.get(move.uid) or record.last_seen.get(move.uid)
-    return [pod for pod in (old, pods.get(move.replacement_uid or "")) if pod]
-
-
-def _own_pods(context: Context, record: Record) -> list[PodInfo]:
-    pods = (pod for node in record.status.nodes for pod in context.ledger.pods_on(node.name).values())
+def _own_pods(ledger: Ledger, drain: Operation) -> list[PodInfo]:
+    pods = (pod for node in drain.status.nodes for pod in ledger.pods_on(node.name).values())
     return [pod for pod in pods if not belongs_to_node(pod)]

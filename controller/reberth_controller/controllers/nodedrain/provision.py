@@ -1,56 +1,56 @@
-"""Asks an autoscaler for nodes, in the one language that all of them read: pods that fit nowhere."""
+"""Asks an autoscaler for nodes by creating pods that fit nowhere, which every autoscaler understands."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 
 from reberth.api import names
-from reberth.api.nodedrain import NodeDrainSpec
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import Conflict
 from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
-from reberth.model.decode import selector_from_json
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
-from reberth.model.selectors import NodeTerm, Requirement
+from reberth.model.selectors import NodeTerm, Requirement, Selector
 from reberth.placement.rules.gpu_models import GpuModels
 from reberth.placement.rules.volumes.claims import Claims
+from reberth.planner.request import MovePolicy
 from reberth.planner.result import Plan
+from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.holds.pods import hold_pod, release
 from reberth_controller.mover.holds.reserve import create_holds
-from reberth_controller.mover.record import Record
-from reberth_controller.runtime.context import Context
+from reberth_controller.mover.operation import Operation
 
 _SEEN_WITHIN = 5.0
 
 
 async def provision(
-    context: Context, record: Record, spec: NodeDrainSpec, plan: Plan, objects: Objects
+    coordinator: Coordinator, operation: Operation, policy: MovePolicy, plan: Plan, objects: Objects
 ) -> None:
-    """Holds the room that exists as well: an unbound hold would otherwise land in it, and ask for nothing."""
+    """Creates an unbound hold for each unplaced pod, after holding the room that those would land in."""
+    context = coordinator.context
     claims, models = Claims(objects), GpuModels(context.ledger, objects)
     demands, wanting = {}, {}
-    for step in plan.unplaced:
-        if new := step.replacement:
-            pod = hold_pod(context.settings, record, step.to_status(), new.requests)
+    for planned in plan.unplaced:
+        if new := planned.replacement:
+            pod = hold_pod(context.settings, operation, planned.to_status(), new.requests)
             del pod["spec"]["nodeName"], pod["metadata"]["annotations"][names.HOLD_FOR_ANNOTATION]
-            pod["spec"] |= _placement(models.with_bar(new), spec, claims)
+            pod["spec"] |= _placement(models.with_bar(new), policy.required_targets, claims)
             demands[pod["metadata"]["name"]] = pod
             wanting[pod["metadata"]["name"]] = new
 
     def is_of_use(hold: PodInfo) -> bool:
-        """A new node may be of a model that the cluster did not have when the hold was made."""
+        """True if the hold is still wanted, and has not landed on a GPU model that the pod cannot use."""
         slot = context.ledger.slots.get(hold.node or "")
         return hold.name in wanting and not (
             hold.finished or (slot and models.misfit(wanting[hold.name], slot.node))
         )
 
-    holds = context.holds(record).all
+    holds = operation.holds().all
     rejected = {hold.node for hold in holds if hold.finished and hold.node}
-    record.status.avoided_nodes = sorted({*record.status.avoided_nodes, *rejected})
+    operation.status.avoided_nodes = sorted({*operation.status.avoided_nodes, *rejected})
     standing = {hold.name for hold in holds if is_of_use(hold)}
-    wanted = [(step.to_status(), step.replacement) for step in plan.moves if step.replacement]
-    if await create_holds(context, record, wanted, keep=standing):
+    wanted = [(planned.to_status(), planned.replacement) for planned in plan.moves if planned.replacement]
+    if await create_holds(coordinator, operation, wanted, keep=standing):
         # The room has changed, which brings the next plan. An unbound hold may be what landed in it.
         await release(context, [hold for hold in holds if hold.name in standing and hold.node])
         return
@@ -60,17 +60,13 @@ async def provision(
             await context.api.create(POD, demands[name])
 
     await each(demands.keys() - standing, create)
-    await context.cache.until(
-        lambda: demands.keys() <= {h.name for h in context.holds(record).all}, _SEEN_WITHIN
-    )
+    await context.cache.until(lambda: demands.keys() <= {h.name for h in operation.holds().all}, _SEEN_WITHIN)
 
 
-def _placement(pod: PodInfo, spec: NodeDrainSpec, claims: Claims) -> Json:
-    """By labels alone, since Karpenter ignores a pod that names nodes."""
+def _placement(pod: PodInfo, targets: Selector | None, claims: Claims) -> Json:
+    """Returns the spec fields that send a hold where the pod may run. Karpenter needs labels, not names."""
     always = [Requirement(names.DRAINING_LABEL, "DoesNotExist")]
-    if spec.targets and spec.targets.required:
-        selector = selector_from_json(spec.targets.required.to_json())
-        always += selector.requirements if selector else ()
+    always += targets.requirements if targets else ()
     choices = [pod.node_affinity]
     for claim in claims.of(pod):
         choices.append(claim.reach.affinity)

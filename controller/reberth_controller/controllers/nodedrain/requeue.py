@@ -1,70 +1,49 @@
-"""Whether a drain with no whole plan waits for one, and when it is worth planning again."""
+"""Decides whether a blocked drain waits for a plan, and when it is requeued to be planned again."""
 
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from msgspec.structs import replace
+from reberth.api.nodedrain import NodeDrainSpec, WhenBlocked
+from reberth.kube.cache.cluster import Entry, may_unblock
+from reberth.kube.clock import Clock
+from reberth.planner.result import Answer, Plan
 
-from reberth.api.base import epoch, seconds
-from reberth.api.moves import Blocker, MoveStatus
-from reberth.api.nodedrain import Capacity, NodeDrainSpec, WhenBlocked
-from reberth.kube.cache.cluster import Entry
-from reberth.model.node import NodeInfo
-from reberth.model.pod import PodInfo
-from reberth.planner.result import Infeasible, Plan
-
-_SHORTEST_REST, _LONGEST_REST = 0.5, 10.0
-_REST_FACTOR = 10
-"""Rest this many times as long as planning took, since planning keeps other drains from being admitted."""
+_SHORTEST_DELAY, _LONGEST_DELAY = 0.5, 10.0
+_DELAY_FACTOR = 10
+"""Wait this many times as long as planning took, since planning keeps other drains from beginning."""
 
 
-def is_patient(spec: NodeDrainSpec, status: MoveStatus) -> bool:
-    if spec.when_blocked != WhenBlocked.WAIT and spec.capacity != Capacity.PROVISION:
-        return False
-    if spec.wait_timeout is None or status.blocked_since is None:
-        return True
-    # The timestamp is rounded down to the second.
-    return time.time() <= epoch(status.blocked_since) + 1 + seconds(spec.wait_timeout)
-
-
-def blockers_of(answer: Plan | Infeasible) -> list[Blocker]:
-    return answer.left if isinstance(answer, Plan) else answer.blockers
-
-
-def is_worth_waiting(spec: NodeDrainSpec, answer: Plan | Infeasible) -> bool:
-    """For a patient drain. One that waits only for nodes does not wait for what no node would cure."""
-    if not blockers_of(answer):
-        return False
+def is_worth_waiting(spec: NodeDrainSpec, answer: Answer) -> bool:
+    """True if waiting could remove the blockers. Under Provision alone, only a new node must be able to."""
     if spec.when_blocked == WhenBlocked.WAIT:
-        return True
-    if isinstance(answer, Infeasible) or not answer.unplaced:
+        return bool(answer.blockers)
+    if not isinstance(answer, Plan) or not answer.unplaced:
         return False
     return spec.allow_partial or len(answer.unplaced) == len(answer.left)
 
 
-class Lookout:
-    """Subscribes to the cache from before a plan is made, so that no change is missed."""
+class RequeueTimer:
+    """Says when a blocked drain is planned again: soon after the cluster changes, and now and then anyway."""
 
-    def __init__(self) -> None:
-        self._earliest = self._latest = time.monotonic()
+    def __init__(self, clock: Clock) -> None:
+        self._now = clock.monotonic
+        self._earliest = self._latest = self._now()
         self._changed = False
 
-    def __call__(self, old: Entry, new: Entry) -> None:
+    def notice(self, old: Entry, new: Entry) -> None:
+        """Takes a change from the cache. Subscribe it before the plan is made, so that none is missed."""
         self._changed = self._changed or may_unblock(old, new)
 
-    def rest(self, planning_time: float) -> None:
-        now = time.monotonic()
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        """Wraps planning, and sets the delay by how long that took."""
+        began = self._now()
+        yield
+        now = self._now()
         # The bound is for a plan that was slow because the API server was away.
-        rest = min(_REST_FACTOR * planning_time, _LONGEST_REST + planning_time)
-        self._earliest = now + max(_SHORTEST_REST, rest)
-        self._latest = max(self._earliest, now + _LONGEST_REST)  # budgets, owners and claims are not watched
+        delay = min(_DELAY_FACTOR * (now - began), _LONGEST_DELAY + now - began)
+        self._earliest = now + max(_SHORTEST_DELAY, delay)
+        self._latest = max(self._earliest, now + _LONGEST_DELAY)  # only pods and nodes are watched
 
     def is_due(self) -> bool:
-        return time.monotonic() >= (self._earliest if self._changed else self._latest)
-
-
-def may_unblock(old: Entry, new: Entry) -> bool:
-    if isinstance(old, NodeInfo) and isinstance(new, NodeInfo):
-        return replace(old, version=new.version) != new
-    if isinstance(old, PodInfo) and isinstance(new, PodInfo):
-        return replace(old, version=new.version) != new
-    return new is None or isinstance(new, NodeInfo)
+        return self._now() >= (self._earliest if self._changed else self._latest)

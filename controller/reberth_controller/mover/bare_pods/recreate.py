@@ -1,48 +1,42 @@
 """Creates stored pods again: for a move, and for whatever a crash or a deleted drain left unfinished."""
 
-import asyncio
-import logging
-import time
-from typing import NoReturn
-
-from reberth.api import names
-from reberth.api.base import epoch
-from reberth.api.moves import Action, Move, MoveState
-from reberth.api.reasons import Reason
-from reberth.cleanup.stored import (
-    LATEST_EVICTION,
-    Stored,
+from reberth.actions.bare_pods import (
+    StoredPod,
     discard,
     is_copy,
+    is_expired,
     is_untouched,
     restore,
     secret_name,
 )
+from reberth.api import names
+from reberth.api.moves import Action, Move, MoveState
+from reberth.api.reasons import Reason
 from reberth.kube.client.api import Json
-from reberth.kube.client.errors import ApiError, KubeError
+from reberth.kube.client.errors import ApiError
+from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import POD, SECRET
 from reberth.kube.client.parallel import each
-from reberth.kube.retry import Backoff
-from reberth_controller.mover import progress
-from reberth_controller.mover.record import Record
-from reberth_controller.mover.replacement import matching
+from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.replacement.matching import Matcher, could_replace
+from reberth_controller.mover.state import MoveEvent
 from reberth_controller.runtime.context import Context
-
-log = logging.getLogger(__name__)
+from reberth_controller.runtime.reconciler import Reconciler
 
 _RETRY_INTERVAL, _SWEEP_INTERVAL = 1.0, 2.0
 
 
 class Recreator:
-    """Does for one resource's moves what a controller does for the others."""
+    """Creates an operation's evicted bare pods again, as a controller would."""
 
-    def __init__(self, context: Context, record: Record) -> None:
-        self._context, self._record = context, record
+    def __init__(self, context: Context, operation: Operation, matcher: Matcher) -> None:
+        self._context, self._operation, self._matcher = context, operation, matcher
         self._due: dict[str, float] = {}  # by pod UID
 
     async def recreate_due(self) -> None:
-        now, due = time.monotonic(), []
-        for move in self._record.status.moves:
+        now, due = self._context.clock.monotonic(), []
+        for move in self._operation.status.moves:
             if move.action == Action.RECREATE and move.state == MoveState.EVICTING:
                 old = self._context.ledger.pods.get(move.uid)
                 over = old is None or (old.finished and not old.terminating)
@@ -52,16 +46,16 @@ class Recreator:
         await each(due, self._recreate)
 
     async def _recreate(self, move: Move) -> None:
-        context, record = self._context, self._record
+        context, operation = self._context, self._operation
         try:
             secret = await _secret_of(context, move)
             pod = await (
-                restore(context.api, context.settings.namespace, Stored.read(secret))
+                restore(context.api, context.settings.namespace, StoredPod.read(secret))
                 if secret
                 else context.api.find(POD, move.pod, move.namespace)
             )
         except ValueError as error:
-            return progress.fail(record, move, Reason.RECREATE_FAILED, f"cannot be created again: {error}.")
+            return operation.fail(move, Reason.RECREATE_FAILED, f"cannot be created again: {error}.")
         except ApiError as error:
             if error.temporary:
                 raise
@@ -70,25 +64,25 @@ class Recreator:
             return None
         if pod is None or pod["metadata"]["uid"] == move.uid:
             if (pod is None and secret is None) or is_untouched(pod, move.uid):
-                move.state, move.message = MoveState.NO_REPLACEMENT_NEEDED, "was deleted by others, or ended"
+                operation.advance(move, MoveEvent.NOTHING_OWED, "was deleted by others, or ended")
             return None
         new = await context.cache.confirm_pod(move.namespace, move.pod, pod["metadata"]["uid"])
-        if new and matching.could_replace(move, new):
-            matching.claim(record, move, new)
+        if new and could_replace(move, new):
+            self._matcher.match(move, new)
         elif new and not new.terminating:
             why = f"it failed ({new.reason or 'see its status'})" if new.finished else "it has a controller"
-            progress.fail(record, move, Reason.RECREATE_FAILED, f"has a successor of its name, but {why}.")
+            operation.fail(move, Reason.RECREATE_FAILED, f"has a successor of its name, but {why}.")
         return None
 
 
-async def account_for_stored(context: Context, record: Record) -> None:
-    """As a run ends: creates what can be created now, and names each Secret that has to stay."""
+async def account_for_stored(context: Context, operation: Operation) -> None:
+    """Creates the stored pods of an operation that is ending, and warns of each Secret that stays."""
 
     async def account(move: Move) -> None:
         if (secret := await _secret_of(context, move)) is None:
             return
         try:
-            pod = await restore(context.api, context.settings.namespace, Stored.read(secret))
+            pod = await restore(context.api, context.settings.namespace, StoredPod.read(secret))
         except (ApiError, ValueError) as error:
             if isinstance(error, ApiError) and error.temporary:
                 raise
@@ -98,45 +92,47 @@ async def account_for_stored(context: Context, record: Record) -> None:
         taken = pod is not None and pod["metadata"]["uid"] != move.uid
         outlook = "another pod has taken its name" if taken else "it is created again as soon as it can be"
         where = f"{context.settings.namespace}/{secret_name(move.uid)}"
-        record.warn("PodStored", f"{move.key} is kept in the Secret {where}; {outlook}.")
+        operation.warn("PodStored", f"{move.key} is kept in the Secret {where}; {outlook}.")
 
     if context.settings.may_recreate:
-        await each([move for move in record.status.moves if move.action == Action.RECREATE], account)
+        await each([move for move in operation.status.moves if move.action == Action.RECREATE], account)
 
 
-async def restore_orphans(context: Context) -> NoReturn:
-    """Sees to the stored pods whose drain has ended or is gone."""
-    backoff = Backoff()
-    reported: set[str] = set()
+class StoredPodSweeper(Reconciler):
+    """Creates the stored pods whose drain has ended or is gone, and deletes Secrets that are not needed."""
 
-    async def see_to(secret: Json) -> None:
-        metadata = secret["metadata"]
+    def __init__(self, coordinator: Coordinator) -> None:
+        super().__init__()
+        self._coordinator, self._context = coordinator, coordinator.context
+        self.enqueue()
+
+    async def reconcile(self, key: str) -> float:
+        api, namespace = self._context.api, self._context.settings.namespace
+        await each(await api.list(SECRET, namespace, labels=names.STORED_LABEL), self._restore)
+        return _SWEEP_INTERVAL
+
+    async def _restore(self, secret: Json) -> None:
+        context, meta = self._context, secret["metadata"]
         try:
-            stored = Stored.read(secret)
-            if _has_a_move(context, stored):
+            stored = StoredPod.read(secret)
+            if self._has_a_move(stored):
                 return
-            pod = await restore(context.api, context.settings.namespace, stored)
-            aged = time.time() - epoch(metadata["creationTimestamp"]) > LATEST_EVICTION
-            if aged and is_untouched(pod, stored.uid) and not _has_a_move(context, stored):
-                await discard(context.api, context.settings.namespace, stored.uid)
+            pod = await restore(context.api, meta["namespace"], stored)
+            if (
+                is_expired(secret, context.clock.now())
+                and is_untouched(pod, stored.uid)
+                and not self._has_a_move(stored)
+            ):
+                await discard(context.api, meta["namespace"], stored.uid)
         except (ApiError, ValueError) as error:
-            if metadata["uid"] not in reported:
-                reported.add(metadata["uid"])
-                log.warning("The pod in the Secret %s cannot be created yet: %s", metadata["name"], error)
+            message = f"The pod in the Secret {meta['name']} cannot be created yet: {error}"
+            context.events.report_once(
+                reference(SECRET, meta["name"], meta["uid"], meta["namespace"]), "PodStored", message
+            )
 
-    while True:
-        try:
-            found = await context.api.list(SECRET, context.settings.namespace, labels=names.STORED_LABEL)
-            await each(found, see_to)
-            backoff.reset()
-        except KubeError as error:
-            await backoff.wait("stored pods", error)
-        await asyncio.sleep(_SWEEP_INTERVAL)
+    def _has_a_move(self, stored: StoredPod) -> bool:
+        return any(m.uid == stored.uid and (m.pending or m.in_flight) for m in self._coordinator.moves())
 
 
 async def _secret_of(context: Context, move: Move) -> Json | None:
     return await context.api.find(SECRET, secret_name(move.uid), context.settings.namespace)
-
-
-def _has_a_move(context: Context, stored: Stored) -> bool:
-    return any(move.uid == stored.uid and (move.pending or move.in_flight) for move in context.moves())

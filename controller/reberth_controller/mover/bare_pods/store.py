@@ -1,67 +1,38 @@
-"""A pod with no controller is stored in a Secret from before its eviction until it exists again.
+"""Stores a pod that has no controller around its eviction, and tries the way back as a dry run."""
 
-It is a Secret since a pod's environment can hold credentials. Nothing owns it, so it outlives its drain.
-"""
-
-import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from reberth.api import names
+from reberth.actions.bare_pods import discard, is_untouched, store
 from reberth.api.moves import Action, Move
-from reberth.cleanup.stored import KEY, discard, is_untouched, secret_name
-from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError, Conflict
-from reberth.kube.client.kinds import POD, SECRET
-from reberth_controller.mover.manifest import manifest_of
-from reberth_controller.mover.record import Record
+from reberth.kube.client.kinds import POD
+from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
 
 
-async def store(context: Context, record: Record, move: Move, *, dry_run: bool = False) -> Json:
-    """Returns the manifest. Raises NotFound or Conflict, as its eviction would, if the pod has gone."""
-    pod = await context.api.get(POD, move.pod, move.namespace)
-    if pod["metadata"]["uid"] != move.uid:
-        raise Conflict(409, "Conflict", f"{move.key} is another pod by now")
-    manifest = manifest_of(pod)
-    secret = {
-        "metadata": {
-            "name": secret_name(move.uid),
-            "namespace": context.settings.namespace,
-            "labels": {"app.kubernetes.io/managed-by": "reberth", names.STORED_LABEL: record.uid},
-        },
-        "stringData": {KEY: json.dumps(manifest)},
-    }
-    try:
-        await context.api.create(SECRET, secret, dry_run=dry_run)
-    except Conflict:  # from an earlier try, perhaps by an earlier drain
-        await context.api.patch(
-            SECRET, secret_name(move.uid), secret, context.settings.namespace, dry_run=dry_run
-        )
-    return manifest
-
-
 @asynccontextmanager
-async def kept_safe(context: Context, record: Record, move: Move) -> AsyncIterator[None]:
-    """Goes around an eviction."""
-    if move.action != Action.RECREATE:
-        yield
-        return
-    await store(context, record, move)
+async def stored_first(context: Context, operation: Operation, move: Move) -> AsyncIterator[None]:
+    """Wraps an eviction: stores a pod that is to be recreated, and discards it after a refusal."""
+    api, namespace, recreates = context.api, context.settings.namespace, move.action == Action.RECREATE
+    if recreates:
+        await store(api, namespace, move, operation.uid)
     try:
         yield
     except ApiError as error:
-        # After a plain no, whoever deletes the pod means it to stay deleted. A 5xx may yet be carried out.
-        if error.status < 500 and is_untouched(
-            await context.api.find(POD, move.pod, move.namespace), move.uid
+        # After a refusal, whoever deletes the pod means it to stay deleted.
+        if (
+            recreates
+            and error.is_refusal
+            and is_untouched(await api.find(POD, move.pod, move.namespace), move.uid)
         ):
-            await discard(context.api, context.settings.namespace, move.uid)
+            await discard(api, namespace, move.uid)
         raise
 
 
-async def try_recreating(context: Context, record: Record, move: Move) -> None:
-    """A dry run. That the name is taken is found last, once admission has had its say."""
-    manifest = await store(context, record, move, dry_run=True)
+async def try_recreating(context: Context, operation: Operation, move: Move) -> None:
+    """Stores and creates the pod as dry runs. That its name is taken is found last, after admission."""
+    manifest = await store(context.api, context.settings.namespace, move, operation.uid, dry_run=True)
     try:
         with suppress(Conflict):
             await context.api.create(POD, manifest, dry_run=True)

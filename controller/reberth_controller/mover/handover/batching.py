@@ -10,9 +10,9 @@ from reberth.api.moves import Move, MoveState
 from reberth.model.pod import PodInfo
 
 
-class Company:
-    def __init__(self, patience: float) -> None:
-        self._patience = patience
+class HandOverBatcher:
+    def __init__(self, delay: float) -> None:
+        self._delay = delay
         self._since: dict[str, float] = {}  # by the move's UID
 
     def ready(
@@ -22,13 +22,13 @@ class Company:
         pods: Mapping[str, PodInfo],
         now: float,
     ) -> dict[str, list[Move]]:
-        """The batches, by node, but for those that may still wait for an evicted pod's replacement."""
+        """Returns the batches to start now, by node. One waits if another pod is on its way there."""
         expecting = {move.target_node for move in moves if move.state == MoveState.EVICTING}
 
         def can_wait(move: Move) -> bool:
             pod = pods.get(move.replacement_uid or "")
             gated = pod is not None and names.GATE in pod.gates  # with no gate, it may preempt meanwhile
-            return gated and now - self._since.setdefault(move.uid, now) < self._patience
+            return gated and now - self._since.setdefault(move.uid, now) < self._delay
 
         return {
             node: batch

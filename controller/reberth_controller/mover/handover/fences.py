@@ -1,4 +1,4 @@
-"""Fences: a taint that closes a node to every scheduler for the moment in which its room changes hands."""
+"""Fences nodes, one user at a time. The taint closes a node while its room changes hands."""
 
 import asyncio
 import secrets
@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from weakref import WeakValueDictionary
 
-from reberth.cleanup.writes import set_fence
+from reberth.actions.fence import set_fence
 from reberth.kube.client.api import Api
 from reberth.kube.client.parallel import each
 
 
 class Fences:
     def __init__(self, api: Api, needed: Callable[[str], bool]) -> None:
-        """`needed(node)` says that only the fence keeps some room there: for a later wave, or a hand-over."""
+        """`needed(node)` is true while only the fence keeps room there, for a later wave or a hand-over."""
         self._api = api
         self._needed = needed
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -39,6 +39,7 @@ class Fences:
             await each(ordered, self._lift)
 
     async def lift_if_idle(self, node: str) -> None:
+        """Lifts the node's fence, unless a block has it or it is still needed."""
         lock = self._lock(node)
         if not lock.locked():
             async with lock:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from reberth.actions.fence import let_through
+from reberth.actions.gate import bar_nodes, nominate, ungate
 from reberth.api import names
 from reberth.api.moves import Move, MoveState
-from reberth.cleanup.writes import ungate
 from reberth.kube.client.errors import ApiError
 from reberth.kube.client.parallel import each
 from reberth.kube.gather import gather
@@ -18,12 +19,12 @@ from reberth.placement.rules.gpu_models import GpuModels
 from reberth.placement.scoring.strategies import BEST_FIT
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.targets import Targets
-from reberth_controller.mover.gates import bar_nodes, let_through, nominate
+from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.holds.pods import release
-from reberth_controller.mover.mission import Mission
-from reberth_controller.mover.progress import start_over
-from reberth_controller.mover.record import Record
-from reberth_controller.runtime.context import Context
+from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.progress import undo_surge
+from reberth_controller.mover.state import MoveEvent
 
 BIND_TIMEOUT = 15.0
 """Longer than a scheduler's longest back-off, which a replacement that arrived with no gate may be in."""
@@ -34,11 +35,13 @@ Pair = tuple[Move, PodInfo]
 
 
 class HandOvers:
-    def __init__(self, context: Context, record: Record, mission: Mission) -> None:
-        self._context, self._record, self._mission = context, record, mission
+    def __init__(self, coordinator: Coordinator, operation: Operation, goal: Goal) -> None:
+        self._coordinator, self._context = coordinator, coordinator.context
+        self._operation, self._goal = operation, goal
         self._behind_old_pod: set[str] = set()
 
     def is_due(self, move: Move) -> bool:
+        """True if the move's replacement waits for nothing but its hand-over."""
         ledger = self._context.ledger
         pod = ledger.waiting.get(move.replacement_uid or "")
         if move.state != MoveState.HANDING_OVER or pod is None or pod.terminating:
@@ -50,15 +53,16 @@ class HandOvers:
         return move.uid not in self._behind_old_pod or old is None or old.finished
 
     async def perform(self, node: str, moves: Sequence[Move]) -> None:
+        """Fences the node, deletes the holds, lifts the gates, and waits for the pods to be bound."""
         context = self._context
         objects = await gather(context.api, [pod for _, pod in self._waiting(moves)])
         models = GpuModels(context.ledger, objects)
         await each(self._waiting(moves), lambda pair: self._bar_models(pair[1], models))
         # A first look, so that the node is not fenced for pods that cannot go there yet.
-        if not self._sort_out(node, moves, objects)[0]:
+        if not self._check_fit(node, moves, objects)[0]:
             await self._redirect(node, moves, objects)
             return
-        async with context.fences.around([node]) as token:
+        async with self._coordinator.fences.around([node]) as token:
             settled = asyncio.create_task(context.settle())
             try:
                 await each(self._waiting(moves), lambda pair: self._let_through(pair[1], token))
@@ -66,12 +70,12 @@ class HandOvers:
             finally:
                 settled.cancel()
             await context.cache.confirm([node])
-            fitting, _ = self._sort_out(node, moves, objects)
+            fitting, _ = self._check_fit(node, moves, objects)
             await self._pass_room(node, fitting)
 
     async def _pass_room(self, node: str, pairs: Sequence[Pair]) -> None:
         context = self._context
-        holds = context.holds(self._record)
+        holds = self._operation.holds()
         await each(pairs, lambda pair: nominate(context.api, pair[1], node))
         await release(context, [hold for move, _ in pairs if (hold := holds.of(move))])
         await context.settle()
@@ -84,7 +88,7 @@ class HandOvers:
             self._give_up(move, f"{pod.scheduler} did not bind {pod.name} within {BIND_TIMEOUT:g} s")
 
     async def _bar_models(self, pod: PodInfo, models: GpuModels) -> None:
-        """Before all else, since a pod that has lost its room is left to its scheduler too."""
+        """Keeps the pod off GPU models that it cannot run on, even if it is later left to its scheduler."""
         if names.GATE not in pod.gates or (bar := models.bar(pod)) is None:
             return
         try:
@@ -93,11 +97,13 @@ class HandOvers:
             if error.temporary:
                 raise
             cause = " ".join(error.message.split())
-            self._record.warn("Risk", f"{pod.key} was not barred from models that it cannot run on: {cause}")
+            self._operation.warn(
+                "Risk", f"{pod.key} was not barred from models that it cannot run on: {cause}"
+            )
         await self._context.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
 
     async def _let_through(self, pod: PodInfo, token: str) -> None:
-        keep_off = self._record.uid if pod.tolerates(_CORDON) else None
+        keep_off = self._operation.uid if pod.tolerates(_CORDON) else None
         await let_through(self._context.api, pod, token, keep_off=keep_off)
 
     def _waiting(self, moves: Sequence[Move]) -> list[Pair]:
@@ -108,23 +114,23 @@ class HandOvers:
             if (pod := waiting.get(move.replacement_uid or "")) and not pod.terminating
         ]
 
-    def _sort_out(
+    def _check_fit(
         self, node: str, moves: Sequence[Move], objects: Objects
     ) -> tuple[list[Pair], list[tuple[Pair, str]]]:
-        """The pods that can take their room now, and those that never can. The rest must wait."""
-        snapshot = self._context.snapshot(objects)
+        """Returns the pods that can take their room now, and those that never can. The rest must wait."""
+        snapshot = self._coordinator.snapshot(objects)
         snapshot.honour_nominations()
-        holds = self._context.holds(self._record)
+        holds = self._operation.holds()
         fitting, lost = [], []
         for move, pod in self._waiting(moves):
             hold = holds.of(move)
             undos = [snapshot.remove(uid) for uid in (pod.uid, hold and hold.uid) if uid]
-            if (why := objection(snapshot, pod, node)) is None:
+            if (why := why_not_there(snapshot, pod, node)) is None:
                 snapshot.put(replace(pod, node=node))
                 fitting.append((move, pod))
                 continue
             undos.append(snapshot.remove(move.uid))
-            if not move.detached and objection(snapshot, pod, node) is None:
+            if not move.detached and why_not_there(snapshot, pod, node) is None:
                 self._behind_old_pod.add(move.uid)
                 move.message = f"waits for the old pod to end, since until then {pod.name} {why}"
             else:
@@ -134,27 +140,31 @@ class HandOvers:
         return fitting, lost
 
     async def _redirect(self, node: str, moves: Sequence[Move], objects: Objects) -> None:
-        """The pods are evicted already, so other free room is better than none."""
-        context = self._context
-        async with context.admission:
-            await context.cache.confirm([node])
-            for (move, pod), why in self._sort_out(node, moves, objects)[1]:
-                cause = f"{pod.name} cannot go to {node}: it {why}"
-                if move.detached:
-                    start_over(self._record, move, cause)
-                elif other := self._other_room(pod, move.source_node, objects):
-                    move.target_node, move.message = other, f"goes to {other}, since {cause}"
-                    self._record.lose_room(f"{move.key} {move.message}.")
-                else:
-                    self._give_up(move, f"{cause}; no other node has room")
-        await self._record.flush()
-        await context.fences.lift_if_idle(node)
+        """Sends pods that no longer fit their node to other free room, or else gives their room up.
+
+        It does not wait for the planning lock. If a plan takes the same room, whichever of the two gets
+        that node's fence second finds the room gone, and looks again.
+        """
+        operation = self._operation
+        await self._context.cache.confirm([node])
+        for (move, pod), why in self._check_fit(node, moves, objects)[1]:
+            cause = f"{pod.name} cannot go to {node}: it {why}"
+            if move.detached:
+                undo_surge(operation, move, cause)
+            elif other := self._other_room(pod, move.source_node, objects):
+                move.target_node, move.message = other, f"goes to {other}, since {cause}"
+                operation.remarks[move.uid] = move.message
+                operation.lose_room(f"{move.key} {move.message}.")
+            else:
+                self._give_up(move, f"{cause}; no other node has room")
+        await self._operation.flush()
+        await self._coordinator.fences.lift_if_idle(node)
 
     def _other_room(self, pod: PodInfo, source: str, objects: Objects) -> str | None:
-        snapshot = self._context.snapshot(objects)
+        snapshot = self._coordinator.snapshot(objects)
         snapshot.honour_nominations()
         snapshot.remove(pod.uid)
-        targets = Targets(snapshot, self._mission.request())
+        targets = Targets(snapshot, self._goal.request())
         slots = [targets.slot(index) for index in targets.allowed(pod)]
         slower = snapshot.models.slower(pod, source)
         ranked = sorted(
@@ -164,12 +174,12 @@ class HandOvers:
         return next((node for *_, node in ranked if snapshot.misfit(pod, node) is None), None)
 
     def _give_up(self, move: Move, cause: str) -> None:
-        """The replacement is left to its scheduler."""
-        move.state, move.message = MoveState.STARTING, f"has no room held any more: {cause}"
-        self._record.lose_room(f"{move.key} {move.message}.")
+        """Leaves the replacement to its scheduler."""
+        self._operation.advance(move, MoveEvent.ROOM_LOST, f"has no room held any more: {cause}")
+        self._operation.lose_room(f"{move.key} {move.message}.")
 
 
-def objection(snapshot: Snapshot, pod: PodInfo, node: str) -> str | None:
+def why_not_there(snapshot: Snapshot, pod: PodInfo, node: str) -> str | None:
     slot = snapshot.ledger.slots.get(node)
     if slot is None or not slot.node.ready:
         return "needs a node that is Ready"

@@ -1,8 +1,9 @@
-"""Holds: idle pods that keep room on a target. Every scheduler counts them, and the kubelet admits them."""
+"""Builds and deletes holds: idle pods that every scheduler counts, and that the kubelet admits."""
 
 import hashlib
 from collections.abc import Iterable
 
+from reberth.actions.gate import is_gated
 from reberth.api import names
 from reberth.api.moves import Move
 from reberth.kube.client.api import Json
@@ -10,7 +11,7 @@ from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, STORAGE, Resources, to_quantity
-from reberth_controller.mover.record import Record
+from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
 
@@ -20,27 +21,23 @@ _NO_DISRUPTION = {
 }
 
 
-def workload_of(move: Move) -> str:
-    return move.workload_ref.key
-
-
-def hold_name(record: Record, move: Move, requests: Resources) -> str:
-    """The same for the same room, so that a repeat after a crash or a lost reply cannot hold it twice."""
-    identity = f"{record.uid} {move.uid} {move.target_node} {sorted(requests.items())}"
+def hold_name(operation: Operation, move: Move, requests: Resources) -> str:
+    """Returns a name that follows from the room, so that a repeat after a lost reply cannot hold it twice."""
+    identity = f"{operation.uid} {move.uid} {move.target_node} {sorted(requests.items())}"
     return f"hold-{move.pod[:40].rstrip('.-')}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
 
-def hold_pod(settings: Settings, record: Record, move: Move, requests: Resources) -> Json:
+def hold_pod(settings: Settings, operation: Operation, move: Move, requests: Resources) -> Json:
     quantities = {name: to_quantity(name, amount) for name, amount in requests.items() if name != PODS}
     # Devices and huge pages need a limit. On the others, a tiny one would keep the hold from starting.
     limits = {name: amount for name, amount in quantities.items() if name not in (CPU, MEMORY, STORAGE)}
     pod = idle_pod(settings, {"requests": quantities, "limits": limits})
-    pod["metadata"]["name"] = hold_name(record, move, requests)
-    pod["metadata"]["labels"][names.HOLD_LABEL] = record.uid
-    pod["metadata"]["ownerReferences"] = [{**record.reference, "controller": True}]
+    pod["metadata"]["name"] = hold_name(operation, move, requests)
+    pod["metadata"]["labels"][names.HOLD_LABEL] = operation.uid
+    pod["metadata"]["ownerReferences"] = [{**operation.reference, "controller": True}]
     pod["metadata"]["annotations"] = {
         **_NO_DISRUPTION,
-        names.HOLD_FOR_ANNOTATION: workload_of(move),
+        names.HOLD_FOR_ANNOTATION: move.workload_ref.key,
         names.HOLD_POD_ANNOTATION: move.uid,
     }
     pod["spec"] |= {"nodeName": move.target_node, "tolerations": [{"operator": "Exists"}]}
@@ -48,7 +45,7 @@ def hold_pod(settings: Settings, record: Record, move: Move, requests: Resources
 
 
 def idle_pod(settings: Settings, resources: Json) -> Json:
-    """Meets the restricted Pod Security level."""
+    """Returns a pod that does nothing, and meets the restricted Pod Security level."""
     labels = {"app.kubernetes.io/managed-by": "reberth", **dict(settings.hold_labels)}
     return {
         "metadata": {"namespace": settings.namespace, "labels": labels},
@@ -79,8 +76,16 @@ def idle_pod(settings: Settings, resources: Json) -> Json:
     }
 
 
+async def webhook_knows(context: Context, hold: PodInfo) -> bool:
+    """True if the webhook answers and has seen this hold, going by whether it gates a dry-run pod."""
+    probe = idle_pod(context.settings, {})
+    probe["metadata"]["generateName"] = "probe-"
+    probe["metadata"]["labels"][names.PROBE_LABEL] = hold.uid
+    return is_gated(await context.api.create(POD, probe, dry_run=True))
+
+
 async def release(context: Context, holds: Iterable[PodInfo]) -> None:
-    """With no grace, after which a kubelet admits a successor at once. The ledger knows when this returns."""
+    """Deletes holds with no grace period, so that a successor is admitted at once. Updates the ledger."""
 
     async def delete(hold: PodInfo) -> None:
         await context.api.delete(POD, hold.name, hold.namespace, uid=hold.uid, grace=0)
@@ -89,14 +94,11 @@ async def release(context: Context, holds: Iterable[PodInfo]) -> None:
     await each(holds, delete)
 
 
-async def release_all(context: Context, record: Record) -> None:
-    """Asks the API server, since a hold whose creation was never answered may not be in the ledger yet."""
+async def release_all(context: Context, operation: Operation) -> None:
+    """Deletes all of the operation's holds, by a live list: the ledger may lack one that was just created."""
     namespace = context.settings.namespace
-    holds = await context.api.list(POD, namespace, labels={names.HOLD_LABEL: record.uid})
+    holds = await context.api.list(POD, namespace, labels={names.HOLD_LABEL: operation.uid})
+    found = (hold["metadata"] for hold in holds)
     await release(
-        context,
-        (
-            PodInfo(uid=meta["uid"], name=meta["name"], namespace=namespace, requests={})
-            for meta in (hold["metadata"] for hold in holds)
-        ),
+        context, (PodInfo(uid=m["uid"], name=m["name"], namespace=namespace, requests={}) for m in found)
     )

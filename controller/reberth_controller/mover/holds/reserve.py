@@ -1,54 +1,156 @@
-"""Holds room for every pod of a plan, or says why that could not be done."""
+"""Holds room for the pods of a plan, or says why that could not be done."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
-from reberth.api.moves import Move
+from reberth.api.base import timestamp
+from reberth.api.moves import DRAINED, RESERVED, WORKLOADS_READY, Action, Move, Phase
 from reberth.kube.client.errors import Conflict
 from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import shortfall
+from reberth.planner.result import Plan
+from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.holds.pods import hold_name, hold_pod, release
-from reberth_controller.mover.record import Record, Setback
-from reberth_controller.runtime.context import Context
+from reberth_controller.mover.operation import Operation, Setback
+from reberth_controller.mover.reporting import record_plan
+from reberth_controller.mover.state import MoveEvent
+
+HOLD_TIMEOUT = 60.0
 
 Wanted = tuple[Move, PodInfo]
 """A move, and the replacement that it expects."""
 
 
-def next_wave(record: Record) -> list[Move]:
-    """The moves whose room is to be held now."""
-    moves = [move for move in record.status.moves if move.pending and move.target_node]
-    first = min((move.wave or 0 for move in moves), default=0)
-    return [move for move in moves if (move.wave or 0) == first]
+class Reservation:
+    """Takes an operation from a plan to running holds. With no `cordon`, its own nodes are fenced instead."""
+
+    def __init__(
+        self,
+        coordinator: Coordinator,
+        operation: Operation,
+        cordon: Callable[[Plan], Awaitable[None]] | None = None,
+    ) -> None:
+        self._coordinator, self._operation, self._status, self._cordon = (
+            coordinator,
+            operation,
+            operation.status,
+            cordon,
+        )
+
+    async def reserve(self, plan: Plan) -> Setback | None:
+        """Stores the plan and creates its first wave's holds. Call it under the planning lock."""
+        status, operation = self._status, self._operation
+        await operation.writer.set_finalizer(True)
+        if operation.stopping:
+            return None
+        moves = record_plan(operation, plan)
+        # An earlier plan's fences stand until the room behind them is held.
+        status.fenced_nodes = sorted({*status.fenced_nodes, *self._nodes_to_fence()})
+        status.phase, status.message = Phase.MOVING if status.disturbed else Phase.RESERVING, "Holding room"
+        status.started_at = status.started_at or timestamp(self._coordinator.context.clock.now())
+        for kind in (RESERVED, DRAINED, WORKLOADS_READY):
+            operation.set_condition(kind, False, "InProgress")
+        await operation.write_status()
+        if self._cordon:
+            await self._cordon(plan)
+        pairs = zip(moves, plan.moves, strict=True)
+        wanted = [
+            (move, planned.replacement) for move, planned in pairs if planned.replacement and not planned.wave
+        ]
+        setback = await create_holds(self._coordinator, operation, wanted)
+        status.plans += 1
+        return setback
+
+    async def confirm(self, setback: Setback | None, timeout: float) -> None:
+        """Waits for the holds to run, and then allows evictions. Call it once the planning lock is free."""
+        status, operation = self._status, self._operation
+        if not (setback or operation.stopping):
+            setback = await self._wait_for_holds(min(timeout, HOLD_TIMEOUT))
+        if operation.stopping:
+            return
+        fenced = {*status.fenced_nodes}
+        if setback:
+            operation.set_back(setback)
+        else:
+            status.fenced_nodes = sorted(self._nodes_to_fence())
+            for move in self._next_wave():
+                operation.advance(move, MoveEvent.ROOM_HELD)
+            for move in status.moves:
+                if move.pending and move.action == Action.WAIT:
+                    operation.advance(move, MoveEvent.LEFT_TO_END, "is left to end by itself")
+            whom = "this wave" if any(move.awaits_room for move in status.moves) else "every pod"
+            status.phase, status.message = Phase.MOVING, f"Room is held for {whom}"
+            operation.set_condition(RESERVED, True, "RoomHeld", status.message)
+        await operation.flush()
+        # Only now: an operation that is resumed releases the holds that its status does not call held.
+        await each(fenced.difference(status.fenced_nodes), self._coordinator.fences.lift_if_idle)
+
+    def _next_wave(self) -> list[Move]:
+        """Returns the moves whose room is to be held now."""
+        moves = [move for move in self._status.moves if move.pending and move.target_node]
+        first = min((move.wave or 0 for move in moves), default=0)
+        return [move for move in moves if (move.wave or 0) == first]
+
+    def _nodes_to_fence(self) -> set[str]:
+        """Returns the nodes on which room is still being freed, so that no hold can keep it yet."""
+        now = {move.uid for move in self._next_wave()}
+        later = {
+            m.target_node for m in self._status.moves if m.pending and m.target_node and m.uid not in now
+        }
+        return later if self._cordon else later | {node.name for node in self._status.nodes}
+
+    async def _wait_for_holds(self, timeout: float) -> Setback | None:
+        """Waits until each hold is Running, which shows that its kubelet has admitted it."""
+        operation, moves = self._operation, self._next_wave()
+
+        def unstarted() -> list[tuple[Move, PodInfo | None]]:
+            holds = operation.holds()
+            return [(move, hold) for move in moves if not (hold := holds.of(move)) or hold.phase != "Running"]
+
+        def decided() -> bool:
+            left = unstarted()
+            return not left or any(hold is None for _, hold in left) or operation.cancelled
+
+        in_time = await self._coordinator.context.cache.until(decided, timeout)
+        if not (left := unstarted()):
+            return None
+        if rejected := [hold for hold in operation.holds().all if hold.finished]:
+            message = f"{rejected[0].node} rejected a hold ({rejected[0].reason or 'no reason given'})"
+            return Setback(message, frozenset(hold.node for hold in rejected if hold.node))
+        if not in_time:
+            nodes = frozenset(move.target_node for move, _ in left if move.target_node)
+            return Setback(f"a hold on {min(nodes)} did not start within {timeout:g} s", nodes)
+        move = next((move for move, hold in left if hold is None), left[0][0])
+        return Setback(f"the hold for {move.key} on {move.target_node} is gone")
 
 
 async def create_holds(
-    context: Context, record: Record, wanted: Sequence[Wanted], *, keep: Collection[str] = ()
+    coordinator: Coordinator, operation: Operation, wanted: Sequence[Wanted], *, keep: Collection[str] = ()
 ) -> Setback | None:
-    """Keeps the holds of an earlier plan that this one can use, and those named. Releases the others."""
-    by_name = {hold_name(record, move, new.requests): (move, new) for move, new in wanted}
-    holds = context.holds(record).all
+    """Creates the wanted holds that do not exist yet, and releases all others but those named in `keep`."""
+    context, holds = coordinator.context, operation.holds().all
+    by_name = {hold_name(operation, move, new.requests): (move, new) for move, new in wanted}
     kept = {hold.name for hold in holds if hold.name in by_name and not (hold.finished or hold.terminating)}
     spare = [hold for hold in holds if hold.name not in kept and hold.name not in keep]
     missing = [pair for name, pair in by_name.items() if name not in kept]
-    nodes = {move.target_node for move, _ in missing if move.target_node} | {*record.status.fenced_nodes}
+    nodes = {move.target_node for move, _ in missing if move.target_node} | {*operation.status.fenced_nodes}
 
     async def create(pair: Wanted) -> None:
         move, new = pair
         with suppress(Conflict):  # it exists; if it does not, the wait for it to start will say so
-            await context.api.create(POD, hold_pod(context.settings, record, move, new.requests))
+            await context.api.create(POD, hold_pod(context.settings, operation, move, new.requests))
 
     # A hold bypasses every scheduler, so without the fence it could collide with a bind in flight.
-    async with context.fences.around(nodes):
+    async with coordinator.fences.around(nodes):
         await context.settle()
         await release(context, spare)
         await context.cache.confirm(nodes)
-        if setback := _room_taken(context, missing):
+        if setback := _room_taken(coordinator, missing):
             return setback
         await each(missing, create)
         await context.cache.confirm(nodes)
@@ -57,36 +159,8 @@ async def create_holds(
     return None
 
 
-async def wait_for_holds(context: Context, record: Record, timeout: float) -> Setback | None:
-    """A running hold is the node's own yes."""
-    moves = next_wave(record)
-
-    def unstarted() -> list[tuple[Move, PodInfo | None]]:
-        holds = context.holds(record)
-        return [(move, hold) for move in moves if not (hold := holds.of(move)) or hold.phase != "Running"]
-
-    def decided() -> bool:
-        left = unstarted()
-        return not left or any(hold is None for _, hold in left) or record.cancelled
-
-    in_time = await context.cache.until(decided, timeout)
-    left = unstarted()
-    if not left:
-        return None
-    if rejected := [hold for hold in context.holds(record).all if hold.finished]:
-        nodes = frozenset(hold.node for hold in rejected if hold.node)
-        return Setback(
-            f"{rejected[0].node} rejected a hold ({rejected[0].reason or 'no reason given'})", nodes
-        )
-    if not in_time:
-        nodes = frozenset(move.target_node for move, _ in left if move.target_node)
-        return Setback(f"a hold on {min(nodes)} did not start within {timeout:g} s", nodes)
-    move = next((move for move, hold in left if hold is None), left[0][0])
-    return Setback(f"the hold for {move.key} on {move.target_node} is gone")
-
-
-def _room_taken(context: Context, missing: Sequence[Wanted]) -> Setback | None:
-    snapshot = context.snapshot(Objects())
+def _room_taken(coordinator: Coordinator, missing: Sequence[Wanted]) -> Setback | None:
+    snapshot = coordinator.snapshot(Objects())
     snapshot.honour_nominations()
     for move, new in missing:
         slot = snapshot.ledger.slots.get(move.target_node or "")

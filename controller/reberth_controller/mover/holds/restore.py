@@ -4,20 +4,20 @@ from collections import defaultdict
 
 from reberth.api.moves import Move, MoveState
 from reberth.model.pod import PodInfo
+from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.holds.reserve import create_holds
-from reberth_controller.mover.record import Record
+from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.replacement.matching import awaits_replacement
-from reberth_controller.runtime.context import Context
 
 
-class Reholder:
-    def __init__(self, context: Context, record: Record) -> None:
-        self._context, self._record = context, record
+class HoldRestorer:
+    def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
+        self._coordinator, self._operation = coordinator, operation
         self._seen: dict[str, PodInfo] = {}  # each move's hold, by the UID of its pod
 
     def lost(self, moves: list[Move]) -> dict[str, list[Move]]:
-        """By target. Call it every round: a hold that was never seen is not missed."""
-        holds, lost = self._context.holds(self._record), defaultdict(list)
+        """Returns the moves whose hold has vanished, by target. Call it every round, to see holds first."""
+        holds, lost = self._operation.holds(), defaultdict(list)
         for move in moves:
             if hold := holds.of(move):
                 self._seen[move.uid] = hold
@@ -28,12 +28,12 @@ class Reholder:
         return lost
 
     async def hold_again(self, node: str, moves: list[Move]) -> None:
-        """Once for each loss. If the room is gone, the hand-over looks for other room."""
-        context, record = self._context, self._record
-        record.lose_room(f"The hold for {moves[0].key} on {node} vanished after its eviction.")
-        holds = context.holds(record).all
+        """Tries once to create the holds again. If the room is gone, the hand-over looks for other room."""
+        operation = self._operation
+        operation.lose_room(f"The hold for {moves[0].key} on {node} vanished after its eviction.")
+        holds = operation.holds().all
         if not any(hold.finished and hold.node == node for hold in holds):  # the kubelet has said no
             wanted = [(move, self._seen[move.uid]) for move in moves]
-            await create_holds(context, record, wanted, keep={hold.name for hold in holds})
+            await create_holds(self._coordinator, operation, wanted, keep={hold.name for hold in holds})
         for move in moves:
             del self._seen[move.uid]

@@ -1,59 +1,56 @@
-"""Detached pods that no move looks after any more: the move has ended, or its drain has vanished.
+"""Handles detached pods that no move looks after: the move has ended, or its drain has vanished.
 
 Such a pod goes back to its ReplicaSet while its replacement has no node. After that it serves on until its
 Deployment can do without it. All of that is read from the pod, so it needs no status.
 """
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
+from reberth.actions.detach import reattach, replica_set_of
+from reberth.actions.evict import evict
 from reberth.api import names
-from reberth.api.moves import Move, MoveState
+from reberth.api.moves import MoveState
 from reberth.api.workload_ref import WorkloadRef
-from reberth.cleanup.writes import evict, reattach
 from reberth.kube.client.api import Json
-from reberth.kube.client.errors import ApiError
+from reberth.kube.client.errors import KubeError
 from reberth.kube.client.events import reference
-from reberth.kube.client.kinds import DEPLOYMENT, POD, REPLICA_SET
+from reberth.kube.client.kinds import DEPLOYMENT, POD
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.workloads.deployment import detached_from
 from reberth.workloads.owners import belongs_to
+from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.runtime.context import Context
-
-log = logging.getLogger(__name__)
 
 _SURPLUS_TIMEOUT = 5.0
 
 
-def strays(context: Context, pods: Iterable[PodInfo]) -> list[PodInfo]:
+def orphans(coordinator: Coordinator, pods: Iterable[PodInfo]) -> list[PodInfo]:
+    """Returns those of the pods that are detached, and that no move is looking after."""
     found = [pod for pod in pods if pod.owner is None and detached_from(pod)]
-    if not found:
-        return []
-    tended = {m.uid for m in context.moves() if m.surge and (m.in_flight or m.state == MoveState.HELD)}
+    moves = coordinator.moves() if found else ()
+    tended = {move.uid for move in moves if move.surge and (move.in_flight or move.state == MoveState.HELD)}
     return [pod for pod in found if pod.uid not in tended]
 
 
-async def give_back(context: Context, pods: Iterable[PodInfo]) -> None:
-    """Those of the pods that are strays, if their ReplicaSets would delete a pod with no node for them."""
-    async with context.giving_back:  # even with none to give, since callers count on a return being over
-        for stray in strays(context, pods):
-            pod = await context.cache.confirm_pod(stray.namespace, stray.name, stray.uid)
-            if not (pod and detached_from(pod)) or pod.finished:
-                continue
-            try:
-                owner = await _replica_set(context, pod)
-                if owner and sum(bool(p.node) for p in _pods_of(context, owner)) < owner["spec"]["replicas"]:
-                    await _return(context, pod, owner)
-            except ApiError as error:
-                if error.temporary:
-                    raise
-                log.warning(
-                    "Cannot give %s back to its ReplicaSet: %s", pod.key, error, extra={"pod": pod.key}
-                )
+async def give_back(coordinator: Coordinator, pods: Iterable[PodInfo]) -> None:
+    """Reattaches each orphan among the pods whose ReplicaSet would then delete a pod that has no node."""
+    context = coordinator.context
+    async with coordinator.reattaching:  # even with none to give, since callers count on a return being over
+        for orphan in orphans(coordinator, pods):
+            pod = await context.cache.confirm_pod(orphan.namespace, orphan.name, orphan.uid)
+            if pod and detached_from(pod) and not pod.finished:
+                with _reporting(context, pod, "given back to its ReplicaSet", retried=True):
+                    owner = await _replica_set(context, pod)
+                    if (
+                        owner
+                        and sum(bool(p.node) for p in _pods_of(context, owner)) < owner["spec"]["replicas"]
+                    ):
+                        await _reattach(context, pod, owner)
 
 
-async def let_go_if_spare(context: Context, pod: PodInfo) -> bool:
+async def remove_if_spare(context: Context, pod: PodInfo) -> None:
     """Removes a detached pod if its Deployment has all that it wants without it. Raises as evicting does."""
     name = pod.annotations[names.DETACHED_FROM_ANNOTATION]
     replica_set = await _replica_set(context, pod)
@@ -62,28 +59,39 @@ async def let_go_if_spare(context: Context, pod: PodInfo) -> bool:
     # The owner's count knows of minReadySeconds, but it can be old enough to include this pod.
     available = min(dig(owner, "status", "availableReplicas", default=0), _ready(context, pod, name))
     if not context.cache.fresh or (available < wanted and not pod.finished):
-        return False
+        return
     if wanted == 0 and replica_set:
         # A budget may keep a last pod from eviction for ever. It has no say in a scale-down.
-        await _return(context, pod, replica_set)
+        await _reattach(context, pod, replica_set)
     else:
-        await evict(context.api, Move(namespace=pod.namespace, pod=pod.name, uid=pod.uid, source_node=""))
+        await evict(context.api, pod.namespace, pod.name, pod.uid)
         _tell(context, pod, "Evicted", f"Evicted, since Deployment {name} no longer needs it")
-    return True
 
 
-async def sweep_strays(context: Context) -> None:
-    pods = context.ledger.pods
-    found = strays(context, pods.values())
-    await give_back(context, found)
-    for pod in strays(context, [pods[stray.uid] for stray in found if stray.uid in pods]):
-        try:
-            await let_go_if_spare(context, pod)
-        except ApiError as error:  # one pod's budget must not hold up the sweep
-            log.info("Cannot evict the detached pod %s yet: %s", pod.key, error, extra={"pod": pod.key})
+async def sweep_orphans(coordinator: Coordinator) -> None:
+    context, pods = coordinator.context, coordinator.context.ledger.pods
+    found = orphans(coordinator, pods.values())
+    await give_back(coordinator, found)
+    for pod in orphans(coordinator, [pods[orphan.uid] for orphan in found if orphan.uid in pods]):
+        with _reporting(context, pod, "evicted yet"):
+            await remove_if_spare(context, pod)
 
 
-async def _return(context: Context, pod: PodInfo, owner: Json) -> None:
+@contextmanager
+def _reporting(context: Context, pod: PodInfo, what: str, *, retried: bool = False) -> Iterator[None]:
+    """Reports an error with one pod, so that the others go on. With `retried`, a temporary one is raised."""
+    try:
+        yield
+    except Exception as error:  # its owner can edit its marks into anything
+        if retried and isinstance(error, KubeError) and error.temporary:
+            raise
+        about = reference(POD, pod.name, pod.uid, pod.namespace)
+        context.events.report_once(
+            about, "StillDetached", f"The detached pod {pod.key} cannot be {what}: {error}"
+        )
+
+
+async def _reattach(context: Context, pod: PodInfo, owner: Json) -> None:
     await reattach(context.api, pod, owner)
     await context.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
     _tell(context, pod, "Reattached", f"Given back to ReplicaSet {owner['metadata']['name']}")
@@ -93,8 +101,7 @@ async def _return(context: Context, pod: PodInfo, owner: Json) -> None:
 
 
 async def _replica_set(context: Context, pod: PodInfo) -> Json | None:
-    name = f"{pod.annotations[names.DETACHED_FROM_ANNOTATION]}-{pod.labels[names.DETACHED_LABEL]}"
-    found = await context.api.find(REPLICA_SET, name, pod.namespace)
+    found = await replica_set_of(context.api, pod)
     return None if dig(found, "metadata", "deletionTimestamp") else found
 
 
@@ -107,11 +114,11 @@ def _pods_of(context: Context, owner: Json) -> list[PodInfo]:
     ]
 
 
-def _ready(context: Context, stray: PodInfo, deployment: str) -> int:
-    workload = WorkloadRef(stray.namespace, DEPLOYMENT.group, DEPLOYMENT.kind, deployment)
+def _ready(context: Context, orphan: PodInfo, deployment: str) -> int:
+    workload = WorkloadRef(orphan.namespace, DEPLOYMENT.group, DEPLOYMENT.kind, deployment)
     return sum(
         belongs_to(pod, workload)
-        for pod in context.ledger.pods_in(stray.namespace).values()
+        for pod in context.ledger.pods_in(orphan.namespace).values()
         if pod.owner and pod.ready and not pod.terminating
     )
 

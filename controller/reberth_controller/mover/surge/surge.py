@@ -1,10 +1,8 @@
-"""What a move that starts its replacement first adds to a round: the undo, and the eviction at the end."""
+"""Finishes surges: evicts the detached pod once its replacement serves, or gives it back on a stop."""
 
-import time
-
+from reberth.actions.evict import evict, why_postponed
 from reberth.api.moves import Move, MoveState
 from reberth.api.reasons import Reason
-from reberth.cleanup.writes import evict
 from reberth.kube.client.errors import ApiError, Conflict, NotFound
 from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import DEPLOYMENT, POD
@@ -12,17 +10,18 @@ from reberth.kube.client.parallel import each
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth_controller.mover import progress
-from reberth_controller.mover.record import Record
-from reberth_controller.mover.surge.orphans import give_back, let_go_if_spare, strays
-from reberth_controller.runtime.context import Context
+from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.state import MoveEvent
+from reberth_controller.mover.surge.orphans import give_back, orphans, remove_if_spare
 
 _RETRY_INTERVAL = 0.5
 _UNBOUND = (MoveState.DETACHED, MoveState.HANDING_OVER)
 
 
 class Surges:
-    def __init__(self, context: Context, record: Record) -> None:
-        self._context, self._record = context, record
+    def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
+        self._coordinator, self._context, self._operation = coordinator, coordinator.context, operation
         self._next_try: dict[str, float] = {}  # by pod UID
         self._ready_since: dict[str, float] = {}  # by pod UID; after a restart the wait begins anew
         self._offered_back: set[str] = set()
@@ -30,8 +29,8 @@ class Surges:
     async def advance(self, idle: list[Move]) -> None:
         moves = [move for move in idle if move.detached]
         for move in moves:
-            if self._record.status.failure and move.state in _UNBOUND:
-                move.state, move.message = MoveState.CANCELLED, None
+            if self._operation.status.failure and move.state in _UNBOUND:
+                self._operation.advance(move, MoveEvent.CANCELLED)
             if move.state != MoveState.RETIRING:
                 self._ready_since.pop(move.uid, None)
         for move in moves:
@@ -39,26 +38,26 @@ class Surges:
         await each([move for move in moves if self._is_due(move)], self._retire)
 
     async def _undo(self, move: Move) -> None:
-        context, record = self._context, self._record
+        context, operation = self._context, self._operation
         old = context.ledger.pods.get(move.uid)
-        if old is None or move.uid in self._offered_back or not strays(context, [old]):
+        if old is None or move.uid in self._offered_back or not orphans(self._coordinator, [old]):
             return
-        await record.flush()
-        await give_back(context, [old])
+        await operation.flush()
+        await give_back(self._coordinator, [old])
         self._offered_back.add(move.uid)
-        progress.observe(context.ledger, record, move)
+        progress.observe(context.ledger, operation, move)
         if move.detached:
-            record.warn(
+            operation.warn(
                 "StillDetached",
                 f"{move.key} serves on, on {move.source_node}, outside its ReplicaSet. Reberth evicts it "
                 f"once {move.workload} has all of its pods available.",
             )
 
     def _is_due(self, move: Move) -> bool:
-        """A pod that waits for a replacement may need none, after a scale-down."""
+        """True if it is time to try removing the old pod. After a scale-down it needs no replacement."""
         if not move.detached or move.state not in (MoveState.DETACHED, MoveState.RETIRING):
             return False
-        now = time.monotonic()
+        now = self._context.clock.monotonic()
         if now < self._next_try.get(move.uid, 0.0) or not self._context.cache.fresh:
             return False
         self._next_try[move.uid] = now + _RETRY_INTERVAL
@@ -70,25 +69,24 @@ class Surges:
             return
         try:
             if move.state == MoveState.DETACHED:
-                await let_go_if_spare(context, old)
+                await remove_if_spare(context, old)
             elif await self._replacement_serves(move):
                 await self._evict(move, old)
         except (NotFound, Conflict):
             await context.cache.confirm_pod(move.namespace, move.pod, move.uid)
         except ApiError as error:
             if not error.temporary:
-                progress.fail(self._record, move, Reason.DENIED, f"could not be evicted: {error.message}")
+                self._operation.fail(move, Reason.DENIED, f"could not be evicted: {error.message}")
                 return
-            cause = next((c.message for c in error.causes if c.reason == "DisruptionBudget"), None)
-            move.message = f"waits to be evicted: {cause or error.message}"
+            move.message = why_postponed(error)
 
     async def _replacement_serves(self, move: Move) -> bool:
-        """As in a rollout, it has to stay Ready for the Deployment's minReadySeconds."""
-        context, name = self._context, (move.workload or "").partition("/")[2]
+        """True once the replacement has been Ready for the Deployment's minReadySeconds, as in a rollout."""
+        context, name = self._context, move.workload_ref.name
         deployment = await context.api.find(DEPLOYMENT, name, move.namespace)
         least = dig(deployment, "spec", "minReadySeconds", default=0)
-        since = self._ready_since.setdefault(move.uid, time.monotonic())
-        if time.monotonic() - since < least:
+        since = self._ready_since.setdefault(move.uid, self._context.clock.monotonic())
+        if self._context.clock.monotonic() - since < least:
             move.message = f"waits until {move.replacement} has been Ready for {least} s"
             return False
         new = await context.cache.confirm_pod(
@@ -98,11 +96,8 @@ class Surges:
 
     async def _evict(self, move: Move, old: PodInfo) -> None:
         context = self._context
-        await evict(context.api, move)
+        await evict(context.api, old.namespace, old.name, old.uid)
         await context.cache.confirm_pod(old.namespace, old.name, old.uid)
         move.message = None
-        context.events.post(
-            reference(POD, old.name, old.uid, old.namespace),
-            "Evicted",
-            f"Evicted by {self._record.title}; its replacement {move.replacement} is Ready",
-        )
+        message = f"Evicted by {self._operation.title}; its replacement {move.replacement} is Ready"
+        context.events.post(reference(POD, old.name, old.uid, old.namespace), "Evicted", message)

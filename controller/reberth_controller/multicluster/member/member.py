@@ -10,9 +10,9 @@ from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Unreachable
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
+from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.multicluster.member import trouble
 from reberth_controller.multicluster.member.link import Link, run_while
-from reberth_controller.runtime.context import Context
 
 _RESTART_SECONDS = 5.0
 
@@ -28,7 +28,8 @@ class Expected:
 
 
 class Member:
-    def __init__(self, cluster: Context, resource: MemberCluster) -> None:
+    def __init__(self, coordinator: Coordinator, resource: MemberCluster) -> None:
+        cluster, self.local_snapshot = coordinator.context, coordinator.snapshot
         self.name = resource.metadata.name
         self.resource = resource
         self.link = Link(cluster)

@@ -11,23 +11,23 @@ from reberth.kube.client.api import Json
 from reberth.kube.client.errors import Conflict, KubeError
 from reberth.kube.client.kinds import MEMBER_CLUSTER
 from reberth.kube.retry import Backoff
+from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.member.status import Reporter
 from reberth_controller.multicluster.member.trouble import Trouble
-from reberth_controller.runtime.context import Context
 
 _RECREATE_SECONDS = 1.0
 
 
 class Members:
-    def __init__(self, cluster: Context) -> None:
+    def __init__(self, coordinator: Coordinator) -> None:
         self.listed = asyncio.Event()
         """MemberClusters have been listed, and `local` is there."""
-        self._cluster = cluster
+        self._coordinator, self._cluster = coordinator, coordinator.context
         self._members: dict[str, Member] = {}
         self._running: dict[str, list[asyncio.Task[NoReturn]]] = {}
         self._tasks = asyncio.TaskGroup()
-        self._watch = Watch(cluster.api, MEMBER_CLUSTER, Json, self._put, self._remove)
+        self._watch = Watch(self._cluster.api, MEMBER_CLUSTER, Json, self._put, self._remove)
         self._local_changed = asyncio.Event()
 
     def get(self, name: str) -> Member | None:
@@ -66,7 +66,7 @@ class Members:
         if member := self.get(name):
             member.resource = resource
         else:
-            member = self._members[name] = Member(self._cluster, resource)
+            member = self._members[name] = Member(self._coordinator, resource)
             work = member.run(), Reporter(self._cluster, member).run()
             self._running[name] = list(map(self._tasks.create_task, work))
         if name == LOCAL:

@@ -131,7 +131,7 @@ async def _offer(cluster: Context, source: Member, target: Member, job: Json, ui
 async def _search(
     cluster: Context, target: Member, objects: Objects, pods: Sequence[PodInfo], expected: Sequence[PodInfo]
 ) -> Fit | Blocker:
-    snapshot = cluster.snapshot(objects) if target.name == LOCAL else Snapshot(target.ledger, objects)
+    snapshot = target.local_snapshot(objects) if target.name == LOCAL else Snapshot(target.ledger, objects)
     shapes, deadline = target.spec.node_shapes or (), time.monotonic() + _SEARCH_SECONDS
 
     def search() -> Fit | Blocker | OutOfTime:

@@ -1,11 +1,17 @@
-"""A pod with no controller, as it is kept in a Secret of the operator's namespace, and its way back."""
+"""Stores a pod that has no controller in a Secret before its eviction, and creates it again from there.
+
+It is a Secret since a pod's environment can hold credentials. Nothing owns it, so it outlives its drain.
+"""
 
 import base64
 import json
 import logging
 from dataclasses import dataclass
 
+from reberth.actions.pod_manifest import manifest_of
 from reberth.api import names
+from reberth.api.base import epoch
+from reberth.api.moves import Move
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Conflict
 from reberth.kube.client.kinds import POD, SECRET
@@ -19,7 +25,7 @@ LATEST_EVICTION = 120.0
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredPod:
     secret: str
     namespace: str
     name: str
@@ -28,8 +34,8 @@ class Stored:
     manifest: Json
 
     @classmethod
-    def read(cls, secret: Json) -> "Stored":
-        """Raises ValueError if it has been edited into something else."""
+    def read(cls, secret: Json) -> "StoredPod":
+        """Parses the Secret. Raises ValueError if it has been edited into something else."""
         title = secret["metadata"]["name"]
         try:
             manifest = json.loads(base64.b64decode(secret["data"][KEY]))
@@ -46,15 +52,39 @@ def secret_name(uid: str) -> str:
 
 
 def is_untouched(pod: Json | None, uid: str) -> bool:
+    """True if this is still the pod with that UID, and it is not being deleted."""
     return pod is not None and pod["metadata"]["uid"] == uid and not dig(pod, "metadata", "deletionTimestamp")
+
+
+async def store(api: Api, namespace: str, move: Move, drain_uid: str, *, dry_run: bool = False) -> Json:
+    """Writes the pod's Secret, and returns its manifest. Raises NotFound or Conflict if the pod has gone."""
+    pod = await api.get(POD, move.pod, move.namespace)
+    if pod["metadata"]["uid"] != move.uid:
+        raise Conflict(409, "Conflict", f"{move.key} is another pod by now")
+    manifest, name = manifest_of(pod), secret_name(move.uid)
+    labels = {"app.kubernetes.io/managed-by": "reberth", names.STORED_LABEL: drain_uid}
+    secret = {
+        "metadata": {"name": name, "namespace": namespace, "labels": labels},
+        "stringData": {KEY: json.dumps(manifest)},
+    }
+    try:
+        await api.create(SECRET, secret, dry_run=dry_run)
+    except Conflict:  # from an earlier try, perhaps by an earlier drain
+        await api.patch(SECRET, name, secret, namespace, dry_run=dry_run)
+    return manifest
+
+
+def is_expired(secret: Json, now: float) -> bool:
+    """True once no eviction that was sent with this Secret can still be carried out."""
+    return now - epoch(secret["metadata"]["creationTimestamp"]) > LATEST_EVICTION
 
 
 async def discard(api: Api, namespace: str, uid: str) -> None:
     await api.delete(SECRET, secret_name(uid), namespace)
 
 
-async def restore(api: Api, namespace: str, stored: Stored) -> Json | None:
-    """Returns the pod of that name, which may still be the old one. Safe to repeat."""
+async def restore(api: Api, namespace: str, stored: StoredPod) -> Json | None:
+    """Creates the pod again if its name is free. Returns the pod of that name, which may be the old one."""
     pod = await api.find(POD, stored.name, stored.namespace)
     if pod is None:
         try:

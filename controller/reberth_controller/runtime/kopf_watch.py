@@ -1,4 +1,4 @@
-"""Follows the custom resources with kopf, in a thread of its own: on exit it cancels its whole loop."""
+"""Watches the custom resources with kopf, in a thread of its own: on exit it cancels its whole loop."""
 
 import asyncio
 import logging
@@ -56,7 +56,7 @@ def _operate(registry: kopf.OperatorRegistry, stop: threading.Event) -> None:
 
 
 def _registry(kinds: Iterable[Kind], listener: Listener) -> kopf.OperatorRegistry:
-    """Event handlers only: with the others, kopf keeps state of its own on the resource."""
+    """Registers event handlers only: with its other handlers, kopf keeps state of its own on the resource."""
     registry = kopf.OperatorRegistry()
     kopf.on.login(registry=registry)(_log_in)
 
@@ -69,7 +69,7 @@ def _registry(kinds: Iterable[Kind], listener: Listener) -> kopf.OperatorRegistr
 
 
 async def _log_in(**_: Any) -> kopf.AiohttpSession:
-    """The same credentials as every other call. kopf asks again after a 401."""
+    """Gives kopf the same credentials as every other call. It asks again after a 401."""
     credentials = await Credentials.load(None, None)
     authorization = await credentials.authorization()
     session = aiohttp.ClientSession(

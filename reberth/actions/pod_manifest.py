@@ -1,4 +1,4 @@
-"""A running pod, reduced to what creates it again."""
+"""Reduces a running pod to the manifest that creates it again."""
 
 import copy
 
@@ -46,7 +46,7 @@ def _drop_token(spec: Json) -> None:
 
 
 def _drop_bars(spec: Json) -> None:
-    """An earlier move may have barred the pod from that move's source, and from models of GPU."""
+    """Removes the node affinity with which an earlier move kept the pod off its source, or off GPU models."""
     for term in dig(spec, "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms", default=[]):
         if expressions := term.get("matchExpressions"):
             term["matchExpressions"] = [
@@ -60,7 +60,7 @@ def _drop_bars(spec: Json) -> None:
 
 
 def _unmerge_label_keys(spec: Json) -> None:
-    """The API server copies `matchLabelKeys` into the selector, and rejects a new pod that has both."""
+    """Takes `matchLabelKeys` out of the selectors again. The API server rejects a new pod that has both."""
     terms = list(spec.get("topologySpreadConstraints", ()))
     for side in ("podAffinity", "podAntiAffinity"):
         affinity = dig(spec, "affinity", side, default={})

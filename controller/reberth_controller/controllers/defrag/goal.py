@@ -1,0 +1,161 @@
+"""What is particular to a Defrag: choosing the nodes to free, and giving the room to the waiting pod."""
+
+from dataclasses import replace
+from typing import cast
+
+from msgspec.structs import replace as with_fields
+
+from reberth.api import names
+from reberth.api.base import seconds
+from reberth.api.defrag import DefragSpec
+from reberth.api.moves import NodeReference
+from reberth.api.reasons import Reason
+from reberth.model.pod import PodInfo
+from reberth.model.resources import is_gpu
+from reberth.planner.request import PlanRequest, defrag_request
+from reberth.planner.result import Answer, Infeasible, Plan
+from reberth_controller.controllers.defrag.deliver import deliver, toleration_denied
+from reberth_controller.controllers.defrag_policy.cooldowns import pods_of
+from reberth_controller.mover import reporting
+from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.holds.reserve import Reservation
+from reberth_controller.mover.operation import Operation, Setback
+from reberth_controller.mover.planning import Planning
+
+
+class DefragGoal:
+    """Implements `mover.goal.Goal`."""
+
+    def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
+        self._coordinator, self._context, self._ledger = (
+            coordinator,
+            coordinator.context,
+            coordinator.context.ledger,
+        )
+        self._operation, self._status = operation, operation.status
+        self._planning, self._reservation = (
+            Planning(coordinator, operation),
+            Reservation(coordinator, operation),
+        )
+        self._in_cooldown = {*operation.annotations.get(names.RESTING_ANNOTATION, "").split()}
+
+    @property
+    def _spec(self) -> DefragSpec:
+        return cast(DefragSpec, self._operation.spec)
+
+    @property
+    def move_timeout(self) -> float:
+        return seconds(self._spec.timeout)
+
+    def request(self) -> PlanRequest:
+        pinned = pods_of(self._ledger, self._in_cooldown)
+        return self._planning.complete(replace(defrag_request(self._spec), pinned=pinned))
+
+    def stop_if_overdue(self) -> None:
+        if self._operation.has_lasted(self.move_timeout, self._status.started_at):
+            self._operation.stop(
+                Reason.TIMED_OUT, f"It was not done within {self._spec.timeout}. Raise timeout."
+            )
+
+    def setback(self) -> Setback | None:
+        pod = self._waiting_pod()
+        return (
+            Setback("the pod no longer waits")
+            if self._spec.make_room_for and (pod is None or pod.node)
+            else None
+        )
+
+    async def begin(self) -> None:
+        operation = self._operation
+        if self._spec.dry_run:
+            answer = await self.preview()
+            if isinstance(answer, Plan):
+                self._record_nodes(answer)
+            return reporting.record_preview(operation, answer, "It")
+        async with self._coordinator.turn_to_begin(operation):
+            if (ahead := self._other_defrag()) is None:
+                setback = await self._reserve()
+        if ahead is None:
+            return await self._reservation.confirm(setback, self.move_timeout)
+        reporting.note_waiting(operation, "Queued", f"{ahead.title} is at work")
+        await operation.flush()
+        await self._context.cache.until(lambda: operation.edited or self._other_defrag() is not ahead, None)
+        return None
+
+    async def plan_again(self) -> None:
+        async with self._coordinator.planning:
+            setback = await self._reserve()
+        await self._reservation.confirm(setback, self.move_timeout)
+
+    async def preview(self) -> Answer:
+        async with self._coordinator.previews:
+            return await self._plan()
+
+    async def complete(self) -> Setback | None:
+        if self._spec.make_room_for:
+            pod = self._waiting_pod()
+            if pod is None or (pod.node is None and not self._status.nodes):
+                return Setback("the pod has changed")
+            return None if pod.node else await deliver(self._coordinator, self._operation, pod)
+        for node in self._status.nodes:
+            if pod := self._gpu_pod_on(node.name):
+                return Setback(f"{pod.key} arrived on {node.name}")
+        return None
+
+    async def release(self) -> str:
+        moved = reporting.pods_moved(self._operation)
+        if pod := self._waiting_pod():
+            return f"{pod.key} is on {pod.node}; {moved}"
+        freed = ", ".join(node.name for node in self._status.nodes)
+        return f"Freed {freed}; {moved}" if freed else f"Enough nodes are free; {moved}"
+
+    async def finalize(self) -> None:
+        await self._operation.writer.set_finalizer(False)
+
+    async def _reserve(self) -> Setback | None:
+        if not isinstance(answer := await self._plan(), Plan):
+            reporting.refuse(self._operation, answer.blockers)
+            return None
+        self._record_nodes(answer)
+        return await self._reservation.reserve(answer)
+
+    async def _plan(self) -> Answer:
+        await self._planning.refresh(self._status.fenced_nodes)
+        if wanted := self._spec.make_room_for:  # it may have been created a moment ago
+            await self._context.cache.confirm_pod(wanted.namespace, wanted.name, "")
+        snapshot = self._coordinator.snapshot(await self._planning.gather(self.request()))
+        if (pod := self._waiting_pod()) and pod.nominated in self._status.fenced_nodes:
+            snapshot.put(with_fields(pod, nominated=None))  # ours, from before a restart
+        answer = await self._planning.search(snapshot, self.request())
+        if (
+            pod
+            and isinstance(answer, Plan)
+            and answer.moves
+            and (denied := await toleration_denied(self._context.api, pod))
+        ):
+            return Infeasible([denied])
+        return answer
+
+    def _record_nodes(self, plan: Plan) -> None:
+        """Puts the nodes on which room is made in the status, with those that earlier waves have freed."""
+        slots, targets = self._ledger.slots, {move.target for move in plan.moves}
+        earlier = {node.name for node in self._status.nodes if self._spec.free_nodes}
+        freed = {name for name in earlier if not self._gpu_pod_on(name)} - targets
+        cleared = sorted({*freed, *plan.cleared} & slots.keys())
+        self._status.nodes = [NodeReference(name=name, uid=slots[name].node.uid) for name in cleared]
+
+    def _waiting_pod(self) -> PodInfo | None:
+        """Returns the pod of `makeRoomFor`, which may have been bound by now."""
+        if (wanted := self._spec.make_room_for) is None:
+            return None
+        pods = self._ledger.pods_in(wanted.namespace).values()
+        return next((pod for pod in pods if pod.name == wanted.name and not pod.terminating), None)
+
+    def _gpu_pod_on(self, node: str) -> PodInfo | None:
+        pods = self._ledger.pods_on(node).values()
+        return next((pod for pod in pods if any(map(is_gpu, pod.requests)) and not pod.terminating), None)
+
+    def _other_defrag(self) -> Operation | None:
+        """Returns a Defrag that is at work. A second would plan around room that is about to change."""
+        others = self._coordinator.active(but=self._operation)
+        return next((other for other in others if other.kind == self._operation.kind), None)

@@ -1,0 +1,187 @@
+"""What is particular to a NodeDrain: choosing and cordoning its nodes, queueing, and waiting for a plan."""
+
+from dataclasses import replace
+from typing import cast
+
+from reberth.api.base import seconds, timestamp
+from reberth.api.moves import RESERVED, Action, Blocker, MoveState, Phase
+from reberth.api.nodedrain import Capacity, Cordon, NodeDrainSpec, OnDelete
+from reberth.api.reasons import Reason
+from reberth.model.objects import Objects
+from reberth.planner.eligibility.sources import over_the_cap, pods_to_clear
+from reberth.planner.request import PlanRequest, drain_request
+from reberth.planner.result import Answer, Infeasible, Plan
+from reberth_controller.controllers.nodedrain.conflicts import OtherDrains, rules_between
+from reberth_controller.controllers.nodedrain.nodes import DrainedNodes
+from reberth_controller.controllers.nodedrain.provision import provision
+from reberth_controller.controllers.nodedrain.queue import DrainQueue
+from reberth_controller.controllers.nodedrain.requeue import RequeueTimer, is_worth_waiting
+from reberth_controller.mover import reporting
+from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.holds.pods import release, release_all
+from reberth_controller.mover.holds.reserve import Reservation
+from reberth_controller.mover.operation import Operation, Setback
+from reberth_controller.mover.planning import Planning
+
+
+class NodeDrainGoal:
+    """Implements `mover.goal.Goal`."""
+
+    def __init__(self, queue: DrainQueue, coordinator: Coordinator, operation: Operation) -> None:
+        self._queue, self._coordinator, self._context = queue, coordinator, coordinator.context
+        self._operation, self._status = operation, operation.status
+        self._nodes = DrainedNodes(self._context, operation)
+        self._planning = Planning(coordinator, operation)
+        self._reservation = Reservation(coordinator, operation, self._nodes.cordon_for)
+
+    @property
+    def _spec(self) -> NodeDrainSpec:
+        return cast(NodeDrainSpec, self._operation.spec)
+
+    @property
+    def move_timeout(self) -> float:
+        return seconds(self._spec.pod_ready_timeout)
+
+    def request(self) -> PlanRequest:
+        nodes = tuple(node.name for node in self._nodes.present())
+        return self._planning.complete(drain_request(nodes, self._spec))
+
+    def stop_if_overdue(self) -> None:
+        move = next((move for move in self._status.moves if move.state == MoveState.WAITING), None)
+        limit = self._spec.wait_timeout
+        if move and limit and self._operation.has_lasted(seconds(limit), self._status.started_at):
+            message = f"has not ended within {limit}. Raise waitTimeout, or give the pod another rule."
+            self._operation.stop(Reason.WAIT_TIMED_OUT, message, move)
+
+    def setback(self) -> Setback | None:
+        ledger, request = self._context.ledger, self.request()
+        if self._nodes.replaced():
+            return Setback("a node was replaced by another of its name")
+        for name in request.nodes:
+            if not ledger.slots[name].node.unschedulable:
+                return Setback(f"{name} was uncordoned")
+        planned = replace(request, handled=frozenset(move.uid for move in self._status.moves))
+        staying = {(blocker.namespace, blocker.pod) for blocker in self._status.blockers}
+        for pod in pods_to_clear(ledger, planned):
+            if (pod.namespace, pod.name) not in staying:
+                return Setback(f"{pod.key} arrived on {pod.node}")
+        return None
+
+    async def begin(self) -> None:
+        context, operation = self._context, self._operation
+        blockers = await self._nodes.select(self._spec)
+        blockers += over_the_cap(len(self._status.nodes), context.settings.max_draining_nodes)
+        if self._spec.dry_run and blockers:
+            reporting.record_preview(operation, Infeasible(blockers), "A drain")
+        elif self._spec.dry_run:
+            async with self._coordinator.previews:
+                answer, _ = await self._plan(self._spec.allow_partial)
+            reporting.record_preview(operation, answer, "A drain")
+        elif blockers:
+            reporting.refuse(operation, blockers)
+        else:
+            if self._spec.cordon == Cordon.IMMEDIATELY:
+                await self._nodes.cordon_now()
+            timer = RequeueTimer(context.clock)
+            with context.cache.subscribed(timer.notice):
+                await self._begin_or_wait(timer)
+
+    async def _begin_or_wait(self, timer: RequeueTimer) -> None:
+        coordinator, operation = self._coordinator, self._operation
+        async with coordinator.turn_to_begin(operation):
+            rules = await rules_between(coordinator, operation)
+            if not (queued := OtherDrains(coordinator).conflict(operation, rules)):
+                with timer.timing():
+                    blockers, setback = await self._reserve_first_plan()
+        if queued:
+            await release(self._context, operation.holds().all)
+            reporting.note_waiting(operation, *queued)
+            await operation.flush()
+            await self._queue.wait(
+                lambda others: operation.edited or not others.still(queued, operation, rules)
+            )
+        elif blockers:  # requeue
+            self._status.blocked_since = self._status.blocked_since or timestamp(self._context.clock.now())
+            reporting.note_waiting(operation, blockers[0].reason, operation.set_blockers(blockers))
+            await operation.flush()
+            await self._context.cache.until(
+                lambda: operation.edited or timer.is_due() or not self._may_wait(), None
+            )
+        else:
+            await self._reservation.confirm(setback, self.move_timeout)
+
+    async def _reserve_first_plan(self) -> tuple[list[Blocker], Setback | None]:
+        """Plans, and then reserves or refuses. Returns blockers instead if the drain is to wait for them."""
+        spec, operation, may_wait = self._spec, self._operation, self._may_wait()
+        provisions = may_wait and spec.capacity == Capacity.PROVISION
+        answer, objects = await self._plan(spec.allow_partial or provisions)
+        if may_wait and is_worth_waiting(spec, answer):
+            if provisions and isinstance(answer, Plan) and answer.unplaced:
+                await self._nodes.label()
+                await provision(self._coordinator, operation, self.request().policy, answer, objects)
+            else:
+                await release(self._context, operation.holds().all)
+            return answer.blockers, None
+        if isinstance(answer, Plan) and (spec.allow_partial or not answer.left):
+            return [], await self._reservation.reserve(answer)
+        reporting.refuse(operation, answer.blockers)
+        return [], None
+
+    async def plan_again(self) -> None:
+        async with self._coordinator.planning:
+            answer, _ = await self._plan(self._spec.allow_partial)
+            # Until a pod has moved, a drain that may wait for a whole plan does not settle for a part.
+            may_wait = not self._status.disturbed and self._may_wait()
+            if may_wait and (not isinstance(answer, Plan) or is_worth_waiting(self._spec, answer)):
+                return await self._go_back_to_waiting(answer.blockers)
+            if not isinstance(answer, Plan):
+                return reporting.refuse(self._operation, answer.blockers)
+            setback = await self._reservation.reserve(answer)
+        return await self._reservation.confirm(setback, self.move_timeout)
+
+    async def _plan(self, allow_partial: bool) -> tuple[Answer, Objects]:
+        await self._planning.refresh(node.name for node in self._status.nodes)
+        if blockers := self._nodes.replaced() or await self._nodes.cordon_denied():
+            return Infeasible(blockers), Objects()
+        request = self.request()
+        request = replace(request, policy=replace(request.policy, allow_partial=allow_partial))
+        objects = await self._planning.gather(request)
+        return await self._planning.search(self._coordinator.snapshot(objects), request), objects
+
+    def _may_wait(self) -> bool:
+        """True if the drain waits for a plan when it is blocked, and `waitTimeout` has not run out."""
+        limit, since = self._spec.wait_timeout, self._status.blocked_since
+        return self._spec.waits_for_plan and not (limit and self._operation.has_lasted(seconds(limit), since))
+
+    async def _go_back_to_waiting(self, blockers: list[Blocker]) -> None:
+        status, operation = self._status, self._operation
+        await release_all(self._context, operation)
+        await self._nodes.release(uncordon=self._spec.cordon == Cordon.WHEN_PLANNED)
+        status.moves, status.fenced_nodes, status.started_at, status.progress = [], [], None, None
+        operation.set_condition(RESERVED, False, "Released")
+        reporting.note_waiting(operation, blockers[0].reason, operation.set_blockers(blockers))
+
+    async def complete(self) -> Setback | None:
+        return self.setback()
+
+    async def release(self) -> str:
+        status = self._status
+        await self._nodes.release(uncordon=bool(status.failure) and self._spec.cordon == Cordon.WHEN_PLANNED)
+        if not status.failure:  # a pod that had to stay may have left by itself
+            there = {(pod.namespace, pod.name) for pod in pods_to_clear(self._context.ledger, self.request())}
+            status.blockers = [found for found in status.blockers if (found.namespace, found.pod) in there]
+        what = f"{status.nodes[0].name} is" if len(status.nodes) == 1 else f"{len(status.nodes)} nodes are"
+        skipped = sum(move.action == Action.SKIP for move in status.moves)
+        rest = f", {skipped} left in place by a rule" if skipped else ""
+        state = "cordoned, but not empty" if status.blockers else "drained and cordoned"
+        return f"{what} {state}; {reporting.pods_moved(self._operation)}{rest}"
+
+    async def finalize(self) -> None:
+        operation, failure = self._operation, self._status.failure
+        uncordons = self._spec.on_delete == OnDelete.UNCORDON and self._status.phase != Phase.PREVIEWED
+        if uncordons and not operation.cancelled:
+            await operation.writer.set_finalizer(True)
+        if uncordons and operation.cancelled and not (failure and failure.reason == Reason.CANCELLED):
+            await self._nodes.release(uncordon=True)
+        if operation.cancelled or not uncordons:
+            await operation.writer.set_finalizer(False)

@@ -1,0 +1,93 @@
+"""Selects the nodes of a drain once, cordons them, and at the end uncordons them or not."""
+
+from functools import partial
+
+from reberth.actions.cordon import cordon, label_draining, release_node
+from reberth.api import names
+from reberth.api.moves import Blocker, NodeReference
+from reberth.api.nodedrain import NodeDrainSpec
+from reberth.api.reasons import Reason
+from reberth.kube.client.parallel import each
+from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
+from reberth.planner.eligibility.sources import select_nodes
+from reberth.planner.result import Plan
+from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.preflight import denial
+from reberth_controller.runtime.context import Context
+
+_TAINT_TIMEOUT = 15.0
+
+
+class DrainedNodes:
+    def __init__(self, context: Context, operation: Operation) -> None:
+        self._context, self._operation, self._api, self._uid = context, operation, context.api, operation.uid
+
+    def present(self) -> list[NodeReference]:
+        """Returns the drain's nodes that still exist."""
+        slots = self._context.ledger.slots
+        return [
+            n for n in self._operation.status.nodes if n.name in slots and slots[n.name].node.uid == n.uid
+        ]
+
+    def replaced(self) -> list[Blocker]:
+        """Returns a blocker for each node whose name another has taken, since that one is not drained."""
+        slots = self._context.ledger.slots
+        return [
+            Blocker(
+                reason=Reason.NODE_REPLACED,
+                message=f"{node.name} is not the node that was selected. Create another NodeDrain.",
+            )
+            for node in self._operation.status.nodes
+            if node.name in slots and slots[node.name].node.uid != node.uid
+        ]
+
+    async def select(self, spec: NodeDrainSpec) -> list[Blocker]:
+        cache, status = self._context.cache, self._operation.status
+        if status.nodes:
+            return self.replaced()
+        await (cache.confirm(spec.node_names) if spec.node_names else cache.confirm_nodes())
+        selected, blockers = select_nodes(cache.ledger, spec)
+        if not blockers:
+            status.nodes = [NodeReference(name=n, uid=cache.ledger.slots[n].node.uid) for n in selected]
+        return blockers
+
+    async def cordon_denied(self) -> list[Blocker]:
+        """Tries a cordon as a dry run, and returns a blocker if it is denied."""
+        for node in self.present()[:1]:
+            if why := await denial(partial(cordon, self._api, node.name, node.uid, self._uid, dry_run=True)):
+                message = (
+                    f"The cordon on {node.name} was denied: {why}. Allow that for {names.CONTROLLER_ACCOUNT}."
+                )
+                return [Blocker(reason=Reason.DENIED, message=message)]
+        return []
+
+    async def cordon_now(self) -> None:
+        """Cordons before there is a plan. The label is left to a drain that may be at work on the node."""
+        await self._store_choice()
+        await each(self.present(), lambda n: cordon(self._api, n.name, n.uid, self._uid, with_label=False))
+
+    async def label(self) -> None:
+        """Labels the nodes as being drained, before there is a plan."""
+        await self._store_choice()
+        await each(self.present(), lambda n: label_draining(self._api, n.name, n.uid, self._uid))
+
+    async def cordon_for(self, plan: Plan) -> None:
+        """Cordons and labels the nodes, once the plan is stored."""
+        await each(self.present(), lambda n: cordon(self._api, n.name, n.uid, self._uid))
+        if any(spread.honor_taints for m in plan.moves if m.replacement for spread in m.replacement.spread):
+            # If the taint never comes, the check before each eviction stops the drain.
+            await self._context.cache.until(self._are_tainted, _TAINT_TIMEOUT)
+
+    async def release(self, *, uncordon: bool) -> None:
+        nodes = self._operation.status.nodes
+        await each(nodes, lambda node: release_node(self._api, node.name, self._uid, uncordon=uncordon))
+
+    async def _store_choice(self) -> None:
+        """Writes the finalizer and the nodes, for whoever goes on after a crash or a deletion."""
+        await self._operation.writer.set_finalizer(True)
+        await self._operation.write_status()
+
+    def _are_tainted(self) -> bool:
+        """True once the cordon's taint has come. Until then a node is a spread domain even under Honor."""
+        nodes = (self._context.ledger.slots[source.name].node for source in self.present())
+        return self._operation.cancelled or all(Taint(UNSCHEDULABLE_TAINT) in node.taints for node in nodes)

@@ -1,0 +1,38 @@
+"""The drains that are queued behind others. One task checks them all, against one look at the others."""
+
+import asyncio
+from collections.abc import Callable
+
+from reberth_controller.controllers.nodedrain.conflicts import OtherDrains
+from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.runtime.reconciler import Reconciler
+
+_TICK = 0.1
+
+
+class DrainQueue(Reconciler):
+    def __init__(self, coordinator: Coordinator) -> None:
+        super().__init__()
+        self._coordinator = coordinator
+        self._waiting: dict[asyncio.Future[None], Callable[[OtherDrains], bool]] = {}
+
+    async def wait(self, is_over: Callable[[OtherDrains], bool]) -> None:
+        """Returns once `is_over` is true, and raises what it raises."""
+        if not self._waiting:
+            self.enqueue()
+        over = asyncio.get_running_loop().create_future()
+        self._waiting[over] = is_over
+        try:
+            await over
+        finally:
+            del self._waiting[over]
+
+    async def reconcile(self, key: str) -> float | None:
+        others = OtherDrains(self._coordinator)
+        for over, is_over in self._waiting.items():
+            try:
+                if not over.done() and is_over(others):
+                    over.set_result(None)
+            except Exception as error:
+                over.set_exception(error)
+        return _TICK if self._waiting else None

@@ -1,0 +1,93 @@
+"""What operations that run side by side share: each other's moves, the fences, and the turns to plan."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+
+from msgspec.structs import replace
+
+from reberth.api.moves import ACTIVE_PHASES, Move, MoveState
+from reberth.kube.client.parallel import each
+from reberth.model.objects import Objects
+from reberth.model.pod import PodInfo
+from reberth.placement.snapshot import Snapshot
+from reberth_controller.mover.handover.fences import Fences
+from reberth_controller.mover.operation import Operation
+from reberth_controller.runtime.context import Context
+
+_PREVIEWS_AT_ONCE = 2
+
+
+class Coordinator:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.operations: dict[str, Operation] = {}
+        """By UID, oldest first. The sweepers remove only what none of these owns."""
+        self.fences = Fences(context.api, self._fence_needed)
+        self.planning = asyncio.Lock()
+        """Held from a plan's snapshot until its holds are in the ledger: no two plans count on one room."""
+        self.beginning: Operation | None = None
+        """The operation that has the turn to make its first plan."""
+        self.previews = asyncio.Semaphore(_PREVIEWS_AT_ONCE)
+        """Held around a plan that is not acted on. Those run beside the others, and never delay them."""
+        self.threads = ThreadPoolExecutor(1 + _PREVIEWS_AT_ONCE, "planner")
+        self.reattaching = asyncio.Lock()
+        """Held while a detached pod is given back, so that no two count on one place in a ReplicaSet."""
+        self._newcomers = asyncio.Lock()
+
+    @asynccontextmanager
+    async def turn_to_begin(self, operation: Operation) -> AsyncIterator[None]:
+        """Takes `planning` for a first plan. An operation in mid-flight waits behind one such at most."""
+        async with self._newcomers, self.planning:
+            self.beginning = operation
+            try:
+                yield
+            finally:
+                self.beginning = None
+
+    def active(self, but: Operation | None = None) -> list[Operation]:
+        """Returns the operations that are holding room or moving pods."""
+        return [o for o in self.operations.values() if o is not but and o.status.phase in ACTIVE_PHASES]
+
+    def moves(self) -> Iterator[Move]:
+        return (move for operation in self.operations.values() for move in operation.status.moves)
+
+    def snapshot(self, objects: Objects) -> Snapshot:
+        """Copies the cluster with each hand-over counted once: by its hold, or else by its replacement."""
+        snapshot = Snapshot(self.context.ledger, objects)
+        for move, replacement, hold in self._hand_overs():
+            snapshot.put(replace(replacement, node=None if hold else move.target_node, nominated=None))
+        return snapshot
+
+    async def read_afresh(self, moves: Iterable[Move]) -> None:
+        """Reads live whatever a write for these moves may have changed, in case its reply never came."""
+        cache, live = self.context.cache, [move for move in moves if move.pending or move.in_flight]
+        await cache.confirm(node for m in live for node in (m.source_node, m.target_node) if node)
+        pods = [
+            (m.namespace, m.replacement, m.replacement_uid)
+            for m in live
+            if m.replacement and m.replacement_uid
+        ]
+        await each(pods, lambda pod: cache.confirm_pod(*pod))
+
+    def _hand_overs(self) -> Iterator[tuple[Move, PodInfo, PodInfo | None]]:
+        """Yields each move whose replacement waits for its room, with that pod and the hold."""
+        for operation in self.operations.values():
+            if moves := [move for move in operation.status.moves if move.state == MoveState.HANDING_OVER]:
+                holds = operation.holds()
+                for move in moves:
+                    if replacement := self.context.ledger.waiting.get(move.replacement_uid or ""):
+                        yield move, replacement, holds.of(move)
+
+    def _fence_needed(self, node: str) -> bool:
+        for operation in self.operations.values():
+            if node in operation.status.fenced_nodes:
+                return True
+            if (
+                operation.unreadable
+                and not operation.cancelled
+                and any(m.target_node == node for m in operation.status.moves)
+            ):
+                return True
+        return any(move.target_node == node and hold is None for move, _, hold in self._hand_overs())

@@ -1,0 +1,38 @@
+"""The interface between the mover and a kind of resource that moves pods."""
+
+from typing import Protocol
+
+from reberth.planner.request import PlanRequest
+from reberth_controller.mover.operation import Setback
+
+
+class Goal(Protocol):
+    """What is particular to a NodeDrain or to a Defrag. The lifecycle and the mover do the rest."""
+
+    @property
+    def move_timeout(self) -> float:
+        """Seconds that one move may take."""
+
+    def request(self) -> PlanRequest:
+        """Returns what the planner is asked now. Each move is checked against it before its eviction."""
+
+    def stop_if_overdue(self) -> None:
+        """Stops the operation if a time limit of its spec has run out."""
+
+    def setback(self) -> Setback | None:
+        """Returns a change in the cluster that leaves the plan's moves possible, but no longer enough."""
+
+    async def begin(self) -> None:
+        """Previews, refuses, holds room for a first plan, or waits until it is worth calling again."""
+
+    async def plan_again(self) -> None:
+        """Plans whatever is left to do and holds room for it, or else stops or goes back to waiting."""
+
+    async def complete(self) -> Setback | None:
+        """Does what follows the last move, and returns a setback if the goal is not reached after all."""
+
+    async def release(self) -> str:
+        """Takes this kind's own marks off the nodes. Returns the message for a success."""
+
+    async def finalize(self) -> None:
+        """Removes the finalizer of an operation that has ended, or keeps it for a later deletion."""

@@ -1,0 +1,155 @@
+"""The life of an operation: plan, hold, move, release. It can be entered at any point, as after a crash."""
+
+import asyncio
+from contextlib import suppress
+
+from reberth.api.moves import ACTIVE_PHASES, FINAL_PHASES, RESERVED, Phase
+from reberth.api.reasons import Reason
+from reberth.kube.client.errors import ApiError, KubeError
+from reberth.kube.client.parallel import each
+from reberth.kube.retry import Backoff
+from reberth_controller.mover import reporting
+from reberth_controller.mover.bare_pods.recreate import account_for_stored
+from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.goal import Goal
+from reberth_controller.mover.holds.pods import release_all
+from reberth_controller.mover.mover import CANCEL_GRACE, Mover
+from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
+from reberth_controller.runtime.status import StatusSuperseded
+
+MOST_PLANS = 10
+"""In a row, with no pod moved in between."""
+_FIRST_STATUS_WITHIN = 0.5
+
+
+class Lifecycle:
+    def __init__(self, coordinator: Coordinator, operation: Operation, goal: Goal) -> None:
+        self._coordinator, self._context = coordinator, coordinator.context
+        self._operation, self._status, self._goal = operation, operation.status, goal
+        self._errors_since: dict[tuple[int, bool], float] = {}  # by the stage that keeps failing
+        self._completed, self._plans_before = 0, self._status.plans  # as of the latest progress
+
+    async def run(self) -> None:
+        """Returns once the operation is over. Raises only StatusSuperseded."""
+        backoff = Backoff()
+        while True:
+            try:
+                return await self._advance()
+            except StatusSuperseded:
+                raise
+            except Exception as error:
+                if not isinstance(error, KubeError):
+                    self._abort(Reason.INTERNAL_ERROR, f"{error!r}. The operator's log has the rest.")
+                elif not error.temporary:
+                    self._abort(Reason.DENIED, str(error))
+                elif isinstance(error, ApiError):
+                    await self._report_retry(error)
+                await backoff.wait(self._operation.title, error)
+
+    async def _advance(self) -> None:
+        status, operation = self._status, self._operation
+        while status.phase not in FINAL_PHASES:
+            resumed = status.phase in ACTIVE_PHASES
+            if not resumed and not operation.stopping:
+                await self._begin()
+            if status.phase in ACTIVE_PHASES:
+                await self._move(resumed=resumed)
+            if status.phase in ACTIVE_PHASES or operation.stopping:
+                await self._finish()
+            if status.phase == Phase.PREVIEWED:
+                break
+        try:
+            await operation.write_status()
+        except KubeError as error:  # a status that cannot be written must not block a deletion
+            if not operation.cancelled or (error.temporary and self._failing_for() < CANCEL_GRACE):
+                raise
+        await self._goal.finalize()
+
+    async def _begin(self) -> None:
+        reporting.forget_preview(self._operation)
+        self._plans_before = self._status.plans
+        early = asyncio.create_task(self._report_delay())
+        try:
+            await self._goal.begin()
+        finally:
+            early.cancel()
+        self._errors_since.clear()
+
+    async def _report_delay(self) -> None:
+        """Gives an operation a status while it still waits for its turn to be planned, or for its search."""
+        await asyncio.sleep(_FIRST_STATUS_WITHIN)
+        coordinator, operation = self._coordinator, self._operation
+        if self._status.phase or operation.stopping:
+            return
+        self._status.message = "Planning"
+        if (
+            coordinator.planning.locked()
+            and coordinator.beginning is not operation
+            and not operation.spec.dry_run
+        ):
+            reporting.note_waiting(operation, "Queued", "others are being planned first")
+        with suppress(KubeError, StatusSuperseded):  # the next write meets the same error
+            await operation.flush()
+
+    async def _move(self, *, resumed: bool) -> None:
+        status, operation = self._status, self._operation
+        while status.phase in ACTIVE_PHASES:
+            await Mover(self._coordinator, operation, self._goal).run(resumed=resumed)
+            resumed = False
+            if operation.stopping:
+                return
+            await self._context.cache.confirm(node.name for node in status.nodes)
+            if operation.may_evict and any(move.awaits_room for move in status.moves):
+                operation.set_condition(RESERVED, False, "NextWave", "the next wave was due")
+            elif operation.may_evict:
+                if (setback := await self._goal.complete()) is None:
+                    return
+                operation.set_back(setback)
+            if (completed := sum(move.completed for move in status.moves)) != self._completed:
+                self._completed, self._plans_before = completed, status.plans
+            if status.plans - self._plans_before >= MOST_PLANS:
+                last = status.condition(RESERVED)
+                message = (
+                    f"The cluster changed under {MOST_PLANS} plans in a row; last, {last and last.message}."
+                )
+                operation.stop(Reason.TOO_MANY_PLANS, message)
+            elif not operation.stopping:
+                await self._goal.plan_again()
+
+    async def _finish(self) -> None:
+        """Releases everything, and only then sets the final phase: whoever sees it finds nothing left."""
+        status, operation = self._status, self._operation
+        operation.stop_if_cancelled()
+        await operation.flush()
+        await release_all(self._context, operation)
+        fenced, status.fenced_nodes = status.fenced_nodes, []
+        targets = (move.target_node for move in status.moves if move.target_node)
+        await each({*fenced, *targets}, self._coordinator.fences.lift_if_idle)
+        await account_for_stored(self._context, operation)
+        reporting.record_outcome(self._context, operation, await self._goal.release())
+
+    async def _report_retry(self, error: ApiError) -> None:
+        """Shows the error, and gives up in the end: a broken admission webhook answers 500 for ever."""
+        status, timeout = self._status, self._goal.move_timeout
+        if status.failure or status.phase in FINAL_PHASES:
+            return
+        status.message = f"Trying again: {error}"
+        if self._failing_for() > timeout and not (status.phase == Phase.WAITING and status.blocked_since):
+            self._abort(Reason.API_ERRORS, f"The API server kept failing for {timeout:g} s: {error}")
+        with suppress(KubeError):
+            await self._operation.flush()
+
+    def _failing_for(self) -> float:
+        """Returns the seconds since the first error of this plan, or of the final status write."""
+        now, stage = self._context.clock.monotonic(), (self._status.plans, self._status.phase in FINAL_PHASES)
+        return now - self._errors_since.setdefault(stage, now)
+
+    def _abort(self, reason: Reason, message: str) -> None:
+        """Stops evicting. If it had stopped already, gives up the moves in flight too."""
+        if self._status.phase in FINAL_PHASES:
+            return
+        for move in self._status.moves if self._status.failure else ():
+            if move.in_flight or state_of(move) == EVICTION_SENT:
+                self._operation.advance(move, MoveEvent.FAILED, move.message)
+        self._operation.stop(reason, message)

@@ -1,0 +1,175 @@
+"""An operation: a NodeDrain or a Defrag that is being worked on, with its status in memory."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+
+from reberth.api import names
+from reberth.api.base import epoch
+from reberth.api.moves import ACTIVE_PHASES, FINAL_PHASES, PLANNED, RESERVED, Action, Blocker, Move, Phase
+from reberth.api.reasons import Reason
+from reberth.kube.client.api import Json
+from reberth.kube.client.errors import KubeError
+from reberth.kube.client.events import reference
+from reberth.kube.client.kinds import Kind
+from reberth.kube.retry import Backoff
+from reberth.model.objects import dig
+from reberth.model.pod import PodInfo
+from reberth_controller.mover.holds.index import Holds, all_holds
+from reberth_controller.mover.newer_release import OperationModel, read_or_approximate
+from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, advance, state_of
+from reberth_controller.runtime.context import Context
+from reberth_controller.runtime.metrics import OutcomeCounter
+from reberth_controller.runtime.status import StatusWriter
+
+log = logging.getLogger(__name__)
+
+_MOST_WARNINGS = 50
+_MOST_BLOCKERS = 1000  # one for each pod that a partial drain leaves
+_BAD_ENDS = (Phase.REFUSED, Phase.FAILED, Phase.PARTIALLY_DRAINED)
+
+
+@dataclass(frozen=True)
+class Setback:
+    """A change in the cluster that makes it necessary to plan again."""
+
+    message: str
+    avoid: frozenset[str] = frozenset()
+    """Nodes that the next plan should pass over."""
+
+
+class Operation:
+    """Changes are made in memory. `flush` writes them, before anything is done that depends on them."""
+
+    def __init__(self, context: Context, kind: Kind, model: OperationModel, body: Json) -> None:
+        self._context, self.kind, self._model = context, kind, model
+        resource, self.unreadable = read_or_approximate(model, body)
+        """Why this release cannot carry it out, if it cannot. All that it has set up is then left alone."""
+        self.metadata, self.spec, self.status = resource.metadata, resource.spec, resource.status
+        self.annotations: dict[str, str] = dig(body, "metadata", "annotations", default={})
+        self.uid, self.title = self.metadata.uid, f"{kind.kind} {self.metadata.name}"
+        self.reference = reference(kind, self.metadata.name, self.uid)
+        self.writer = StatusWriter(context.api, kind, body)
+        self.last_seen: dict[str, PodInfo] = {}
+        """The pods of its moves by UID, kept after they have gone. A restart forgets them."""
+        self.remarks: dict[str, str] = {}
+        """By pod UID, what went otherwise than planned: the move's message whenever it waits for nothing."""
+        self._counter, self._announced = OutcomeCounter(kind, self.status), self.status.phase
+        self._lock, self._backoff, self._next_try = asyncio.Lock(), Backoff(), 0.0
+
+    @property
+    def cancelled(self) -> bool:
+        """True once the resource has been deleted."""
+        return self.writer.gone or bool(self.writer.deleted_at or self.metadata.deletion_timestamp)
+
+    @property
+    def stopping(self) -> bool:
+        return self.cancelled or self.status.failure is not None
+
+    @property
+    def edited(self) -> bool:
+        """True if the resource has been deleted, or its spec changed, since it was last planned."""
+        return self.cancelled or self.metadata.generation != self.status.observed_generation
+
+    @property
+    def may_evict(self) -> bool:
+        """True while room is held for the current plan, and nothing has stopped the operation."""
+        return not self.stopping and self.status.holds_true(RESERVED)
+
+    def update(self, body: Json, deleted: bool) -> None:
+        """Takes a newer spec and metadata. The status in memory is never older than the resource's."""
+        self.writer.gone |= deleted
+        if not deleted and body["metadata"]["generation"] > self.metadata.generation:
+            resource, unreadable = read_or_approximate(self._model, {**body, "status": {}})
+            self.metadata, self.spec = resource.metadata, self.spec if unreadable else resource.spec
+
+    def holds(self) -> Holds:
+        return Holds(pod for pod in all_holds(self._context) if pod.labels[names.HOLD_LABEL] == self.uid)
+
+    def has_lasted(self, seconds: float, since: str | None) -> bool:
+        """True if that long has passed since a stored timestamp, which is rounded down to the second."""
+        return since is not None and self._context.clock.now() > epoch(since) + 1 + seconds
+
+    def advance(self, move: Move, event: MoveEvent, message: str | None = None) -> None:
+        advance(move, event, self._context.clock.now(), message)
+
+    def fail(self, move: Move, reason: Reason, message: str) -> None:
+        """Ends the move as Failed, and stops the operation."""
+        self.advance(move, MoveEvent.FAILED, message)
+        self.stop(reason, message, move)
+
+    def stop(self, reason: Reason, message: str, move: Move | None = None) -> None:
+        pod = {"namespace": move.namespace, "pod": move.pod} if move else {}
+        self.stop_for(Blocker(reason=reason, message=message, **pod))
+
+    def stop_for(self, failure: Blocker) -> None:
+        """Cancels the moves that have not begun. Those in flight still finish. The first failure is kept."""
+        if self.status.failure is None:
+            self.status.failure, self.status.message = failure, f"Stopping: {failure}"
+        for move in self.status.moves:
+            if move.pending and state_of(move) != EVICTION_SENT:
+                self.advance(move, MoveEvent.CANCELLED)
+
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled:
+            self.stop(Reason.CANCELLED, f"{self.title} was deleted.")
+
+    def set_back(self, setback: Setback) -> None:
+        """Holds evictions back until the rest has been planned again."""
+        self.status.avoided_nodes = sorted({*self.status.avoided_nodes, *setback.avoid})
+        self.set_condition(RESERVED, False, "PlanningAgain", setback.message)
+        self.warn("PlanningAgain", f"Planned again, since {setback.message.rstrip('.')}.")
+
+    def lose_room(self, message: str) -> None:
+        """Reports lost room, and has the rest planned again: the evicted pod may take its room."""
+        self._counter.lose_room(message)
+        self.warn("RoomLost", f"Held room was lost. {message}")
+        if any(move.pending for move in self.status.moves):
+            self.set_condition(RESERVED, False, "PlanningAgain", "held room was lost")
+
+    def set_condition(self, kind: str, holds: bool, reason: str, message: str = "") -> None:
+        generation, now = self.metadata.generation, self._context.clock.now()
+        self.status.set_condition(kind, holds, reason, message, generation=generation, now=now)
+
+    def set_blockers(self, blockers: list[Blocker]) -> str:
+        """Puts the blockers in the status, and returns them as one line."""
+        self.status.blockers = blockers[:_MOST_BLOCKERS]
+        more = f" (and {len(blockers) - 1} more)" if len(blockers) > 1 else ""
+        return f"{blockers[0]}{more}" if blockers else ""
+
+    def warn(self, reason: str, message: str) -> None:
+        if message not in self.status.warnings and len(self.status.warnings) < _MOST_WARNINGS:
+            self.status.warnings.append(message)
+            self._context.events.report(self.reference, reason, message, warning=True)
+
+    async def flush(self) -> None:
+        """Writes the status. Once the operation is stopping, a failed write does not hold up its release."""
+        monotonic = self._context.clock.monotonic
+        try:
+            if not self.stopping or monotonic() >= self._next_try:
+                await self.write_status()
+        except KubeError as error:
+            if not self.stopping:
+                raise
+            log.warning("Going on without a status write: %s", error, extra={"resource": self.title})
+            self._next_try = monotonic() + self._backoff.next()
+
+    async def write_status(self) -> None:
+        """Writes the status, or raises. A change of phase is an Event too."""
+        async with self._lock:
+            status = self.status
+            counted = [move for move in status.moves if move.action != Action.SKIP]
+            if status.holds_true(PLANNED) or counted:
+                status.progress = f"{sum(move.completed for move in counted)}/{len(counted)}"
+            if status.phase in (*ACTIVE_PHASES, *FINAL_PHASES):  # or `kubectl wait` ignores them
+                status.observed_generation = self.metadata.generation
+                for condition in status.conditions:
+                    condition.observed_generation = self.metadata.generation
+            self._counter.note()
+            if self.unreadable or self.writer.gone:
+                return
+            phase, message = status.phase, status.message or ""
+            await self.writer.write(status.to_json())
+            if phase and phase != self._announced:
+                self._context.events.report(self.reference, phase, message, warning=phase in _BAD_ENDS)
+            self._announced = phase

@@ -1,0 +1,69 @@
+"""Tells the reconcilers of each change to a custom resource, once and in order.
+
+kopf's watch delivers the changes. A list every minute catches what that misses, such as a deletion during
+an outage, so a broken watch makes a drain begin late rather than never.
+"""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.kinds import Kind
+from reberth.kube.retry import until_done
+from reberth_controller.runtime.reconciler import Reconciler
+
+log = logging.getLogger(__name__)
+
+_RELIST_SECONDS = 60.0
+_KEPT = ("name", "namespace", "uid", "resourceVersion")
+
+
+class Informer:
+    def __init__(self, api: Api, reconcilers: Sequence[Reconciler]) -> None:
+        self._api, self._reconcilers = api, reconcilers
+        self.listed = {kind: asyncio.Event() for reconciler in reconcilers for kind in reconciler.kinds}
+        self._known: defaultdict[Kind, dict[str, Json]] = defaultdict(dict)  # metadata, by UID
+        self._deleted: defaultdict[Kind, set[str]] = defaultdict(set)
+
+    def deliver(self, kind: Kind, body: Json, deleted: bool) -> None:
+        """Passes an event on, unless a later state of that resource has been passed on already."""
+        meta = body["metadata"]
+        known, version = self._known[kind].get(meta["uid"]), int(meta["resourceVersion"])
+        if meta["uid"] in self._deleted[kind] or (
+            known and not deleted and version <= int(known["resourceVersion"])
+        ):
+            return
+        if deleted:
+            self._known[kind].pop(meta["uid"], None)
+            self._deleted[kind].add(meta["uid"])
+        else:
+            self._known[kind][meta["uid"]] = {key: meta[key] for key in _KEPT if key in meta}
+        for reconciler in (found for found in self._reconcilers if kind in found.kinds):
+            try:
+                reconciler.observe(kind, body, deleted)
+            except Exception:
+                log.exception("An event was dropped", extra={"resource": f"{kind.kind} {meta['name']}"})
+
+    async def sync(self, kind: Kind) -> list[Json]:
+        """Lists the kind, for as many tries as that takes, and delivers what has changed. Oldest first."""
+        known, self._deleted[kind] = self._known[kind], set()
+        before = dict(known)
+        bodies = await until_done(kind.plural, partial(self._api.list, kind))
+        bodies.sort(key=lambda body: body["metadata"]["creationTimestamp"])
+        for uid in before.keys() - {body["metadata"]["uid"] for body in bodies}:
+            self.deliver(kind, {"metadata": before[uid]}, deleted=True)
+        for body in bodies:
+            uid, version = body["metadata"]["uid"], body["metadata"]["resourceVersion"]
+            if uid in before and known.get(uid) is before[uid] and before[uid]["resourceVersion"] != version:
+                del known[uid]  # the list is right even if versions went back, as when etcd is restored
+            self.deliver(kind, body, deleted=False)
+        self.listed[kind].set()
+        return bodies
+
+    async def keep_synced(self, kind: Kind) -> None:
+        while True:
+            await asyncio.sleep(_RELIST_SECONDS if self.listed[kind].is_set() else 0)
+            await self.sync(kind)

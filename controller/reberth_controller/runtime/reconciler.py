@@ -1,0 +1,75 @@
+"""The one reconcile loop: a task for each key that is enqueued, with a back-off after any error."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from reberth.api.base import Resource
+from reberth.kube.client.api import Json
+from reberth.kube.client.events import Events, reference
+from reberth.kube.client.kinds import Kind
+from reberth.kube.retry import until_done
+
+R = TypeVar("R", bound=Resource)
+
+
+class Reconciler(ABC):
+    """Works on keys, such as UIDs, or on a single key for all. No key is ever reconciled twice at once."""
+
+    kinds: tuple[Kind, ...] = ()
+    """The custom resources that `observe` is told of. `run` starts once each has been listed."""
+
+    def __init__(self) -> None:
+        self._due: dict[str, asyncio.Event] = {}
+        self._new_keys: asyncio.Queue[str] = asyncio.Queue()
+
+    def observe(self, kind: Kind, body: Json, deleted: bool) -> None:
+        """Takes note of a resource that was listed, changed or deleted. By default, enqueues one key."""
+        self.enqueue()
+
+    @abstractmethod
+    async def reconcile(self, key: str) -> float | None:
+        """Does the work. Returns the seconds until it is to be requeued, or None to wait for `enqueue`."""
+
+    def enqueue(self, key: str = "") -> None:
+        """Has the key reconciled now, or once more if that is under way."""
+        if key not in self._due:
+            self._due[key] = asyncio.Event()
+            self._new_keys.put_nowait(key)
+        self._due[key].set()
+
+    async def run(self) -> None:
+        """Runs until it is cancelled."""
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                tasks.create_task(self._work_on(await self._new_keys.get()))
+
+    async def _work_on(self, key: str) -> None:
+        due, title = self._due[key], f"{type(self).__name__} {key}".strip()
+        while True:
+            due.clear()
+            delay = await until_done(title, partial(self.reconcile, key))
+            await asyncio.sleep(0)  # a reconcile that never waits must not starve the others
+            if delay is None and not due.is_set():
+                break
+            with suppress(TimeoutError):
+                async with asyncio.timeout(delay):
+                    await due.wait()
+        del self._due[key]
+
+
+def read_or_report(events: Events, kind: Kind, model: type[R], body: Json) -> R | None:
+    """Parses a resource. One that a newer release has written is reported once, and left alone."""
+    try:
+        return model.model_validate(body)
+    except ValidationError as error:
+        meta = body["metadata"]
+        message = f"Cannot read {kind.kind} {meta['name']}. Is its CRD newer? {error}"
+        events.report_once(
+            reference(kind, meta["name"], meta["uid"], meta.get("namespace")), "Unreadable", message
+        )
+        return None

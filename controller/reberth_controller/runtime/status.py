@@ -1,0 +1,68 @@
+"""The one writer of a custom resource's status and finalizer."""
+
+import asyncio
+from collections import deque
+
+from reberth.actions.finalizer import set_finalizer
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import Conflict, NotFound
+from reberth.kube.client.kinds import Kind
+
+
+class StatusSuperseded(Exception):
+    """Somebody else, such as an earlier leader, has written the status. Start again from what is stored."""
+
+
+class StatusWriter:
+    """Writes one resource's status. Each write names a resourceVersion, so a late one cannot undo a newer."""
+
+    def __init__(self, api: Api, kind: Kind, body: Json) -> None:
+        self._api, self._kind, self._meta = api, kind, body["metadata"]
+        self.gone = False
+        """The resource has vanished, so writes do nothing."""
+        self.deleted_at: str | None = self._meta.get("deletionTimestamp")
+        self._stored = self._written = body.get("status")  # the server may prune what is written
+        self._unanswered: deque[Json] = deque(maxlen=16)
+        self._lock = asyncio.Lock()
+
+    async def write(self, status: Json) -> None:
+        """Replaces the whole status, unless it is unchanged. Raises StatusSuperseded, or a KubeError."""
+        async with self._lock:
+            while not self.gone and (self._unanswered or status != self._written):
+                version, name, namespace = (
+                    self._meta["resourceVersion"],
+                    self._meta["name"],
+                    self._meta.get("namespace"),
+                )
+                patch = [
+                    {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+                    {"op": "add", "path": "/status", "value": status},
+                ]
+                if status not in self._unanswered:
+                    self._unanswered.append(status)
+                try:
+                    live = await self._api.patch(
+                        self._kind, name, patch, namespace, style="json", subresource="status"
+                    )
+                except (Conflict, NotFound):
+                    self._catch_up(await self._api.find(self._kind, name, namespace))
+                    if not self.gone and self._meta["resourceVersion"] == version:
+                        raise
+                else:
+                    self._meta, self._stored, self._written = live["metadata"], live.get("status"), status
+                    self._unanswered.clear()
+
+    async def set_finalizer(self, wanted: bool) -> None:
+        """Adds or removes the finalizer. If it is too late to add it, `deleted_at` or `gone` says so."""
+        async with self._lock:
+            self._catch_up(await set_finalizer(self._api, self._kind, self._meta, wanted))
+
+    def _catch_up(self, live: Json | None) -> None:
+        """Takes the live version, if the status in it is one of this writer's own."""
+        if live is None or live["metadata"]["uid"] != self._meta["uid"]:
+            self.gone = True
+        elif live.get("status") == self._stored or live.get("status") in self._unanswered:
+            self._meta, self._stored = live["metadata"], live.get("status")
+            self.deleted_at = self._meta.get("deletionTimestamp")
+        else:
+            raise StatusSuperseded(f"another writer has changed the status of {self._meta['name']}")
