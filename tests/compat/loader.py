@@ -56,7 +56,7 @@ def is_hold(item):
 
 
 class Loader:
-    """Loads one scene. From `load` until `release`, no kubelet and no built-in controller acts."""
+    """Loads one scene. No kubelet acts on it until `start_kubelets`, so no pod starts or ends."""
 
     def __init__(self, scene, cluster, member=None):
         self._sides = [(cluster, scene.cluster), *([(member, scene.member)] if member else [])]
@@ -71,12 +71,12 @@ class Loader:
         steps = [(cluster, item) for cluster, objects in self._sides for item in sorted(objects, key=_order)]
         created = [(cluster, item, self._create(cluster, item)) for cluster, item in steps]
         stored = [(cluster, self._complete(cluster, item, path)) for cluster, item, path in created if path]
+        for cluster, _ in self._sides:
+            cluster.sandbox.controller_manager.start(wait=False)
         return [item for cluster, item in stored if cluster is self._sides[0][0]]
 
-    def release(self):
-        """Lets the built-in controllers and the kubelets go on."""
+    def start_kubelets(self):
         for cluster, objects in self._sides:
-            cluster.sandbox.controller_manager.start(wait=False)
             for node in of_kind(objects, "Node"):
                 meta = node["metadata"]
                 cluster.sandbox.set_fault(meta["name"], meta.get("annotations", {}).get(_FAULT))

@@ -56,7 +56,7 @@ def upgrade(scene, cluster, *flags, member=None, operator=None):
     cluster.sandbox.controller.start(*flags, via=cluster.proxy.url)
     if operator:
         operator(cluster, loaded)
-    loader.release()
+    loader.start_kubelets()
     return loaded
 
 
