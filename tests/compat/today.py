@@ -1,8 +1,8 @@
 """How today's code reads stored objects. The tests of the recordings import its internals only here."""
 
-from reberth.cleanup.stored import Stored
-from reberth.cleanup.writes import cordoned_by, is_gated
-
+from reberth.actions.bare_pods import StoredPod
+from reberth.actions.cordon import cordoned_by
+from reberth.actions.gate import is_gated
 from reberth.api import names
 from reberth.api.resources import RESOURCES
 from reberth.manifests import install_objects
@@ -43,7 +43,7 @@ def former_deployment(pod):
 
 def stored_pod(secret):
     """Returns the namespace, name and UID of the pod that the Secret keeps."""
-    stored = Stored.read(secret)
+    stored = StoredPod.read(secret)
     return stored.namespace, stored.name, stored.uid
 
 
