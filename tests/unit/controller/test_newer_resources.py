@@ -74,3 +74,21 @@ def test_unknown_status_fields_of_a_policy_survive_a_write(fake):
     policy = fake.add({**custom_resource("DefragPolicy", "nightly"), "status": {"forecast": 3}})
     fake.run_until(lambda: fake.status(policy).get("observedGeneration"))
     assert fake.status(policy).get("forecast") == 3
+
+
+@pytest.mark.parametrize("unknown", UNKNOWN)
+@pytest.mark.parametrize("kind", KINDS)
+def test_deleting_an_unreadable_resource_releases_all_as_its_event_says(fake, kind, unknown):
+    two_nodes(fake)
+    resource = stop_in_a_hand_over(fake, kind)
+    fake.patch(resource, UNKNOWN[unknown](fake.status(resource)))
+    fake.controller.start()
+    fake.run(1)
+    [event] = (event for event in fake.server.events if event["reason"] == "Unreadable")
+    assert "delete it" in event["message"]
+
+    fake.delete(resource)
+    fake.run_until(lambda: fake.live(resource) is None)
+    fake.run(5)
+    assert fake.marks() == set()
+    assert [pod["spec"]["nodeName"] for pod in fake.pods("web")] == ["n2"]

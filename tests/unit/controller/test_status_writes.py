@@ -5,6 +5,7 @@ from contextlib import suppress
 import pytest
 
 from reberth.kube.client.errors import Conflict
+from tests.support import build
 from tests.support.fake.faults import is_status_write
 from tests.support.fake.scenes import KINDS, custom_resource, empty_n1, two_nodes
 
@@ -107,3 +108,27 @@ def test_deletion_completes_while_status_writes_are_denied(fake, kind, moment):
     fake.run_until(lambda: fake.live(resource) is None, within=30)
     fake.run(1)
     assert fake.marks() == set()
+
+
+def test_leader_goes_on_from_a_status_that_an_earlier_leader_wrote_late(fake):
+    two_nodes(fake)
+    fake.webhook.answers = False  # so that nothing is evicted yet
+    drain = empty_n1(fake, timeout="1m")
+    fake.reach(drain, "Held")
+    fake.patch(drain, {"status": {"failure": {"reason": "ApiErrors", "message": "written late"}}})
+    fake.webhook.answers = True
+    status = fake.finish(drain)
+    assert (status["phase"], status["failure"]["message"]) == ("Failed", "written late")
+    assert (fake.marks(), [pod["spec"]["nodeName"] for pod in fake.pods("web")]) == (set(), ["n1"])
+
+
+def test_waiting_for_a_disruption_budget_costs_no_status_writes(fake):
+    two_nodes(fake)
+    drain = empty_n1(fake, timeout="10m")
+    fake.reach(drain, "Held")
+    fake.add(build.budget("web", min_available=1))
+    fake.run(5)
+    waiting = fake.live(drain)
+    assert waiting["status"]["moves"][0]["message"].startswith("waits to be evicted")
+    fake.run(30)
+    assert fake.live(drain) == waiting
