@@ -82,7 +82,7 @@ class DefragPolicySpec(Model):
     max_moves_per_hour: int = Field(8, ge=1, le=256)
     """The most pods that this policy moves in any 60 minutes."""
     workload_rest: Duration = "6h"
-    """For how long no policy moves a pod of a workload that this one has moved, or has made room for."""
+    """The cooldown: for how long no policy moves a workload that this one has moved, or made room for."""
     delete_empty_dir_data: bool = False
     """Allow moving pods with an emptyDir on disk, whose data is lost."""
     timeout: Duration = "30m"
@@ -103,9 +103,9 @@ class PastDefrag(StatusModel):
     moves: int
     """What counts against maxMovesPerHour: the pods that it moved, or its maxMoves if that is not known."""
     workloads: list[str] = Field(default_factory=list)
-    """Those that rest because of it, each as namespace/Kind/name."""
+    """Those that it has put in cooldown, each as namespace/Kind/name."""
     finished_at: Timestamp | None = None
-    """The hour and the rests are counted from here."""
+    """The hour and the cooldowns are counted from here."""
 
 
 class DefragPolicyStatus(Conditioned):

@@ -163,8 +163,8 @@ spec:
                 type: integer
               workloadRest:
                 default: 6h
-                description: For how long no policy moves a pod of a workload that this one has moved, or has made
-                  room for.
+                description: 'The cooldown: for how long no policy moves a workload that this one has moved, or
+                  made room for.'
                 maxLength: 24
                 pattern: ^([0-9]{1,6}(h|m|s))+$
                 type: string
@@ -265,14 +265,14 @@ spec:
                         if that is not known.'
                       type: integer
                     workloads:
-                      description: Those that rest because of it, each as namespace/Kind/name.
+                      description: Those that it has put in cooldown, each as namespace/Kind/name.
                       items:
                         type: string
                       type: array
                     finishedAt:
                       format: date-time
                       type: string
-                      description: The hour and the rests are counted from here.
+                      description: The hour and the cooldowns are counted from here.
                   required:
                   - name
                   - pod
