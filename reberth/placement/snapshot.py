@@ -41,7 +41,8 @@ class Snapshot:
         self._node_rules = [rule for rule in self._rules if isinstance(rule, NodeRule)]
         self.inter_pod_rules = [rule for rule in self._rules if isinstance(rule, InterPodRule)]
         self._applicable = PodCache[list[FitRule]]()
-        self._shapes = PodCache[Hashable]()
+        self._shapes = PodCache[int]()
+        self._shape_numbers: dict[Hashable, int] = {}
 
     def put(self, pod: PodInfo) -> Undo:
         """Adds a pod, or replaces the one with its UID."""
@@ -100,8 +101,8 @@ class Snapshot:
                 among = rule.admitting(pod, nodes, among)
         return among
 
-    def shape(self, pod: PodInfo) -> Hashable:
-        """Returns a key such that pods with equal keys pass `fixed_misfit` on the same nodes."""
+    def shape(self, pod: PodInfo) -> int:
+        """Returns a number such that pods with the same one pass `fixed_misfit` on the same nodes."""
         return self._shapes.of(pod, self._shape_of)
 
     def traits(self, pod: PodInfo) -> Hashable:
@@ -125,8 +126,9 @@ class Snapshot:
     def _rules_for(self, pod: PodInfo) -> list[FitRule]:
         return [rule for rule in self._rules if rule.applies_to(pod)]
 
-    def _shape_of(self, pod: PodInfo) -> Hashable:
-        return tuple([rule.shape(pod) for rule in self._node_rules])
+    def _shape_of(self, pod: PodInfo) -> int:
+        shape = tuple([rule.shape(pod) for rule in self._node_rules])
+        return self._shape_numbers.setdefault(shape, len(self._shape_numbers))
 
     def _change(self, uid: str, new: PodInfo | None) -> Undo:
         old = self.ledger.remove_pod(uid) if new is None else self.ledger.put_pod(new)

@@ -60,7 +60,7 @@ class Relations:
             if move.replacement and snapshot.depends_on_neighbours(move.replacement)
         }
         self._links: list[set[int]] = [set() for _ in examples]
-        for kind, other in self._candidate_pairs():
+        for kind, other in self._candidate_pairs() if dependent else ():
             asked = kind in dependent and (other not in dependent or other >= kind)
             if asked and self._interact(examples[kind], moves[self._members[other][-1]]):
                 self._links[kind].add(other)
