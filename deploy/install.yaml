@@ -2557,6 +2557,7 @@ spec:
             - --identity=$(POD_NAME)
             - --max-draining-nodes=0
             - --gpu-model-label=nvidia.com/gpu.product
+            - --gpu-resource=nvidia.com/gpu
             - --hold-image=registry.k8s.io/pause:3.10
           env:
             - name: POD_NAME

@@ -17,7 +17,8 @@ from reberth.kube.client.api import Api, connect
 from reberth.kube.client.errors import KubeError
 from reberth.kube.client.kinds import DEFRAG, NODE_DRAIN
 from reberth.kube.lease import Leader
-from reberth.model.label_keys import label_key
+from reberth.model.resources import GPU
+from reberth.serving.flags import GpuModelLabel, GpuResources
 from reberth.serving.logs import configure_logging
 from reberth.serving.probes import add_probes, new_app
 from reberth.serving.server import run_until_signalled, serve
@@ -68,9 +69,8 @@ def controller(
     max_draining_nodes: Annotated[
         int, typer.Option(min=0, help="Further drains queue. 0: no cap.")
     ] = Settings.max_draining_nodes,
-    gpu_model_label: Annotated[
-        str, typer.Option(metavar="KEY", help="The node label that names the model of GPU.")
-    ] = names.MODEL_LABEL,
+    gpu_model_label: GpuModelLabel = names.MODEL_LABEL,
+    gpu_resource: GpuResources = None,
     multi_cluster: Annotated[
         bool,
         typer.Option("--multi-cluster", help="Send waiting Jobs to other clusters. It needs more rights."),
@@ -93,10 +93,6 @@ def controller(
         rules = read_pod_rules(pod_rules)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--pod-rules") from error
-    try:
-        label_key(gpu_model_label)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--gpu-model-label") from error
     if allow_unsafe_kubeconfigs and not multi_cluster:
         raise typer.BadParameter("it needs --multi-cluster", param_hint="--allow-unsafe-kubeconfigs")
     settings = Settings(
@@ -116,7 +112,8 @@ def controller(
 
     async def program() -> None:
         async with connect() as api:
-            cache, webhook_ready = ClusterCache(api, model_label=gpu_model_label), asyncio.Event()
+            cache = ClusterCache(api, gpu_resource or [GPU], model_label=gpu_model_label)
+            webhook_ready = asyncio.Event()
             leader = Leader(api, namespace, names.CONTROLLER_LEASE, name, duration=lease_seconds)
             activity = metrics.register(cache, namespace, (NODE_DRAIN, DEFRAG), lambda: leader.leading)
             probes = new_app()

@@ -14,10 +14,10 @@ from reberth.api import names
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import connect
 from reberth.kube.client.errors import KubeError
-from reberth.model.label_keys import label_key
 from reberth.model.resources import GPU
 from reberth.placement.scoring.completion import CompletionObjective
 from reberth.placement.scoring.strategies import BEST_FIT, STRATEGIES, SparingGpus
+from reberth.serving.flags import GpuModelLabel, GpuResources
 from reberth.serving.logs import configure_logging
 from reberth.serving.server import run_until_signalled, serve
 from reberth_extender.app import build_app, build_probes
@@ -66,16 +66,11 @@ def _run(
             show_default=CompletionObjective.ARRIVAL_ORDER.value,
         ),
     ] = None,
-    gpu_model_label: Annotated[
-        str, typer.Option(help="The node label that names the model of GPU.")
-    ] = names.MODEL_LABEL,
+    gpu_model_label: GpuModelLabel = names.MODEL_LABEL,
     cpu_pods: Annotated[
         bool, typer.Option("--cpu-pods", help="Put pods with no GPU where they strand the fewest GPUs.")
     ] = False,
-    gpu_resource: Annotated[
-        list[str] | None,
-        typer.Option(help="An extended resource that counts as GPUs. Repeat for several.", show_default=GPU),
-    ] = None,
+    gpu_resource: GpuResources = None,
     max_request_mib: Annotated[int, typer.Option(min=1, help="The largest request to accept.")] = 64,
     log_level: Annotated[_Level, typer.Option(help="The least that is logged.")] = _Level.INFO,
 ) -> None:
@@ -86,15 +81,7 @@ def _run(
     if objective and strategy != _BY_TIME:
         raise typer.BadParameter(f"it needs --strategy {_BY_TIME}", param_hint="--objective")
     aim = objective or CompletionObjective.ARRIVAL_ORDER if strategy == _BY_TIME else None
-    try:
-        label_key(gpu_model_label)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--gpu-model-label") from None
-    resources = tuple(dict.fromkeys(gpu_resource or [GPU]))
-    for resource in resources:
-        if resource.count("/") != 1 or not all(resource.split("/")) or "," in resource:
-            message = f"{resource!r} is not the name of one extended resource, such as amd.com/gpu"
-            raise typer.BadParameter(message, param_hint="--gpu-resource")
+    resources = gpu_resource or [GPU]
     tls = _tls(tls_cert_file, tls_key_file, client_ca_file)
 
     async def program() -> None:

@@ -49,7 +49,7 @@ class Extender:
         self._requeuer = Requeuer(api)
         self._device_classes = DeviceClasses(api)
         self._in_flight = InFlight()
-        self._rejections = Rejections(cache.ledger.gpu_resources)
+        self._rejections = Rejections(cache.ledger)
         self._events = PodEvents(api)
         self._profiles = Profiles(api, self._profiles_changed)
         self._preferences = GpuPreferences(

@@ -17,7 +17,6 @@ from reberth.model.decode import pod_from_json
 from reberth.model.in_tree import PLUGINS, driver_of
 from reberth.model.objects import Objects, controller_of, dig
 from reberth.model.pod import Owner, PodInfo
-from reberth.model.resources import is_gpu
 from reberth.workloads.adapters import adapter_for
 
 _ONE_BY_ONE = 16  # objects of a kind; for more, one list is cheaper
@@ -129,7 +128,8 @@ async def _profiles(api: Api, pods: Sequence[PodInfo], notes: list[str] | None) 
             denied.append(namespace)
             return []
 
-    found = await _joined(map(listed, {pod.namespace for pod in pods if any(map(is_gpu, pod.requests))}))
+    with_devices = {pod.namespace for pod in pods if any("/" in resource for resource in pod.requests)}
+    found = await _joined(map(listed, with_devices))
     if denied and notes is not None:
         where = min(denied) + (f" and {len(denied) - 1} more" if denied[1:] else "")
         notes.append(f"Not allowed to list GpuProfiles in {where}; assumed that there are none.")

@@ -33,7 +33,6 @@ class Ledger:
     """Counts each node's free room. Write only through its methods, and give another thread a `copy`."""
 
     def __init__(self, gpu_resources: Iterable[str] = (GPU,), model_label: str = MODEL_LABEL) -> None:
-        self.gpu_resources = tuple(gpu_resources)
         self.model_label = model_label
         self.slots: dict[str, NodeState] = {}
         """By node name."""
@@ -46,13 +45,31 @@ class Ledger:
         """How many nodes have each taint."""
         self._by_namespace = Groups[str]()
         self._by_anti_affinity = Groups[AntiAffinity]()
-        self._by_free: dict[str, dict[int, list[str]]] = {name: {} for name in self.gpu_resources}
+        self.set_gpu_resources(gpu_resources)
         # Pods and nodes arrive on separate watches, so a pod can be known before its node, or after it.
         self._without_node = Groups[str]()
+
+    def set_gpu_resources(self, resources: Iterable[str]) -> None:
+        """Names the resources that the chart's `gpuResources` lists, and indexes the nodes by them."""
+        self.gpu_resources = tuple(resources)
+        self._by_free: dict[str, dict[int, list[str]]] = {name: {} for name in self.gpu_resources}
+        for name, slot in list(self.slots.items()):
+            self._replace(name, None, slot)
 
     def by_free(self, resource: str = GPU) -> Mapping[int, Sequence[str]]:
         """Returns sorted node names, by how much of one of `gpu_resources` they have free."""
         return self._by_free[resource]
+
+    def is_gpu(self, resource: str) -> bool:
+        """True for one of `gpu_resources`, and for any name that a GPU device plugin would advertise."""
+        if resource in self.gpu_resources:
+            return True
+        vendor, _, device = resource.partition("/")
+        return bool(device) and ("gpu" in device or device.startswith("mig-") or vendor.startswith("gpu."))
+
+    def gpus(self, amounts: Resources) -> int:
+        """Returns how many GPUs, of all kinds, are among these resources."""
+        return sum(amount for resource, amount in amounts.items() if self.is_gpu(resource))
 
     def model_of(self, node: NodeInfo) -> str:
         """Returns the node's model of GPU, or "" if it has no such label."""

@@ -5,7 +5,6 @@ best fit, and would take and fail every GPU pod in the cluster. The rule is a pr
 node when no other fits, since a lost race for the last GPU looks the same.
 """
 
-from collections.abc import Collection
 from datetime import datetime
 
 from reberth.model.ledger import Ledger
@@ -18,7 +17,7 @@ _REJECTED = "UnexpectedAdmissionError"
 
 def quarantined(ledger: Ledger, now: float) -> frozenset[str]:
     """Returns the nodes to avoid at `now`, in seconds since the epoch, going by the ledger's failed pods."""
-    rejections = Rejections(ledger.gpu_resources)
+    rejections = Rejections(ledger)
     for pod in ledger.failed.values():
         rejections.note(pod)
     return rejections.nodes(now)
@@ -27,14 +26,14 @@ def quarantined(ledger: Ledger, now: float) -> frozenset[str]:
 class Rejections:
     """Tracks quarantined nodes from pod events. It remembers failed pods that their owners have deleted."""
 
-    def __init__(self, gpu_resources: Collection[str]) -> None:
-        self._gpu_resources = gpu_resources
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
         self._latest: dict[str, float] = {}  # by node
 
     def note(self, pod: PodInfo) -> None:
         if pod.reason != _REJECTED or pod.phase != "Failed" or pod.node is None:
             return
-        if any(pod.requests.get(resource) for resource in self._gpu_resources):
+        if self._ledger.gpus(pod.requests):
             self._latest[pod.node] = max(_rejected_at(pod), self._latest.get(pod.node, 0.0))
 
     def forget(self, node: str) -> None:

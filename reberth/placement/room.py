@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reberth.api import names
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
-from reberth.model.resources import PODS, is_gpu
+from reberth.model.resources import PODS
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ def is_open(node: NodeInfo) -> bool:
     return node.ready and not node.unschedulable and not node.terminating
 
 
-def gpu_kinds(slots: Iterable[NodeState]) -> list[str]:
+def gpu_kinds(ledger: Ledger, slots: Iterable[NodeState]) -> list[str]:
     """Returns the GPU resources that these nodes advertise."""
-    return sorted(filter(is_gpu, set[str]().union(*(slot.node.allocatable for slot in slots))))
+    return sorted(filter(ledger.is_gpu, set[str]().union(*(slot.node.allocatable for slot in slots))))
 
 
 def held_by_node(ledger: Ledger, resource: str, namespace: str) -> Counter[str]:

@@ -10,7 +10,7 @@ from reberth.api import names
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
-from reberth.model.resources import describe, figure, is_gpu
+from reberth.model.resources import describe, figure
 from reberth.placement.rules.fit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
 
@@ -26,7 +26,7 @@ class PendingCause:
 
 def waiting_gpu_pods(ledger: Ledger) -> list[PodInfo]:
     """Returns the pending pods that ask for GPUs, longest waiting first."""
-    pods = (pod for pod in ledger.waiting.values() if not pod.terminating and any(map(is_gpu, pod.requests)))
+    pods = (pod for pod in ledger.waiting.values() if not pod.terminating and ledger.gpus(pod.requests))
     return sorted(pods, key=lambda pod: (pod.created, pod.key))
 
 
@@ -63,7 +63,7 @@ def _cause(snapshot: Snapshot, pod: PodInfo) -> PendingCause:
     slots = list(snapshot.ledger.slots.values())
     large = [slot for slot in slots if not shortfall(pod.requests, slot.node.allocatable)]
     if not large:
-        return _too_big(pod, slots)
+        return _too_big(snapshot.ledger, pod, slots)
     fixed = {s.node.name: snapshot.fixed_misfit(pod, s.node) if s.node.ready else _NOT_READY for s in slots}
     if all(fixed[slot.node.name] for slot in large):
         return _by_rule(fixed[slot.node.name] for slot in large)
@@ -71,15 +71,15 @@ def _cause(snapshot: Snapshot, pod: PodInfo) -> PendingCause:
     if verdicts := {name: snapshot.misfit(pod, name) for name in roomy if not fixed[name]}:
         fitting = [name for name, verdict in verdicts.items() if verdict is None]
         return _fits(snapshot, pod, fitting) if fitting else _by_rule(verdicts.values())
-    cause = _no_room(pod, [slot for slot in slots if not fixed[slot.node.name]])
+    cause = _no_room(snapshot.ledger, pod, [slot for slot in slots if not fixed[slot.node.name]])
     if not roomy:
         return cause
     elsewhere = _by_rule(fixed[name] for name in roomy).message
     return PendingCause(cause.reason, f"{cause.message}. Where there is room, it {elsewhere}")
 
 
-def _too_big(pod: PodInfo, slots: Sequence[NodeState]) -> PendingCause:
-    for resource in sorted(pod.requests, key=lambda name: not is_gpu(name)):
+def _too_big(ledger: Ledger, pod: PodInfo, slots: Sequence[NodeState]) -> PendingCause:
+    for resource in sorted(pod.requests, key=lambda name: not ledger.is_gpu(name)):
         most = max((slot.node.allocatable.get(resource, 0) for slot in slots), default=0)
         if pod.requests[resource] > most:
             have = f"the largest node has {figure(resource, most)}" if most else "no node has any"
@@ -88,8 +88,8 @@ def _too_big(pod: PodInfo, slots: Sequence[NodeState]) -> PendingCause:
     return PendingCause("TooBig", f"needs {needs}; no one node has all of that")
 
 
-def _no_room(pod: PodInfo, allowed: Sequence[NodeState]) -> PendingCause:
-    for resource in filter(is_gpu, pod.requests):
+def _no_room(ledger: Ledger, pod: PodInfo, allowed: Sequence[NodeState]) -> PendingCause:
+    for resource in filter(ledger.is_gpu, pod.requests):
         needed, free = pod.requests[resource], [max(slot.free.get(resource, 0), 0) for slot in allowed]
         found = f"needs {describe(resource, needed)}; the nodes that it may use have {sum(free)} free"
         if sum(free) < needed:

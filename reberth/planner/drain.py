@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from reberth.api.moves import Action, Blocker
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.model.pod import PodInfo
-from reberth.model.resources import is_gpu
 from reberth.placement.quarantine import quarantined
 from reberth.placement.rules.fit import Misfit
 from reberth.placement.snapshot import Snapshot
@@ -82,7 +81,9 @@ class _DrainPlanner:
         self.search = TargetSearch(snapshot, targets, Relations(snapshot, moves), preemptors)
 
         self._suspect = quarantined(snapshot.ledger, request.now)
-        self._on_gpus = {new.uid for m in moves if (new := m.replacement) and any(map(is_gpu, new.requests))}
+        self._on_gpus = {
+            new.uid for m in moves if (new := m.replacement) and snapshot.ledger.gpus(new.requests)
+        }
         kept_off = dict.fromkeys(self._on_gpus, dict.fromkeys(self._suspect, _QUARANTINED))
         self.healthy = targets.excluding(kept_off) if self._suspect and self._on_gpus else None
         """The targets with GPU pods kept off quarantined nodes. None if that makes no difference."""

@@ -51,7 +51,7 @@ def cluster_metrics(ledger: Ledger, namespace: str) -> Iterator[Metric]:
         labels=["resource", "cause"],
     )
     slots = ledger.slots.values()
-    for resource in sorted({*ledger.gpu_resources, *gpu_kinds(slots)}):
+    for resource in sorted({*ledger.gpu_resources, *gpu_kinds(ledger, slots)}):
         room = survey(slots, resource, held_by_node(ledger, resource, namespace))
         for state in _STATES:
             gpus.add_metric([resource, state], getattr(room, state))

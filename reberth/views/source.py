@@ -56,6 +56,7 @@ class Source:
 
         async def loaded(reading: Reading) -> T:
             reading.ledger.model_label = self.model_label or reading.installed.model_label
+            reading.ledger.set_gpu_resources(reading.installed.gpu_resources)
             return await load(reading)
 
         async def live() -> T:

@@ -10,7 +10,6 @@ from reberth.model.decode import selector_from_json
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
-from reberth.model.resources import is_gpu
 from reberth.placement.room import Room, gpu_kinds, held_by_node, survey
 from reberth.placement.waiting import PendingCause, causes, waiting_gpu_pods
 from reberth.views.source import Reading, Source
@@ -57,8 +56,10 @@ class Usage:
         chosen = selector and selector_from_json(selector)
         slots = (ledger.slots[name] for name in sorted(ledger.slots))
         self.slots = [slot for slot in slots if not chosen or chosen.matches(slot.node.labels)]
-        self.namespace, self.notes = namespace, notes
-        pools = (self._pool(name, held_by_node(ledger, name, namespace)) for name in gpu_kinds(self.slots))
+        self.namespace, self.notes, self._is_gpu = namespace, notes, ledger.is_gpu
+        pools = (
+            self._pool(name, held_by_node(ledger, name, namespace)) for name in gpu_kinds(ledger, self.slots)
+        )
         self.pools = [pool for pool in pools if pool.nodes]
         self.waiting: list[tuple[PodInfo, PendingCause]] = list(causes(ledger, objects))
 
@@ -71,7 +72,7 @@ class Usage:
             {
                 "namespace": pod.namespace,
                 "pod": pod.name,
-                "gpus": {name: count for name, count in pod.requests.items() if is_gpu(name)},
+                "gpus": {name: count for name, count in pod.requests.items() if self._is_gpu(name)},
                 "reason": cause.reason,
                 "message": cause.message,
             }

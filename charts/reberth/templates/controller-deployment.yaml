@@ -30,6 +30,9 @@ spec:
             - --identity=$(POD_NAME)
             - --max-draining-nodes={{ int .Values.drain.maxDrainingNodes }}
             - --gpu-model-label={{ .Values.gpuModelLabel }}
+            {{- range .Values.gpuResources }}
+            - --gpu-resource={{ . }}
+            {{- end }}
             - --hold-image={{ .Values.hold.image }}
             {{- range $key, $value := .Values.hold.labels }}
             - {{ printf "--hold-label=%s=%s" $key $value | quote }}

@@ -19,6 +19,8 @@ def observe(ledger: Ledger, operation: Operation, move: Move) -> None:
     """Brings the move up to date with its old pod and its replacement."""
     if old := ledger.pods.get(move.uid):
         operation.last_seen[move.uid] = old
+        if move.owner_group is None and old.owner:  # release 0.1 did not store it
+            move.owner_group = old.owner.group
         if move.pending and not old.terminating:  # now, since the eviction's reply may never come
             move.was_ready = old.ready
     if move.surge:

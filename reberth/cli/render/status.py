@@ -13,7 +13,7 @@ from reberth.api.moves import Action, Move, MoveStatus
 from reberth.cli.failure import printable
 from reberth.cli.render.picture import Picture
 from reberth.model.ledger import Ledger
-from reberth.model.resources import GPU, is_gpu
+from reberth.model.resources import GPU
 
 if TYPE_CHECKING:
     from reberth.views.preview import Preview
@@ -62,8 +62,7 @@ def print_moves(console: Console, moves: Sequence[Move], ledger: Ledger | None =
     """Prints a table of the moves. With a ledger, it shows each pod's GPUs too."""
 
     def gpus(move: Move) -> list[str]:
-        requests = ledger.pods[move.uid].requests if ledger else {}
-        return [str(sum(amount for name, amount in requests.items() if is_gpu(name)))] if ledger else []
+        return [str(ledger.gpus(ledger.pods[move.uid].requests))] if ledger else []
 
     def wave(move: Move) -> list[str]:
         return [str((move.wave or 0) + 1)] if waves else []
@@ -114,6 +113,6 @@ def _gpu_resource(ledger: Ledger, nodes: Sequence[str]) -> str:
         name
         for node in nodes
         for name, count in ledger.slots[node].node.allocatable.items()
-        if count and is_gpu(name)
+        if count and ledger.is_gpu(name)
     }
     return GPU if GPU in found else min(found, default="")

@@ -9,7 +9,6 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
-from reberth.model.resources import is_gpu
 from reberth.model.selectors import Labels, NodeTerm, Requirement
 from reberth.placement.rules.fit import Misfit
 from reberth.placement.speeds import Profile, preference_rank, preferred_models, profile_for
@@ -33,7 +32,7 @@ class GpuModels:
         if (profiles := self._profiles.get(pod.namespace)) is None:
             found = self._objects.all("GpuProfile", pod.namespace).values()
             profiles = self._profiles[pod.namespace] = list(map(Profile.from_json, found))
-        if not profiles or not any(map(is_gpu, pod.requests)):
+        if not profiles or not self._ledger.gpus(pod.requests):
             return None
         known = self._matched.get(pod.uid)
         if known is None or known[0] is not pod.labels:
@@ -78,7 +77,7 @@ class GpuModels:
     def slower(self, pod: PodInfo, than: str | None) -> frozenset[str]:
         """Returns the cluster's models that are slower or less preferred for the pod than node `than`'s."""
         profile = self.profile_of(pod)
-        preferred = () if profile else _preference(pod)
+        preferred = () if profile else self._preference(pod)
         if not (profile or preferred) or (source := self._ledger.slots.get(than or "")) is None:
             return frozenset()
 
@@ -95,10 +94,9 @@ class GpuModels:
     def _models(self) -> set[str]:
         return {self._ledger.model_of(slot.node) for slot in self._ledger.slots.values()}
 
-
-def _preference(pod: PodInfo) -> tuple[str, ...]:
-    """Returns the models that a GPU pod prefers. A malformed annotation counts as none."""
-    if pod.annotations and any(map(is_gpu, pod.requests)):
-        with suppress(ValueError):
-            return preferred_models(pod)
-    return ()
+    def _preference(self, pod: PodInfo) -> tuple[str, ...]:
+        """Returns the models that a GPU pod prefers. A malformed annotation counts as none."""
+        if pod.annotations and self._ledger.gpus(pod.requests):
+            with suppress(ValueError):
+                return preferred_models(pod)
+        return ()

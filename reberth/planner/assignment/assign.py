@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
-from reberth.model.resources import CPU, GPU, MEMORY, PODS, is_gpu
+from reberth.model.resources import CPU, GPU, MEMORY, PODS
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.shortlist import shortlist
@@ -16,15 +17,15 @@ from reberth.solver.packing import Packed, Problem, pack
 from reberth.solver.result import Expired, Unsolved
 
 
-def dimensions(pods: Sequence[PodInfo]) -> list[str]:
+def dimensions(ledger: Ledger, pods: Sequence[PodInfo]) -> list[str]:
     """Returns the resources to pack by. GPUs always come first, to keep CPU-only pods off free GPUs."""
     wanted = {resource for pod in pods for resource in pod.requests}
-    gpus = sorted(filter(is_gpu, wanted)) or [GPU]
+    gpus = sorted(filter(ledger.is_gpu, wanted)) or [GPU]
     return [*gpus, CPU, MEMORY, *sorted(wanted - {*gpus, CPU, MEMORY})]
 
 
 def problem_of(pods: Sequence[PodInfo], targets: Targets, *, spare_slots: int = 0) -> Problem:
-    resources = dimensions(pods)
+    resources = dimensions(targets.ledger, pods)
     columns = [
         [free - spare_slots for free in column] if resource == PODS and spare_slots else column
         for resource, column in zip(resources, targets.rooms(resources), strict=True)
@@ -40,7 +41,11 @@ def assign(pods: Sequence[PodInfo], targets: Targets, expired: Expired) -> tuple
     """Returns a target's index for each pod, going by room and by the rules that no move can change."""
     # First try, greedily, to leave each node one free pod slot for whatever else starts there.
     few = len(pods) ** 2 < len(targets.names)
-    listed = shortlist(pods, targets, dimensions(pods), spare_slots=1) if few else range(len(targets.names))
+    listed = (
+        shortlist(pods, targets, dimensions(targets.ledger, pods), spare_slots=1)
+        if few
+        else range(len(targets.names))
+    )
     outcome = pack(problem_of(pods, targets.only(listed) if few else targets, spare_slots=1), lambda: True)
     if isinstance(outcome, Packed):
         return tuple([listed[node] for node in outcome.nodes])

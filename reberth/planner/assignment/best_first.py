@@ -28,7 +28,7 @@ class BestFirst:
 
     def __init__(self, pods: Sequence[PodInfo], targets: Targets) -> None:
         self._targets = targets
-        self._resources = dimensions(pods)
+        self._resources = dimensions(targets.ledger, pods)
         slots, *rooms = targets.rooms([PODS, *self._resources])
         self._ranks = sorted(zip([free == 1 for free in slots], *rooms, range(len(slots)), strict=True))
         self._roomy: dict[Hashable, Iterator[Rank]] = {}

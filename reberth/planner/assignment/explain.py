@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
-from reberth.model.resources import CPU, MEMORY, PODS, describe, figure, is_gpu
+from reberth.model.resources import CPU, MEMORY, PODS, describe, figure
 from reberth.placement.rules import gpu_models
 from reberth.placement.rules.fit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
@@ -66,7 +66,7 @@ def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[
     if alone:
         return [_no_room(pod, new, targets, "") for pod, new in alone]
 
-    resources = dimensions([new for _, new in pairs])
+    resources = dimensions(targets.ledger, [new for _, new in pairs])
     wanting = sorted(
         relations.moves, key=lambda s: [-(s.replacement or s.pod).requests.get(r, 0) for r in resources]
     )
@@ -132,7 +132,7 @@ def _no_room(pod: PodInfo, new: PodInfo, targets: Targets, when: str) -> Blocker
         return by_rule(pod, unfit, f"no node that has room{when}")
     # Narrow the nodes down one resource at a time, GPUs first, and name the one that leaves none.
     among = "one node" if len(slots) == len(targets.names) else "a node that it may use"
-    for resource in dimensions([new]):
+    for resource in dimensions(targets.ledger, [new]):
         needed = new.requests.get(resource, 0)
         if not needed:
             continue
@@ -141,7 +141,7 @@ def _no_room(pod: PodInfo, new: PodInfo, targets: Targets, when: str) -> Blocker
         if not enough:
             free = figure(resource, max(most.free.get(resource, 0), 0))
             other = _SHORT_OF.get(resource, Reason.INSUFFICIENT_RESOURCE)
-            reason = Reason.INSUFFICIENT_GPU if is_gpu(resource) else other
+            reason = Reason.INSUFFICIENT_GPU if targets.ledger.is_gpu(resource) else other
             message = f"needs {describe(resource, needed)}; the most free on {among}{when} is {free}"
             return blocker(pod, reason, f"{message} ({most.node.name}). {_ADD_ROOM}")
         if len(enough) < len(slots):

@@ -23,7 +23,7 @@ class Targets:
     """The nodes that are not being drained. The solver knows them by their index in `names`."""
 
     def __init__(self, snapshot: Snapshot, request: PlanRequest) -> None:
-        self._snapshot, self._request = snapshot, request
+        self._snapshot, self.ledger, self._request = snapshot, snapshot.ledger, request
         self._exclusions: Exclusions = {}
         self._confined: frozenset[str] = frozenset()
         self._avoided: Mapping[str, frozenset[str]] = {}
@@ -32,7 +32,7 @@ class Targets:
 
     def _number(self, names: Iterable[str]) -> None:
         self.names = sorted(names)
-        slots, preference = self._snapshot.ledger.slots, self._request.policy.preferred_targets
+        slots, preference = self.ledger.slots, self._request.policy.preferred_targets
         self._nodes = nodes = [slots[name].node for name in self.names]
         self.usable = _usable(nodes, self._request)
         self.preferred = frozenset(
@@ -80,11 +80,11 @@ class Targets:
         return {self.names[index] for index in self.preferred}
 
     def slot(self, index: int) -> NodeState:
-        return self._snapshot.ledger.slots[self.names[index]]
+        return self.ledger.slots[self.names[index]]
 
     def rooms(self, resources: Sequence[str]) -> list[list[int]]:
         """Returns, for each resource, how much of it each target has free now."""
-        slots = self._snapshot.ledger.slots
+        slots = self.ledger.slots
         rooms = [slots[name].free for name in self.names]
         return [[room.get(resource, 0) for room in rooms] for resource in resources]
 
@@ -92,7 +92,7 @@ class Targets:
         nodes = self._open_to(pod)
         if self._avoided and (models := self._avoided.get(pod.uid)):
             if (key := (nodes, models)) not in self._off_models:
-                model_of = self._snapshot.ledger.model_of
+                model_of = self.ledger.model_of
                 self._off_models[key] = frozenset(i for i in nodes if model_of(self._nodes[i]) not in models)
             nodes = self._off_models[key]
         if pod.uid not in self._confined:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from reberth.api.moves import Action, Blocker
 from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
-from reberth.model.resources import GPU, Resources, is_gpu
+from reberth.model.resources import GPU, Resources
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.explain import unmodelled_blocker
 from reberth.planner.assignment.targets import Targets
@@ -51,7 +51,9 @@ class MovablePods:
         self._slots = [snapshot.ledger.slots[name] for name in self.targets.names]
         asked = {resource for pod in wanting for resource in pod.requests}
         known = asked.union(*{tuple(slot.node.allocatable) for slot in self._slots})
-        self.gpu_kinds = sorted(filter(is_gpu, known), key=lambda r: (r not in asked, r != GPU, r)) or [GPU]
+        self.gpu_kinds = sorted(
+            filter(snapshot.ledger.is_gpu, known), key=lambda r: (r not in asked, r != GPU, r)
+        ) or [GPU]
         self.resources = [*self.gpu_kinds, *sorted(known.difference(self.gpu_kinds))]
         self._sizes: dict[int, tuple[Row, int]] = {}
         self._neighbours: dict[str, list[RunningPod]] = {}

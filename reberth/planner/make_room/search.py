@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import count
 
 from reberth.api.moves import Blocker
-from reberth.model.resources import is_gpu
 from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.make_room.explain import why_no_room
 from reberth.planner.make_room.validate import Validator
@@ -50,7 +49,7 @@ def _avoid_slower_gpus(plan: Plan, most: int, movable: MovablePods, task: Task, 
     tries, preferred = count(), movable.targets.preferred_names()
 
     def cost(moves: Sequence[PlannedMove]) -> tuple[int, ...]:
-        gpus = sum(amount for move in moves for name, amount in move.pod.requests.items() if is_gpu(name))
+        gpus = sum(movable.snapshot.ledger.gpus(move.pod.requests) for move in moves)
         return len(moves), gpus, -sum(move.target in preferred for move in moves)
 
     def plan_again(may_slow: frozenset[str]) -> Plan | None:

@@ -65,7 +65,7 @@ class PodChooser:
         return position in self._plain and not self._whole.preemptors and not self._reviewer.is_limited(move)
 
     def _greedy(self) -> _Choice:
-        resources = dimensions([move.pod for move in self._moves])
+        resources = dimensions(self._whole.targets.ledger, [move.pod for move in self._moves])
         moves = sorted(
             self._moves,
             key=lambda s: (-s.pod.priority, [(s.replacement or s.pod).requests.get(r, 0) for r in resources]),

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from reberth.model.objects import Json, dig
 from reberth.model.pod import Owner, PodInfo
-from reberth.model.resources import PODS, is_gpu
+from reberth.model.resources import PODS
 from reberth.views.saved.cluster import SavedCluster
 from reberth.views.saved.shapes import SAVE_COMMAND, SAVE_PROFILES
 from reberth.workloads.adapters import adapter_for
@@ -80,7 +80,7 @@ def fill_gaps(saved: SavedCluster, pods: Sequence[PodInfo], *, surge: bool = Fal
 
 def _models_matter(saved: SavedCluster, pods: Sequence[PodInfo]) -> bool:
     models = {saved.ledger.model_of(slot.node) for slot in saved.ledger.slots.values()} - {""}
-    return len(models) > 1 and any(is_gpu(name) for pod in pods for name in pod.requests)
+    return len(models) > 1 and any(saved.ledger.gpus(pod.requests) for pod in pods)
 
 
 def _complete_nodes(saved: SavedCluster) -> list[str]:

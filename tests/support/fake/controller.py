@@ -11,6 +11,7 @@ from reberth.kube.client.api import Api
 from reberth.kube.client.kinds import POD
 from reberth.kube.clock import Clock
 from reberth.model.decode import pod_from_json
+from reberth.model.resources import GPU
 from reberth.planner.defrag import plan_defrag
 from reberth.planner.drain import plan_drain
 from reberth.planner.result import OutOfTime
@@ -34,6 +35,7 @@ class Controller:
         self._server, self._loop = server, loop
         self._connect = lambda: FakeTransport(server, faults, requests)
         self._task = self._transport = None
+        self.gpu_resources = [GPU]
         self.settings = {}
         """Fields of `Settings`, for the next start."""
         self.search_seconds = lambda nodes: 0.01
@@ -74,7 +76,7 @@ class Controller:
                     self._loop.call_soon(listener, kind, clone(body), change == "DELETED")
 
         api = Api(transport, clock=Clock(now=self._loop.now, monotonic=self._loop.time))
-        cache = ClusterCache(api)
+        cache = ClusterCache(api, self.gpu_resources)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(cache.run())
             await cache.until(lambda: cache.synced, None)

@@ -99,7 +99,7 @@ def test_a_quarantine_runs_from_the_rejection_and_ends():
 
 @pytest.mark.parametrize("change", [{"reason": "Evicted"}, {"reason": ""}, {"requests": {"cpu": 1}}])
 def test_other_failures_quarantine_nothing(change):
-    rejections = Rejections([GPU])
+    rejections = Rejections(Ledger([GPU]))
     rejections.note(pod(**REJECTED | change))
     assert not rejections.nodes(NOW)
 

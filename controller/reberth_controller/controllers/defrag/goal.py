@@ -11,7 +11,6 @@ from reberth.api.defrag import DefragSpec
 from reberth.api.moves import NodeReference
 from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
-from reberth.model.resources import is_gpu
 from reberth.planner.request import PlanRequest, defrag_request
 from reberth.planner.result import Answer, Infeasible, Plan
 from reberth_controller.controllers.defrag.deliver import deliver, toleration_denied
@@ -153,7 +152,7 @@ class DefragGoal:
 
     def _gpu_pod_on(self, node: str) -> PodInfo | None:
         pods = self._ledger.pods_on(node).values()
-        return next((pod for pod in pods if any(map(is_gpu, pod.requests)) and not pod.terminating), None)
+        return next((pod for pod in pods if self._ledger.gpus(pod.requests) and not pod.terminating), None)
 
     def _other_defrag(self) -> Operation | None:
         """Returns a Defrag that is at work. A second would plan around room that is about to change."""

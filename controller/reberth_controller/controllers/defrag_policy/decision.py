@@ -9,7 +9,6 @@ from reberth.api.defrag_policy import DefragPolicy, DefragPolicySpec
 from reberth.api.moves import Phase
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
-from reberth.model.resources import is_gpu
 from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.request import selector_of
 from reberth_controller.controllers.defrag_policy.cooldowns import is_within, moves_in_last_hour
@@ -108,7 +107,7 @@ def overdue(spec: DefragPolicySpec, inputs: PolicyInputs) -> list[PodInfo]:
         pod
         for pod in inputs.ledger.waiting.values()
         if not (pod.gates or pod.nominated or pod.terminating or is_hold(pod, inputs.operator_namespace))
-        and any(map(is_gpu, pod.requests))
+        and inputs.ledger.gpus(pod.requests)
         and (spec.namespaces is None or pod.namespace in spec.namespaces)
         and (selector is None or selector.matches(pod.labels))
         and epoch(pod.created) <= latest

@@ -1,0 +1,33 @@
+"""The flags that both servers take."""
+
+from typing import Annotated
+
+import typer
+
+from reberth.model.label_keys import label_key
+from reberth.model.resources import GPU
+
+
+def _checked_label(key: str) -> str:
+    try:
+        return label_key(key)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def _checked_resources(resources: list[str] | None) -> list[str]:
+    for resource in resources or ():
+        if resource.count("/") != 1 or not all(resource.split("/")) or "," in resource:
+            raise typer.BadParameter(
+                f"{resource!r} is not the name of one extended resource, such as amd.com/gpu"
+            )
+    return list(dict.fromkeys(resources or ()))
+
+
+_MODEL_HELP = "The node label that names the model of GPU."
+_RESOURCE_HELP = "An extended resource that counts as GPUs. Repeat for several."
+
+GpuModelLabel = Annotated[str, typer.Option(metavar="KEY", help=_MODEL_HELP, callback=_checked_label)]
+GpuResources = Annotated[
+    list[str] | None, typer.Option(help=_RESOURCE_HELP, show_default=GPU, callback=_checked_resources)
+]
