@@ -96,9 +96,8 @@ async def restore(api: Api, namespace: str, stored: StoredPod) -> Json | None:
     if is_copy(pod, stored.uid):
         await discard(api, namespace, stored.uid)
     else:  # Somebody took the name. The Secret stays, but must not bring the pod back one day by itself.
-        await api.patch(
-            SECRET, stored.secret, {"metadata": {"labels": {names.STORED_LABEL: None}}}, namespace
-        )
+        unlabelled = {"metadata": {"labels": {names.STORED_LABEL: None}}}
+        await api.patch(SECRET, stored.secret, unlabelled, namespace)
         log.warning(
             "Another pod is called %s/%s. The Secret %s stays.", stored.namespace, stored.name, stored.secret
         )

@@ -35,9 +35,8 @@ async def let_through(
             return None
         spec: Json = {"tolerations": [*tolerations, toleration]}
         if keep_off and is_gated(live):  # only a gated pod's affinity may change
-            spec["affinity"] = with_node_requirement(
-                live, Requirement(names.DRAINING_LABEL, "NotIn", (keep_off,))
-            )
+            elsewhere = Requirement(names.DRAINING_LABEL, "NotIn", (keep_off,))
+            spec["affinity"] = with_node_requirement(live, elsewhere)
         return {"spec": spec}
 
     await edit(api, POD, pod.name, pod.namespace, change, uid=pod.uid, dry_run=dry_run)

@@ -64,11 +64,8 @@ class Coordinator:
         """Reads live whatever a write for these moves may have changed, in case its reply never came."""
         cache, live = self.context.cache, [move for move in moves if move.pending or move.in_flight]
         await cache.confirm(node for m in live for node in (m.source_node, m.target_node) if node)
-        pods = [
-            (m.namespace, m.replacement, m.replacement_uid)
-            for m in live
-            if m.replacement and m.replacement_uid
-        ]
+        matched = (move for move in live if move.replacement_uid)
+        pods = [(move.namespace, move.replacement or "", move.replacement_uid or "") for move in matched]
         await each(pods, lambda pod: cache.confirm_pod(*pod))
 
     def _hand_overs(self) -> Iterator[tuple[Move, PodInfo, PodInfo | None]]:

@@ -55,18 +55,14 @@ class Evictor:
             self._postpone(batch, "waits for Reberth's webhook, which does not answer")
             return None
         pods = [context.ledger.pods[move.uid] for move in batch if not has_left(context.ledger, move)]
-        objects = await gather(
-            context.api, with_contenders(context.ledger, pods), surge=any(m.surge for m in batch)
-        )
+        surge = any(move.surge for move in batch)
+        objects = await gather(context.api, with_contenders(context.ledger, pods), surge=surge)
         await context.cache.confirm(node for m in batch for node in (m.source_node, m.target_node) if node)
 
         if setback := self._setback():
             return setback
-        snapshot, holds, request = (
-            self._coordinator.snapshot(objects),
-            operation.holds(),
-            self._goal.request(),
-        )
+        snapshot, request = self._coordinator.snapshot(objects), self._goal.request()
+        holds = operation.holds()
         batch = [move for move in batch if not has_left(context.ledger, move)]
         for move in batch:
             if change := recheck(snapshot, request, move, holds.of(move)):
@@ -121,10 +117,8 @@ class Evictor:
         return due[:_BATCH]
 
     async def _webhook_works(self, batch: Sequence[Move]) -> bool:
-        never_gated, holds = (
-            (*names.SYSTEM_NAMESPACES, self._context.settings.namespace),
-            self._operation.holds(),
-        )
+        never_gated = (*names.SYSTEM_NAMESPACES, self._context.settings.namespace)
+        holds = self._operation.holds()
         gating = [hold for move in batch if move.namespace not in never_gated and (hold := holds.of(move))]
         # Watches deliver in order, so a replica that knows the latest hold knows them all.
         return not gating or await webhook_knows(self._context, max(gating, key=lambda hold: hold.version))

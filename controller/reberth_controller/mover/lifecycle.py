@@ -109,10 +109,8 @@ class Lifecycle:
             if (completed := sum(move.completed for move in status.moves)) != self._completed:
                 self._completed, self._plans_before = completed, status.plans
             if status.plans - self._plans_before >= MOST_PLANS:
-                last = status.condition(RESERVED)
-                message = (
-                    f"The cluster changed under {MOST_PLANS} plans in a row; last, {last and last.message}."
-                )
+                last = (reserved := status.condition(RESERVED)) and reserved.message
+                message = f"The cluster changed under {MOST_PLANS} plans in a row; last, {last}."
                 operation.stop(Reason.TOO_MANY_PLANS, message)
             elif not operation.stopping:
                 await self._goal.plan_again()

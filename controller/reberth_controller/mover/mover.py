@@ -166,9 +166,8 @@ class Mover:
         for move in idle:
             if move.target_node and self._hand_overs.is_due(move):
                 batches[move.target_node].append(move)
-        ready = self._batcher.ready(
-            batches, idle, self._context.ledger.waiting, self._context.clock.monotonic()
-        )
+        waiting, now = self._context.ledger.waiting, self._context.clock.monotonic()
+        ready = self._batcher.ready(batches, idle, waiting, now)
         for work, due in (
             (self._hand_overs.perform, ready),
             (self._restorer.hold_again, self._restorer.lost(idle)),
@@ -195,9 +194,8 @@ class Mover:
     async def _prune_holds(self) -> None:
         holds = self._operation.holds()
         needed = {h.uid for m in self._status.moves if m.state in _KEEPS_A_HOLD and (h := holds.of(m))}
-        await release(
-            self._context, [hold for hold in holds.all if hold.uid not in needed and not hold.finished]
-        )
+        spare = [hold for hold in holds.all if hold.uid not in needed and not hold.finished]
+        await release(self._context, spare)
 
     def _describe(self) -> None:
         status = self._status
@@ -208,9 +206,8 @@ class Mover:
         if waiting:
             status.message = f"{waiting[0].key} {waiting[0].message}"
         elif flying:
-            status.message = f"Moving {flying[0].key}" + (
-                f" and {len(flying) - 1} more" if flying[1:] else ""
-            )
+            more = f" and {len(flying) - 1} more" if flying[1:] else ""
+            status.message = f"Moving {flying[0].key}{more}"
 
     def _notice(self, old: Entry, new: Entry) -> None:
         entry = new or old

@@ -31,9 +31,8 @@ def read_or_approximate(model: OperationModel, body: Json) -> tuple[NodeDrain | 
             if field == "phase":
                 parent["phase"] = Phase.FAILED if parent.get("finishedAt") else Phase.MOVING
             elif field == "state":
-                parent["state"] = (
-                    MoveState.HANDING_OVER if parent.get("replacementUid") else MoveState.EVICTING
-                )
+                matched = parent.get("replacementUid")
+                parent["state"] = MoveState.HANDING_OVER if matched else MoveState.EVICTING
             elif field == "action":
                 parent["action"] = Action.MOVE
             else:

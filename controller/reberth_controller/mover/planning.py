@@ -55,10 +55,8 @@ class Planning:
 
         def in_thread() -> Answer:
             with PLANNER_SECONDS.labels(operation.kind.kind).time():
-                limit, monotonic = context.settings.planning_time, context.clock.monotonic
-                return find_plan(
-                    snapshot, request, limit, monotonic, lambda: abandoned or operation.cancelled
-                )
+                limit, clock = context.settings.planning_time, context.clock.monotonic
+                return find_plan(snapshot, request, limit, clock, lambda: abandoned or operation.cancelled)
 
         try:
             answer = await asyncio.get_running_loop().run_in_executor(self._coordinator.threads, in_thread)

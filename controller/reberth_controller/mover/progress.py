@@ -73,9 +73,8 @@ def _observe_replacement(operation: Operation, move: Move, new: PodInfo | None, 
         operation.remarks.pop(move.uid, None)
     elif new.node:
         retiring = move.state == MoveState.RETIRING and move.detached and new.ready
-        message = (
-            move.message if retiring or move.state == MoveState.STARTING else operation.remarks.get(move.uid)
-        )
+        unchanged = retiring or move.state == MoveState.STARTING
+        message = move.message if unchanged else operation.remarks.get(move.uid)
         move.landed_on = new.node
         if (new.ready or new.phase == "Succeeded") and not _lingers(old):
             operation.advance(move, MoveEvent.FINISHED, message)
@@ -93,10 +92,8 @@ def time_out(ledger: Ledger, operation: Operation, move: Move, timeout: float) -
     old, new = ledger.pods.get(move.uid), ledger.pods.get(move.replacement_uid or "")
     after, waits = f"after {timeout:g} s", move.message or "waits"
     if move.detached and move.state == MoveState.RETIRING:
-        reason, message = (
-            Reason.EVICTION_STALLED,
-            f"has a Ready replacement, but is not evicted {after}: it {waits}.",
-        )
+        reason = Reason.EVICTION_STALLED
+        message = f"has a Ready replacement, but is not evicted {after}: it {waits}."
     elif _lingers(old) and not move.detached:
         reason = Reason.POD_STUCK_TERMINATING
         message = f"is still terminating {after}. Check its grace period, its finalizers and its node."

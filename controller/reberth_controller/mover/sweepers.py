@@ -47,9 +47,7 @@ class GateSweeper(Reconciler):
         coordinator, context = self._coordinator, self._context
         # A fresh list can show a replacement before it shows the eviction.
         pending = (move for move in coordinator.moves() if move.pending)
-        await context.cache.confirm(
-            move.source_node for move in pending if belongs_to(pod, move.workload_ref)
-        )
+        await context.cache.confirm(m.source_node for m in pending if belongs_to(pod, m.workload_ref))
         # If a surge was given up, its replacement is to be deleted, not let go.
         await give_back(coordinator, list(context.ledger.pods_in(pod.namespace).values()))
         if replacing_nothing(coordinator, [pod]):
@@ -70,18 +68,14 @@ class LeftoverSweeper(Reconciler):
         coordinator, context, began = self._coordinator, self._context, self._context.clock.monotonic()
         owners, nodes = coordinator.operations, (slot.node for slot in context.ledger.slots.values())
         if key == "holds":
-            await release(
-                context, [h for h in all_holds(context) if h.labels[names.HOLD_LABEL] not in owners]
-            )
+            ownerless = [hold for hold in all_holds(context) if hold.labels[names.HOLD_LABEL] not in owners]
+            await release(context, ownerless)
         elif key == "fences":
             fenced = [node.name for node in nodes if any(taint.key == names.FENCE for taint in node.taints)]
             await each(fenced, coordinator.fences.lift_if_idle)
         elif key == "labels":
-            marked = [
-                (n.name, uid)
-                for n in nodes
-                if (uid := n.labels.get(names.DRAINING_LABEL)) and uid not in owners
-            ]
+            labelled = ((node.name, node.labels.get(names.DRAINING_LABEL)) for node in nodes)
+            marked = [(name, uid) for name, uid in labelled if uid and uid not in owners]
             # Nothing says any more why the node was being drained, and it may be broken: its cordon stays.
             await each(marked, lambda mark: release_node(context.api, *mark, uncordon=False))
         else:

@@ -78,9 +78,7 @@ class ActivityCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         leading = self._leading()
         yield GaugeMetricFamily("reberth_leader", "1 on the replica that holds the Lease.", int(leading))
-        counts = Count(
-            (operation.kind, operation.status.phase) for operation in self.operations.values() if leading
-        )
+        counts = Count((each.kind, each.status.phase) for each in self.operations.values() if leading)
         active = GaugeMetricFamily("reberth_drains_active", "Drains under way.", labels=["kind", "phase"])
         for kind in self._kinds:
             for phase in _UNDER_WAY:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from reberth.api.base import Resource
 from reberth.kube.client.api import Json
-from reberth.kube.client.events import Events, reference
+from reberth.kube.client.events import Events, reference_to
 from reberth.kube.client.kinds import Kind
 from reberth.kube.retry import until_done
 
@@ -67,9 +67,6 @@ def read_or_report(events: Events, kind: Kind, model: type[R], body: Json) -> R 
     try:
         return model.model_validate(body)
     except ValidationError as error:
-        meta = body["metadata"]
-        message = f"Cannot read {kind.kind} {meta['name']}. Is its CRD newer? {error}"
-        events.report_once(
-            reference(kind, meta["name"], meta["uid"], meta.get("namespace")), "Unreadable", message
-        )
+        message = f"Cannot read {kind.kind} {body['metadata']['name']}. Is its CRD newer? {error}"
+        events.report_once(reference_to(kind, body), "Unreadable", message)
         return None

@@ -18,6 +18,7 @@ class StatusWriter:
 
     def __init__(self, api: Api, kind: Kind, body: Json) -> None:
         self._api, self._kind, self._meta = api, kind, body["metadata"]
+        self._name, self._namespace = self._meta["name"], self._meta.get("namespace")
         self.gone = False
         """The resource has vanished, so writes do nothing."""
         self.deleted_at: str | None = self._meta.get("deletionTimestamp")
@@ -29,23 +30,13 @@ class StatusWriter:
         """Replaces the whole status, unless it is unchanged. Raises StatusSuperseded, or a KubeError."""
         async with self._lock:
             while not self.gone and (self._unanswered or status != self._written):
-                version, name, namespace = (
-                    self._meta["resourceVersion"],
-                    self._meta["name"],
-                    self._meta.get("namespace"),
-                )
-                patch = [
-                    {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
-                    {"op": "add", "path": "/status", "value": status},
-                ]
+                version = self._meta["resourceVersion"]
                 if status not in self._unanswered:
                     self._unanswered.append(status)
                 try:
-                    live = await self._api.patch(
-                        self._kind, name, patch, namespace, style="json", subresource="status"
-                    )
+                    live = await self._replace(status, version)
                 except (Conflict, NotFound):
-                    self._catch_up(await self._api.find(self._kind, name, namespace))
+                    self._catch_up(await self._api.find(self._kind, self._name, self._namespace))
                     if not self.gone and self._meta["resourceVersion"] == version:
                         raise
                 else:
@@ -57,6 +48,14 @@ class StatusWriter:
         async with self._lock:
             self._catch_up(await set_finalizer(self._api, self._kind, self._meta, wanted))
 
+    async def _replace(self, status: Json, version: str) -> Json:
+        patch = [
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+            {"op": "add", "path": "/status", "value": status},
+        ]
+        kind, name = self._kind, self._name
+        return await self._api.patch(kind, name, patch, self._namespace, style="json", subresource="status")
+
     def _catch_up(self, live: Json | None) -> None:
         """Takes the live version, if the status in it is one of this writer's own."""
         if live is None or live["metadata"]["uid"] != self._meta["uid"]:
@@ -65,4 +64,4 @@ class StatusWriter:
             self._meta, self._stored = live["metadata"], live.get("status")
             self.deleted_at = self._meta.get("deletionTimestamp")
         else:
-            raise StatusSuperseded(f"another writer has changed the status of {self._meta['name']}")
+            raise StatusSuperseded(f"another writer has changed the status of {self._name}")

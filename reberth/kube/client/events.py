@@ -70,3 +70,8 @@ class Events:
 def reference(kind: Kind, name: str, uid: str, namespace: str | None = None) -> Json:
     where = {"namespace": namespace} if namespace else {}
     return {"apiVersion": kind.api_version, "kind": kind.kind, "name": name, "uid": uid, **where}
+
+
+def reference_to(kind: Kind, body: Json) -> Json:
+    meta = body["metadata"]
+    return reference(kind, meta["name"], meta["uid"], meta.get("namespace"))

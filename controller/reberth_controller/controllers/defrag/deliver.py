@@ -15,6 +15,8 @@ from reberth_controller.mover.handover.handover import BIND_TIMEOUT, why_not_the
 from reberth_controller.mover.operation import Operation, Setback
 from reberth_controller.mover.preflight import denial
 
+_KEPT_FOR = 2 * BIND_TIMEOUT
+
 
 async def toleration_denied(api: Api, pod: PodInfo) -> Blocker | None:
     """Returns a blocker if the pod may not be let through a fence, so that the moves would be for nothing."""
@@ -41,9 +43,7 @@ async def deliver(coordinator: Coordinator, operation: Operation, pod: PodInfo) 
         await context.settle()
         await nominate(context.api, pod, node)
         await let_through(context.api, pod, token)  # a change to its spec makes its scheduler try again
-        await context.cache.until(
-            lambda: pod.uid not in ledger.waiting or operation.cancelled, 2 * BIND_TIMEOUT
-        )
+        await context.cache.until(lambda: pod.uid not in ledger.waiting or operation.cancelled, _KEPT_FOR)
         now = await context.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
     if now is None:
         return Setback(f"{pod.key} is gone")
@@ -51,6 +51,6 @@ async def deliver(coordinator: Coordinator, operation: Operation, pod: PodInfo) 
         cause = (
             f"has the scheduling gate {now.gates[0]}" if now.gates else f"was not bound by {pod.scheduler}"
         )
-        message = f"{cause}, though {node} was kept for it for {2 * BIND_TIMEOUT:g} s. See its Events."
+        message = f"{cause}, though {node} was kept for it for {_KEPT_FOR:g} s. See its Events."
         operation.stop_for(blocker(pod, Reason.NOT_SCHEDULED, message))
     return None

@@ -26,16 +26,11 @@ class DefragGoal:
     """Implements `mover.goal.Goal`."""
 
     def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
-        self._coordinator, self._context, self._ledger = (
-            coordinator,
-            coordinator.context,
-            coordinator.context.ledger,
-        )
+        self._coordinator, self._context = coordinator, coordinator.context
+        self._ledger = coordinator.context.ledger
         self._operation, self._status = operation, operation.status
-        self._planning, self._reservation = (
-            Planning(coordinator, operation),
-            Reservation(coordinator, operation),
-        )
+        self._planning = Planning(coordinator, operation)
+        self._reservation = Reservation(coordinator, operation)
         self._in_cooldown = {*operation.annotations.get(names.RESTING_ANNOTATION, "").split()}
 
     @property
@@ -52,17 +47,14 @@ class DefragGoal:
 
     def stop_if_overdue(self) -> None:
         if self._operation.has_lasted(self.move_timeout, self._status.started_at):
-            self._operation.stop(
-                Reason.TIMED_OUT, f"It was not done within {self._spec.timeout}. Raise timeout."
-            )
+            message = f"It was not done within {self._spec.timeout}. Raise timeout."
+            self._operation.stop(Reason.TIMED_OUT, message)
 
     def setback(self) -> Setback | None:
         pod = self._waiting_pod()
-        return (
-            Setback("the pod no longer waits")
-            if self._spec.make_room_for and (pod is None or pod.node)
-            else None
-        )
+        if self._spec.make_room_for and (pod is None or pod.node):
+            return Setback("the pod no longer waits")
+        return None
 
     async def begin(self) -> None:
         operation = self._operation

@@ -71,13 +71,8 @@ def moves_in_last_hour(policy: DefragPolicy, now: float) -> int:
 
 def in_cooldown(policies: Iterable[DefragPolicy], now: float) -> frozenset[str]:
     """Returns the workloads that any policy has moved lately, so that no two pass one back and forth."""
-    return frozenset(
-        key
-        for policy in policies
-        for past in policy.status.recent
-        if is_within(past, seconds(policy.spec.workload_rest), now)
-        for key in past.workloads
-    )
+    recent = ((past, seconds(p.spec.workload_rest)) for p in policies for past in p.status.recent)
+    return frozenset(key for past, span in recent if is_within(past, span, now) for key in past.workloads)
 
 
 def to_prune(policy: DefragPolicy, own: Sequence[Defrag]) -> list[Defrag]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from reberth.api import names
 from reberth.api.base import epoch, seconds, timestamp
@@ -23,8 +24,7 @@ _UNWATCHED = 1800.0
 """The longest that a failed attempt is believed, since only pods and nodes are watched for changes."""
 
 
-@dataclass(frozen=True)
-class PolicyState:
+class PolicyState(NamedTuple):
     """The reason and the message of a policy's condition."""
 
     reason: str
@@ -78,18 +78,14 @@ def decide(policy: DefragPolicy, inputs: PolicyInputs) -> PlanAttempt | PolicySt
         return barred
     allowed = min(spec.max_moves, spec.max_moves_per_hour - moves_in_last_hour(policy, now))
     basis = inputs.version, inputs.in_cooldown, allowed
-    failed = {
-        past.pod: past
-        for past in policy.status.recent
-        if past.phase != Phase.SUCCEEDED and is_within(past, AFTER_FAILURE, now)
-    }
+    lately = (past for past in policy.status.recent if is_within(past, AFTER_FAILURE, now))
+    failed = {past.pod: past for past in lately if past.phase != Phase.SUCCEEDED}
     passed_over = []
     for pod in overdue(spec, inputs):
         if past := failed.get(pod.key):
             again = f"It is tried again {AFTER_FAILURE // 60} minutes after that."
-            passed_over.append(
-                PolicyState("BackingOff", f"Defrag {past.name} did not place {pod.key}. {again}")
-            )
+            message = f"Defrag {past.name} did not place {pod.key}. {again}"
+            passed_over.append(PolicyState("BackingOff", message))
         elif (earlier := inputs.failed_attempts.get(pod.uid)) and earlier.stands(basis, now):
             passed_over.append(earlier.why)
         else:
@@ -122,9 +118,8 @@ def _barred(policy: DefragPolicy, inputs: PolicyInputs) -> PolicyState | None:
     if spec.suspend or policy.metadata.deletion_timestamp:
         return PolicyState("Suspended", "It is suspended" if spec.suspend else "It is being deleted")
     if now < inputs.paused_until:
-        return PolicyState(
-            "Paused", f"`reberth cleanup` has paused it until {timestamp(inputs.paused_until)}"
-        )
+        until = timestamp(inputs.paused_until)
+        return PolicyState("Paused", f"`reberth cleanup` has paused it until {until}")
     if window := spec.window:
         try:
             if not is_open(window, now):
@@ -136,10 +131,8 @@ def _barred(policy: DefragPolicy, inputs: PolicyInputs) -> PolicyState | None:
     if (made := moves_in_last_hour(policy, now)) >= spec.max_moves_per_hour:
         message = f"Its moves in the last hour come to {made}; maxMovesPerHour is {spec.max_moves_per_hour}"
         return PolicyState("HourlyLimitReached", message)
-    if len(inputs.in_cooldown) > MOST_IN_COOLDOWN:
-        message = (
-            f"{len(inputs.in_cooldown)} workloads rest; the most is {MOST_IN_COOLDOWN}. Lower workloadRest."
-        )
+    if (count := len(inputs.in_cooldown)) > MOST_IN_COOLDOWN:
+        message = f"{count} workloads rest; the most is {MOST_IN_COOLDOWN}. Lower workloadRest."
         return PolicyState("TooManyResting", message)
     if inputs.unfinished:
         return PolicyState("Queued", f"Defrag {inputs.unfinished} has not ended")

@@ -71,17 +71,12 @@ class DefragPolicyReconciler(Reconciler):
             self._changes += 1
 
     async def _round(self) -> None:
-        context, api = self._context, self._context.api
+        context, api, ledger = self._context, self._context.api, self._context.ledger
         policies = list(self._read(DEFRAG_POLICY, DefragPolicy, await api.list(DEFRAG_POLICY)))
         self._has_policies = bool(policies)
-        self._failed = {
-            _key(policy): {
-                uid: found
-                for uid, found in self._failed.get(_key(policy), {}).items()
-                if uid in context.ledger.waiting
-            }
-            for policy, _ in policies
-        }
+        earlier, self._failed = self._failed, {}
+        for key in (_key(policy) for policy, _ in policies):
+            self._failed[key] = {uid: a for uid, a in earlier.get(key, {}).items() if uid in ledger.waiting}
         if not policies:
             return
         await context.cache.until(lambda: context.cache.fresh, None)
@@ -89,9 +84,7 @@ class DefragPolicyReconciler(Reconciler):
         defrags = list(self._read(DEFRAG, Defrag, await api.list(DEFRAG)))
         now = self._context.clock.now()
         for policy, _ in policies:
-            policy.status.recent = cooldowns.recent_defrags(
-                policy, _own(policy, defrags), context.ledger, now
-            )
+            policy.status.recent = cooldowns.recent_defrags(policy, _own(policy, defrags), ledger, now)
         live = (d for d, _ in defrags if d.status.phase not in FINAL_PHASES and not d.spec.dry_run)
         common = PolicyInputs(
             context.ledger,
@@ -102,9 +95,8 @@ class DefragPolicyReconciler(Reconciler):
             operator_namespace=context.settings.namespace,
         )
         for policy, body in policies:
-            inputs = replace(
-                common, paused_until=_paused_until(body), failed_attempts=self._failed[_key(policy)]
-            )
+            failed = self._failed[_key(policy)]
+            inputs = replace(common, paused_until=_paused_until(body), failed_attempts=failed)
             decision = decide(policy, inputs)
             if isinstance(decision, PlanAttempt):
                 self.enqueue()
@@ -112,9 +104,7 @@ class DefragPolicyReconciler(Reconciler):
                     common = replace(common, unfinished=created)
                 decision = decide(policy, inputs)
             # Pruned only once the status has what they moved.
-            await self._write_status(
-                policy, body, decision if isinstance(decision, PolicyState) else None, now
-            )
+            await self._write_status(policy, body, decision, now)
             for defrag in cooldowns.to_prune(policy, _own(policy, defrags)):
                 await api.delete(DEFRAG, defrag.metadata.name, uid=defrag.metadata.uid)
 
@@ -155,20 +145,17 @@ class DefragPolicyReconciler(Reconciler):
         """True unless the policy was edited, paused or deleted while it planned, or its window closed."""
         live = await self._context.api.find(DEFRAG_POLICY, policy.metadata.name)
         unchanged = dig(live, "metadata", "resourceVersion") == body["metadata"]["resourceVersion"]
-        return unchanged and isinstance(
-            decide(policy, replace(inputs, now=self._context.clock.now())), PlanAttempt
-        )
+        later = replace(inputs, now=self._context.clock.now())
+        return unchanged and isinstance(decide(policy, later), PlanAttempt)
 
     async def _write_status(
-        self, policy: DefragPolicy, body: Json, state: PolicyState | None, now: float
+        self, policy: DefragPolicy, body: Json, state: PolicyState | PlanAttempt, now: float
     ) -> None:
         status, meta = policy.status, policy.metadata
         status.moves_in_last_hour = cooldowns.moves_in_last_hour(policy, now)
-        if state:
+        if isinstance(state, PolicyState):
             active = state.reason == DEFRAGMENTING
-            status.set_condition(
-                ACTIVE, active, state.reason, state.message, generation=meta.generation, now=now
-            )
+            status.set_condition(ACTIVE, active, *state, generation=meta.generation, now=now)
             status.message, status.observed_generation = state.message, meta.generation
         await StatusWriter(self._context.api, DEFRAG_POLICY, body).write(status.to_json())
 

@@ -33,11 +33,8 @@ class OtherDrains:
         self._cap, everyone = coordinator.context.settings.max_draining_nodes, coordinator.operations.values()
         # One that has asked an autoscaler for nodes counts, or a queue would ask for the whole pool's.
         holding = {hold.labels[names.HOLD_LABEL] for hold in all_holds(coordinator.context)}
-        self._draining = {
-            o.uid: len(o.status.nodes)
-            for o in everyone
-            if o.status.phase in ACTIVE_PHASES or o.uid in holding
-        }
+        draining = (o for o in everyone if o.status.phase in ACTIVE_PHASES or o.uid in holding)
+        self._draining = {operation.uid: len(operation.status.nodes) for operation in draining}
         self._total = sum(self._draining.values())
         # First come, first served, or small drains would starve a large one.
         queue = dropwhile(lambda operation: not _is_capped(operation), everyone)

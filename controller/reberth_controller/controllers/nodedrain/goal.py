@@ -87,7 +87,7 @@ class NodeDrainGoal:
                 await self._begin_or_wait(timer)
 
     async def _begin_or_wait(self, timer: RequeueTimer) -> None:
-        coordinator, operation = self._coordinator, self._operation
+        coordinator, operation, cache = self._coordinator, self._operation, self._context.cache
         async with coordinator.turn_to_begin(operation):
             rules = await rules_between(coordinator, operation)
             if not (queued := OtherDrains(coordinator).conflict(operation, rules)):
@@ -97,16 +97,12 @@ class NodeDrainGoal:
             await release(self._context, operation.holds().all)
             reporting.note_waiting(operation, *queued)
             await operation.flush()
-            await self._queue.wait(
-                lambda others: operation.edited or not others.still(queued, operation, rules)
-            )
+            await self._queue.wait(lambda now: operation.edited or not now.still(queued, operation, rules))
         elif blockers:  # requeue
             self._status.blocked_since = self._status.blocked_since or timestamp(self._context.clock.now())
             reporting.note_waiting(operation, blockers[0].reason, operation.set_blockers(blockers))
             await operation.flush()
-            await self._context.cache.until(
-                lambda: operation.edited or timer.is_due() or not self._may_wait(), None
-            )
+            await cache.until(lambda: operation.edited or timer.is_due() or not self._may_wait(), None)
         else:
             await self._reservation.confirm(setback, self.move_timeout)
 

@@ -24,10 +24,8 @@ class DrainedNodes:
 
     def present(self) -> list[NodeReference]:
         """Returns the drain's nodes that still exist."""
-        slots = self._context.ledger.slots
-        return [
-            n for n in self._operation.status.nodes if n.name in slots and slots[n.name].node.uid == n.uid
-        ]
+        slots, nodes = self._context.ledger.slots, self._operation.status.nodes
+        return [node for node in nodes if node.name in slots and slots[node.name].node.uid == node.uid]
 
     def replaced(self) -> list[Blocker]:
         """Returns a blocker for each node whose name another has taken, since that one is not drained."""
@@ -55,9 +53,8 @@ class DrainedNodes:
         """Tries a cordon as a dry run, and returns a blocker if it is denied."""
         for node in self.present()[:1]:
             if why := await denial(partial(cordon, self._api, node.name, node.uid, self._uid, dry_run=True)):
-                message = (
-                    f"The cordon on {node.name} was denied: {why}. Allow that for {names.CONTROLLER_ACCOUNT}."
-                )
+                way_out = f"Allow that for {names.CONTROLLER_ACCOUNT}."
+                message = f"The cordon on {node.name} was denied: {why}. {way_out}"
                 return [Blocker(reason=Reason.DENIED, message=message)]
         return []
 

@@ -14,7 +14,7 @@ from reberth.api.moves import Action, Move, MoveState
 from reberth.api.reasons import Reason
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError
-from reberth.kube.client.events import reference
+from reberth.kube.client.events import reference_to
 from reberth.kube.client.kinds import POD, SECRET
 from reberth.kube.client.parallel import each
 from reberth_controller.mover.coordinator import Coordinator
@@ -49,11 +49,10 @@ class Recreator:
         context, operation = self._context, self._operation
         try:
             secret = await _secret_of(context, move)
-            pod = await (
-                restore(context.api, context.settings.namespace, StoredPod.read(secret))
-                if secret
-                else context.api.find(POD, move.pod, move.namespace)
-            )
+            if secret:
+                pod = await restore(context.api, context.settings.namespace, StoredPod.read(secret))
+            else:
+                pod = await context.api.find(POD, move.pod, move.namespace)
         except ValueError as error:
             return operation.fail(move, Reason.RECREATE_FAILED, f"cannot be created again: {error}.")
         except ApiError as error:
@@ -126,9 +125,7 @@ class StoredPodSweeper(Reconciler):
                 await discard(context.api, meta["namespace"], stored.uid)
         except (ApiError, ValueError) as error:
             message = f"The pod in the Secret {meta['name']} cannot be created yet: {error}"
-            context.events.report_once(
-                reference(SECRET, meta["name"], meta["uid"], meta["namespace"]), "PodStored", message
-            )
+            context.events.report_once(reference_to(SECRET, secret), "PodStored", message)
 
     def _has_a_move(self, stored: StoredPod) -> bool:
         return any(m.uid == stored.uid and (m.pending or m.in_flight) for m in self._coordinator.moves())

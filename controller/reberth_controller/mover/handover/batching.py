@@ -30,8 +30,5 @@ class HandOverBatcher:
             gated = pod is not None and names.GATE in pod.gates  # with no gate, it may preempt meanwhile
             return gated and now - self._since.setdefault(move.uid, now) < self._delay
 
-        return {
-            node: batch
-            for node, batch in batches.items()
-            if not (node in expecting and all(map(can_wait, batch)))
-        }
+        waiting = {node for node, batch in batches.items() if node in expecting and all(map(can_wait, batch))}
+        return {node: batch for node, batch in batches.items() if node not in waiting}

@@ -97,9 +97,8 @@ class HandOvers:
             if error.temporary:
                 raise
             cause = " ".join(error.message.split())
-            self._operation.warn(
-                "Risk", f"{pod.key} was not barred from models that it cannot run on: {cause}"
-            )
+            message = f"{pod.key} was not barred from models that it cannot run on: {cause}"
+            self._operation.warn("Risk", message)
         await self._context.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
 
     async def _let_through(self, pod: PodInfo, token: str) -> None:
@@ -108,11 +107,8 @@ class HandOvers:
 
     def _waiting(self, moves: Sequence[Move]) -> list[Pair]:
         waiting = self._context.ledger.waiting
-        return [
-            (move, pod)
-            for move in moves
-            if (pod := waiting.get(move.replacement_uid or "")) and not pod.terminating
-        ]
+        pairs = ((move, waiting.get(move.replacement_uid or "")) for move in moves)
+        return [(move, pod) for move, pod in pairs if pod and not pod.terminating]
 
     def _check_fit(
         self, node: str, moves: Sequence[Move], objects: Objects

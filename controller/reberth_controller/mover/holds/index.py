@@ -19,11 +19,8 @@ class Holds:
 
     def __init__(self, pods: Iterable[PodInfo]) -> None:
         self.all = list(pods)
-        self._live = {
-            (pod.annotations.get(names.HOLD_POD_ANNOTATION), pod.node): pod
-            for pod in self.all
-            if not pod.terminating and not pod.finished
-        }
+        live = (pod for pod in self.all if not pod.terminating and not pod.finished)
+        self._live = {(pod.annotations.get(names.HOLD_POD_ANNOTATION), pod.node): pod for pod in live}
 
     def of(self, move: Move) -> PodInfo | None:
         """Returns the live hold for this move on its target."""

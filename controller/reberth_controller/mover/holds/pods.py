@@ -9,6 +9,7 @@ from reberth.api.moves import Move
 from reberth.kube.client.api import Json
 from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
+from reberth.model.decode import pod_from_json
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, STORAGE, Resources, to_quantity
 from reberth_controller.mover.operation import Operation
@@ -98,7 +99,4 @@ async def release_all(context: Context, operation: Operation) -> None:
     """Deletes all of the operation's holds, by a live list: the ledger may lack one that was just created."""
     namespace = context.settings.namespace
     holds = await context.api.list(POD, namespace, labels={names.HOLD_LABEL: operation.uid})
-    found = (hold["metadata"] for hold in holds)
-    await release(
-        context, (PodInfo(uid=m["uid"], name=m["name"], namespace=namespace, requests={}) for m in found)
-    )
+    await release(context, map(pod_from_json, holds))

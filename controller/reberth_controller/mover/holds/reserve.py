@@ -35,12 +35,8 @@ class Reservation:
         operation: Operation,
         cordon: Callable[[Plan], Awaitable[None]] | None = None,
     ) -> None:
-        self._coordinator, self._operation, self._status, self._cordon = (
-            coordinator,
-            operation,
-            operation.status,
-            cordon,
-        )
+        self._coordinator, self._cordon = coordinator, cordon
+        self._operation, self._status = operation, operation.status
 
     async def reserve(self, plan: Plan) -> Setback | None:
         """Stores the plan and creates its first wave's holds. Call it under the planning lock."""
@@ -59,9 +55,7 @@ class Reservation:
         if self._cordon:
             await self._cordon(plan)
         pairs = zip(moves, plan.moves, strict=True)
-        wanted = [
-            (move, planned.replacement) for move, planned in pairs if planned.replacement and not planned.wave
-        ]
+        wanted = [(move, new) for move, planned in pairs if (new := planned.replacement) and not planned.wave]
         setback = await create_holds(self._coordinator, operation, wanted)
         status.plans += 1
         return setback
@@ -99,9 +93,8 @@ class Reservation:
     def _nodes_to_fence(self) -> set[str]:
         """Returns the nodes on which room is still being freed, so that no hold can keep it yet."""
         now = {move.uid for move in self._next_wave()}
-        later = {
-            m.target_node for m in self._status.moves if m.pending and m.target_node and m.uid not in now
-        }
+        pending = (move for move in self._status.moves if move.pending and move.uid not in now)
+        later = {move.target_node for move in pending if move.target_node}
         return later if self._cordon else later | {node.name for node in self._status.nodes}
 
     async def _wait_for_holds(self, timeout: float) -> Setback | None:

@@ -23,9 +23,8 @@ def awaits_replacement(move: Move) -> bool:
 def could_replace(move: Move, pod: PodInfo) -> bool:
     if pod.uid == move.uid or pod.terminating or pod.phase == "Failed":
         return False
-    return (pod.name == move.pod or not keeps_pod_names(move.workload_ref)) and belongs_to(
-        pod, move.workload_ref
-    )
+    workload = move.workload_ref
+    return (pod.name == move.pod or not keeps_pod_names(workload)) and belongs_to(pod, workload)
 
 
 def by_workload(pods: Iterable[PodInfo]) -> defaultdict[str, list[PodInfo]]:
@@ -48,12 +47,11 @@ def replacing_nothing(coordinator: Coordinator, gated: Iterable[PodInfo]) -> lis
             move.state == MoveState.HELD and has_left(coordinator.context.ledger, move)
         ):
             expecting[move.workload_ref.key].append(move)
-    return [
-        pod
-        for pod in gated
-        if pod.uid not in matched
-        and not any(could_replace(move, pod) for found in workloads_of(pod) for move in expecting[found.key])
-    ]
+
+    def is_expected(pod: PodInfo) -> bool:
+        return any(could_replace(move, pod) for found in workloads_of(pod) for move in expecting[found.key])
+
+    return [pod for pod in gated if pod.uid not in matched and not is_expected(pod)]
 
 
 class Matcher:
@@ -108,23 +106,19 @@ class Matcher:
         operation = self._operation
         if names.GATE not in pod.gates and move.namespace not in names.SYSTEM_NAMESPACES:
             operation.remarks[move.uid] = "its replacement arrived with no gate"
-            message = (
-                f"{pod.key}, which replaces {move.pod}, arrived with no gate, and may have preempted a pod."
-            )
-            operation.warn("Ungated", message)
+            who = f"{pod.key}, which replaces {move.pod},"
+            operation.warn("Ungated", f"{who} arrived with no gate, and may have preempted a pod.")
         move.replacement, move.replacement_uid = pod.name, pod.uid
         operation.advance(move, MoveEvent.REPLACEMENT_FOUND, operation.remarks.get(move.uid))
 
     async def _verify_revisions(self) -> None:
         """Reads each new ReplicaSet that seems to be a moving Deployment's: anyone can choose such a name."""
-        moves = {move.workload_ref.key: move for move in self.awaiting()}
+        api, moves = self._context.api, {move.workload_ref.key: move for move in self.awaiting()}
         for pod in list(self._context.ledger.waiting.values()) if moves else ():
             move, owner = moves.get(workloads_of(pod)[-1].key), pod.owner
             if move and owner and self._is_unverified(move, pod):
                 adapter = adapter_for(owner.group, owner.kind)
-                found = (
-                    await self._context.api.find(adapter.kind, owner.name, pod.namespace) if adapter else None
-                )
+                found = await api.find(adapter.kind, owner.name, pod.namespace) if adapter else None
                 above = controller_of(found) if found and found["metadata"]["uid"] == owner.uid else None
                 self._genuine[owner.uid] = bool(above and above.ref(pod.namespace).matches(move.workload_ref))
 

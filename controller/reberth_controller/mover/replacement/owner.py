@@ -28,10 +28,8 @@ class OwnerCheck:
         self._interval = _FIRST_INTERVAL
 
     async def check_if_due(self) -> None:
-        moves, now = (
-            [move for move in self._matcher.awaiting() if move.workload],
-            self._context.clock.monotonic(),
-        )
+        moves = [move for move in self._matcher.awaiting() if move.workload]
+        now = self._context.clock.monotonic()
         if not moves:
             self._due, self._interval = None, _FIRST_INTERVAL
         elif self._due is None:
@@ -42,14 +40,10 @@ class OwnerCheck:
             await self._check(moves)
 
     async def _check(self, moves: list[Move]) -> None:
-        ledger, wanted = (
-            self._context.ledger,
-            list({ref for m in moves for ref in (m.owner_ref, m.workload_ref)}),
-        )
+        wanted = list({ref for move in moves for ref in (move.owner_ref, move.workload_ref)})
         found = dict(zip(wanted, await each(wanted, self._read), strict=True))
-        pods = (
-            pod for namespace in {m.namespace for m in moves} for pod in ledger.pods_in(namespace).values()
-        )
+        namespaces = {move.namespace for move in moves}
+        pods = (pod for namespace in namespaces for pod in self._context.ledger.pods_in(namespace).values())
         running = by_workload(pod for pod in pods if not pod.terminating and not pod.finished)
         holds = self._operation.holds()
         for move in filter(awaits_replacement, moves):
@@ -58,9 +52,8 @@ class OwnerCheck:
             # The ledger may not show the eviction yet.
             siblings = [p for p in running[workload.key] if p.uid != move.uid and belongs_to(p, workload)]
             if any(adapter.has_failed(body) for adapter, body in owners):
-                self._operation.fail(
-                    move, Reason.JOB_FAILED, f"will not be replaced: {move.owner} has failed."
-                )
+                message = f"will not be replaced: {move.owner} has failed."
+                self._operation.fail(move, Reason.JOB_FAILED, message)
             elif not _is_owed(move, owners, siblings):
                 self._settle_for_best(move, holds.of(move), siblings)
 

@@ -86,9 +86,8 @@ def _reporting(context: Context, pod: PodInfo, what: str, *, retried: bool = Fal
         if retried and isinstance(error, KubeError) and error.temporary:
             raise
         about = reference(POD, pod.name, pod.uid, pod.namespace)
-        context.events.report_once(
-            about, "StillDetached", f"The detached pod {pod.key} cannot be {what}: {error}"
-        )
+        message = f"The detached pod {pod.key} cannot be {what}: {error}"
+        context.events.report_once(about, "StillDetached", message)
 
 
 async def _reattach(context: Context, pod: PodInfo, owner: Json) -> None:
@@ -107,20 +106,16 @@ async def _replica_set(context: Context, pod: PodInfo) -> Json | None:
 
 def _pods_of(context: Context, owner: Json) -> list[PodInfo]:
     meta = owner["metadata"]
-    return [
-        pod
-        for pod in context.ledger.pods_in(meta["namespace"]).values()
-        if pod.owner and pod.owner.uid == meta["uid"] and not pod.terminating and not pod.finished
-    ]
+    live = (
+        p for p in context.ledger.pods_in(meta["namespace"]).values() if not (p.terminating or p.finished)
+    )
+    return [pod for pod in live if pod.owner and pod.owner.uid == meta["uid"]]
 
 
 def _ready(context: Context, orphan: PodInfo, deployment: str) -> int:
     workload = WorkloadRef(orphan.namespace, DEPLOYMENT.group, DEPLOYMENT.kind, deployment)
-    return sum(
-        belongs_to(pod, workload)
-        for pod in context.ledger.pods_in(orphan.namespace).values()
-        if pod.owner and pod.ready and not pod.terminating
-    )
+    pods = context.ledger.pods_in(orphan.namespace).values()
+    return sum(belongs_to(pod, workload) for pod in pods if pod.ready and not pod.terminating)
 
 
 def _tell(context: Context, pod: PodInfo, reason: str, message: str) -> None:
