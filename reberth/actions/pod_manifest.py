@@ -5,7 +5,7 @@ import copy
 from reberth.api import names
 from reberth.kube.client.api import Json
 from reberth.model.objects import dig
-from reberth.placement.rules.gpu_models import BAR_MARK
+from reberth.placement.rules.gpu_models import ADDED_MARK
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _TOKEN_VOLUME = "kube-api-access-"
@@ -52,7 +52,7 @@ def _drop_bars(spec: Json) -> None:
             term["matchExpressions"] = [
                 found
                 for found in expressions
-                if found["key"] != names.DRAINING_LABEL and BAR_MARK not in found.get("values", ())
+                if found["key"] != names.DRAINING_LABEL and ADDED_MARK not in found.get("values", ())
             ]
             if not term["matchExpressions"] and not term.get("matchFields"):
                 del spec["affinity"]["nodeAffinity"][_REQUIRED]

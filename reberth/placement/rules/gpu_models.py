@@ -14,7 +14,7 @@ from reberth.placement.rules.fit import Misfit
 from reberth.placement.speeds import Profile, preference_rank, preferred_models, profile_for
 
 RULE = "GpuModel"
-BAR_MARK = "reberth.dev-cannot-run"
+ADDED_MARK = "reberth.dev-cannot-run"
 """A dummy value that marks a node affinity requirement as added by Reberth, not the pod's own."""
 
 
@@ -56,23 +56,24 @@ class GpuModels:
             self._ruled_out[key] = frozenset(m for m in self._models if profile.speed_on(m) == 0)
         return self._ruled_out[key]
 
-    def bar(self, pod: PodInfo) -> Requirement | None:
+    def model_affinity(self, pod: PodInfo) -> Requirement | None:
         """Returns a node affinity requirement that keeps the pod off such models, on future nodes too."""
         profile = self.profile_of(pod)
         named = [name for name, speed in profile.speeds if not speed] if profile else ()
         if not named:
             return None
         values = self.ruled_out(pod).union(name for name in named if name[-1].isalnum())
-        return Requirement(self._ledger.model_label, "NotIn", (*sorted(values), BAR_MARK))
+        return Requirement(self._ledger.model_label, "NotIn", (*sorted(values), ADDED_MARK))
 
-    def with_bar(self, pod: PodInfo) -> PodInfo:
-        if (bar := self.bar(pod)) is None:
+    def with_model_affinity(self, pod: PodInfo) -> PodInfo:
+        """Returns the pod with `model_affinity` added to each term of its required node affinity."""
+        if (added := self.model_affinity(pod)) is None:
             return pod
         if pod.node_affinity is None:
-            return replace(pod, node_affinity=(NodeTerm((bar,)),))
+            return replace(pod, node_affinity=(NodeTerm((added,)),))
         terms = (term for term in pod.node_affinity if term.match_expressions or term.match_fields)
-        barred = (replace(term, match_expressions=(*term.match_expressions, bar)) for term in terms)
-        return replace(pod, node_affinity=tuple(barred))
+        narrowed = (replace(term, match_expressions=(*term.match_expressions, added)) for term in terms)
+        return replace(pod, node_affinity=tuple(narrowed))
 
     def slower(self, pod: PodInfo, than: str | None) -> frozenset[str]:
         """Returns the cluster's models that are slower or less preferred for the pod than node `than`'s."""

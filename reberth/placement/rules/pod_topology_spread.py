@@ -75,7 +75,7 @@ class PodTopologySpread(InterPodRule):
     def _skews_of(self, pod: PodInfo) -> list[_Skew]:
         # A gated replacement gets its GpuProfile as a node affinity, which takes nodes out of its spread.
         if pod.uid.startswith(EXPECTED) and pod.namespace not in names.SYSTEM_NAMESPACES:
-            pod = self.context.models.with_bar(pod)
+            pod = self.context.models.with_model_affinity(pod)
         return [self._skew(pod, constraint) for constraint in pod.spread]
 
     def _skew(self, pod: PodInfo, constraint: Spread) -> _Skew:

@@ -15,7 +15,7 @@ from reberth.model.objects import Json, dig
 from reberth.model.pod import EXPECTED, PodInfo
 from reberth.model.resources import Resources
 from reberth.model.selectors import NodeTerm
-from reberth.placement.rules.gpu_models import BAR_MARK
+from reberth.placement.rules.gpu_models import ADDED_MARK
 from reberth.workloads.base import Templates
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ def _unbarred(terms: tuple[NodeTerm, ...] | None) -> tuple[NodeTerm, ...] | None
     kept = []
     for term in terms:
         own = tuple(
-            r for r in term.match_expressions if r.key != names.DRAINING_LABEL and BAR_MARK not in r.values
+            r for r in term.match_expressions if r.key != names.DRAINING_LABEL and ADDED_MARK not in r.values
         )
         if term.match_expressions and not own and not term.match_fields:
             return None

@@ -26,7 +26,7 @@ def profile_and_bar(
     for model, node in {target.model_of(node): node for node in nodes}.items():
         samples.put_node(replace(node, name=model))
     models = GpuModels(samples, Objects(profiles))
-    return models.profile_of(pod), models.bar(pod)
+    return models.profile_of(pod), models.model_affinity(pod)
 
 
 def cost_of(gpus_per_pod: int, models: Sequence[str], costs: Mapping[str, float]) -> float | None:

@@ -98,7 +98,7 @@ def test_a_zone_that_it_cannot_run_in_is_no_domain_of_its_spread():
 
 def test_a_profile_that_changes_stops_the_eviction_and_an_old_bar_does_not():
     nodes, old = [node("s", "A100"), node("t", "T4")], pod("train-0", "s")
-    old = shifting.snapshot_of(nodes, [old], [TRAIN]).models.with_bar(old)
+    old = shifting.snapshot_of(nodes, [old], [TRAIN]).models.with_model_affinity(old)
     (move,) = drain(nodes, [old], profiles=()).moves
     hold = small.hold(old, "t")
     snapshot = shifting.snapshot_of(nodes, [old, hold], [TRAIN])

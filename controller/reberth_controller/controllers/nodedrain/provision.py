@@ -34,7 +34,7 @@ async def provision(
         if new := planned.replacement:
             pod = hold_pod(context.settings, operation, planned.to_status(), new.requests)
             del pod["spec"]["nodeName"], pod["metadata"]["annotations"][names.HOLD_FOR_ANNOTATION]
-            pod["spec"] |= _placement(models.with_bar(new), policy.required_targets, claims)
+            pod["spec"] |= _placement(models.with_model_affinity(new), policy.required_targets, claims)
             demands[pod["metadata"]["name"]] = pod
             wanting[pod["metadata"]["name"]] = new
 

@@ -89,7 +89,7 @@ class HandOvers:
 
     async def _bar_models(self, pod: PodInfo, models: GpuModels) -> None:
         """Keeps the pod off GPU models that it cannot run on, even if it is later left to its scheduler."""
-        if names.GATE not in pod.gates or (bar := models.bar(pod)) is None:
+        if names.GATE not in pod.gates or (bar := models.model_affinity(pod)) is None:
             return
         try:
             await bar_nodes(self._context.api, pod, bar)
