@@ -6,10 +6,9 @@ from msgspec.structs import replace
 
 from reberth.manager.checks import checked_moves, checked_name, checked_seconds, checked_size
 from reberth.manager.errors import InvalidInput, NoRoom, UnknownName
-from reberth.manager.moves import search_moves
+from reberth.manager.queries import search_moves, why_no_node
 from reberth.manager.records import NodeRecord, PodRecord, Utilization, Waiting
-from reberth.manager.sizes import largest_first, resources, row, spelled
-from reberth.manager.waiting import why_no_node
+from reberth.manager.values import largest_first, resources, row, spelled
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo

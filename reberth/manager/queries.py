@@ -1,13 +1,21 @@
-"""Questions about a list of nodes. They change nothing, and no answer depends on the list's order."""
+"""Answers questions about a list of nodes. Nothing is changed, and no answer depends on the list's order."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from time import monotonic
 
 from reberth.manager.checks import check_unique, checked_items, checked_moves, checked_name, checked_seconds
-from reberth.manager.errors import UnknownName, WrongType
-from reberth.manager.moves import search_moves
-from reberth.manager.values import Node, Pod, info_of, slot_of
+from reberth.manager.errors import SearchTimeout, UnknownName, WrongType
+from reberth.manager.records import Waiting
+from reberth.manager.values import Node, Pod, info_of, largest_first, row, slot_of, spelled
 from reberth.model.ledger import NodeState
+from reberth.model.pod import PodInfo
+from reberth.model.resources import GPU
 from reberth.placement.rules.all_rules import misfit
+from reberth.placement.rules.fit import shortfall
+from reberth.solver.min_moves.problem import Found, Goal, MoveRules, PodNeeds, RunningPod, Solution
+from reberth.solver.min_moves.search import fewest_moves
+from reberth.solver.packing import Packed, Problem, pack
+from reberth.solver.result import Unsolved
 
 
 def eligible_nodes(nodes: Iterable[Node], pod: Pod) -> list[str]:
@@ -39,3 +47,74 @@ def _slots(nodes: Iterable[Node]) -> dict[str, NodeState]:
     checked = checked_items("nodes", nodes, Node)
     check_unique("nodes", (node.name for node in checked))
     return {node.name: slot_of(node) for node in checked}
+
+
+def why_no_node(pod: PodInfo, slots: Collection[NodeState]) -> Waiting | None:
+    """Returns why no node takes the pod, or None if one has room for it."""
+    if any(misfit(pod, slot) is None for slot in slots):
+        return None
+    needs = f"pod {pod.name!r} needs {spelled(pod.requests)}"
+    if not slots:
+        return Waiting("too-big", f"{needs}; there is no node to take it. Add a node.")
+    if all(shortfall(pod.requests, slot.node.allocatable) for slot in slots):
+        return Waiting("too-big", f"{needs}; no node is that large, even when empty. Add a larger node.")
+
+    pooled = {resource: sum(slot.free.get(resource, 0) for slot in slots) for resource in pod.requests}
+    if short := shortfall(pod.requests, pooled):
+        in_all = f"all nodes together have {spelled({short.resource: short.free})} free"
+        return Waiting("cluster-full", f"{needs}; {in_all}. Add a node, or remove a pod.")
+    lacking = {short.resource for slot in slots if (short := shortfall(pod.requests, slot.free))}
+    if lacking == {GPU}:
+        most = max(slot.free.get(GPU, 0) for slot in slots)
+        scattered = f"{pooled[GPU]} GPUs are free, but at most {most} on one node"
+    else:
+        scattered = "that much is free, but not on one node"
+    return Waiting("fragmented", f"{needs}; {scattered}. Move pods together, or add a node.")
+
+
+def search_moves(
+    source: NodeState, others: Iterable[NodeState], seconds: float, max_extra_moves: int
+) -> dict[str, str] | None:
+    """Returns each pod's new node, in move order, or None if it is proven that they do not all fit."""
+    deadline = monotonic() + seconds
+
+    def expired() -> bool:
+        return monotonic() >= deadline
+
+    pods = sorted(source.pods.values(), key=largest_first)
+    targets = sorted(others, key=lambda slot: slot.node.name)
+    names = [slot.node.name for slot in targets]
+    free, needs = [row(slot.free) for slot in targets], [row(pod.requests) for pod in pods]
+    outcome = pack(Problem(free, needs), expired)
+    if isinstance(outcome, Packed):
+        return {pod.name: names[node] for pod, node in zip(pods, outcome.nodes, strict=True)}
+    if outcome is Unsolved.INFEASIBLE and max_extra_moves:
+        goal = Goal(free, [PodNeeds(need) for need in needs])
+        found = fewest_moves(goal, _AnyPod(targets), max_extra_moves, expired)
+        if isinstance(found, Found):
+            extras = {move.pod.key: names[move.target] for move in found.plan.moves}
+            return extras | {pod.name: names[node] for pod, node in zip(pods, found.plan.nodes, strict=True)}
+        outcome = found
+    if outcome is Unsolved.INFEASIBLE:
+        return None
+    raise SearchTimeout(
+        f"node {source.node.name!r}: no placement of its {len(pods)} pods was found or ruled out "
+        f"in {seconds:g} s; raise time_limit"
+    )
+
+
+class _AnyPod(MoveRules[Solution]):
+    """Rules under which every pod may move, and only room counts."""
+
+    def __init__(self, slots: Sequence[NodeState]) -> None:
+        self._slots = slots
+
+    def pods_on(self, node: int) -> Sequence[RunningPod]:
+        pods = self._slots[node].pods.values()
+        return [RunningPod(row(pod.requests), pod.name, node, pod.requests.get(GPU, 0)) for pod in pods]
+
+    def needs_of(self, pod: RunningPod) -> PodNeeds:
+        return PodNeeds(pod.size)
+
+    def validate(self, plan: Solution) -> Solution:
+        return plan

@@ -1,14 +1,17 @@
-"""Pods and nodes as callers describe them: frozen, and checked once, when they are made."""
+"""Pods and nodes as callers describe them, checked when they are made, and their sizes in ledger terms."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from reberth.manager.checks import check_unique, checked_items, checked_name, checked_size
-from reberth.manager.sizes import resources
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
+from reberth.model.resources import CPU, GPU, MEMORY, Resources
+
+FIELDS: Final = {GPU: "gpu", CPU: "cpu", MEMORY: "memory_gb"}
+"""The API's word for each resource, in the order in which best fit compares them."""
 
 
 @dataclass(frozen=True)
@@ -69,3 +72,21 @@ def info_of(pod: Pod, node: str | None = None) -> PodInfo:
 def _set_sizes(value: Pod | Node, owner: str, cpu: int, memory_gb: int, gpu: int) -> None:
     for resource, size in (("cpu", cpu), ("memory_gb", memory_gb), ("gpu", gpu)):
         object.__setattr__(value, resource, checked_size(owner, resource, size))
+
+
+def resources(*, gpu: int, cpu: int, memory_gb: int) -> Resources:
+    return {name: amount for name, amount in zip(FIELDS, (gpu, cpu, memory_gb), strict=True) if amount}
+
+
+def row(amounts: Resources) -> tuple[int, ...]:
+    return tuple([amounts.get(resource, 0) for resource in FIELDS])
+
+
+def largest_first(pod: PodInfo) -> tuple[list[int], str]:
+    """Returns a sort key: the largest pod first, and then by name, so that input order does not matter."""
+    return [-amount for amount in row(pod.requests)], pod.name
+
+
+def spelled(amounts: Resources) -> str:
+    """Returns the amounts as messages write them: `gpu=2, cpu=8`."""
+    return ", ".join(f"{FIELDS[resource]}={amount}" for resource, amount in amounts.items()) or "nothing"

@@ -1,11 +1,22 @@
 """Answers the search's questions about the cluster before any move. Answers are worked out once."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from typing import Generic
 
-from reberth.solver.min_moves.problem import Goal, MoveRules, PodNeeds, RunningPod, T
-from reberth.solver.min_moves.rows import NEVER, fewest_adding_up, fewest_covering, fits, shortage
+from reberth.solver.min_moves.problem import (
+    NEVER,
+    Goal,
+    MoveRules,
+    PodNeeds,
+    RunningPod,
+    T,
+    fewest_adding_up,
+    fewest_covering,
+    fits,
+)
 from reberth.solver.packing.problem import Row
 
 
@@ -17,14 +28,15 @@ class ClusterIndex(Generic[T]):
         self.emptiest = sorted(nodes, key=goal.free.__getitem__, reverse=True)
         """The nodes, from the most free GPUs down."""
         self.most_free = max(goal.free[self.emptiest[0]][0], 0) if nodes else 0
+        self.nodes_by_free = dict(Counter([goal.free[node][0] for node in self.emptiest]))
+        """How many nodes have each number of GPUs free, from the most down."""
         self.emptiable = sorted(
             (len(pods), sum(pod.gpus for pod in pods), node, pods) for node, pods in goal.emptiable
         )
         self._pods: dict[int, list[RunningPod]] = {}
         self._needs: dict[str, PodNeeds | None] = {}
-        self._with_room: dict[Row, list[int]] = {}
-        self._evictions: dict[tuple[Row, int, bool], int] = {}
-        self._freeing: dict[int, dict[int, int]] = {}
+        self.with_room, self.evictions = cache(self._with_room), cache(self._evictions)
+        self.cost_of_freeing = cache(self._cost_of_freeing)
 
     def pods_on(self, node: int) -> Sequence[RunningPod]:
         """Returns the node's pods, smallest first, without those that have turned out not to be movable."""
@@ -39,34 +51,29 @@ class ClusterIndex(Generic[T]):
                 self._pods[pod.node] = [other for other in self.pods_on(pod.node) if other != pod]
         return self._needs[pod.key]
 
-    def with_room(self, need: Row) -> Sequence[int]:
+    def _with_room(self, need: Row) -> Sequence[int]:
         """Returns the nodes that have this much free, best fit first."""
-        if need not in self._with_room:
-            free = self.free
-            start = bisect_left(self._tightest, need[0], key=lambda node: free[node][0]) if need[0] else 0
-            self._with_room[need] = [node for node in self._tightest[start:] if fits(need, free[node])]
-        return self._with_room[need]
+        free = self.free
+        start = bisect_left(self._tightest, need[0], key=lambda node: free[node][0]) if need[0] else 0
+        return [node for node in self._tightest[start:] if fits(need, free[node])]
 
-    def evictions(self, need: Row, node: int, *, only_smaller: bool) -> int:
+    def _evictions(self, need: Row, node: int, *, only_smaller: bool) -> int:
         """Returns a lower bound on the pods that must leave the node before it has this much free."""
-        key = need, node, only_smaller
-        if key not in self._evictions:
-            sizes = [pod.size for pod in self.pods_on(node) if not only_smaller or pod.size < need]
-            self._evictions[key] = fewest_covering(sizes, shortage(need, self.free[node]))
-        return self._evictions[key]
+        sizes = [pod.size for pod in self.pods_on(node) if not only_smaller or pod.size < need]
+        short = [max(n - free, 0) if n else 0 for n, free in zip(need, self.free[node], strict=False)]
+        return fewest_covering(sizes, short)
 
-    def cost_of_freeing(self, gpus: int) -> dict[int, int]:
+    def _cost_of_freeing(self, gpus: int) -> dict[int, int]:
         """Returns the ways to get `gpus` GPUs free on one node, as GPUs to move by number of moves.
 
         No node has that many now. So no pod of that size can move yet, and only smaller pods can leave.
         """
-        if gpus not in self._freeing:
-            found = self._freeing[gpus] = {}
-            for node in self.emptiest:
-                missing = gpus - self.free[node][0]
-                amounts = [pod.size[0] for pod in self.pods_on(node) if pod.size[0] < gpus]
-                if (moves := fewest_adding_up(amounts, missing)) < NEVER:
-                    found.setdefault(moves, missing)
-                if moves == 1:
-                    break
-        return self._freeing[gpus]
+        found: dict[int, int] = {}
+        for node in self.emptiest:
+            missing = gpus - self.free[node][0]
+            amounts = [pod.size[0] for pod in self.pods_on(node) if pod.size[0] < gpus]
+            if (moves := fewest_adding_up(amounts, missing)) < NEVER:
+                found.setdefault(moves, missing)
+            if moves == 1:
+                break
+        return found

@@ -15,8 +15,16 @@ from typing import Generic
 from reberth.solver.min_moves.cluster_index import ClusterIndex
 from reberth.solver.min_moves.draft import Draft, PendingPod
 from reberth.solver.min_moves.order import in_order
-from reberth.solver.min_moves.problem import Cost, Found, Relocation, RunningPod, Solution, T
-from reberth.solver.min_moves.rows import fewest_covering, fits
+from reberth.solver.min_moves.problem import (
+    Cost,
+    Found,
+    Relocation,
+    RunningPod,
+    Solution,
+    T,
+    fewest_covering,
+    fits,
+)
 from reberth.solver.packing import Packed, Problem, pack
 from reberth.solver.result import Expired, Unsolved
 
@@ -91,15 +99,13 @@ class DepthFirstSearch(Generic[T]):
             if not self._improves(cost) or self._spent(1):
                 return
             _, _, node, pods = nodes[position]
-            draft.emptied.add(node)
-            with ExitStack() as stack:
+            with draft.emptying(node), ExitStack() as stack:
                 for pod in pods:
                     if (needs := self._cluster.needs_of(pod)) is None:
                         break
                     stack.enter_context(draft.evicting(pod, needs))
                 else:
                     yield self._empty(position + 1)
-            draft.emptied.remove(node)
 
     def _place(self) -> Branches:
         """Tries each node for the next unplaced pod. No node is over capacity when it is called."""

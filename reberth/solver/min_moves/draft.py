@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from reberth.solver.min_moves.cluster_index import ClusterIndex
-from reberth.solver.min_moves.problem import Cost, PodNeeds, RunningPod
-from reberth.solver.min_moves.rows import NEVER, minus, plus
+from reberth.solver.min_moves.problem import NEVER, Cost, PodNeeds, RunningPod, minus, plus
 from reberth.solver.packing.problem import Row
 
 
@@ -41,6 +40,8 @@ class Draft:
         self._sizes = {needs.size[0] for needs in arrivals}
         # How many GPUs must still be found free, on nodes that have not received a pod so far.
         self._wanted = sum(needs.size[0] for needs in arrivals)
+        # Like `nodes_by_free`, but without the nodes that have received a pod or are to be empty.
+        self._unused = cluster.nodes_by_free.copy()
 
     def room(self, node: int) -> Row:
         return self.changed.get(node) or self._cluster.free[node]
@@ -48,6 +49,14 @@ class Draft:
     def shortage(self, node: int) -> Row:
         needed = map(any, zip(*self.incoming[node], strict=True))
         return tuple([max(-free, 0) * asked for free, asked in zip(self.changed[node], needed, strict=True)])
+
+    @contextmanager
+    def emptying(self, node: int) -> Iterator[None]:
+        self.emptied.add(node)
+        self._unused[self._cluster.free[node][0]] -= 1
+        yield
+        self._unused[self._cluster.free[node][0]] += 1
+        self.emptied.remove(node)
 
     @contextmanager
     def evicting(self, pod: RunningPod, needs: PodNeeds) -> Iterator[None]:
@@ -67,16 +76,19 @@ class Draft:
     @contextmanager
     def placing(self, position: int, node: int) -> Iterator[None]:
         pending = self.unplaced.pop(position)
-        found = 0 if node in self.incoming else max(self._cluster.free[node][0], 0)
+        is_first, free = node not in self.incoming, self._cluster.free[node][0]
+        found = free if is_first and free > 0 else 0
         before = self._set_room(node, minus(self.room(node), pending.needs.size))
         self.incoming.setdefault(node, []).append(pending.needs.size)
         self.placed.append((pending, node))
         self._wanted -= found
+        self._unused[free] -= is_first
         yield
+        self._unused[free] += is_first
         self._wanted += found
         self.placed.pop()
         self.incoming[node].pop()
-        if not self.incoming[node]:
+        if is_first:
             del self.incoming[node]
         self._set_room(node, before)
         self.unplaced.insert(position, pending)
@@ -95,12 +107,12 @@ class Draft:
 
     def _nodes_wanted(self) -> int:
         """Returns at least how many more nodes must receive a pod for their free GPUs to be enough."""
-        wanted, count, free = self._wanted, 0, self._cluster.free
-        for node in self._cluster.emptiest:
-            if wanted <= 0 or free[node][0] <= 0:
+        wanted, count = self._wanted, 0
+        for free, nodes in self._unused.items():
+            if wanted <= 0 or free <= 0:
                 break
-            if node not in self.incoming and node not in self.emptied:
-                wanted, count = wanted - free[node][0], count + 1
+            taken = min(nodes, -(-wanted // free))
+            wanted, count = wanted - taken * free, count + taken
         return count if wanted <= 0 else NEVER
 
     def _set_room(self, node: int, room: Row | None) -> Row | None:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from reberth.solver.min_moves.problem import Relocation
-from reberth.solver.min_moves.rows import fits, minus, plus
+from reberth.solver.min_moves.problem import Relocation, fits, minus, plus
 from reberth.solver.packing.problem import Row
 from reberth.solver.result import Expired, Unsolved
 

@@ -4,10 +4,8 @@ from reberth.solver.packing import presolve
 from reberth.solver.packing.backtrack import backtrack
 from reberth.solver.packing.bounds import demands_of
 from reberth.solver.packing.greedy import best_fit_decreasing
-from reberth.solver.packing.nodes import Nodes, nodes_of
 from reberth.solver.packing.portfolio import interleave
-from reberth.solver.packing.problem import Outcome, Packed, Problem, Row
-from reberth.solver.packing.shapes import Shape, shapes_of
+from reberth.solver.packing.problem import Nodes, Outcome, Packed, Problem, Row, Shape, nodes_of, shapes_of
 from reberth.solver.result import Expired, Unsolved
 
 __all__ = ["Outcome", "Packed", "Problem", "Row", "Shape", "demands_of", "nodes_of", "pack", "shapes_of"]

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from reberth.solver.packing.bounds import RemainingNeeds, demands_of, fits_alone
-from reberth.solver.packing.nodes import Nodes
 from reberth.solver.packing.portfolio import Work
-from reberth.solver.packing.problem import Packed, Row
-from reberth.solver.packing.shapes import Shape
+from reberth.solver.packing.problem import Nodes, Packed, Row, Shape
 from reberth.solver.packing.splits import Split, splits
 from reberth.solver.result import Unsolved
 

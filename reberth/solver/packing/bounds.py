@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from math import gcd
 from operator import add, ge
 
-from reberth.solver.packing.problem import Row
-from reberth.solver.packing.shapes import Shape
+from reberth.solver.packing.problem import Row, Shape
 
 
 @dataclass(frozen=True, slots=True)

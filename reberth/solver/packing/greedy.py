@@ -4,9 +4,7 @@ from bisect import bisect_left, insort
 from itertools import compress, count, islice
 from operator import ge, itemgetter
 
-from reberth.solver.packing.nodes import Nodes
-from reberth.solver.packing.problem import Packed, Row
-from reberth.solver.packing.shapes import Shape
+from reberth.solver.packing.problem import Nodes, Packed, Row, Shape
 
 _Pool = list[tuple[Row, int]]
 """Nodes and their room, the tightest first."""

@@ -7,9 +7,7 @@ from collections.abc import Callable
 from itertools import islice
 from operator import ge
 
-from reberth.solver.packing.nodes import Nodes
-from reberth.solver.packing.problem import Outcome, Packed, Problem
-from reberth.solver.packing.shapes import Shape
+from reberth.solver.packing.problem import Nodes, Outcome, Packed, Problem, Shape
 from reberth.solver.result import Expired
 
 _WORTHWHILE = 4

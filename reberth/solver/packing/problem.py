@@ -1,4 +1,4 @@
-"""The input and the output of the packing search."""
+"""The input and the output of the packing search, and its nodes and pods as prepared for it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,3 +49,58 @@ class Packed:
 
 
 Outcome = Packed | Unsolved
+
+
+@dataclass(frozen=True, slots=True)
+class Nodes:
+    """The nodes, with no negative room."""
+
+    rooms: list[Row]
+    overcommitted: frozenset[int]
+    """The nodes that had negative room. They would look like the best fit, but are used last."""
+
+
+def nodes_of(free: Sequence[Row]) -> Nodes:
+    """Returns the nodes with negative room raised to 0, which admits the same pods: those that need none."""
+    rooms = list(map(tuple, free))
+    overcommitted = frozenset(node for node, room in enumerate(rooms) if room and min(room) < 0)
+    for node in overcommitted:
+        rooms[node] = tuple(max(amount, 0) for amount in rooms[node])
+    return Nodes(rooms, overcommitted)
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """All the pods with one need and one set of allowed nodes. The search tries them in one order only."""
+
+    need: Row
+    allowed: frozenset[int] | None
+    pods: tuple[int, ...]
+
+    def allows(self, node: int) -> bool:
+        return self.allowed is None or node in self.allowed
+
+    def copies_in(self, room: Row) -> int:
+        """Returns how many of these pods fit in `room`, which is not negative."""
+        copies = len(self.pods)
+        for free, need in zip(room, self.need, strict=True):
+            if need * copies > free:
+                copies = free // need
+        return copies
+
+    def left_of(self, room: Row, copies: int) -> Row:
+        """Returns what remains of `room` once it holds so many of these pods."""
+        return tuple([free - need * copies for free, need in zip(room, self.need, strict=True)])
+
+
+def shapes_of(problem: Problem) -> list[Shape]:
+    """Returns the problem's shapes: the largest first, and of equal ones the one with the fewest nodes."""
+    pods: dict[tuple[Row, frozenset[int] | None], list[int]] = {}
+    for pod, need in enumerate(problem.needs):
+        allowed = None if problem.allowed is None else problem.allowed[pod]
+        if allowed is not None and len(allowed) == len(problem.free):
+            allowed = None
+        pods.setdefault((tuple(need), allowed), []).append(pod)
+    shapes = [Shape(need, allowed, tuple(members)) for (need, allowed), members in pods.items()]
+    shapes.sort(key=lambda s: (s.need, -len(problem.free if s.allowed is None else s.allowed)), reverse=True)
+    return shapes

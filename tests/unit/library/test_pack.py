@@ -16,8 +16,7 @@ from reberth.solver.packing.hard.completion import complete_nodes
 from reberth.solver.packing.hard.relaxation import LpSolution
 from reberth.solver.packing.hard.repair import repair
 from reberth.solver.packing.hard.table import table_of
-from reberth.solver.packing.nodes import nodes_of
-from reberth.solver.packing.shapes import shapes_of
+from reberth.solver.packing.problem import nodes_of, shapes_of
 from reberth.solver.packing.splits import splits
 from reberth.solver.result import Unsolved
 from tests.unit.library.brute_force import holds, placement_exists

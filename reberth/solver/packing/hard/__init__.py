@@ -7,9 +7,8 @@ use no matrix product and no unstable sort, whose results differ between process
 from reberth.solver.packing.hard.completion import complete_nodes
 from reberth.solver.packing.hard.repair import repair
 from reberth.solver.packing.hard.table import table_of
-from reberth.solver.packing.nodes import Nodes
 from reberth.solver.packing.portfolio import Method
-from reberth.solver.packing.shapes import Shape
+from reberth.solver.packing.problem import Nodes, Shape
 
 
 def methods_for(nodes: Nodes, shapes: list[Shape]) -> list[tuple[Method, float]]:

@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reberth.solver.packing.bounds import demands_of
-from reberth.solver.packing.nodes import Nodes
-from reberth.solver.packing.problem import Packed
-from reberth.solver.packing.shapes import Shape
+from reberth.solver.packing.problem import Nodes, Packed, Shape
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
