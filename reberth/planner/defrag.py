@@ -13,8 +13,7 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.explain import by_rule, quarantine_warnings
 from reberth.planner.assignment.targets import free_own_holds
 from reberth.planner.make_room.candidates import MovablePods
-from reberth.planner.make_room.explain import not_enough_free
-from reberth.planner.make_room.search import make_room
+from reberth.planner.make_room.search import make_room, not_enough_free
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.gpu_speed import slowdowns
 from reberth.planner.request import PlanRequest

@@ -57,7 +57,7 @@ def _plan_as_many_as_can_move(
     drain = _DrainPlanner(snapshot, request, together.moves, expired)
     plan = Infeasible(together.blockers) if together.blockers else drain.move_all([])
     if not isinstance(plan, Plan):
-        plan = plan_partial(drain.search, drain.healthy, reviewer, request.policy, expired)
+        plan = plan_partial(drain.search, drain.healthy, reviewer, expired)
     left = sorted(refused + reviewer.blockers + plan.left, key=lambda b: (b.namespace or "", b.pod or ""))
     warnings = reviewer.review(plan.moves + staying).warnings if left else whole.warnings
     return drain.finish(with_fields(plan, left=left), staying, warnings)
@@ -77,7 +77,7 @@ class _DrainPlanner:
         free_own_holds(snapshot, request)
         targets = Targets(snapshot, request)
         if preemptors:
-            targets = targets.excluding(preemption.preempted_targets(snapshot, preemptors, moves, targets))
+            targets = targets.excluding(preemption.preempted_targets(preemptors, moves, targets))
         self.search = TargetSearch(snapshot, targets, Relations(snapshot, moves), preemptors)
 
         self._suspect = quarantined(snapshot.ledger, request.now)
@@ -103,19 +103,19 @@ class _DrainPlanner:
             return Infeasible(blockers)
         if found is Unsolved.OUT_OF_TIME:
             return OutOfTime()
-        improver = Improver(found, search.targets, self._request.policy, self._expired)
+        improver = Improver(found, search.targets, self._expired)
         improver.consider(search, found)
-        best = avoid_slower_gpus(search, improver.best, self._request.policy, self._expired)
+        best = avoid_slower_gpus(search, improver.best, self._expired)
         return Plan(best, optimal=improver.optimal)
 
     def _without_room(self, blockers: list[Blocker], tried: Targets) -> Answer:
         """Makes room with extra moves if the policy allows them and room is all that lacks, or refuses."""
         answer: Answer = Infeasible([])
         if self._request.policy.max_extra_moves and not blockers:
-            answer = plan_extra_moves(self.search, self._request, self._suspect, self._expired)
+            answer = plan_extra_moves(self.search, self._suspect, self._expired)
         if not isinstance(answer, Infeasible) or self._request.policy.allow_partial:
             return answer  # a partial plan words its own blockers
-        return Infeasible(blockers + explain(self.search.relations, self._snapshot, tried) + answer.blockers)
+        return Infeasible(blockers + explain(self.search.relations, tried) + answer.blockers)
 
     def finish(self, plan: Plan, staying: list[PlannedMove], warnings: list[str]) -> Plan:
         """Returns the plan with the Wait and Skip pods appended, and with all of its warnings."""

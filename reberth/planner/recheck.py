@@ -11,10 +11,9 @@ from reberth.placement.rules.fit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment import preemption
 from reberth.planner.assignment.targets import objection
+from reberth.planner.assignment.what_if import make_way
 from reberth.planner.eligibility import decide_move
-from reberth.planner.eligibility.consent import consents, movable_in
-from reberth.planner.eligibility.detached import make_way
-from reberth.planner.eligibility.protected import do_not_disrupt
+from reberth.planner.eligibility.consent import consents, do_not_disrupt, movable_in
 from reberth.planner.request import PlanRequest
 
 
@@ -43,7 +42,7 @@ def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo 
         return f"now {why.message}"
     with ExitStack() as stack:
         stack.callback(snapshot.remove(hold.uid))
-        stack.callback(make_way(snapshot, pod, surge=planned.surge))
+        stack.callback(make_way(snapshot, planned))
         verdict = objection(snapshot, request, new, node) or snapshot.misfit(new, node)
     verdict = verdict or _threat(snapshot, request, replace(new, node=node), pod, hold)
     return f"can no longer go to {node}: it {verdict.message}" if verdict else None

@@ -1,5 +1,6 @@
 """Translates pods and targets into the integer problem that `pack` solves."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,9 +9,7 @@ from msgspec.structs import replace
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU, MEMORY, PODS
-from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Relations
-from reberth.planner.assignment.shortlist import shortlist
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.assignment.what_if import what_if
 from reberth.solver.packing import Packed, Problem, pack
@@ -41,11 +40,7 @@ def assign(pods: Sequence[PodInfo], targets: Targets, expired: Expired) -> tuple
     """Returns a target's index for each pod, going by room and by the rules that no move can change."""
     # First try, greedily, to leave each node one free pod slot for whatever else starts there.
     few = len(pods) ** 2 < len(targets.names)
-    listed = (
-        shortlist(pods, targets, dimensions(targets.ledger, pods), spare_slots=1)
-        if few
-        else range(len(targets.names))
-    )
+    listed = shortlist(pods, targets, spare_slots=1) if few else range(len(targets.names))
     outcome = pack(problem_of(pods, targets.only(listed) if few else targets, spare_slots=1), lambda: True)
     if isinstance(outcome, Packed):
         return tuple([listed[node] for node in outcome.nodes])
@@ -53,9 +48,7 @@ def assign(pods: Sequence[PodInfo], targets: Targets, expired: Expired) -> tuple
     return outcome.nodes if isinstance(outcome, Packed) else outcome
 
 
-def problem_apart(
-    snapshot: Snapshot, targets: Targets, relations: Relations, expired: Expired
-) -> Problem | Unsolved:
+def problem_apart(targets: Targets, relations: Relations, expired: Expired) -> Problem | Unsolved:
     """Returns a packing problem that any plan for these replacements, or for some of them, must satisfy.
 
     It also keeps pods off the nodes from which a pod that stays repels them, and counts replicas that
@@ -69,12 +62,12 @@ def problem_apart(
         by_kind[relations.kinds[position]].append(position)
 
     columns: list[tuple[list[int], set[int]]] = []
-    with what_if(snapshot, gone=(move.pod for move in relations.moves)):
+    with what_if(targets.snapshot, gone=(move.pod for move in relations.moves)):
         for members in by_kind.values():
             if expired():
                 return Unsolved.OUT_OF_TIME
             nodes = frozenset[int]().union(*(allowed[position] for position in members))
-            places = _places(snapshot, targets, [wanting[position] for position in members], nodes)
+            places = _places(targets, [wanting[position] for position in members], nodes)
             for position in members:
                 allowed[position] = frozenset(index for index in allowed[position] if places[index])
             if len(members) > 1 and 1 in places:
@@ -90,11 +83,9 @@ def problem_apart(
     )
 
 
-def _places(
-    snapshot: Snapshot, targets: Targets, alike: Sequence[PodInfo], nodes: frozenset[int]
-) -> list[int]:
+def _places(targets: Targets, alike: Sequence[PodInfo], nodes: frozenset[int]) -> list[int]:
     """Returns, for each target, at most how many of these like pods it can take: none, one or all."""
-    first, last = alike[0], alike[-1]
+    snapshot, first, last = targets.snapshot, alike[0], alike[-1]
     places = [0] * len(targets.names)
     for index in nodes:
         name = targets.names[index]
@@ -105,3 +96,32 @@ def _places(
                 places[index] = 1 if snapshot.repels(last, name) else len(alike)
                 undo()
     return places
+
+
+def shortlist(pods: Sequence[PodInfo], targets: Targets, spare_slots: int) -> list[int]:
+    """Returns the few targets, sorted, among which best fit will place a few pods in a large cluster.
+
+    While one of n pods is placed, fewer than n nodes have changed. So its node is one of those, or one of the
+    n tightest that had room for it at the start. Nodes that tie on the first two resources stay together.
+    """
+    resources = dimensions(targets.ledger, pods)
+    first, second = targets.rooms(resources[:2])
+    order = sorted(range(len(first)), key=second.__getitem__)
+    listed = set(order[: bisect_left(order, 0, key=second.__getitem__)])  # overcommitted: the last resort
+    order.sort(key=first.__getitem__)
+    listed.update(order[: bisect_left(order, 0, key=first.__getitem__)])
+
+    spare = [spare_slots if resource == PODS else 0 for resource in resources]
+    shapes = {(tuple(pod.requests.get(r, 0) for r in resources), targets.allowed(pod)) for pod in pods}
+    for need, allowed in shapes:
+        found, last = 0, (0, 0)
+        for index in order[bisect_left(order, need[:2], key=lambda i: (first[i], second[i])) :]:
+            if second[index] < need[1] or index not in allowed:
+                continue
+            if found >= len(pods) and (first[index], second[index]) != last:
+                break
+            listed.add(index)
+            if found < len(pods):
+                free, last = targets.slot(index).free, (first[index], second[index])
+                found += all(free.get(r, 0) - s >= n for r, s, n in zip(resources, spare, need, strict=True))
+    return sorted(listed)

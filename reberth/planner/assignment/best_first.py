@@ -13,10 +13,9 @@ from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
 from reberth.model.resources import PODS
-from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.assign import dimensions
 from reberth.planner.assignment.targets import Targets
-from reberth.planner.eligibility.detached import make_way
+from reberth.planner.assignment.what_if import make_way
 from reberth.planner.result import PlannedMove
 
 Rank = tuple[int, ...]
@@ -50,14 +49,12 @@ class BestFirst:
             if rank[-1] in allowed and all(map(ge, rank, least)):
                 yield rank
 
-    def move_greedily(
-        self, moves: Sequence[PlannedMove], snapshot: Snapshot, stack: ExitStack
-    ) -> dict[str, str]:
+    def move_greedily(self, moves: Sequence[PlannedMove], stack: ExitStack) -> dict[str, str]:
         """Moves each pod to its best fit, in passes, since one that is stuck may be freed by a later move.
 
         Returns the target of each that moved, by its UID, in order. Closing `stack` takes the moves back.
         """
-        names = self._targets.names
+        snapshot, names = self._targets.snapshot, self._targets.names
         used: dict[int, Rank] = {}
         placed: dict[str, str] = {}
         while True:
@@ -65,7 +62,7 @@ class BestFirst:
             for move in moves:
                 if (new := move.replacement) is None or move.pod.uid in placed:
                     continue
-                undo = make_way(snapshot, move.pod, surge=move.surge)
+                undo = make_way(snapshot, move)
                 fitting = (i for i in self.nodes(new, used) if not snapshot.misfit(new, names[i]))
                 if (index := next(fitting, None)) is None:
                     undo()

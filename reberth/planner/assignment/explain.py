@@ -15,9 +15,8 @@ from reberth.planner.assignment.assign import dimensions
 from reberth.planner.assignment.best_first import BestFirst
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.targets import Targets
-from reberth.planner.assignment.what_if import after_moves, what_if
-from reberth.planner.eligibility.detached import make_way
-from reberth.planner.eligibility.surge import in_its_own_way
+from reberth.planner.assignment.what_if import after_moves, make_way, what_if
+from reberth.planner.eligibility.surge import OR_EVICT_FIRST
 from reberth.planner.result import PlannedMove, blocker
 
 _SHORT_OF = {CPU: Reason.INSUFFICIENT_CPU, MEMORY: Reason.INSUFFICIENT_MEMORY, PODS: Reason.NO_POD_SLOT}
@@ -55,7 +54,7 @@ def quarantine_warnings(suspect: frozenset[str], used: Iterable[str | None]) -> 
     return [f"{name} has just failed a GPU pod, but the plan needs its room." for name in names]
 
 
-def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[Blocker]:
+def explain(relations: Relations, targets: Targets) -> list[Blocker]:
     """Returns a blocker for each pod with no room even alone, or else for each that best fit leaves over.
 
     The search has proven that no order does better than leaving some pod over.
@@ -70,32 +69,30 @@ def explain(relations: Relations, snapshot: Snapshot, targets: Targets) -> list[
     wanting = sorted(
         relations.moves, key=lambda s: [-(s.replacement or s.pod).requests.get(r, 0) for r in resources]
     )
-    with what_if(snapshot, gone=(move.pod for move in relations.moves if not move.replacement)) as stack:
-        placed = best_first.move_greedily(wanting, snapshot, stack)
+    with what_if(targets.snapshot, gone=(m.pod for m in relations.moves if not m.replacement)) as stack:
+        placed = best_first.move_greedily(wanting, stack)
         when = " once the other pods have theirs" if placed else ""
         left = (move for move in wanting if move.pod.uid not in placed)
-        blockers = [_unplaced(m, m.replacement, snapshot, targets, when) for m in left if m.replacement]
+        blockers = [_unplaced(m, m.replacement, targets, when) for m in left if m.replacement]
     message = f"Each pod fits somewhere, but not all of them together, in any order. {_ADD_ROOM}"
     return blockers or [Blocker(reason=Reason.NO_PLACEMENT, message=message)]
 
 
-def left_behind(
-    moved: Sequence[PlannedMove], left: Sequence[PlannedMove], snapshot: Snapshot, targets: Targets
-) -> list[Blocker]:
+def left_behind(moved: Sequence[PlannedMove], left: Sequence[PlannedMove], targets: Targets) -> list[Blocker]:
     """Returns a blocker for each of the moves `left`, which a partial plan of the moves `moved` omits."""
     when = " once the other pods have theirs" if any(move.target for move in moved) else ""
-    with after_moves(snapshot, moved):
-        return [_stays(move, snapshot, targets, when) for move in left]
+    with after_moves(targets.snapshot, moved):
+        return [_stays(move, targets, when) for move in left]
 
 
-def _stays(move: PlannedMove, snapshot: Snapshot, targets: Targets, when: str) -> Blocker:
+def _stays(move: PlannedMove, targets: Targets, when: str) -> Blocker:
     message = "stays, since a pod that moves needs it there. Drain again later."
     if new := move.replacement:
-        undo = make_way(snapshot, move.pod, surge=move.surge)
-        fits = any(not snapshot.misfit(new, name) for name in _with_room(new, targets))
+        undo = make_way(targets.snapshot, move)
+        fits = any(not targets.snapshot.misfit(new, name) for name in _with_room(new, targets))
         undo()
         if not fits:
-            return _unplaced(move, new, snapshot, targets, when)
+            return _unplaced(move, new, targets, when)
         message = f"fits somewhere, but no plan was found with the others. {_ADD_ROOM}"
     return blocker(move.pod, Reason.NO_PLACEMENT, message)
 
@@ -105,14 +102,27 @@ def _with_room(new: PodInfo, targets: Targets) -> Iterator[str]:
     return (slot.node.name for slot in slots if not shortfall(new.requests, slot.free))
 
 
-def _unplaced(move: PlannedMove, new: PodInfo, snapshot: Snapshot, targets: Targets, when: str) -> Blocker:
+def _unplaced(move: PlannedMove, new: PodInfo, targets: Targets, when: str) -> Blocker:
     if not (roomy := list(_with_room(new, targets))):
         return _no_room(move.pod, new, targets, when)
-    with what_if(snapshot, gone=[move.pod]):
-        verdicts = [snapshot.misfit(new, name) for name in roomy]
+    with what_if(targets.snapshot, gone=[move.pod]):
+        verdicts = [targets.snapshot.misfit(new, name) for name in roomy]
     if move.surge and None in verdicts:
-        return in_its_own_way(move.pod, new, snapshot, roomy[verdicts.index(None)])
+        return _in_its_own_way(move, new, targets.snapshot, roomy[verdicts.index(None)])
     return by_rule(move.pod, verdicts, f"no node that has room{when}")
+
+
+def _in_its_own_way(move: PlannedMove, new: PodInfo, snapshot: Snapshot, node: str) -> Blocker:
+    """Returns the blocker for a surge whose replacement would fit `node` if only the old pod were gone."""
+    undo = make_way(snapshot, move)
+    verdict = snapshot.misfit(new, node)
+    undo()
+    reason = Reason.SURGE_SPREAD if verdict and verdict.rule == "PodTopologySpread" else Reason.SURGE_AFFINITY
+    message = (
+        f"keeps its own replacement off {node} for as long as it runs: that one "
+        f"{verdict.message if verdict else 'does not fit'}. Add room in a domain that the rule allows, "
+    )
+    return blocker(move.pod, reason, message + OR_EVICT_FIRST)
 
 
 def _no_room(pod: PodInfo, new: PodInfo, targets: Targets, when: str) -> Blocker:

@@ -12,13 +12,11 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
-from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.assign import assign, problem_apart
 from reberth.planner.assignment.best_first import BestFirst, Rank
-from reberth.planner.assignment.relations import Relations
-from reberth.planner.assignment.symmetry import NodeLikeness, order_is_free
+from reberth.planner.assignment.relations import NodeLikeness, Relations
 from reberth.planner.assignment.targets import Targets
-from reberth.planner.eligibility.detached import make_way
+from reberth.planner.assignment.what_if import make_way
 from reberth.planner.result import PlannedMove
 from reberth.solver.packing import pack
 from reberth.solver.result import Expired, Unsolved
@@ -29,18 +27,16 @@ Assignment = dict[int, int | None]
 _Moves = Generator[bool, None, None]
 
 
-def find_assignment(
-    snapshot: Snapshot, targets: Targets, relations: Relations, expired: Expired
-) -> Assignment | Unsolved:
+def find_assignment(targets: Targets, relations: Relations, expired: Expired) -> Assignment | Unsolved:
     """Returns targets and an order for all moves. Quick tries and proofs come before the full search."""
     relaxed = _pack(relations.moves, range(len(relations.moves)), targets, expired)
     if isinstance(relaxed, Unsolved) or not relations.groups:
         return relaxed
-    search = _OrderSearch(snapshot, targets, relations, expired)
+    search = _OrderSearch(targets, relations, expired)
     if assignment := search.greedy(relaxed) or search.greedy(None):
         return assignment
 
-    problem = problem_apart(snapshot, targets, relations, expired)
+    problem = problem_apart(targets, relations, expired)
     tighter = problem if isinstance(problem, Unsolved) else pack(problem, expired)
     if isinstance(tighter, Unsolved):
         return tighter
@@ -66,9 +62,9 @@ def _pack(
 
 
 class _OrderSearch:
-    def __init__(self, snapshot: Snapshot, targets: Targets, relations: Relations, expired: Expired) -> None:
-        self._snapshot, self._targets, self._relations, self._expired = snapshot, targets, relations, expired
-        self._moves = relations.moves
+    def __init__(self, targets: Targets, relations: Relations, expired: Expired) -> None:
+        self._targets, self._relations, self._expired = targets, relations, expired
+        self._snapshot, self._moves = targets.snapshot, relations.moves
         self._assigned: Assignment = {}
         self._used: dict[int, Rank] = {}
         self._best_first = BestFirst(self._replacements(range(len(self._moves))), targets)
@@ -93,8 +89,8 @@ class _OrderSearch:
         """Searches every order and every target for these moves, by backtracking."""
         ordered = [position for group in groups for position in group]
         pods = self._replacements(ordered), self._replacements(plain)
-        likeness = NodeLikeness(self._snapshot, self._targets, self._relations, *pods)
-        free = {group[0] for group in groups if order_is_free(self._snapshot, self._relations, group)}
+        likeness = NodeLikeness(self._targets, self._relations, *pods)
+        free = {group[0] for group in groups if self._relations.order_is_free(group)}
         roles = {p: self._role(p, group[0] in free) for group in groups for p in group}
         group_at = [group for group in groups for _ in group]
         dead_ends: set[Hashable] = set()
@@ -145,7 +141,7 @@ class _OrderSearch:
         for position in positions:
             move = self._moves[position]
             with ExitStack() as stack:
-                stack.callback(make_way(self._snapshot, move.pod, surge=move.surge))
+                stack.callback(make_way(self._snapshot, move))
                 stack.callback(self._assigned.pop, position, None)
                 if (new := move.replacement) is None:
                     self._assigned[position] = None

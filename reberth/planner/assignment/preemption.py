@@ -90,9 +90,10 @@ def stuck_preemptors(
 
 
 def preempted_targets(
-    snapshot: Snapshot, preemptors: Sequence[PodInfo], moves: Sequence[PlannedMove], targets: Targets
+    preemptors: Sequence[PodInfo], moves: Sequence[PlannedMove], targets: Targets
 ) -> Exclusions:
     """Returns the targets on which a replacement would be preempted even if no other joined it."""
+    snapshot = targets.snapshot
     contested = [name for name in targets.names if any(could_use(snapshot, pod, name) for pod in preemptors)]
     exclusions: dict[str, dict[str, Misfit]] = {}
     with what_if(snapshot, gone=(move.pod for move in moves)):

@@ -1,11 +1,12 @@
-"""Works out which of a drain's moves affect one another through fit rules, and which are interchangeable."""
+"""Works out which moves affect one another through fit rules, and which moves and nodes are equivalent."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.topology_counts import BySelector
 from reberth.placement.snapshot import Snapshot
+from reberth.planner.assignment.targets import Targets
 from reberth.planner.result import PlannedMove
 
 
@@ -38,8 +39,7 @@ class Relations:
     """Groups moves, by their position in `moves`. Moves of one *kind* look the same to every fit rule."""
 
     def __init__(self, snapshot: Snapshot, moves: Sequence[PlannedMove]) -> None:
-        self._snapshot = snapshot
-        self.moves = moves
+        self.snapshot, self.moves = snapshot, moves
         new = [move.replacement for move in moves if move.replacement]
         topology_keys, self._label_keys = set[str](), set[str]()
         for rule in snapshot.inter_pod_rules:
@@ -92,15 +92,22 @@ class Relations:
         kinds = self._links[self.kinds[position]]
         return sorted(other for kind in kinds for other in self._members[kind] if other != position)
 
+    def order_is_free(self, group: Sequence[int]) -> bool:
+        """True if targets that work for this group of moves in one order work in every order."""
+        if not self.behind.keys().isdisjoint(group):
+            return False
+        pods = [[pod for pod in (self.moves[p].pod, self.moves[p].replacement) if pod] for p in group]
+        return not any(rule.order_matters(pods) for rule in self.snapshot.inter_pod_rules)
+
     def traits(self, pod: PodInfo) -> Hashable:
         """Returns all that the InterPodRules read of this pod."""
         labels = frozenset(item for item in pod.labels.items() if item[0] in self._label_keys)
-        return labels, self._snapshot.traits(pod)
+        return labels, self.snapshot.traits(pod)
 
     def _kind(self, move: PlannedMove) -> Hashable:
         if (new := move.replacement) is None:
             return self.traits(move.pod), None
-        rules = self._snapshot.shape(new), frozenset(new.requests.items())
+        rules = self.snapshot.shape(new), frozenset(new.requests.items())
         return self.traits(move.pod), self.traits(new), rules, move.surge
 
     def _candidate_pairs(self) -> set[tuple[int, int]]:
@@ -113,7 +120,7 @@ class Relations:
             if pod
         ]
         watchers = BySelector[int]()
-        rules = self._snapshot.inter_pod_rules
+        rules = self.snapshot.inter_pod_rules
         for kind, selector in {(k, s) for k, pod in pods for rule in rules for s in rule.selectors(pod) if s}:
             watchers.add(selector, kind)
         pairs = {(kind, watcher) for kind, pod in pods for watcher in watchers.candidates(pod.labels)}
@@ -127,7 +134,7 @@ class Relations:
             (one.replacement, other.pod),
             (one.pod, other.replacement),
         )
-        return any(a and b and self._snapshot.interacts(a, b) for a, b in pairs)
+        return any(a and b and self.snapshot.interacts(a, b) for a, b in pairs)
 
 
 def _behind(moves: Sequence[PlannedMove]) -> dict[int, list[int]]:
@@ -143,3 +150,55 @@ def _behind(moves: Sequence[PlannedMove]) -> dict[int, list[int]]:
                 behind[position] = list(listed[move.sequence])
             listed[move.sequence].append(position)
     return behind
+
+
+class NodeLikeness:
+    """Gives nodes signatures. Two with the same one can swap roles in any placement of these pods."""
+
+    def __init__(
+        self, targets: Targets, relations: Relations, ordered: Sequence[PodInfo], plain: Sequence[PodInfo]
+    ) -> None:
+        snapshot = targets.snapshot
+        self._snapshot, self._targets, self._relations = snapshot, targets, relations
+        self._ordered = list({(relations.traits(p), snapshot.shape(p)): p for p in ordered}.values())
+        self._rules = [
+            (rule, pods)
+            for rule in snapshot.inter_pod_rules
+            if (pods := list(filter(rule.applies_to, self._ordered)))
+        ]
+        self._allowed = list(dict.fromkeys(targets.allowed(pod) for pod in (*ordered, *plain)))
+        self._total: Counter[str] = Counter()
+        for pod in (*ordered, *plain):
+            self._total.update(pod.requests)
+        self._matters: dict[Hashable, bool] = {}
+
+    def signature(self, index: int) -> Hashable:
+        free = self._targets.slot(index).free
+        return (
+            tuple(min(free.get(resource, 0), most) for resource, most in self._total.items()),
+            tuple(index in allowed for allowed in self._allowed),
+            self.surroundings(index),
+        )
+
+    def surroundings(self, index: int) -> Hashable:
+        """Returns all that the InterPodRules read of a node and of the pods on it."""
+        slot = self._targets.slot(index)
+        node, shares_domain = slot.node, self._snapshot.counts.shares_domain
+        traits = tuple([rule.node_traits(pods, node) for rule, pods in self._rules])
+        if node.name in traits:  # It is like no other node, whatever pods it has.
+            return index
+        keys = self._relations.topology_keys
+        return (
+            traits,
+            tuple(node.labels[key] if shares_domain(node.name, key) else key in node.labels for key in keys),
+            frozenset(Counter(filter(None, map(self._seen_as, slot.pods.values()))).items()),
+        )
+
+    def _seen_as(self, resident: PodInfo) -> Hashable:
+        traits = self._relations.traits(resident)
+        if traits not in self._matters:
+            self._matters[traits] = any(
+                traits == self._relations.traits(pod) or self._snapshot.interacts(pod, resident)
+                for pod in self._ordered
+            )
+        return traits if self._matters[traits] else None

@@ -15,8 +15,7 @@ from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import InterPodRule
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Partition, Relations
-from reberth.planner.assignment.what_if import what_if
-from reberth.planner.eligibility.detached import make_way
+from reberth.planner.assignment.what_if import make_way, what_if
 from reberth.planner.result import PlannedMove
 from reberth.workloads.deployment import as_detached
 
@@ -24,9 +23,7 @@ _MOST_COMPARED = 50
 """The largest group whose worst states are checked, in quadratic time. Larger ones just get a sequence."""
 
 
-def in_sequences(
-    snapshot: Snapshot, relations: Relations, targets: Mapping[int, str | None]
-) -> list[PlannedMove]:
+def in_sequences(relations: Relations, targets: Mapping[int, str | None]) -> list[PlannedMove]:
     """Returns the moves with their targets and sequence numbers. `targets` must be in an order that works."""
     moves = relations.moves
     bound = {p: replace(new, node=node) for p, node in targets.items() if (new := moves[p].replacement)}
@@ -39,7 +36,7 @@ def in_sequences(
         partition.join(members)
     for group in relations.groups:
         if len(group) > 1:
-            sensitive = {relations.kinds[p]: p for p in _sensitive(snapshot, relations, group, bound)}
+            sensitive = {relations.kinds[p]: p for p in _sensitive(relations, group, bound)}
             for position in sensitive.values():
                 partition.join([position, *relations.linked(position)])
                 partition.join(p for p in group if relations.kinds[p] == relations.kinds[position])
@@ -53,16 +50,15 @@ def in_sequences(
     return result
 
 
-def _sensitive(
-    snapshot: Snapshot, relations: Relations, group: Sequence[int], bound: Mapping[int, PodInfo]
-) -> set[int]:
-    moves = relations.moves
+def _sensitive(relations: Relations, group: Sequence[int], bound: Mapping[int, PodInfo]) -> set[int]:
+    """Returns the group's moves whose replacement would not fit in the worst state of the others."""
+    snapshot, moves = relations.snapshot, relations.moves
     moving = [position for position in group if position in bound]
     found = set()
     with what_if(snapshot, bound=(bound[p] for p in moving)):  # the worst case for anti-affinity and ports
         for position in moving:
             with ExitStack() as own:
-                own.callback(make_way(snapshot, moves[position].pod, surge=moves[position].surge))
+                own.callback(make_way(snapshot, moves[position]))
                 own.callback(snapshot.remove(bound[position].uid))
                 if snapshot.repels(replace(bound[position], node=None), bound[position].node or ""):
                     found.add(position)
@@ -76,9 +72,7 @@ def _sensitive(
             linked = (pod for p in relations.linked(position) for pod in (moves[p].pod, bound.get(p)))
             others = [pod for pod in linked if pod and pod.node]
             own_old = [as_detached(moves[position].pod)] if moves[position].surge else []
-            if not all(
-                _passes_beside(snapshot, rule, bound[position], own_old, others) for rule in attracting
-            ):
+            if not all(_passes_beside(snapshot, r, bound[position], own_old, others) for r in attracting):
                 found.add(position)
     return found
 

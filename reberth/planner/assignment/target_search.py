@@ -40,14 +40,14 @@ class TargetSearch:
         options, refuted = [self.targets], self.targets
         while options:
             option = options.pop()
-            found = find_assignment(self.snapshot, option, self.relations, expired)
+            found = find_assignment(option, self.relations, expired)
             if found is Unsolved.OUT_OF_TIME:
                 return found, option
             if found is Unsolved.INFEASIBLE:
                 refuted = option if refuted is self.targets else refuted
                 continue
             nodes = {position: None if i is None else option.names[i] for position, i in found.items()}
-            moves = in_sequences(self.snapshot, self.relations, nodes)
+            moves = in_sequences(self.relations, nodes)
             if not (ways := preemption.ways_to_avoid(self.snapshot, self.preemptors, moves)):
                 return moves, option
             if expired():

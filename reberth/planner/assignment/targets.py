@@ -5,7 +5,6 @@ from copy import copy
 from typing import Self
 
 from reberth.model.ledger import NodeState
-from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import NodeTerm
 from reberth.placement.rules.fit import Misfit, shortfall
@@ -23,7 +22,7 @@ class Targets:
     """The nodes that are not being drained. The solver knows them by their index in `names`."""
 
     def __init__(self, snapshot: Snapshot, request: PlanRequest) -> None:
-        self._snapshot, self.ledger, self._request = snapshot, snapshot.ledger, request
+        self.snapshot, self.ledger, self.request = snapshot, snapshot.ledger, request
         self._exclusions: Exclusions = {}
         self._confined: frozenset[str] = frozenset()
         self._avoided: Mapping[str, frozenset[str]] = {}
@@ -32,9 +31,17 @@ class Targets:
 
     def _number(self, names: Iterable[str]) -> None:
         self.names = sorted(names)
-        slots, preference = self.ledger.slots, self._request.policy.preferred_targets
+        slots, preference = self.ledger.slots, self.request.policy.preferred_targets
         self._nodes = nodes = [slots[name].node for name in self.names]
-        self.usable = _usable(nodes, self._request)
+        required, avoid = self.request.policy.required_targets, self.request.avoid
+        self.usable = [
+            index
+            for index, node in enumerate(nodes)
+            if node.ready
+            and not (node.unschedulable or node.terminating or node.name in avoid)
+            and (required is None or required.matches(node.labels))
+        ]
+        """The nodes for which `objection` leaves the answer to the pod's own rules."""
         self.preferred = frozenset(
             [i for i, node in enumerate(nodes) if preference.matches(node.labels)] if preference else ()
         )
@@ -102,9 +109,9 @@ class Targets:
         return self._only_preferred[nodes]
 
     def _open_to(self, pod: PodInfo) -> frozenset[int]:
-        shape = self._snapshot.shape(pod)
+        shape = self.snapshot.shape(pod)
         if (nodes := self._allowed.get(shape)) is None:
-            nodes = self._allowed[shape] = frozenset(self._snapshot.admitting(pod, self._nodes, self.usable))
+            nodes = self._allowed[shape] = frozenset(self.snapshot.admitting(pod, self._nodes, self.usable))
         if not (excluded := self._exclusions.get(pod.uid)):
             return nodes
         if pod.uid not in self._remaining:
@@ -112,11 +119,11 @@ class Targets:
         return self._remaining[pod.uid]
 
     def objection(self, pod: PodInfo, name: str) -> Misfit | None:
-        return objection(self._snapshot, self._request, pod, name) or self.excluded(pod).get(name)
+        return objection(self.snapshot, self.request, pod, name) or self.excluded(pod).get(name)
 
     def room_on_wrong_models(self, pod: PodInfo) -> list[Misfit]:
         """Returns a misfit for each node with room for the pod that only its GpuProfile rules out."""
-        snapshot = self._snapshot
+        snapshot = self.snapshot
         return [
             verdict
             for slot in map(self.slot, self.usable if snapshot.models.ruled_out(pod) else ())
@@ -133,18 +140,6 @@ def free_own_holds(snapshot: Snapshot, request: PlanRequest) -> None:
     """Removes the holds of the request's earlier plans from the snapshot, so that their room can be used."""
     for uid in request.holds:
         snapshot.remove(uid)
-
-
-def _usable(nodes: Sequence[NodeInfo], request: PlanRequest) -> list[int]:
-    """Returns the indices of the nodes for which `objection` leaves the answer to the pod's own rules."""
-    required = request.policy.required_targets
-    return [
-        index
-        for index, node in enumerate(nodes)
-        if node.ready
-        and not (node.unschedulable or node.terminating or node.name in request.avoid)
-        and (required is None or required.matches(node.labels))
-    ]
 
 
 def objection(snapshot: Snapshot, request: PlanRequest, pod: PodInfo, name: str) -> Misfit | None:

@@ -19,10 +19,10 @@ def in_waves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMo
     with ExitStack() as stack:
         number = 0
         while moves:
-            wave, moves = _next_wave(snapshot, moves)
+            wave, moves = _next_wave(Relations(snapshot, moves))
             taken = max((move.sequence or 0 for move in result), default=0)
             targets = dict(enumerate(move.target for move in wave))
-            for move in in_sequences(snapshot, Relations(snapshot, wave), targets):
+            for move in in_sequences(Relations(snapshot, wave), targets):
                 sequence = None if move.sequence is None else taken + move.sequence
                 result.append(with_fields(move, wave=number, sequence=sequence))
             stack.enter_context(after_moves(snapshot, wave))
@@ -30,18 +30,16 @@ def in_waves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMo
     return result
 
 
-def _next_wave(
-    snapshot: Snapshot, moves: Sequence[PlannedMove]
-) -> tuple[list[PlannedMove], list[PlannedMove]]:
-    relations = Relations(snapshot, moves)
+def _next_wave(relations: Relations) -> tuple[list[PlannedMove], list[PlannedMove]]:
+    """Returns the moves that can have their holds now, and the rest."""
     wave: list[PlannedMove] = []
     later: dict[int, PlannedMove] = {}
     room: dict[str, Counter[str]] = {}
-    for position, move in enumerate(moves):
+    for position, move in enumerate(relations.moves):
         ahead = (*relations.linked(position), *relations.behind.get(position, ())) if later else ()
         goes = not any(other in later for other in ahead)
         if goes and move.replacement and (target := move.target):
-            free = room.setdefault(target, Counter(snapshot.ledger.slots[target].free))
+            free = room.setdefault(target, Counter(relations.snapshot.ledger.slots[target].free))
             needs = move.replacement.requests
             goes = not shortfall(needs, free) and _leaves_room(move, free, wave, list(later.values()))
             if goes:

@@ -1,4 +1,4 @@
-"""Whether ResourceQuotas admit a replacement while the old pod still counts against them."""
+"""Checks that ResourceQuotas admit a replacement while the old pod still counts against them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
 from reberth.model.decode import pod_from_json
-from reberth.model.objects import Json, Objects, dig
+from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
 from reberth.model.resources import (
     CPU,
@@ -19,15 +19,15 @@ from reberth.model.resources import (
     parse_quantity,
 )
 from reberth.model.selectors import Requirement
+from reberth.planner.eligibility.context import ReviewContext
 from reberth.planner.eligibility.surge import OR_EVICT_FIRST
 from reberth.planner.result import PlannedMove, blocker
 from reberth.workloads.owners import chain_of
 
 
-def review_quotas(
-    moves: Sequence[PlannedMove], objects: Objects
-) -> tuple[list[Blocker], list[list[PlannedMove]]]:
-    """Returns blockers for surges that a ResourceQuota rules out, and those that must take turns."""
+def review_quotas(moves: Sequence[PlannedMove], context: ReviewContext) -> None:
+    """Blocks the surges that a ResourceQuota rules out, and queues those that must take turns."""
+    objects = context.snapshot.objects
     charges: dict[tuple[str, str, str], list[tuple[PlannedMove, int]]] = defaultdict(list)
     for move in (move for move in moves if move.surge):
         namespace = move.pod.namespace
@@ -39,7 +39,6 @@ def review_quotas(
                     charges[namespace, name, key].append((move, usage[key]))
 
     blockers: dict[str, Blocker] = {}
-    queues = []
     for (namespace, name, key), charged in charges.items():
         resource, hard, used = standing(objects.all("ResourceQuota", namespace)[name], key)
         for move, amount in charged:
@@ -51,8 +50,8 @@ def review_quotas(
                 )
                 blockers.setdefault(move.pod.uid, blocker(move.pod, Reason.SURGE_QUOTA, message))
         if used + sum(amount for _, amount in charged) > hard:
-            queues.append([move for move, _ in charged])
-    return list(blockers.values()), queues
+            context.queues.append([move for move, _ in charged])
+    context.blockers += blockers.values()
 
 
 def standing(quota: Json, key: str) -> tuple[str, int, int]:

@@ -1,6 +1,4 @@
-"""Which nodes a drain empties, and which of their pods have to go."""
-
-from collections.abc import Iterable
+"""Selects the nodes that a drain empties, and those of their pods that have to go."""
 
 from reberth.api import names
 from reberth.api.moves import Blocker
@@ -13,23 +11,16 @@ from reberth.workloads.owners import belongs_to_node
 
 
 def select_nodes(ledger: Ledger, spec: NodeDrainSpec) -> tuple[tuple[str, ...], list[Blocker]]:
-    if spec.node_selector is not None:
-        selector = selector_of(spec.node_selector)
-        found = sorted(
-            n for n, slot in ledger.slots.items() if selector and selector.matches(slot.node.labels)
-        )
+    """Returns the nodes that a NodeDrain selects, sorted, and a blocker for each that is not found."""
+    if selector := selector_of(spec.node_selector):
+        nodes = sorted(name for name, slot in ledger.slots.items() if selector.matches(slot.node.labels))
         message = "No node matches nodeSelector. Check it against `kubectl get nodes --show-labels`."
-        return tuple(found), [] if found else [Blocker(reason=Reason.NODE_NOT_FOUND, message=message)]
-    wanted = sorted(set(spec.node_names or ()))
-    missing = [
-        Blocker(
-            reason=Reason.NODE_NOT_FOUND,
-            message=f"There is no node {name}. Check it against `kubectl get nodes`.",
-        )
-        for name in wanted
-        if name not in ledger.slots
-    ]
-    return tuple(wanted), missing
+        messages = [] if nodes else [message]
+    else:
+        nodes = sorted(set(spec.node_names or ()))
+        missing = (name for name in nodes if name not in ledger.slots)
+        messages = [f"There is no node {name}. Check it against `kubectl get nodes`." for name in missing]
+    return tuple(nodes), [Blocker(reason=Reason.NODE_NOT_FOUND, message=message) for message in messages]
 
 
 def over_the_cap(count: int, cap: int) -> list[Blocker]:
@@ -49,15 +40,8 @@ def is_hold(pod: PodInfo, operator_namespace: str) -> bool:
 
 
 def pods_to_clear(ledger: Ledger, request: PlanRequest) -> list[PodInfo]:
-    pods: Iterable[PodInfo] = (pod for node in request.nodes for pod in ledger.pods_on(node).values())
-    return sorted(
-        (
-            pod
-            for pod in pods
-            if pod.uid not in request.handled
-            and request.pod_selector.matches(pod.labels)
-            and not belongs_to_node(pod)
-            and not is_hold(pod, request.operator_namespace)
-        ),
-        key=lambda pod: pod.key,
-    )
+    """Returns the pods that have to leave the request's nodes, sorted."""
+    pods = (pod for node in request.nodes for pod in ledger.pods_on(node).values())
+    selected = (p for p in pods if p.uid not in request.handled and request.pod_selector.matches(p.labels))
+    leaving = (p for p in selected if not (belongs_to_node(p) or is_hold(p, request.operator_namespace)))
+    return sorted(leaving, key=lambda pod: pod.key)

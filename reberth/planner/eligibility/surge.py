@@ -1,4 +1,4 @@
-"""Which pods get their replacement before their eviction, and what rules that out."""
+"""Decides which pods get their replacement before their eviction, and finds what rules that out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,8 +9,7 @@ from reberth.model.decode import selector_from_json
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Selector
-from reberth.placement.snapshot import Snapshot
-from reberth.planner.eligibility.detached import make_way
+from reberth.planner.eligibility.context import ReviewContext
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
 from reberth.workloads.deployment import TEMPLATE_HASH_LABEL, as_detached, deployment_of
@@ -66,40 +65,13 @@ def _choosing_by_hash(pod: PodInfo, objects: Objects) -> Iterator[str]:
                 yield f"{kind} {name}"
 
 
-def evicted_first(moves: Sequence[PlannedMove], objects: Objects, request: PlanRequest) -> list[str]:
-    """Returns a warning for each workload that is evicted first although SurgeFirst was asked for."""
-    if not request.policy.surge:
-        return []
-    warnings = []
-    for move in moves:
-        if move.replacement is None or move.surge:
-            continue
-        if deployment_of(move.pod, chain_of(move.pod, objects)):
-            warnings.append(f"{move.pod.key} is evicted first, since it is not Ready.")
+def warn_of_evicted_first(moves: Sequence[PlannedMove], context: ReviewContext) -> None:
+    """Warns of each workload that is evicted first although SurgeFirst was asked for."""
+    if not context.request.policy.surge:
+        return
+    for pod in (move.pod for move in moves if move.replacement and not move.surge):
+        if deployment_of(pod, chain_of(pod, context.snapshot.objects)):
+            context.warnings.append(f"{pod.key} is evicted first, since it is not Ready.")
         else:
-            what = str(workloads_of(move.pod)[-1]).replace("/", " ")
-            warnings.append(
-                f"In {move.pod.namespace}, {what} is evicted first: SurgeFirst works for Deployments only."
-            )
-    return list(dict.fromkeys(warnings))
-
-
-def in_its_own_way(pod: PodInfo, new: PodInfo, snapshot: Snapshot, node: str) -> Blocker:
-    """Returns the blocker for a surge whose replacement would fit `node` if only the old pod were gone."""
-    undo = make_way(snapshot, pod, surge=True)
-    verdict = snapshot.misfit(new, node)
-    undo()
-    spread = verdict is not None and verdict.rule == "PodTopologySpread"
-    message = (
-        f"keeps its own replacement off {node} for as long as it runs: that one "
-        f"{verdict.message if verdict else 'does not fit'}. Add room in a domain that the rule allows, "
-    )
-    return blocker(pod, Reason.SURGE_SPREAD if spread else Reason.SURGE_AFFINITY, message + OR_EVICT_FIRST)
-
-
-def still_detached(pod: PodInfo, deployment: str) -> Blocker:
-    message = (
-        f"is left from a surge, and serves until Deployment {deployment} has all of its pods available; "
-        "then Reberth evicts it. Get those pods Ready, or add a pod rule that says Wait or Evict."
-    )
-    return blocker(pod, Reason.SURGE_UNFINISHED, message)
+            what = f"In {pod.namespace}, {str(workloads_of(pod)[-1]).replace('/', ' ')}"
+            context.warnings.append(f"{what} is evicted first: SurgeFirst works for Deployments only.")

@@ -6,11 +6,11 @@ from reberth.api.pod_rules import RuleAction
 from reberth.api.reasons import Reason
 from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
-from reberth.planner.eligibility.pod_rules import rule_for
-from reberth.planner.eligibility.protected import protection_of
+from reberth.model.selectors import Selector
+from reberth.planner.eligibility.consent import protection_of
 from reberth.planner.eligibility.replacement import go_to_different_nodes, replacement_for
-from reberth.planner.eligibility.surge import still_detached, with_strategy
-from reberth.planner.request import PlanRequest
+from reberth.planner.eligibility.surge import with_strategy
+from reberth.planner.request import PlanRequest, selector_of
 from reberth.planner.result import PlannedMove, blocker
 from reberth.workloads.base import Link, Templates
 from reberth.workloads.deployment import detached_from
@@ -20,21 +20,20 @@ from reberth.workloads.owners import chain_of, templates_of
 def decide_move(pod: PodInfo, objects: Objects, request: PlanRequest) -> PlannedMove | Blocker:
     """Returns the pod's move, still without a target, or its blocker. Asked again before the eviction."""
     chain = chain_of(pod, objects)
-    rule = rule_for(pod, chain, request)
-    action = rule.action if rule else None
+    action, rule = _rule_for(pod, chain, request)
     if action in (RuleAction.SKIP, RuleAction.WAIT):
         return PlannedMove(pod, Action(action))
     if pod.terminating:
         return PlannedMove(pod, Action.EVICT)
-    if rule and action == RuleAction.REFUSE:
-        message = f"matches {rule.source}, which says Refuse. Remove the pod, or put another rule first."
+    if action == RuleAction.REFUSE:
+        message = f"matches {rule}, which says Refuse. Remove the pod, or put another rule first."
         return blocker(pod, Reason.REFUSED_BY_RULE, message)
 
     verdict: PlannedMove | Blocker
     if action == RuleAction.EVICT:
         verdict = PlannedMove(pod, Action.EVICT)
     elif deployment := detached_from(pod):
-        verdict = PlannedMove(pod, Action.EVICT) if pod.finished else still_detached(pod, deployment)
+        verdict = PlannedMove(pod, Action.EVICT) if pod.finished else _still_detached(pod, deployment)
     elif action is None and (objection := protection_of(pod, chain)):
         verdict = objection
     elif chain:
@@ -44,10 +43,8 @@ def decide_move(pod: PodInfo, objects: Objects, request: PlanRequest) -> Planned
 
     volumes = pod.volumes.disk_empty_dirs
     if isinstance(verdict, PlannedMove) and volumes and not request.policy.delete_empty_dir_data:
-        message = (
-            f"would lose the data in its emptyDir {', '.join(volumes)}. Set deleteEmptyDirData to allow that."
-        )
-        return blocker(pod, Reason.EMPTY_DIR_DATA, message)
+        message = f"would lose the data in its emptyDir {', '.join(volumes)}."
+        return blocker(pod, Reason.EMPTY_DIR_DATA, f"{message} Set deleteEmptyDirData to allow that.")
     return with_strategy(verdict, objects, request) if isinstance(verdict, PlannedMove) else verdict
 
 
@@ -64,10 +61,8 @@ def _managed(pod: PodInfo, chain: list[Link], objects: Objects) -> PlannedMove |
     possible = [templates.new, templates.old] if templates.either else [templates.new or templates.old]
     for template in possible:
         if node := dig(template, "spec", "nodeName"):
-            message = (
-                f"would be replaced on {node}: its template sets nodeName. Take that out of {chain[-1]}."
-            )
-            return blocker(pod, Reason.PINNED_BY_NODE_NAME, message)
+            message = f"would be replaced on {node}: its template sets nodeName."
+            return blocker(pod, Reason.PINNED_BY_NODE_NAME, f"{message} Take that out of {chain[-1]}.")
     if templates.either and templates.old and go_to_different_nodes(templates.old, templates.new or {}):
         message = (
             f"could be replaced from either revision of {chain[-1]}, and they differ in where they may run. "
@@ -92,3 +87,26 @@ def _unmanaged(pod: PodInfo, request: PlanRequest, *, must_move: bool) -> Planne
         )
         return blocker(pod, Reason.RECREATE_NOT_ALLOWED, message)
     return PlannedMove(pod, Action.RECREATE, replacement_for(pod, Templates()))
+
+
+def _rule_for(pod: PodInfo, chain: list[Link], request: PlanRequest) -> tuple[RuleAction | None, str]:
+    """Returns the action of the first pod rule that matches the pod, and where that rule is written."""
+    kinds = {link.owner.kind for link in chain}
+    lists = {"spec.podRules": request.policy.pod_rules, "the chart's drain.podRules": request.default_rules}
+    for where, rules in lists.items():
+        for position, rule in enumerate(rules):
+            if (
+                (rule.namespaces is None or pod.namespace in rule.namespaces)
+                and (rule.owner_kinds is None or not kinds.isdisjoint(rule.owner_kinds))
+                and (selector_of(rule.selector) or Selector()).matches(pod.labels)
+            ):
+                return rule.action, f"{where}[{position}]"
+    return None, ""
+
+
+def _still_detached(pod: PodInfo, deployment: str) -> Blocker:
+    message = (
+        f"is left from a surge, and serves until Deployment {deployment} has all of its pods available; "
+        "then Reberth evicts it. Get those pods Ready, or add a pod rule that says Wait or Evict."
+    )
+    return blocker(pod, Reason.SURGE_UNFINISHED, message)

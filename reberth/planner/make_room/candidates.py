@@ -12,10 +12,9 @@ from reberth.model.resources import GPU, Resources
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.explain import unmodelled_blocker
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.assignment.what_if import make_way
 from reberth.planner.eligibility import Review, decide_move, review_moves
-from reberth.planner.eligibility.consent import consents, movable_in
-from reberth.planner.eligibility.detached import make_way
-from reberth.planner.eligibility.protected import do_not_disrupt
+from reberth.planner.eligibility.consent import consents, do_not_disrupt, movable_in
 from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
@@ -80,9 +79,8 @@ class MovablePods:
             if (
                 consents(pod, self._namespaces)
                 and (self.top_priority is None or pod.priority <= self.top_priority)
-                and not (
-                    pod.terminating or uid in request.pinned or (pod.nominated and pod.phase == "Pending")
-                )
+                and not (pod.terminating or uid in request.pinned)
+                and not (pod.nominated and pod.phase == "Pending")
                 and not (belongs_to_node(pod) or is_hold(pod, request.operator_namespace))
             ):
                 # Requests are keyed by identity: decoding shares equal ones, and the slot keeps them alive.
@@ -124,7 +122,7 @@ class MovablePods:
             return PodNeeds(need, frozenset())
         if not self.snapshot.depends_on_neighbours(new):
             return PodNeeds(need, allowed)
-        undo = make_way(self.snapshot, move.pod, surge=move.surge) if move else None
+        undo = make_way(self.snapshot, move) if move else None
         sizeless, names = replace(new, requests=dict.fromkeys(new.requests, 0)), self.targets.names
         accepting = frozenset(node for node in allowed if self.snapshot.misfit(sizeless, names[node]) is None)
         if undo:

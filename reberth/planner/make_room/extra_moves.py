@@ -21,11 +21,9 @@ _MOST_STEPS = 200
 _UNLIMITED = 1 << 60
 
 
-def plan_extra_moves(
-    whole: TargetSearch, request: PlanRequest, suspect: frozenset[str], expired: Expired
-) -> Answer:
+def plan_extra_moves(whole: TargetSearch, suspect: frozenset[str], expired: Expired) -> Answer:
     """Plans a drain whose own search is infeasible. A refusal's blockers say why no extra move helps."""
-    if whole.relations.groups and _infeasible_with_any_room(whole, request, expired):
+    if whole.relations.groups and _infeasible_with_any_room(whole, expired):
         return Infeasible([])
     moves = whole.relations.moves
     moving = [(move.replacement, move) for move in moves if move.replacement]
@@ -35,11 +33,11 @@ def plan_extra_moves(
         goal = Goal(movable.free(), [movable.replacement_needs(new, move) for new, move in moving])
         return _DrainValidator(movable, goal, whole)
 
-    return make_room(task, request, suspect, expired)
+    return make_room(task, whole.targets.request, suspect, expired)
 
 
-def _infeasible_with_any_room(whole: TargetSearch, request: PlanRequest, expired: Expired) -> bool:
-    moves = whole.relations.moves
+def _infeasible_with_any_room(whole: TargetSearch, expired: Expired) -> bool:
+    moves, request = whole.relations.moves, whole.targets.request
     unlimited = {resource: _UNLIMITED for s in moves if s.replacement for resource in s.replacement.requests}
     ledger = whole.snapshot.ledger.copy()
     for slot in whole.snapshot.ledger.slots.values():

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from reberth.model.pod import PodInfo
 from reberth.planner.assignment import preemption
 from reberth.planner.assignment.waves import in_waves
-from reberth.planner.assignment.what_if import after_moves, what_if
-from reberth.planner.eligibility.detached import make_way
+from reberth.planner.assignment.what_if import after_moves, make_way, what_if
 from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.result import Plan, PlannedMove
 from reberth.solver.min_moves.order import in_order
@@ -90,7 +89,7 @@ class Validator(MoveRules[Plan]):
         def may_follow(done: Sequence[Relocation], relocation: Relocation) -> bool:
             move = moves[relocation]
             with after_moves(self.snapshot, [moves[earlier] for earlier in done]) as stack:
-                stack.callback(make_way(self.snapshot, move.pod, surge=move.surge))
+                stack.callback(make_way(self.snapshot, move))
                 return self.snapshot.misfit(move.replacement or move.pod, names[relocation.target]) is None
 
         new = [move.replacement for move in moves.values() if move.replacement]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from operator import add, ge, sub
 
 from reberth.planner.assignment.assign import problem_apart
-from reberth.planner.assignment.symmetry import NodeLikeness
+from reberth.planner.assignment.relations import NodeLikeness
 from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.result import PlannedMove
 from reberth.planner.work_budget import WorkBudget
@@ -36,7 +36,7 @@ def on_fewer_nodes(search: TargetSearch, than: int, work: WorkBudget) -> list[Pl
     size = len(search.targets.names) + len(search.relations.moves)
     if than <= 1 or not work.spend(5 * size):
         return None
-    problem = problem_apart(search.snapshot, search.targets, search.relations, lambda: not work.spend(size))
+    problem = problem_apart(search.targets, search.relations, lambda: not work.spend(size))
     if isinstance(problem, Unsolved) or not work.spend(size * len(set(problem.allowed or ()))):
         return None
     demand, nodes = _demand_and_supply(search, problem)
@@ -44,7 +44,8 @@ def on_fewer_nodes(search: TargetSearch, than: int, work: WorkBudget) -> list[Pl
 
     def works(chosen: Sequence[_Target]) -> bool:
         nonlocal best, than
-        if not chosen or not all(map(ge, _total(chosen), demand)):
+        supplies = zip(*(node.supply for node in chosen), strict=True)
+        if not chosen or not all(map(ge, map(sum, supplies), demand)):
             return False
         moves = search.to(search.targets.only(node.index for node in chosen)).within(work)
         if isinstance(moves, list) and receivers(moves) < than:
@@ -70,9 +71,9 @@ def _demand_and_supply(search: TargetSearch, problem: Problem) -> tuple[Row, lis
         parts.insert(0, (anywhere, demands_of(shapes)[0]))
     demand = tuple(amount for _, part in parts for amount in (part.pods, *part.total))
 
-    snapshot, targets, relations = search.snapshot, search.targets, search.relations
+    targets, relations = search.targets, search.relations
     ordered = [new for group in relations.groups for p in group if (new := relations.moves[p].replacement)]
-    likeness = NodeLikeness(snapshot, targets, relations, ordered, ()) if ordered else None
+    likeness = NodeLikeness(targets, relations, ordered, ()) if ordered else None
     nodes = []
     for index, room in enumerate(rooms):
         supply: list[int] = []
@@ -89,10 +90,6 @@ def _demand_and_supply(search: TargetSearch, problem: Problem) -> tuple[Row, lis
 def _share(supply: Row, lacking: Row, demand: Row) -> int:
     amounts = zip(supply, lacking, demand, strict=True)
     return sum((min(has, lacks) << 32) // total for has, lacks, total in amounts if lacks > 0)
-
-
-def _total(nodes: Sequence[_Target]) -> Row:
-    return tuple(map(sum, zip(*(node.supply for node in nodes), strict=True)))
 
 
 def _cover(nodes: Sequence[_Target], demand: Row, most: int, work: WorkBudget) -> list[_Target]:

@@ -13,7 +13,6 @@ from reberth.placement.rules.fit import shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.optimize.fewest_nodes import on_fewer_nodes, receivers
-from reberth.planner.request import MovePolicy
 from reberth.planner.result import Plan, PlannedMove
 from reberth.planner.work_budget import WorkBudget
 from reberth.solver.result import Expired, Unsolved
@@ -22,6 +21,7 @@ _PODS_IN_A_WARNING = 20
 
 
 def slowed(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove]:
+    """Returns the moves whose target has a slower model of GPU than their source."""
     models = snapshot.models
     return [
         move
@@ -32,9 +32,7 @@ def slowed(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove
     ]
 
 
-def avoid_slower_gpus(
-    search: TargetSearch, moves: list[PlannedMove], policy: MovePolicy, expired: Expired
-) -> list[PlannedMove]:
+def avoid_slower_gpus(search: TargetSearch, moves: list[PlannedMove], expired: Expired) -> list[PlannedMove]:
     """Returns a plan that slows fewer pods, if any. It keeps the preferred nodes and FewestNodes' count."""
     snapshot, targets, work = search.snapshot, search.targets, WorkBudget(expired)
     if not slowed(snapshot, moves):
@@ -52,7 +50,7 @@ def avoid_slower_gpus(
         trial = no_slower(may_slow)
         if isinstance(found := trial.within(work), Unsolved):
             return None
-        if policy.objective == Objective.FEWEST_NODES and receivers(found) > receivers(moves):
+        if targets.request.policy.objective == Objective.FEWEST_NODES and receivers(found) > receivers(moves):
             return Plan(fewer) if (fewer := on_fewer_nodes(trial, receivers(moves) + 1, work)) else None
         return Plan(found)
 

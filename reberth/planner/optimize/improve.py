@@ -10,7 +10,6 @@ from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.optimize.fewest_nodes import on_fewer_nodes, receivers
 from reberth.planner.optimize.subset_search import AlikePods, have_room, pooled_room, room_share, subsets
-from reberth.planner.request import MovePolicy
 from reberth.planner.result import PlannedMove
 from reberth.planner.work_budget import WorkBudget
 from reberth.solver.result import Expired, Unsolved
@@ -19,14 +18,12 @@ from reberth.solver.result import Expired, Unsolved
 class Improver:
     """Keeps the best plan that it has seen. Between equals, the first stays."""
 
-    def __init__(
-        self, moves: list[PlannedMove], targets: Targets, policy: MovePolicy, expired: Expired
-    ) -> None:
+    def __init__(self, moves: list[PlannedMove], targets: Targets, expired: Expired) -> None:
         self.best = moves
         self._preferred = targets.preferred_names()
-        self._fewest = policy.objective == Objective.FEWEST_NODES
+        self._fewest = targets.request.policy.objective == Objective.FEWEST_NODES
         self.has_objective = self._fewest or bool(self._preferred)
-        self._may_be_partial = policy.allow_partial
+        self._may_be_partial = targets.request.policy.allow_partial
         self._preferred_work, self._fewest_work = WorkBudget(expired), WorkBudget(expired)
 
     @property
@@ -67,7 +64,7 @@ class Improver:
         if len(wanting) < self._rank(self.best)[0] + beyond or not work.spend(5 * size):
             return
         preferred = search.targets.only(search.targets.preferred)
-        problem = problem_apart(search.snapshot, preferred, search.relations, lambda: not work.spend(size))
+        problem = problem_apart(preferred, search.relations, lambda: not work.spend(size))
         if isinstance(problem, Unsolved):
             return
 

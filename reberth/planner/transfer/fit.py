@@ -115,7 +115,7 @@ def _why_not(placer: PodPlacer, over: Sequence[PodInfo], count: int) -> Blocker:
     if not placer.snapshot.ledger.slots:
         return Blocker(reason="NoNodes", message="the cluster has no node. Add one, or list its nodeShapes.")
     search = placer.search(over[:1])
-    why = explain(search.relations, search.snapshot, search.targets)[0] if over else None
+    why = explain(search.relations, search.targets)[0] if over else None
     if why is None or why.pod is None:
         message = "its pods do not fit together with the others. Add a node, or free some room."
         return Blocker(reason="NoPlacement", message=message)

@@ -12,8 +12,7 @@ from reberth.model.pod import PodInfo, PodTerm, Toleration
 from reberth.model.resources import CPU, GPU, MEMORY, PODS
 from reberth.model.selectors import NodeTerm, Requirement, Selector
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.assignment.assign import dimensions, problem_of
-from reberth.planner.assignment.shortlist import shortlist
+from reberth.planner.assignment.assign import problem_of, shortlist
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.request import PlanRequest
 from reberth.solver.packing import Packed, pack
@@ -67,7 +66,7 @@ def test_the_allowed_targets_are_those_without_an_objection():
 def test_best_fit_chooses_from_the_shortlist_what_it_would_from_all():
     shorter = 0
     for targets, pods in cases():
-        listed = shortlist(pods, targets, dimensions(pods), spare_slots=1)
+        listed = shortlist(pods, targets, spare_slots=1)
         whole = pack(problem_of(pods, targets, spare_slots=1), lambda: True)
         short = pack(problem_of(pods, targets.only(listed), spare_slots=1), lambda: True)
         assert isinstance(short, Packed) == isinstance(whole, Packed)
