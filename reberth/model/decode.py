@@ -40,16 +40,7 @@ _KEPT_ANNOTATIONS = (
 _NOTHING: Labels = {}
 _NO_VOLUMES = Volumes()
 _SHARED = 8192
-_DISK_SOURCES = {
-    "aws_elastic_block_store": "awsElasticBlockStore",
-    "azure_disk": "azureDisk",
-    "cinder": "cinder",
-    "gce_persistent_disk": "gcePersistentDisk",
-    "iscsi": "iscsi",
-    "portworx_volume": "portworxVolume",
-    "rbd": "rbd",
-    "vsphere_volume": "vsphereVolume",
-}
+_DISK_SOURCES = [field for field in msgspec.structs.fields(wire.Volume) if field.type == wire.Disk | None]
 
 
 def pod_from_json(pod: Mapping[str, Any]) -> PodInfo:
@@ -190,8 +181,8 @@ def _affinity(
     )
 
 
-def _term_selector(term: wire.PodAffinityTerm, labels: Labels) -> Selector | None:
-    """Returns the selector with (mis)matchLabelKeys folded in. The API server does that only for pods."""
+def _pod_term(term: wire.PodAffinityTerm, labels: Labels) -> PodTerm:
+    """Returns the term with (mis)matchLabelKeys folded in. The API server does that only for pods."""
     selector = _selector(term.label_selector)
     folded = tuple(
         Requirement(key, operator, (labels[key],))
@@ -199,19 +190,13 @@ def _term_selector(term: wire.PodAffinityTerm, labels: Labels) -> Selector | Non
         for key in keys or ()
         if key in labels
     )
-    return None if selector is None else selector & Selector(folded)
+    selector = None if selector is None else selector & Selector(folded)
+    namespaces = frozenset(term.namespaces or ())
+    return PodTerm(term.topology_key, selector, namespaces, _selector(term.namespace_selector))
 
 
 def _pod_terms(affinity: wire.WirePodAffinity | None, labels: Labels) -> tuple[PodTerm, ...]:
-    return tuple(
-        PodTerm(
-            term.topology_key,
-            _term_selector(term, labels),
-            frozenset(term.namespaces or ()),
-            _selector(term.namespace_selector),
-        )
-        for term in (affinity.required if affinity else None) or ()
-    )
+    return tuple(_pod_term(term, labels) for term in (affinity.required if affinity else None) or ())
 
 
 @lru_cache(maxsize=_SHARED)
@@ -242,13 +227,9 @@ def _host_ports(spec: wire.PodSpec) -> tuple[HostPort, ...]:
 
 
 def _volumes(volumes: list[wire.Volume] | None) -> Volumes:
-    for volume in volumes or ():
-        if volume != wire.Volume(volume.name):  # most pods have tokens, Secrets and ConfigMaps alone
-            return _read_volumes(volumes or [])
-    return _NO_VOLUMES
-
-
-def _read_volumes(volumes: list[wire.Volume]) -> Volumes:
+    # Most pods have tokens, Secrets and ConfigMaps alone.
+    if not volumes or not [volume for volume in volumes if volume != wire.Volume(volume.name)]:
+        return _NO_VOLUMES
     found = Volumes(
         claims=tuple(v.persistent_volume_claim.claim_name for v in volumes if v.persistent_volume_claim),
         ephemeral=tuple(filter(None, map(_ephemeral, volumes))),
@@ -266,7 +247,7 @@ def _ephemeral(volume: wire.Volume) -> Ephemeral | None:
 
 
 def _inline_disk(volume: wire.Volume) -> InlineDisk | None:
-    for attribute, source in _DISK_SOURCES.items():
-        if disk := getattr(volume, attribute):
-            return InlineDisk(volume.name, source, disk.volume_id or disk.disk_uri or disk.pd_name)
+    for field in _DISK_SOURCES:
+        if disk := getattr(volume, field.name):
+            return InlineDisk(volume.name, field.encode_name, disk.volume_id or disk.disk_uri or disk.pd_name)
     return None

@@ -10,6 +10,7 @@ ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
 BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
 BETA_REGION = "failure-domain.beta.kubernetes.io/region"
+ZONE_LABELS = (BETA_ZONE, BETA_REGION, ZONE, REGION)
 
 
 class Plugin(NamedTuple):
@@ -56,15 +57,9 @@ def migrated_affinity(
     if zone not in keys and zone in labels:
         added = (Requirement(plugin.zone_label, "In", tuple(labels[zone].split("__"))),)
         terms = terms or (NodeTerm(),)
-    if terms is None:
-        return None
-    return tuple(
-        replace(
-            term,
-            match_expressions=(
-                *(replace(each, key=renamed.get(each.key, each.key)) for each in term.match_expressions),
-                *added,
-            ),
-        )
-        for term in terms
-    )
+
+    def migrated(term: NodeTerm) -> NodeTerm:
+        kept = (replace(each, key=renamed.get(each.key, each.key)) for each in term.match_expressions)
+        return replace(term, match_expressions=(*kept, *added))
+
+    return None if terms is None else tuple(map(migrated, terms))

@@ -13,7 +13,7 @@ from reberth.api.names import MODEL_LABEL
 from reberth.model.groups import Groups
 from reberth.model.node import NodeInfo, Taint
 from reberth.model.pod import PodInfo, PodTerm
-from reberth.model.resources import GPU, Resources
+from reberth.model.resources import GPU, Resources, is_gpu
 
 AntiAffinity = tuple[str, tuple[PodTerm, ...]]
 """A namespace, and the anti-affinity that some of its pods have."""
@@ -62,10 +62,7 @@ class Ledger:
 
     def is_gpu(self, resource: str) -> bool:
         """True for one of `gpu_resources`, and for any name that a GPU device plugin would advertise."""
-        if resource in self.gpu_resources:
-            return True
-        vendor, _, device = resource.partition("/")
-        return bool(device) and ("gpu" in device or device.startswith("mig-") or vendor.startswith("gpu."))
+        return resource in self.gpu_resources or is_gpu(resource)
 
     def gpus(self, amounts: Resources) -> int:
         """Returns how many GPUs, of all kinds, are among these resources."""
@@ -152,9 +149,8 @@ class Ledger:
         elif slot := self.slots.get(pod.node):
             pods = dict(slot.pods)
             del pods[uid]
-            self._replace(
-                pod.node, slot, NodeState(slot.node, _charge(dict(slot.free), pod.requests, +1), pods)
-            )
+            free = _charge(dict(slot.free), pod.requests, +1)
+            self._replace(pod.node, slot, NodeState(slot.node, free, pods))
         else:
             self._without_node.remove(pod.node, uid)
         return pod

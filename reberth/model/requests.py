@@ -36,18 +36,18 @@ def _is_infeasible(status: PodStatus) -> bool:
 
 
 def _count(pod: WirePod) -> Resources:
-    spec = pod.spec
-    resizing = _Resizing(pod.status)
+    spec, status, infeasible = pod.spec, pod.status, _is_infeasible(pod.status)
+    statuses = {s.name: s for s in (status.container_statuses or []) + (status.init_container_statuses or [])}
     total: _Amounts = {}
     for container in spec.containers or ():
-        _add(total, resizing.requests(container))
+        _add(total, _running(container, statuses.get(container.name), infeasible))
 
     # An init container runs beside the sidecars listed before it; the sidecars then stay.
     sidecars: _Amounts = {}
     peak: _Amounts = {}
     for container in spec.init_containers or ():
         if container.restart_policy == "Always":
-            requests = resizing.requests(container)
+            requests = _running(container, statuses.get(container.name), infeasible)
             _add(sidecars, requests)
             _add(total, requests)
         else:
@@ -70,27 +70,14 @@ def _shared(amounts: Iterable[tuple[str, int]]) -> Resources:
     return {name: from_thousandths(name, amount) for name, amount in amounts if amount > 0} | {PODS: 1}
 
 
-class _Resizing:
-    """Counts containers during an in-place resize: the largest of what each asks, has and was granted."""
-
-    __slots__ = ("_infeasible", "_statuses")
-
-    def __init__(self, status: PodStatus) -> None:
-        self._statuses: dict[str, ContainerStatus] = {
-            container.name: container
-            for group in (status.container_statuses, status.init_container_statuses)
-            for container in group or ()
-        }
-        self._infeasible = _is_infeasible(status)
-
-    def requests(self, container: Container) -> _Amounts:
-        status = self._statuses.get(container.name)
-        if status is None or status.resources is None:
-            return _declared(container.resources)
-        requests = {} if self._infeasible else _declared(container.resources)
-        _raise_to(requests, _amounts(status.resources.requests))
-        _raise_to(requests, _amounts(status.allocated_resources))
-        return requests
+def _running(container: Container, status: ContainerStatus | None, infeasible: bool) -> _Amounts:
+    """Returns a container's requests. In an in-place resize, the most that it asks, has or was granted."""
+    if status is None or status.resources is None:
+        return _declared(container.resources)
+    requests = {} if infeasible else _declared(container.resources)
+    _raise_to(requests, _amounts(status.resources.requests))
+    _raise_to(requests, _amounts(status.allocated_resources))
+    return requests
 
 
 def _declared(resources: ContainerResources | None) -> _Amounts:

@@ -42,7 +42,7 @@ def is_bytes(resource: str) -> bool:
 
 
 def is_gpu(resource: str) -> bool:
-    """Whether the name is one that a GPU device plugin advertises: whole, shared or a MIG slice."""
+    """True if the name is one that a GPU device plugin advertises: whole, shared or a MIG slice."""
     vendor, _, device = resource.partition("/")
     return bool(device) and ("gpu" in device or device.startswith("mig-") or vendor.startswith("gpu."))
 

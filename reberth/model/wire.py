@@ -92,7 +92,7 @@ class _Ephemeral(_Wire):
     volume_claim_template: _ClaimTemplate = field(default_factory=_ClaimTemplate)
 
 
-class _Disk(_Wire):
+class Disk(_Wire):
     volume_id: str = field(default="", name="volumeID")
     disk_uri: str = field(default="", name="diskURI")
     pd_name: str = ""
@@ -103,14 +103,14 @@ class Volume(_Wire):
     persistent_volume_claim: _Claim | None = None
     ephemeral: _Ephemeral | None = None
     empty_dir: _EmptyDir | None = None
-    gce_persistent_disk: _Disk | None = None
-    aws_elastic_block_store: _Disk | None = None
-    azure_disk: _Disk | None = None
-    cinder: _Disk | None = None
-    vsphere_volume: _Disk | None = None
-    portworx_volume: _Disk | None = None
-    iscsi: _Disk | None = None
-    rbd: _Disk | None = None
+    gce_persistent_disk: Disk | None = None
+    aws_elastic_block_store: Disk | None = None
+    azure_disk: Disk | None = None
+    cinder: Disk | None = None
+    vsphere_volume: Disk | None = None
+    portworx_volume: Disk | None = None
+    iscsi: Disk | None = None
+    rbd: Disk | None = None
 
 
 class PodSpec(_Wire):

@@ -1,6 +1,7 @@
 """A private copy of the cluster in which to try out moves, and which answers for all fit rules together."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,10 +15,9 @@ from reberth.placement.rules.base import FitRule, InterPodRule, NodeRule, PodCac
 from reberth.placement.rules.fit import Misfit
 from reberth.placement.rules.gpu_models import GpuModels
 from reberth.placement.rules.topology_counts import TopologyCounts
-from reberth.placement.rules.unmodelled import unmodelled
 from reberth.placement.rules.volumes.claims import Claims, ClaimUsers
 
-Undo = Callable[[], None]
+Undo = Callable[[], object]
 
 
 class Snapshot:
@@ -28,9 +28,7 @@ class Snapshot:
         self.ledger = ledger.copy()
         self.objects = objects
         if fences := {taint for taint in ledger.taints if taint.key == names.FENCE}:
-            for node in [
-                slot.node for slot in ledger.slots.values() if not fences.isdisjoint(slot.node.taints)
-            ]:
+            for node in [s.node for s in ledger.slots.values() if not fences.isdisjoint(s.node.taints)]:
                 lasting = tuple(taint for taint in node.taints if taint not in fences)
                 self.ledger.put_node(replace(node, taints=lasting))
         self.models = GpuModels(self.ledger, objects)
@@ -53,12 +51,7 @@ class Snapshot:
 
     def put_node(self, node: NodeInfo) -> Undo:
         """Adds a node, or replaces the one with its name. Counts start afresh, so keep it out of loops."""
-        old = self._set_node(node.name, node)
-
-        def undo() -> None:
-            self._set_node(node.name, old)
-
-        return undo
+        return self._change_node(node.name, node)
 
     def honour_nominations(self) -> None:
         """Binds each nominated pod to its node, since it is about to take the room that looks free there."""
@@ -67,7 +60,22 @@ class Snapshot:
 
     def unmodelled(self, pod: PodInfo) -> Misfit | None:
         """Returns why the fit rules cannot judge this pod, if they cannot. Call it before removing pods."""
-        return unmodelled(pod, self._claims, self._claim_users)
+        if pod.device_claims:
+            return Misfit("DynamicResources", "has a DRA resource claim, and room cannot be held for one")
+        for disk in pod.volumes.inline_disks:
+            return Misfit("VolumeRestrictions", f"mounts the {disk.source} disk {disk.name} without a claim")
+        for claim in self._claims.of(pod):
+            if claim.unknown and not claim.unusable:
+                return Misfit("VolumeBinding", f"uses {claim.label}, which {claim.unknown}")
+        for name in pod.volumes.claims:
+            # kube-scheduler would let the sharers part, and one would wait for ever for the disk to attach.
+            claim = self._claims.named(pod.namespace, name)
+            if claim.disk and claim.modes == ("ReadWriteOnce",):
+                users = self._claim_users.of(pod.namespace, name)
+                if len(sharers := sorted(user.name for user in users if not user.terminating)) > 1:
+                    ties = f"ties {len(sharers)} pods to one node ({', '.join(sharers[:3])})"
+                    return Misfit("VolumeRestrictions", f"uses the ReadWriteOnce claim {name}, which {ties}")
+        return None
 
     def misfit(self, pod: PodInfo, node_name: str, *, any_model: bool = False) -> Misfit | None:
         """Returns the verdict of the first rule that keeps this unbound pod off the node, or None.
@@ -138,14 +146,11 @@ class Snapshot:
                 self._claim_users.note(pod, change)
                 for rule in self.inter_pod_rules:
                     rule.pod_changed(pod, change)
+        return partial(self._change, uid, old)
 
-        def undo() -> None:
-            self._change(uid, old)
-
-        return undo
-
-    def _set_node(self, name: str, new: NodeInfo | None) -> NodeInfo | None:
+    def _change_node(self, name: str, new: NodeInfo | None) -> Undo:
         self.counts.forget_nodes()
         for rule in self.inter_pod_rules:
             rule.nodes_changed()
-        return self.ledger.remove_node(name) if new is None else self.ledger.put_node(new)
+        old = self.ledger.remove_node(name) if new is None else self.ledger.put_node(new)
+        return partial(self._change_node, name, old)

@@ -57,9 +57,8 @@ def _cause(snapshot: Snapshot, pod: PodInfo) -> PendingCause:
     if pod.gates:
         return PendingCause("Gated", f"waits for the scheduling gate {', '.join(pod.gates)}")
     if pod.nominated:
-        return PendingCause(
-            "Nominated", f"is nominated for {pod.nominated}, and waits for room to be freed there"
-        )
+        message = f"is nominated for {pod.nominated}, and waits for room to be freed there"
+        return PendingCause("Nominated", message)
     slots = list(snapshot.ledger.slots.values())
     large = [slot for slot in slots if not shortfall(pod.requests, slot.node.allocatable)]
     if not large:
@@ -70,7 +69,7 @@ def _cause(snapshot: Snapshot, pod: PodInfo) -> PendingCause:
     roomy = [slot.node.name for slot in large if not shortfall(pod.requests, slot.free)]
     if verdicts := {name: snapshot.misfit(pod, name) for name in roomy if not fixed[name]}:
         fitting = [name for name, verdict in verdicts.items() if verdict is None]
-        return _fits(snapshot, pod, fitting) if fitting else _by_rule(verdicts.values())
+        return _fits(snapshot, pod, min(fitting)) if fitting else _by_rule(verdicts.values())
     cause = _no_room(snapshot.ledger, pod, [slot for slot in slots if not fixed[slot.node.name]])
     if not roomy:
         return cause
@@ -104,13 +103,11 @@ def _no_room(ledger: Ledger, pod: PodInfo, allowed: Sequence[NodeState]) -> Pend
     return PendingCause("NodeResourcesFit", message)
 
 
-def _fits(snapshot: Snapshot, pod: PodInfo, fitting: Sequence[str]) -> PendingCause:
+def _fits(snapshot: Snapshot, pod: PodInfo, node: str) -> PendingCause:
     if unknown := snapshot.unmodelled(pod):
-        return PendingCause("NotModelled", f"has room on {min(fitting)}, but {unknown.message}")
+        return PendingCause("NotModelled", f"has room on {node}, but {unknown.message}")
     scheduler = pod.scheduler or "default-scheduler"
-    return PendingCause(
-        "Fits", f"fits on {min(fitting)}; if it goes on waiting, check the scheduler {scheduler}"
-    )
+    return PendingCause("Fits", f"fits on {node}; if it goes on waiting, check the scheduler {scheduler}")
 
 
 def _by_rule(verdicts: Iterable[Misfit | None]) -> PendingCause:

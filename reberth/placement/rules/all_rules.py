@@ -37,11 +37,8 @@ FIT_RULES: tuple[type[FitRule], ...] = (
 
 def node_misfit(pod: PodInfo, node: NodeInfo) -> Misfit | None:
     """Checks only the cordon, taints and node affinity, for callers that have no Snapshot."""
-    return (
-        NodeUnschedulable.misfit(pod, node)
-        or TaintToleration.misfit(pod, node)
-        or NodeAffinity.misfit(pod, node)
-    )
+    untolerated = NodeUnschedulable.misfit(pod, node) or TaintToleration.misfit(pod, node)
+    return untolerated or NodeAffinity.misfit(pod, node)
 
 
 def misfit(pod: PodInfo, slot: NodeState) -> Misfit | None:

@@ -1,5 +1,6 @@
 """InterPodAffinity, as two rules: more pods can satisfy an affinity, but only break an anti-affinity."""
 
+from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
 
@@ -22,6 +23,16 @@ class _TermRule(InterPodRule):
         super().__init__(context)
         self._counted = PodCache[list[tuple[str, DomainCounts]]]()  # each term's topology key and count
 
+    @abstractmethod
+    def traits(self, pod: PodInfo) -> tuple[PodTerm, ...]:
+        """Returns the pod's terms."""
+
+    def refers_to(self, pod: PodInfo, other: PodInfo) -> bool:
+        return _matches_any(self.context.objects, self.traits(pod), pod.namespace, other)
+
+    def selectors(self, pod: PodInfo) -> Iterable[Selector | None]:
+        return [term.selector for term in self.traits(pod)]
+
     def node_traits(self, pods: Sequence[PodInfo], node: NodeInfo) -> Hashable:
         return None
 
@@ -29,12 +40,9 @@ class _TermRule(InterPodRule):
         self._counted.clear()
 
     def _count(self, home: str, term: PodTerm, together: tuple[PodTerm, ...]) -> DomainCounts:
-        fresh = DomainCounts(
-            partial(_matches_all, self.context.objects, together, home),
-            self.context.counts.domains(term.topology_key),
-        )
-        namespaces = self._namespaces(term, home)
-        return self.context.counts.track((home, term, together), fresh, term.selector, namespaces)
+        objects, counts, key = self.context.objects, self.context.counts, term.topology_key
+        fresh = DomainCounts(partial(_matches_all, objects, together, home), counts.domains(key))
+        return counts.track((home, term, together), fresh, term.selector, self._namespaces(term, home))
 
     def _namespaces(self, term: PodTerm, home: str) -> Iterator[str]:
         named: Iterable[str] = term.namespaces or [home]
@@ -50,11 +58,9 @@ class PodAffinity(_TermRule):
         return bool(pod.affinity)
 
     def misfit(self, pod: PodInfo, node: NodeInfo) -> Misfit | None:
-        wanted = self._counted.of(pod, self._wanted)
+        objects, wanted = self.context.objects, self._counted.of(pod, self._wanted)
         # The first of a group of pods that want each other has nobody to join.
-        first = not any(counts.pods for _, counts in wanted) and _matches_all(
-            self.context.objects, pod.affinity, pod.namespace, pod
-        )
+        first = not any(c.pods for _, c in wanted) and _matches_all(objects, pod.affinity, pod.namespace, pod)
         for key, counts in wanted:
             if node.name not in counts.domains:
                 return Misfit(_RULE, f"has pod affinity over {key}, a label that the node lacks")
@@ -62,13 +68,7 @@ class PodAffinity(_TermRule):
                 return Misfit(_RULE, f"has affinity to pods that are not in {key}={node.labels[key]}")
         return None
 
-    def refers_to(self, pod: PodInfo, other: PodInfo) -> bool:
-        return _matches_any(self.context.objects, pod.affinity, pod.namespace, other)
-
-    def selectors(self, pod: PodInfo) -> Iterable[Selector | None]:
-        return [term.selector for term in pod.affinity]
-
-    def traits(self, pod: PodInfo) -> Hashable:
+    def traits(self, pod: PodInfo) -> tuple[PodTerm, ...]:
         return pod.affinity
 
     def keys_read(self, pods: Sequence[PodInfo]) -> Iterable[tuple[str, Iterable[str]]]:
@@ -113,13 +113,7 @@ class PodAntiAffinity(_TermRule):
     def depends_on_neighbours(self, pod: PodInfo) -> bool:
         return bool(pod.anti_affinity or self._repellers.of(pod, self._repelling))
 
-    def refers_to(self, pod: PodInfo, other: PodInfo) -> bool:
-        return _matches_any(self.context.objects, pod.anti_affinity, pod.namespace, other)
-
-    def selectors(self, pod: PodInfo) -> Iterable[Selector | None]:
-        return [term.selector for term in pod.anti_affinity]
-
-    def traits(self, pod: PodInfo) -> Hashable:
+    def traits(self, pod: PodInfo) -> tuple[PodTerm, ...]:
         return pod.anti_affinity
 
     def keys_read(self, pods: Sequence[PodInfo]) -> Iterable[tuple[str, Iterable[str]]]:
@@ -169,11 +163,8 @@ class PodAntiAffinity(_TermRule):
 
 def _matches_any(objects: Objects, terms: Iterable[PodTerm], home: str, pod: PodInfo) -> bool:
     for term in terms:
-        if (
-            term.selector
-            and _covers(objects, term, home, pod.namespace)
-            and term.selector.matches(pod.labels)
-        ):
+        selector = term.selector
+        if selector and _covers(objects, term, home, pod.namespace) and selector.matches(pod.labels):
             return True
     return False
 

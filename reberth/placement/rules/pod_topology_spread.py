@@ -104,9 +104,7 @@ class PodTopologySpread(InterPodRule):
         if constraint.honor_affinity and (pod.node_selector or pod.node_affinity is not None):
             nodes = {name: domain for name, domain in nodes.items() if selects(pod, slots[name].node)}
         if constraint.honor_taints:
-            nodes = {
-                n: d for n, d in nodes.items() if not slots[n].node.taints or tolerates(pod, slots[n].node)
-            }
+            nodes = {name: domain for name, domain in nodes.items() if tolerates(pod, slots[name].node)}
         return nodes
 
 
@@ -119,9 +117,6 @@ def _selector(pod: PodInfo, constraint: Spread) -> Selector | None:
 
 def _counts(selector: Selector | None, pod: PodInfo, other: PodInfo) -> bool:
     # Here alone, kube-scheduler takes the empty selector to match no other pod.
-    return (
-        selector is not None
-        and bool(selector.requirements)
-        and other.namespace == pod.namespace
-        and selector.matches(other.labels)
-    )
+    if selector is None or not selector.requirements:
+        return False
+    return other.namespace == pod.namespace and selector.matches(other.labels)

@@ -25,7 +25,7 @@ class TaintToleration(NodeRule):
 
 
 def tolerates(pod: PodInfo, node: NodeInfo) -> bool:
-    return not any(_repels(taint, pod) for taint in node.taints)
+    return not node.taints or not any(_repels(taint, pod) for taint in node.taints)
 
 
 def _repels(taint: Taint, pod: PodInfo) -> bool:

@@ -3,7 +3,7 @@
 Every index is built when it is first asked for, and from then on follows each pod that comes or goes.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Generic, TypeVar
 
@@ -81,15 +81,12 @@ class TopologyCounts:
         self._tracked: dict[Hashable, DomainCounts] = {}
         self._following = BySelector[DomainCounts]()
 
-    def domains(self, topology_key: str) -> Mapping[str, str]:
+    def domains(self, key: str) -> Mapping[str, str]:
         """Returns the label's value by node name, for the nodes that have it."""
-        if topology_key not in self._domains:
-            self._domains[topology_key] = {
-                name: value
-                for name, slot in self._ledger.slots.items()
-                if (value := slot.node.labels.get(topology_key)) is not None
-            }
-        return self._domains[topology_key]
+        if key not in self._domains:
+            slots = self._ledger.slots.items()
+            self._domains[key] = {name: s.node.labels[key] for name, s in slots if key in s.node.labels}
+        return self._domains[key]
 
     def shares_domain(self, node: str, topology_key: str) -> bool:
         """True if another node has this node's value of the label."""
@@ -113,7 +110,7 @@ class TopologyCounts:
 
     def note(self, pod: PodInfo, change: int) -> None:
         for key, by_value in self._by_label.get(pod.namespace, {}).items():
-            pods = by_value.setdefault(pod.labels.get(key), {})
+            pods = by_value[pod.labels.get(key)]
             if change > 0:
                 pods[pod.uid] = pod
             else:
@@ -140,11 +137,7 @@ class TopologyCounts:
     def _indexed(self, namespace: str, key: str) -> Mapping[str | None, Mapping[str, PodInfo]]:
         by_key = self._by_label.setdefault(namespace, {})
         if key not in by_key:
-            by_value = by_key[key] = {}
+            by_value = by_key[key] = defaultdict(dict)
             for uid, pod in self._ledger.pods_in(namespace).items():
-                value = pod.labels.get(key)
-                if value in by_value:
-                    by_value[value][uid] = pod
-                else:
-                    by_value[value] = {uid: pod}
+                by_value[pod.labels.get(key)][uid] = pod
         return by_key[key]

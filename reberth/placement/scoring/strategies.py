@@ -8,8 +8,7 @@ from typing import Final
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.all_rules import misfit
-from reberth.placement.scoring.mix import recent_mix
-from reberth.placement.scoring.waste import cpu_pod_ranks, gpu_pod_ranks
+from reberth.placement.scoring.keep_whole import cpu_pod_ranks, gpu_pod_ranks, recent_mix
 
 Rank = tuple[int, ...]
 """Lower is better. Equally good nodes rank equal, so that the caller's own preferences can break the tie."""

@@ -7,7 +7,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU
-from reberth.placement.scoring.mix import recent_mix
+from reberth.placement.scoring.keep_whole import recent_mix
 from reberth.placement.scoring.strategies import BEST_FIT, KEEP_WHOLE, SPREAD, SparingGpus
 
 

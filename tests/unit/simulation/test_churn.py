@@ -9,7 +9,7 @@ import pytest
 from reberth.model.node import NodeInfo
 from reberth.placement.rules.all_rules import misfit
 from reberth.placement.scoring import strategies
-from reberth.placement.scoring.mix import Mix
+from reberth.placement.scoring.keep_whole import Mix
 from reberth.placement.scoring.strategies import STRATEGIES, SparingGpus
 from reberth.simulation import workload
 from reberth.simulation.churn import LIMIT, compare, replay

@@ -6,15 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reberth.model.in_tree import (
-    BETA_REGION,
-    BETA_ZONE,
-    PLUGINS,
-    REGION,
-    ZONE,
-    driver_of,
-    migrated_affinity,
-)
+from reberth.model.in_tree import PLUGINS, ZONE_LABELS, driver_of, migrated_affinity
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, Objects, controller_of, dig
 from reberth.model.pod import Ephemeral, PodInfo
@@ -125,15 +117,7 @@ class Claims:
             return replace(claim, unknown="must be matched to an existing volume")
         if dig(self._objects.get("CSIDriver", driver), "spec", "storageCapacity"):
             return replace(claim, unknown=f"depends on the storage that {driver} has left")
-        allowed = tuple(
-            NodeTerm(
-                tuple(
-                    Requirement(each["key"], "In", tuple(each["values"]))
-                    for each in term.get("matchLabelExpressions") or ()
-                )
-            )
-            for term in storage_class.get("allowedTopologies") or ()
-        )
+        allowed = tuple(map(_topology_term, storage_class.get("allowedTopologies") or ()))
         return replace(claim, reach=Reach(allowed or None))
 
     def _default_class(self) -> str:
@@ -172,16 +156,16 @@ class ClaimUsers:
                 users.pop(pod.uid, None)
 
 
+def _topology_term(term: Json) -> NodeTerm:
+    expressions = term.get("matchLabelExpressions") or ()
+    return NodeTerm(tuple(Requirement(each["key"], "In", tuple(each["values"])) for each in expressions))
+
+
 def _bound(label: str, volume: Json) -> Claim:
     spec, labels = volume["spec"], dig(volume, "metadata", "labels", default={})
-    terms = msgspec.convert(
-        dig(spec, "nodeAffinity", "required", "nodeSelectorTerms"), tuple[NodeTerm, ...] | None
-    )
-    zones = {
-        key: frozenset(labels[key].split("__"))
-        for key in (BETA_ZONE, BETA_REGION, ZONE, REGION)
-        if key in labels
-    }
+    required = dig(spec, "nodeAffinity", "required", "nodeSelectorTerms")
+    terms = msgspec.convert(required, tuple[NodeTerm, ...] | None)
+    zones = {key: frozenset(labels[key].split("__")) for key in ZONE_LABELS if key in labels}
     reach = Reach(terms, tuple((key, values) for key, values in zones.items() if "" not in values))
     if csi := spec.get("csi"):
         return Claim(label=label, reach=reach, disk=(csi["driver"], csi["volumeHandle"]))

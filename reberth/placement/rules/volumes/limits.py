@@ -36,11 +36,8 @@ class NodeVolumeLimits(InterPodRule):
         taken = Counter(driver for driver, _ in used | self._attachments.get(node.name, set()))
         for driver, more in sorted(Counter(driver for driver, _ in wanted - used).items()):
             if taken[driver] + more > limits[driver]:
-                return Misfit(
-                    "NodeVolumeLimits",
-                    f"needs {more} more of {driver}'s volumes attached; "
-                    f"the node has {taken[driver]} of at most {limits[driver]}",
-                )
+                has = f"the node has {taken[driver]} of at most {limits[driver]}"
+                return Misfit("NodeVolumeLimits", f"needs {more} more of {driver}'s volumes attached; {has}")
         return None
 
     def depends_on_neighbours(self, pod: PodInfo) -> bool:
@@ -92,11 +89,10 @@ class NodeVolumeLimits(InterPodRule):
     @cached_property
     def _attachments(self) -> dict[str, set[_Disk]]:
         by_node: dict[str, set[_Disk]] = {}
-        for attachment in self.context.objects.all("VolumeAttachment").values():
+        objects = self.context.objects
+        for attachment in objects.all("VolumeAttachment").values():
             spec = attachment["spec"]
-            name = spec["source"].get("persistentVolumeName", "")
-            if handle := dig(
-                self.context.objects.get("PersistentVolume", name), "spec", "csi", "volumeHandle"
-            ):
+            volume = objects.get("PersistentVolume", spec["source"].get("persistentVolumeName", ""))
+            if handle := dig(volume, "spec", "csi", "volumeHandle"):
                 by_node.setdefault(spec["nodeName"], set()).add((spec["attacher"], handle))
         return by_node

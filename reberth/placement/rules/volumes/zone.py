@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from reberth.model.in_tree import BETA_REGION, BETA_ZONE, REGION, ZONE
+from reberth.model.in_tree import BETA_REGION, BETA_ZONE, REGION, ZONE, ZONE_LABELS
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import NodeRule
@@ -21,7 +21,7 @@ class VolumeZone(NodeRule):
                 if node.labels.get(key, node.labels.get(_SUCCESSORS.get(key, key))) in values:
                     continue
                 # A node with no such label at all is taken to be in a cluster of one zone.
-                if any(label in node.labels for label in (ZONE, REGION, BETA_ZONE, BETA_REGION)):
+                if any(label in node.labels for label in ZONE_LABELS):
                     where = " and ".join(sorted(values))
                     return Misfit("VolumeZone", f"uses {claim.label}, whose volume is in {where}")
         return None

@@ -4,8 +4,7 @@ The extender and `reberth simulate mixed-gpus` both ask a `Dispatcher`. It knows
 """
 
 from reberth.placement.scoring.completion.dispatcher import Dispatcher
-from reberth.placement.scoring.completion.fleet import Booking, Fleet, Job
+from reberth.placement.scoring.completion.fleet import Booking, Fleet, Job, next_recheck, remaining
 from reberth.placement.scoring.completion.objectives import CompletionObjective
-from reberth.placement.scoring.completion.overrun import next_recheck, remaining
 
 __all__ = ["Booking", "CompletionObjective", "Dispatcher", "Fleet", "Job", "next_recheck", "remaining"]

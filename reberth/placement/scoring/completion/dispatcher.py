@@ -56,7 +56,7 @@ class Dispatcher:
 
         The objective reorders jobs only within a cohort, so no stream of arrivals can starve one.
         """
-        ordered = sorted(jobs, key=lambda job: (-job.priority, job.arrived))
+        ordered = sorted(sorted(jobs, key=attrgetter("arrived")), key=attrgetter("priority"), reverse=True)
         for _, peers in groupby(ordered, attrgetter("priority")):
             cohort: list[Job] = []
             closes = inf
@@ -65,5 +65,6 @@ class Dispatcher:
                     yield cohort
                     cohort, closes = [], inf
                 cohort.append(job)
-                closes = min(closes, job.arrived + self._patience * job.longest)
+                if (overdue := job.arrived + self._patience * job.longest) < closes:
+                    closes = overdue
             yield cohort

@@ -1,4 +1,4 @@
-"""Tracks when each GPU will be free, as jobs are booked on it."""
+"""Tracks when each GPU will be free: as jobs are booked on it, and as running ones overrun."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+
+_RECHECKS = (1.25, 1.5, 2.0, 3.0)
+"""Multiples of a running job's estimate. From the last on, it is not believed at all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,3 +125,13 @@ class Fleet:
 
 def _lacks(room: Floats, needs: Floats) -> NDArray[np.bool_]:
     return np.asarray((room < needs[:, None]).any(axis=0))
+
+
+def remaining(expected: float, elapsed: float) -> float:
+    """Returns the seconds left, never 0. A late job is taken to need as long again as it is late."""
+    return abs(expected - elapsed) or expected / 1000 if elapsed < _RECHECKS[-1] * expected else inf
+
+
+def next_recheck(expected: float, elapsed: float) -> float:
+    """Returns the seconds until jobs that wait for this one's GPUs should be booked again, if it runs on."""
+    return next((times * expected - elapsed for times in _RECHECKS if times * expected > elapsed), inf)

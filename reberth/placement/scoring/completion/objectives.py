@@ -51,20 +51,20 @@ class _Pools:
         """How long the model's average GPU is busy already."""
         self.soonest = np.full(count, inf)
         np.minimum.at(self.soonest, fleet.models, fleet.free_in[:, 0])
-        durations = np.array([job.durations for job in jobs]).T
+        durations = np.concatenate([job.durations for job in jobs]).reshape(-1, count).T.copy()
         self.barred = np.where(np.isfinite(durations) & (sizes > 0), 0, inf)
         self.durations = np.where(self.barred, 0, durations)
         self.loads = self.durations * [job.gpus for job in jobs] / self.sizes
         """What a job adds to the model's backlog."""
-        self.every = np.arange(len(jobs))
+        self._one_hot = np.eye(count)
 
     def choose(self, costs: Floats) -> Floats:
-        chosen = np.zeros(costs.shape)
-        chosen[costs.argmin(axis=0), self.every] = 1
-        return chosen
+        """Returns shares that put each job wholly on its cheapest model."""
+        return self._one_hot.take(costs.argmin(axis=0), axis=1)
 
     def on_likeliest(self, shares: Floats) -> Floats:
-        durations: Floats = self.durations[shares.argmax(axis=0), self.every]
+        """Returns each job's duration on the model that has the largest share of it."""
+        durations: Floats = self.durations[shares.argmax(axis=0), np.arange(shares.shape[1])]
         return durations
 
 
@@ -74,18 +74,19 @@ def _for_mean(pools: _Pools) -> Ranking:
     Each pool runs its shortest jobs first, so a job waits for the shorter and delays the longer. The total
     is then convex in the shares, and the Frank-Wolfe method approaches its minimum.
     """
-    rows = np.arange(len(pools.loads))[:, None]
-    by_length = pools.durations.argsort(axis=1, kind="stable")
-    place = by_length.argsort(axis=1)
-    loads = pools.loads[rows, by_length]
+    # These two index the flattened arrays, which is several times faster than by row and column.
+    row_starts = np.arange(0, pools.loads.size, pools.loads.shape[1])[:, None]
+    by_length = pools.durations.argsort(axis=1, kind="stable") + row_starts
+    place = by_length.argsort(axis=1) + row_starts
+    loads = pools.loads.take(by_length)
     alone = pools.durations + pools.backlog + pools.barred
     beside = (pools.sizes - 1) / 2  # so many of the longer ones run beside it, not after it
     shares = pools.choose(alone)
     for step in range(_ROUNDS + 1):
-        ordered = shares[rows, by_length]
+        ordered = shares.take(by_length)
         counted, work = ordered.cumsum(axis=1), ordered * loads
         tolls = loads * np.maximum(counted[:, -1:] - counted - beside, 0)
-        costs = alone + (tolls + work.cumsum(axis=1) - work)[rows, place]
+        costs = alone + (tolls + work.cumsum(axis=1) - work).take(place)
         shares += (pools.choose(costs) - shares) * (2 / (step + 3))
     order = pools.on_likeliest(shares).argsort(kind="stable")
     counted = shares[:, order].cumsum(axis=1)
@@ -105,7 +106,7 @@ def _for_makespan(pools: _Pools) -> Ranking:
     if not floor:
         return Ranking((), lambda _, ends: ends)
     # At first an average job costs the same on each model that some job can use.
-    totals = pools.loads.sum(axis=1, keepdims=True)
+    totals = pools.loads.cumsum(axis=1)[:, -1:]
     prices = (pools.barred == 0).sum(axis=1, keepdims=True) / np.where(totals, totals, 1)
     shares = np.zeros(pools.loads.shape)
     for step in range(_ROUNDS + 1):
@@ -113,15 +114,12 @@ def _for_makespan(pools: _Pools) -> Ranking:
         shares += (chosen - shares) * (2 / (step + 2))
         ends = pools.backlog + (chosen * pools.loads).sum(axis=1, keepdims=True)
         level = float((ends * prices).sum() / prices.sum())
-        prices *= np.exp(np.clip(ends / level - 1, -1, 1) / (step + 2))
+        prices *= np.exp(np.minimum(ends / level - 1, 1) / (step + 2))
         horizon = max(floor, level)
     fares, horizon = (pools.loads * prices).T, horizon * _SLACK
 
     def costs(job: int, ends: Floats) -> Floats:
-        in_time = ends <= horizon
-        if not in_time.any():
-            return ends
-        fare = np.where(in_time, fares[job][pools.models], inf)
-        return np.where(fare == fare.min(), ends, inf)
+        fare = np.where(ends <= horizon, fares[job][pools.models], inf)
+        return np.where(fare == fare[fare.argmin()], ends, inf)  # if none is in time, all fares are equal
 
     return Ranking((-pools.on_likeliest(shares)).argsort(kind="stable").tolist(), costs)
