@@ -8,8 +8,7 @@ import msgspec
 from fastapi import Request, Response
 
 from reberth.sandbox.processes import LOOPBACK
-from reberth.serving.probes import add_probes, new_app
-from reberth.serving.server import run_until_signalled, serve
+from reberth.serving.server import add_probes, new_app, run_until_signalled, serve
 
 
 class _Arguments(msgspec.Struct, rename="pascal"):

@@ -20,8 +20,7 @@ from reberth.kube.lease import Leader
 from reberth.model.resources import GPU
 from reberth.serving.flags import GpuModelLabel, GpuResources
 from reberth.serving.logs import configure_logging
-from reberth.serving.probes import add_probes, new_app
-from reberth.serving.server import run_until_signalled, serve
+from reberth.serving.server import add_probes, new_app, run_until_signalled, serve
 from reberth_controller.manager import Manager
 from reberth_controller.runtime import metrics
 from reberth_controller.runtime.context import Context

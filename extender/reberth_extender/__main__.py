@@ -5,11 +5,11 @@ import gc
 
 def main() -> None:
     gc.disable()
-    from reberth_extender import main as program
+    from reberth_extender.main import command
 
     gc.freeze()
     gc.enable()
-    program.main()
+    command()
 
 
 if __name__ == "__main__":

@@ -1,15 +1,16 @@
-"""The HTTP routes. They only translate, and take raw bytes: validation by FastAPI would cost the most."""
+"""The HTTP routes and their metrics. Routes take raw bytes: validation by FastAPI would cost the most."""
 
 import logging
 from collections.abc import Awaitable, Callable
 
 from fastapi import FastAPI, Request, Response
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from starlette.requests import ClientDisconnect
 
 from reberth.kube.cache.cluster import ClusterCache
-from reberth.serving.probes import add_probes, new_app
+from reberth.serving.collectors import ClusterCollector
+from reberth.serving.server import add_probes, new_app
 from reberth_extender import protocol
-from reberth_extender.metrics import Metrics
 from reberth_extender.verbs import Extender
 
 log = logging.getLogger(__name__)
@@ -17,6 +18,25 @@ log = logging.getLogger(__name__)
 MIB = 2**20
 
 Verb = Callable[[bytes], Awaitable[bytes]]
+_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10)
+
+
+class Metrics:
+    """The extender's Prometheus metrics. No label takes a pod's or a node's name."""
+
+    def __init__(self, cache: ClusterCache, namespace: str) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        registry.register(ClusterCollector(cache, namespace))
+        self.verb_seconds = Histogram(
+            "reberth_extender_verb_duration_seconds",
+            "Time taken to answer the scheduler.",
+            ["verb"],
+            buckets=_BUCKETS,
+            registry=registry,
+        )
+        binds = Counter("reberth_extender_binds", "Calls of bind.", ["outcome"], registry=registry)
+        self.bound, self.not_bound = binds.labels("bound"), binds.labels("failed")
 
 
 class _TooLarge(Exception):

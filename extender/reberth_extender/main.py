@@ -20,8 +20,7 @@ from reberth.placement.scoring.strategies import BEST_FIT, STRATEGIES, SparingGp
 from reberth.serving.flags import GpuModelLabel, GpuResources
 from reberth.serving.logs import configure_logging
 from reberth.serving.server import run_until_signalled, serve
-from reberth_extender.app import build_app, build_probes
-from reberth_extender.metrics import Metrics
+from reberth_extender.app import Metrics, build_app, build_probes
 from reberth_extender.verbs import Extender
 
 log = logging.getLogger("reberth_extender")
@@ -127,7 +126,3 @@ def _tls(certificate: Path | None, key: Path | None, clients: Path | None) -> ss
         message = f"{clients} holds no PEM certificate: {error}"
         raise typer.BadParameter(message, param_hint="--client-ca-file") from None
     return context
-
-
-def main() -> None:
-    command()

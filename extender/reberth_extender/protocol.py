@@ -72,6 +72,9 @@ class _WholeVictims(Struct):
     pods: list[WirePod] | None = field(name="Pods", default=None)
     budget_violations: int = field(name="NumPDBViolations", default=0)
 
+    def by_uid(self) -> Victims:
+        return Victims([Victim(pod.metadata.uid) for pod in self.pods or ()], self.budget_violations)
+
 
 class _Preferred(Struct):
     terms: list[Raw] | None = field(name="preferredDuringSchedulingIgnoredDuringExecution", default=None)
@@ -93,9 +96,8 @@ class _SoftRules(Struct):
 
     def __bool__(self) -> bool:
         affinities, spreads = self.spec.affinity or {}, self.spec.topology_spread_constraints or ()
-        return any(kind and kind.terms for kind in affinities.values()) or any(
-            spread.when_unsatisfiable == "ScheduleAnyway" for spread in spreads
-        )
+        prefers = any(kind and kind.terms for kind in affinities.values())
+        return prefers or any(spread.when_unsatisfiable == "ScheduleAnyway" for spread in spreads)
 
 
 class _NodeList(Struct):
@@ -193,13 +195,7 @@ def read_preemption(body: bytes) -> Preemption:
     whole = envelope.get("NodeNameToVictims", dict[str, _WholeVictims])
     if whole is None:
         raise BadRequest("The request has neither NodeNameToMetaVictims nor NodeNameToVictims")
-    return Preemption(
-        pod,
-        {
-            node: Victims([Victim(pod.metadata.uid) for pod in sent.pods or ()], sent.budget_violations)
-            for node, sent in whole.items()
-        },
-    )
+    return Preemption(pod, {node: sent.by_uid() for node, sent in whole.items()})
 
 
 def write_filtered(request: Candidates, verdict: Filtered) -> bytes:

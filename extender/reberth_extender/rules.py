@@ -4,7 +4,7 @@ The scheduler has applied its own rules before it calls. What is checked again h
 behind its back: room, and at bind a fence or a cordon.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -47,18 +47,14 @@ class Demand:
         short = shortfall(self._requests, slot.free)
         if short is None or self.pod.uid in slot.pods:  # a pod is not in its own way
             return None
-        if served := self.served_dynamically(slot.node):
+        if served := self._dynamic and [n for n in self._dynamic if not slot.node.allocatable.get(n)]:
             return shortfall({k: v for k, v in self._requests.items() if k not in served}, slot.free)
         return short
 
-    def served_dynamically(self, node: NodeInfo) -> Sequence[str]:
-        return self._dynamic and [name for name in self._dynamic if not node.allocatable.get(name)]
-
     def countable(self, slot: NodeState) -> bool:
         """True if the ledger, which cannot count a DeviceClass's GPUs, shows room on a usable model."""
-        return shortfall(self._requests, slot.free) is None and not (
-            self.preference and self.preference.objection(slot.node)
-        )
+        fits = shortfall(self._requests, slot.free) is None
+        return fits and not (self.preference and self.preference.objection(slot.node))
 
 
 def filter_nodes(

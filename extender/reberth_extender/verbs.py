@@ -6,7 +6,7 @@ All of it runs on one event loop, so between two awaits nobody else can take the
 import asyncio
 import logging
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import islice
 
 from reberth.kube.cache.cluster import ClusterCache, Entry
@@ -22,7 +22,6 @@ from reberth_extender import rules, shortlist
 from reberth_extender.binding.binder import Binder
 from reberth_extender.binding.in_flight import InFlight
 from reberth_extender.binding.requeue import Requeuer
-from reberth_extender.completion_time.running import RunningPods
 from reberth_extender.completion_time.scheduler import CompletionScheduler
 from reberth_extender.device_classes import DeviceClasses
 from reberth_extender.events import PodEvents
@@ -52,20 +51,11 @@ class Extender:
         self._rejections = Rejections(cache.ledger)
         self._events = PodEvents(api)
         self._profiles = Profiles(api, self._profiles_changed)
-        self._preferences = GpuPreferences(
-            self._ledger, self._profiles, self._events, timed=objective is not None
-        )
+        self._preferences = GpuPreferences(self._ledger, self._profiles, self._events, timed=bool(objective))
         self._by_time: CompletionScheduler | None = None
         if objective:
-            running = RunningPods(self._ledger, self._profiles, self._events)
             self._by_time = CompletionScheduler(
-                self._ledger,
-                objective,
-                self._preferences,
-                running,
-                self._requeuer,
-                self._events,
-                self._quarantined,
+                self._ledger, objective, self._preferences, self._requeuer, self._events, self._quarantined
             )
         cache.subscribe(self._changed)
 
@@ -92,12 +82,11 @@ class Extender:
                 self._in_flight.sent(pod, winners[0])
             return Filtered(winners)
         else:
-            verdict = rules.filter_nodes(demand, request.names, self._slots(request), self._quarantined())
+            verdict = self._verdict(demand, request)
             # The scheduler saw room on these nodes, so it may well be our view that is late.
             if not verdict.passed:
                 await self._refresh_nodes(request.names)
-                demand = self._demand(pod)
-                verdict = rules.filter_nodes(demand, request.names, self._slots(request), self._quarantined())
+                verdict = self._verdict(self._demand(pod), request)
         if not verdict.passed:
             self._requeuer.refused(pod, request.names, lambda node: self._suits(pod, node))
         elif by_time:
@@ -114,9 +103,8 @@ class Extender:
         await self._in_flight.settle()
         known, guessed = self._ledger.slots, self._guessed(request)
         slots = {name: slot for name in request.names if (slot := guessed.get(name) or known.get(name))}
-        scores = rules.score(
-            self._strategy_for(demand), self._ledger, demand, slots.values(), self._quarantined()
-        )
+        strategy = self._strategy_for(demand)
+        scores = rules.score(strategy, self._ledger, demand, slots.values(), self._quarantined())
         if best := [name for name, points in scores.items() if points == rules.TOP_SCORE]:
             chosen = self._in_flight.placed(pod, best)
             if len(chosen) < len(best):
@@ -173,11 +161,11 @@ class Extender:
         return {node: request.victims[node] for node in passed}
 
     async def _take_room(self, binding: Binding) -> str | None:
-        cache, uid, node = self._cache, binding.uid, binding.node
+        cache, slots, uid, node = self._cache, self._ledger.slots, binding.uid, binding.node
         if uid not in self._ledger.pods:
             await cache.confirm_pod(binding.namespace, binding.name, uid)
         pod = self._ledger.waiting.get(uid)
-        if pod and (not cache.fresh or rules.why_not_bind(self._demand(pod), self._ledger.slots.get(node))):
+        if pod and (not cache.fresh or rules.why_not_bind(self._demand(pod), slots.get(node))):
             await cache.confirm([node])
 
         # No await from here on: the check and the taking are one step.
@@ -190,10 +178,8 @@ class Extender:
         if pod.finished:
             return "the pod has ended"
         demand = self._demand(pod)
-        if problem := rules.why_not_bind(demand, self._ledger.slots.get(node)):
-            self._requeuer.refused(
-                pod, [node], lambda name: not rules.why_not_bind(demand, self._ledger.slots.get(name))
-            )
+        if problem := rules.why_not_bind(demand, slots.get(node)):
+            self._requeuer.refused(pod, [node], lambda name: not rules.why_not_bind(demand, slots.get(name)))
             return problem
         self._binder.start(binding)
         return None
@@ -222,10 +208,8 @@ class Extender:
         if len(request.names) <= shortlist.LONGEST:
             return []
         await self._in_flight.settle()
-        guessed, quarantined = self._guessed(request), self._quarantined()
-        return shortlist.winners(
-            self._strategy_for(demand), self._ledger, demand, request, guessed, quarantined
-        )
+        strategy, guessed = self._strategy_for(demand), self._guessed(request)
+        return shortlist.winners(strategy, self._ledger, demand, request, guessed, self._quarantined())
 
     async def _refresh_nodes(self, nodes: Iterable[str]) -> None:
         """Reads a few nodes live. Decide again even if that fails: a watch may have changed them."""
@@ -234,9 +218,9 @@ class Extender:
         except KubeError as error:
             log.warning("Deciding on the cache alone: %s", error)
 
-    def _slots(self, request: Candidates) -> Mapping[str, NodeState]:
-        unseen = self._unseen(request)
-        return self._ledger.slots | unseen if unseen else self._ledger.slots
+    def _verdict(self, demand: rules.Demand, request: Candidates) -> Filtered:
+        slots = self._ledger.slots | unseen if (unseen := self._unseen(request)) else self._ledger.slots
+        return rules.filter_nodes(demand, request.names, slots, self._quarantined())
 
     def _unseen(self, request: Candidates) -> dict[str, NodeState]:
         slots, sent = self._ledger.slots, (request.whole or {}).items()

@@ -48,10 +48,7 @@ async def gather(
 
 async def gather_to_place(api: Api, pod: PodInfo, others: Iterable[PodInfo]) -> Objects:
     """Returns only the objects that the fit rules read, for a new pod and for others that wait."""
-    pods = [
-        pod,
-        *(p for p in others if p.volumes.claims or p.volumes.ephemeral or p.affinity or p.anti_affinity),
-    ]
+    pods = [pod, *(other for other in others if other.has_claims or other.affinity or other.anti_affinity)]
     storage = _storage(api, pods, one_by_one=0)  # a member's account may get a claim in few namespaces
     return Objects(await _joined([_profiles(api, [pod], []), storage, _namespaces(api, pods)]))
 
@@ -137,9 +134,8 @@ async def _profiles(api: Api, pods: Sequence[PodInfo], notes: list[str] | None) 
 
 
 async def _storage(api: Api, pods: Sequence[PodInfo], one_by_one: int = _ONE_BY_ONE) -> list[Json]:
-    claims = await _named(
-        api, {(kinds.CLAIM, pod.namespace, name) for pod in pods for name in pod.volumes.claims}, one_by_one
-    )
+    wanted = {(kinds.CLAIM, pod.namespace, name) for pod in pods for name in pod.volumes.claims}
+    claims = await _named(api, wanted, one_by_one)
     bound_to = [dig(claim, "spec", "volumeName", default="") for claim in claims]
     found = claims + await _named(api, {(kinds.VOLUME, "", name) for name in bound_to if name})
     if not all(bound_to) or any(pod.volumes.ephemeral for pod in pods):

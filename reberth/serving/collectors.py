@@ -23,33 +23,22 @@ class ClusterCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         cache = self._cache
-        yield GaugeMetricFamily(
-            "reberth_cache_age_seconds",
-            "Time since the watches of pods and nodes were both known to be alive.",
-            cache.age,
-        )
-        yield CounterMetricFamily(
-            "reberth_cache_skipped", "Times that a pod or a node could not be read.", cache.skipped
-        )
+        about = "Time since the watches of pods and nodes were both known to be alive."
+        yield GaugeMetricFamily("reberth_cache_age_seconds", about, cache.age)
+        about = "Times that a pod or a node could not be read."
+        yield CounterMetricFamily("reberth_cache_skipped", about, cache.skipped)
         if cache.synced:  # half a list would look like free room
             yield from cluster_metrics(cache.ledger, self._namespace)
 
 
 def cluster_metrics(ledger: Ledger, namespace: str) -> Iterator[Metric]:
     gpus = GaugeMetricFamily("reberth_gpus", "GPUs, by state.", labels=["resource", "state"])
-    stranded = GaugeMetricFamily(
-        "reberth_stranded_gpus",
-        "Free GPUs on nodes that are partly taken, or at their pod limit.",
-        labels=["resource"],
-    )
-    largest = GaugeMetricFamily(
-        "reberth_largest_fit_gpus", "The most GPUs that one new pod could have.", labels=["resource"]
-    )
-    waiting = GaugeMetricFamily(
-        "reberth_waiting_pods",
-        "GPU pods with no node, by what the counts of GPUs alone say of them.",
-        labels=["resource", "cause"],
-    )
+    about = "Free GPUs on nodes that are partly taken, or at their pod limit."
+    stranded = GaugeMetricFamily("reberth_stranded_gpus", about, labels=["resource"])
+    about = "The most GPUs that one new pod could have."
+    largest = GaugeMetricFamily("reberth_largest_fit_gpus", about, labels=["resource"])
+    about = "GPU pods with no node, by what the counts of GPUs alone say of them."
+    waiting = GaugeMetricFamily("reberth_waiting_pods", about, labels=["resource", "cause"])
     slots = ledger.slots.values()
     for resource in sorted({*ledger.gpu_resources, *gpu_kinds(ledger, slots)}):
         room = survey(slots, resource, held_by_node(ledger, resource, namespace))
@@ -61,11 +50,8 @@ def cluster_metrics(ledger: Ledger, namespace: str) -> Iterator[Metric]:
         for cause in _WAITS:
             waiting.add_metric([resource, cause], waits[cause])
     yield from (gpus, stranded, largest, waiting)
-    yield GaugeMetricFamily(
-        "reberth_gated_pods",
-        "Pods behind Reberth's own scheduling gate.",
-        sum(names.GATE in pod.gates and not pod.terminating for pod in ledger.waiting.values()),
-    )
+    gated = sum(names.GATE in pod.gates and not pod.terminating for pod in ledger.waiting.values())
+    yield GaugeMetricFamily("reberth_gated_pods", "Pods behind Reberth's own scheduling gate.", gated)
 
 
 def _waits(ledger: Ledger, resource: str, room: Room) -> Counter[str]:

@@ -18,9 +18,8 @@ def _checked_label(key: str) -> str:
 def _checked_resources(resources: list[str] | None) -> list[str]:
     for resource in resources or ():
         if resource.count("/") != 1 or not all(resource.split("/")) or "," in resource:
-            raise typer.BadParameter(
-                f"{resource!r} is not the name of one extended resource, such as amd.com/gpu"
-            )
+            message = f"{resource!r} is not the name of one extended resource, such as amd.com/gpu"
+            raise typer.BadParameter(message)
     return list(dict.fromkeys(resources or ()))
 
 

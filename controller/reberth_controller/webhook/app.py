@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse, Response
 from starlette.requests import ClientDisconnect
 
 from reberth.kube.client.api import Json
-from reberth.serving.probes import new_app
+from reberth.serving.server import new_app
 from reberth_controller.runtime.metrics import WEBHOOK_DECISIONS
 from reberth_controller.webhook.decision import ROUTE_PATH, NewPod, needs_gate, patch_for, route
 from reberth_controller.webhook.holds import HoldIndex

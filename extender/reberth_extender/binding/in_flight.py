@@ -11,7 +11,6 @@ winner of many nodes is counted there too: its bind has nothing to tell us.
 
 import asyncio
 import time
-from dataclasses import dataclass
 
 from reberth.model.pod import PodInfo
 
@@ -21,18 +20,11 @@ EXPECTED_FOR = 600.0
 """Seconds for which a pod with volumes is expected: the scheduler's own limit on waiting for one."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Expected:
-    pod: PodInfo
-    node: str
-    until: float
-
-
 class InFlight:
     def __init__(self, patience: float = PATIENCE) -> None:
         self._patience = patience
         self._awaited: dict[str, float] = {}  # UID -> deadline, earliest first
-        self._expected: dict[str, _Expected] = {}
+        self._expected: dict[str, tuple[PodInfo, str, float]] = {}  # UID -> pod, node and deadline
         self._landed = asyncio.Event()
         self._late = False  # while binds do not come, as when no bindVerb is set, nobody waits for them
 
@@ -44,7 +36,7 @@ class InFlight:
             del self._awaited[next(iter(self._awaited))]
         if _may_bind_slowly(pod) and (self._late or len(best) == 1):
             best = [min(best)]
-            self._expected[pod.uid] = _Expected(pod, best[0], now + EXPECTED_FOR)
+            self._expected[pod.uid] = pod, best[0], now + EXPECTED_FOR
             if not self._late:
                 return best
         self._awaited[pod.uid] = now + self._patience
@@ -54,7 +46,7 @@ class InFlight:
         """Records that the pod can go only to this node, so that nobody waits for its bind."""
         self.drop(pod.uid)
         seconds = EXPECTED_FOR if _may_bind_slowly(pod) else self._patience
-        self._expected[pod.uid] = _Expected(pod, node, time.monotonic() + seconds)
+        self._expected[pod.uid] = pod, node, time.monotonic() + seconds
 
     def landed(self, uid: str) -> None:
         """Records that the pod's bind has come, after which the ledger knows where it is."""
@@ -83,11 +75,11 @@ class InFlight:
         """Returns, by node, the pods that are expected there and not bound yet."""
         now = time.monotonic()
         by_node: dict[str, list[PodInfo]] = {}
-        for uid, entry in list(self._expected.items()):
-            if entry.until < now:
+        for uid, (pod, node, until) in list(self._expected.items()):
+            if until < now:
                 del self._expected[uid]
             else:
-                by_node.setdefault(entry.node, []).append(entry.pod)
+                by_node.setdefault(node, []).append(pod)
         return by_node
 
 

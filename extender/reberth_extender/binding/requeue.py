@@ -40,7 +40,7 @@ class Requeuer:
         self._due: asyncio.Queue[_Refusal] = asyncio.Queue()
 
     def refused(self, pod: PodInfo, nodes: Iterable[str], resolved: Callable[[str], bool]) -> None:
-        """Wakes the pod once `cured(node)` holds after a change to one of the nodes or to its pods."""
+        """Wakes the pod once `resolved(node)` holds after a change to one of the nodes or to its pods."""
         self.drop(pod.uid)
         if len(self._refusals) >= _MOST_KEPT:
             self.drop(next(iter(self._refusals)))
@@ -87,9 +87,7 @@ class Requeuer:
         try:
             await self._api.patch(POD, pod.name, patch, pod.namespace)
         except (KubeError, ValueError) as error:  # the name came in a request, and may be no name at all
-            log.warning(
-                "Cannot ask the scheduler to try %s again: %s", pod.key, error, extra={"pod": pod.key}
-            )
+            log.warning(f"Cannot ask the scheduler to try {pod.key} again: {error}", extra={"pod": pod.key})
 
     def _unindex(self, refusal: _Refusal) -> None:
         for node in refusal.nodes:

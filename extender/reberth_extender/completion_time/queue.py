@@ -1,4 +1,4 @@
-"""The queue of pods that wait for one kind of GPU, and the Dispatcher's latest bookings for them."""
+"""The queue of pods that wait for one kind of GPU, their latest bookings, and filter's answer to each."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -6,15 +6,20 @@ from math import inf
 
 import numpy as np
 
+from reberth.api.base import timestamp
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.placement.scoring.completion import Booking, CompletionObjective, Dispatcher, Job
 from reberth.placement.speeds import duration_at
 from reberth_extender.completion_time.forecast import Hosts, Occupant, needs
+from reberth_extender.events import PodEvents
 from reberth_extender.gpu_models.preferences import GpuPreference
+from reberth_extender.protocol import Filtered
 
 MOST_PLANNED = 2000
 """How many pods are booked, the first by priority and arrival. Later ones get what those leave."""
+FASTER = "the pod waits for a faster GPU"
+KEPT = "the GPUs are kept for a pod whose turn comes first"
 
 
 @dataclass(slots=True)
@@ -108,9 +113,6 @@ class GpuQueue:
         for member in self.members.values():
             member.job = None
 
-    def has_free_gpus(self) -> bool:
-        return any(free > 0 for free in self._ledger.by_free(self.resource))
-
     def node_now(self, uid: str) -> str | None:
         """Returns the node on which the pod is booked to start at once, if any."""
         booking = self.bookings.get(uid)
@@ -131,7 +133,7 @@ class GpuQueue:
         present = [m for m in self.members.values() if not m.absent and m.pod.scheduler in schedulers]
         if len(present) > MOST_PLANNED:
             present = sorted(present, key=lambda m: (-m.pod.priority, m.arrived))[:MOST_PLANNED]
-        if present and self.has_free_gpus() and self.hosts.names:
+        if present and any(free > 0 for free in self._ledger.by_free(self.resource)) and self.hosts.names:
             jobs = [job for member in present if (job := member.job or self._job(member)).longest]
             wanted = np.zeros(len(self.hosts.names), dtype=np.bool_)
             for mask in (job.hosts for job in jobs if job.hosts is not None):
@@ -143,18 +145,12 @@ class GpuQueue:
             self.dispatcher.deadlines |= known
             self.idle = fleet.idle
 
-    def booked_nodes(self) -> set[str]:
-        """Returns the nodes on which some pod is booked."""
-        return {self.hosts.names[booking.host] for booking in self.bookings.values()}
-
     def _job(self, member: QueuedPod) -> Job:
         hosts, pod = self.hosts, member.pod
         mask = hosts.open_to(pod, member.closed)
         reachable = np.bincount(hosts.model_numbers, mask, len(hosts.models))
-        speeds = [
-            member.preference.speed_on(model) * bool(n)
-            for model, n in zip(hosts.models, reachable, strict=True)
-        ]
+        speed_on = member.preference.speed_on
+        speeds = [speed_on(model) if n else 0 for model, n in zip(hosts.models, reachable, strict=True)]
         durations = np.array([duration_at(member.stated, speed) for speed in speeds])
         gpus = pod.requests[self.resource]
         member.job = Job(pod.uid, gpus, durations, member.arrived, pod.priority, mask, needs(pod))
@@ -170,3 +166,43 @@ def _could_take(job: Job | None, holder: Job | None, booking: Booking | None) ->
     if job is None or holder is None or booking is None or job.hosts is None:
         return False
     return job.gpus <= holder.gpus and bool(job.hosts[booking.host])
+
+
+def narrow(queue: GpuQueue, member: QueuedPod, verdict: Filtered, events: PodEvents) -> Filtered:
+    """Narrows filter's verdict on one pod to what the queue's bookings allow."""
+    pod = member.pod
+    if node := queue.node_now(pod.uid):
+        return Filtered([node])
+    if pod.uid not in queue.bookings:
+        booked_nodes = {queue.hosts.names[booking.host] for booking in queue.bookings.values()}
+        if unplanned := [name for name in verdict.passed if name not in booked_nodes]:
+            return Filtered(unplanned)
+    if why := _why_faster(queue, member, verdict.passed):
+        events.post_once(pod, "WaitingForFasterGpu", why, warning=False)
+        return Filtered([], verdict.failed, {**verdict.unresolvable, **dict.fromkeys(verdict.passed, FASTER)})
+    # A GPU that another pod is about to take is put in the scheduler's own words. Any others would make it
+    # rewrite the status of every waiting pod, twice, for each GPU that is freed.
+    reason = KEPT if queue.idle else f"Insufficient {queue.resource}"
+    return Filtered([], {**verdict.failed, **dict.fromkeys(verdict.passed, reason)}, verdict.unresolvable)
+
+
+def _why_faster(queue: GpuQueue, member: QueuedPod, offered: list[str]) -> str | None:
+    hosts, uid = queue.hosts, member.pod.uid
+    booking, deadline = queue.bookings.get(uid), queue.dispatcher.deadlines.get(uid)
+    if booking is None or deadline is None:
+        return None
+    free = {hosts.model(hosts.numbers[name]) for name in offered if name in hosts.numbers}
+    wanted, speed_on = hosts.model(booking.host), member.preference.speed_on
+    best = max(free, key=speed_on, default=wanted)
+    if speed_on(best) >= speed_on(wanted):
+        return None
+    return (
+        f"It should get a {wanted} in {_span(booking.wait)}, and end in {_span(booking.finish)}. On the free "
+        f"{best or 'GPU'} it would take {_span(duration_at(member.stated, speed_on(best)))}. "
+        f"From {timestamp(deadline)} on, it takes any GPU."
+    )
+
+
+def _span(seconds: float) -> str:
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{seconds:.0f}s" if seconds < 120 else f"{hours}h{minutes:02}m" if hours else f"{minutes}m"

@@ -21,10 +21,8 @@ from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.scoring.completion import CompletionObjective
 from reberth_extender.binding.requeue import Requeuer
-from reberth_extender.completion_time import verdicts
-from reberth_extender.completion_time.forecast import Occupant
-from reberth_extender.completion_time.queue import GpuQueue, QueuedPod
-from reberth_extender.completion_time.running import RunningPods
+from reberth_extender.completion_time.forecast import Occupant, RunningPods
+from reberth_extender.completion_time.queue import GpuQueue, QueuedPod, narrow
 from reberth_extender.events import PodEvents
 from reberth_extender.gpu_models.preferences import GpuPreferences
 from reberth_extender.protocol import Filtered
@@ -44,12 +42,12 @@ class CompletionScheduler:
         ledger: Ledger,
         objective: CompletionObjective,
         preferences: GpuPreferences,
-        running: RunningPods,
         requeuer: Requeuer,
         events: PodEvents,
         quarantined: Callable[[], Collection[str]],
     ) -> None:
-        self._ledger, self._preferences, self._running = ledger, preferences, running
+        self._ledger, self._preferences = ledger, preferences
+        self._running = RunningPods(ledger, preferences.profiles, events)
         self._requeuer, self._events, self._quarantined = requeuer, events, quarantined
         self._queues = [GpuQueue(ledger, resource, objective) for resource in ledger.gpu_resources]
         self._schedulers: set[str] = set()  # those that ask us: other schedulers' pods are not booked
@@ -75,7 +73,7 @@ class CompletionScheduler:
         if (node := queue.node_now(pod.uid)) and node not in verdict.passed:
             queue.confine(member, verdict.passed)
             self._refresh(queue, now, asking=pod.uid)
-        narrowed = verdicts.narrow(queue, member, verdict, self._events)
+        narrowed = narrow(queue, member, verdict, self._events)
         if node := queue.node_now(pod.uid):
             member.absent = True
             occupant = Occupant(pod, node, queue.bookings.pop(pod.uid).finish, counted=False)
@@ -104,13 +102,8 @@ class CompletionScheduler:
                 self._invalidate()
             if new is None or new.node or new.finished:
                 self._vetoed.pop(pod.uid, None)
-                granted = self._granted.pop(pod.uid, None)
-                if (
-                    granted
-                    and granted[0].node == after
-                    and not self._avoided
-                    and (queue := self._queue_of(pod.uid))
-                ):
+                granted, queue = self._granted.pop(pod.uid, None), self._queue_of(pod.uid)
+                if queue and granted and granted[0].node == after and not self._avoided:
                     del queue.members[pod.uid]
                     return  # as planned
                 self._leave(pod.uid)
@@ -202,12 +195,8 @@ class CompletionScheduler:
     def _enqueue(self, pod: PodInfo, now: float) -> GpuQueue | None:
         """Queues the pod and returns its queue, or None if it needs no booking, as when it is nominated."""
         preference = self._preferences.of(pod)
-        if (
-            not (preference and preference.duration and pod.uid)
-            or pod.gates
-            or pod.terminating
-            or pod.nominated
-        ):
+        schedulable = pod.uid and not (pod.gates or pod.terminating or pod.nominated)
+        if not (schedulable and preference and preference.duration):
             self._leave(pod.uid)
             return None
         queue = next(queue for queue in self._queues if queue.resource in pod.requests)

@@ -11,13 +11,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.scoring.strategies import ByModel, Strategy
-from reberth.placement.speeds import (
-    Profile,
-    expected_duration,
-    names_model,
-    preference_rank,
-    preferred_models,
-)
+from reberth.placement.speeds import Profile, expected_duration, preference_rank, preferred_models
 from reberth_extender.events import PodEvents
 from reberth_extender.gpu_models.profiles import Profiles
 
@@ -52,7 +46,7 @@ class GpuPreference:
 class GpuPreferences:
     def __init__(self, ledger: Ledger, profiles: Profiles, events: PodEvents, *, timed: bool) -> None:
         """`timed` is True if the strategy is completion-time."""
-        self._ledger, self._profiles, self._events, self._timed = ledger, profiles, events, timed
+        self._ledger, self.profiles, self._events, self._timed = ledger, profiles, events, timed
         self._models = {resource: Counter[str]() for resource in ledger.gpu_resources}
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
@@ -65,7 +59,7 @@ class GpuPreferences:
                         del models[model]
 
     def of(self, pod: PodInfo, *, warn: bool = False) -> GpuPreference | None:
-        profile, said = self._profiles.of(pod), pod.annotations
+        profile, said = self.profiles.of(pod), pod.annotations
         if not (profile or names.PREFERENCE_ANNOTATION in said or names.DURATION_ANNOTATION in said):
             return None
         kinds = [models for resource, models in self._models.items() if resource in pod.requests]
@@ -85,7 +79,7 @@ class GpuPreferences:
                 return None
 
         preferred = read(preferred_models, "InvalidGpuPreference") or ()
-        if preferred and not any(names_model(name, model) for name in preferred for model in models):
+        if preferred and all(preference_rank(preferred, model) == len(preferred) for model in models):
             post_once("UnknownGpuModel", f"No node has {' or '.join(preferred)}. {self._describe(models)}")
         duration = read(expected_duration, "InvalidDuration") if self._timed else None
         usable = self._timed and not (duration is None and names.DURATION_ANNOTATION in said)
@@ -96,9 +90,8 @@ class GpuPreferences:
             post_once("UnknownGpuModel", f"The GpuProfile {profile.name} has no speed for {what}. {then}")
         if not usable or preferred or len(kinds) > 1:
             duration = None
-        return GpuPreference(
-            self._ledger.model_label, profile, preferred, duration, usable and profile is not None
-        )
+        by_speed = usable and profile is not None
+        return GpuPreference(self._ledger.model_label, profile, preferred, duration, by_speed)
 
     def _describe(self, models: set[str]) -> str:
         found = ", ".join(sorted(filter(None, models))[:8])

@@ -25,7 +25,6 @@ class Profiles:
         self._watch = Watch(api, GPU_PROFILE, Json, self._put, self._remove)
         self._changed = changed
         self._by_namespace: dict[str, dict[str, Profile]] = {}  # then by UID
-        self._namespaces: dict[str, str] = {}
         self._synced = asyncio.Event()
 
     def of(self, pod: PodInfo) -> Profile | None:
@@ -58,12 +57,11 @@ class Profiles:
         uid, namespace = body["metadata"]["uid"], body["metadata"]["namespace"]
         profile = Profile.from_json(body)
         self._by_namespace.setdefault(namespace, {})[uid] = profile
-        self._namespaces[uid] = namespace
         self._changed()
 
     def _remove(self, uid: str) -> None:
-        if namespace := self._namespaces.pop(uid, None):
-            del self._by_namespace[namespace][uid]
-            if not self._by_namespace[namespace]:
-                del self._by_namespace[namespace]
-            self._changed()
+        for namespace, profiles in list(self._by_namespace.items()):
+            if profiles.pop(uid, None):
+                if not profiles:
+                    del self._by_namespace[namespace]
+                self._changed()

@@ -76,9 +76,8 @@ class NamedEntry:
         try:
             return await asyncio.to_thread(read) if self.text(field) else b""
         except OSError as error:
-            raise ConfigError(
-                f"cannot read the file of {field}: {error if own else error.strerror}"
-            ) from None
+            cause = error if own else error.strerror
+            raise ConfigError(f"cannot read the file of {field}: {cause}") from None
 
 
 class Kubeconfig(NamedTuple):

@@ -23,6 +23,7 @@ from reberth.kube.retry import Backoff
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+_Uids = Callable[[], Iterable[str]]
 
 _AT_A_STRETCH = 100
 """How many items of a list are taken in before the requests that are being served get a turn."""
@@ -39,18 +40,18 @@ class Timing:
 
     @property
     def stale_after(self) -> float:
-        """Long enough to notice one dead watch and hear from its successor."""
+        """The age at which the copy is stale: time to notice a dead watch and hear from its successor."""
         return 2 * (self.period + self.slack)
 
 
-class _Metadata(msgspec.Struct, gc=False):
+class _Identity(msgspec.Struct, gc=False):
     version: int = msgspec.field(name="resourceVersion")
     uid: str = ""
     name: str = ""
 
 
 class _Head(msgspec.Struct, gc=False):
-    metadata: _Metadata
+    metadata: _Identity
 
 
 class _Event(msgspec.Struct, gc=False):
@@ -127,9 +128,7 @@ class Watch(Generic[T]):
         self._alive, self._must_list, self.error = self._clock.monotonic(), False, None
         self.listed.set()
 
-    async def read(
-        self, fields: Selector, expected: Callable[[], Iterable[str]], namespace: str = ""
-    ) -> None:
+    async def read(self, fields: Selector, expected: _Uids, namespace: str = "") -> None:
         """Brings the objects that match `fields` up to date, without waiting for the stream.
 
         `expected` gives the UIDs that the copy believes to match; those that the server lacks are removed.
@@ -214,9 +213,7 @@ class Watch(Generic[T]):
             except KubeError as error:
                 log.warning("Cannot list %s: %s", self._kind.plural, error)
 
-    async def _list(
-        self, namespace: str | None, fields: Selector, expected: Callable[[], Iterable[str]]
-    ) -> tuple[int, bool]:
+    async def _list(self, namespace: str | None, fields: Selector, expected: _Uids) -> tuple[int, bool]:
         """Merges a snapshot into the copy. Returns its version, and whether it changed anything."""
         seen: set[str] = set()
         version, changed, position = 0, False, self._position
@@ -247,7 +244,7 @@ class Watch(Generic[T]):
         return version, changed
 
     def _start_over(self, version: int) -> None:
-        """Versions went backwards: etcd was restored from a backup, and ours mean nothing now."""
+        """Forgets all versions, because they went backwards: etcd was restored from a backup."""
         log.warning("The version of %s fell from %d to %d", self._kind.plural, self._position, version)
         self._versions = dict.fromkeys(self._versions, 0)
         self._removed.clear()
@@ -255,7 +252,7 @@ class Watch(Generic[T]):
         if self._stream is not None:
             self._stream.cancel()
 
-    def _offer(self, head: _Metadata, item: msgspec.Raw) -> bool:
+    def _offer(self, head: _Identity, item: msgspec.Raw) -> bool:
         uid = head.uid
         if head.version <= (self._versions.get(uid) or self._removed.get(uid, 0)):
             return False
@@ -286,7 +283,7 @@ class Watch(Generic[T]):
 
 
 async def _read_ahead(pages: AsyncIterator[Page]) -> AsyncGenerator[Page, None]:
-    """The API server makes the next page while the caller takes in this one."""
+    """Yields the pages, and fetches the next while the caller takes in this one."""
     page = await anext(pages)
     while page.metadata.token:
         coming = asyncio.ensure_future(anext(pages))

@@ -25,6 +25,7 @@ PatchStyle = Literal["merge", "strategic", "json", "apply"]
 T = TypeVar("T")
 
 PAGE_SIZE = 500
+_JSON = "application/json"
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _PATCH_TYPES = {
     "merge": "application/merge-patch+json",
@@ -65,7 +66,7 @@ class Api:
             return None
 
     async def exists(self, kind: Kind, name: str, namespace: str | None = None) -> bool:
-        """Asks for the metadata alone, so that a Secret's data is not sent."""
+        """True if the object exists. Only its metadata is asked for, so that a Secret's data is not sent."""
         try:
             await self.transport.call("GET", kind.path(namespace, name), accept=_METADATA_ONLY)
         except NotFound:
@@ -84,7 +85,7 @@ class Api:
     async def pages(
         self, kind: Kind, namespace: str | None = None, *, labels: Selector = None, fields: Selector = None
     ) -> AsyncIterator[Page]:
-        """One consistent snapshot, no older than this call, a page at a time."""
+        """Yields one consistent snapshot, no older than this call, a page at a time."""
         params = {**selector_params(labels, fields), "limit": str(PAGE_SIZE)}
         while True:
             page = self._decode(await self.transport.call("GET", kind.path(namespace), params), Page)
@@ -103,7 +104,7 @@ class Api:
         subresource: str | None = None,
         dry_run: bool = False,
     ) -> Json:
-        """With `name` and `subresource`, posts an eviction, a binding or a token request."""
+        """Creates an object or, with `name` and `subresource`, an eviction, a binding or a token request."""
         if subresource is None:
             body = {"apiVersion": kind.api_version, "kind": kind.kind, **body}
         namespace = namespace or body.get("metadata", {}).get("namespace")
@@ -126,7 +127,7 @@ class Api:
         subresource: str | None = None,
         dry_run: bool = False,
     ) -> Json:
-        """`apply` takes over the fields that it names, whoever owned them."""
+        """Patches an object. The style `apply` takes over the fields that it names, whoever owned them."""
         params = self._options(dry_run) | ({"force": "true"} if style == "apply" else {})
         path = kind.path(namespace, name, subresource)
         return await self._write("PATCH", path, body, params, _PATCH_TYPES[style])
@@ -140,7 +141,7 @@ class Api:
         uid: str | None = None,
         grace: int | None = None,
     ) -> bool:
-        """False when the object is gone already, or the name now belongs to another UID."""
+        """Deletes an object. Returns False if it is gone already, or the name belongs to another UID."""
         options: Json = {"propagationPolicy": "Background"}
         if uid is not None:
             options["preconditions"] = {"uid": uid}
@@ -160,12 +161,7 @@ class Api:
         return {"fieldManager": self.field_manager} | ({"dryRun": "All"} if dry_run else {})
 
     async def _write(
-        self,
-        method: str,
-        path: str,
-        body: object,
-        params: Mapping[str, str],
-        content_type: str = "application/json",
+        self, method: str, path: str, body: object, params: Mapping[str, str], content_type: str = _JSON
     ) -> Json:
         if not self.may_write():
             raise WriteRefused(f"Did not send {method} {path}: this replica is not the leader")

@@ -1,4 +1,4 @@
-"""Read, decide, write: a change that depends on what an object holds now."""
+"""Changes an object according to what it holds now, and tries again after a conflict."""
 
 import asyncio
 import random
@@ -35,10 +35,8 @@ async def edit(
         patch = change(live)
         if patch is None:
             return live
-        patch["metadata"] = {
-            **patch.get("metadata", {}),
-            "resourceVersion": live["metadata"]["resourceVersion"],
-        }
+        version = live["metadata"]["resourceVersion"]
+        patch["metadata"] = {**patch.get("metadata", {}), "resourceVersion": version}
         try:
             return await api.patch(kind, name, patch, namespace, subresource=subresource, dry_run=dry_run)
         except NotFound:
@@ -51,7 +49,7 @@ async def edit(
 
 
 async def replace_status(api: Api, kind: Kind, name: str, uid: str, status: Json) -> None:
-    """All of a cluster-scoped object's status. It fails if the name now belongs to another UID."""
+    """Replaces a cluster-scoped object's status. It fails if the name now belongs to another UID."""
     patch = [
         {"op": "test", "path": "/metadata/uid", "value": uid},
         {"op": "add", "path": "/status", "value": status},

@@ -27,23 +27,20 @@ class Events:
 
     def post(self, about: Json, reason: str, message: str, *, warning: bool = False) -> None:
         now = timestamp(self._api.clock.now())
+        name = f"{about['name'][:200].rstrip('.-')}.{time.time_ns():x}"
+        event = {
+            "metadata": {"name": name, "namespace": about.get("namespace", "default")},
+            "involvedObject": about,
+            "reason": reason,
+            "message": message[:_LONGEST_MESSAGE],
+            "type": "Warning" if warning else "Normal",
+            "source": {"component": self._component},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
         with suppress(asyncio.QueueFull):
-            self._queue.put_nowait(
-                {
-                    "metadata": {
-                        "name": f"{about['name'][:200].rstrip('.-')}.{time.time_ns():x}",
-                        "namespace": about.get("namespace", "default"),
-                    },
-                    "involvedObject": about,
-                    "reason": reason,
-                    "message": message[:_LONGEST_MESSAGE],
-                    "type": "Warning" if warning else "Normal",
-                    "source": {"component": self._component},
-                    "firstTimestamp": now,
-                    "lastTimestamp": now,
-                    "count": 1,
-                }
-            )
+            self._queue.put_nowait(event)
 
     def report(self, about: Json, reason: str, message: str, *, warning: bool = False) -> None:
         """Logs the message, and posts it as an Event."""

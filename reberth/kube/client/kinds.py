@@ -20,7 +20,7 @@ class Kind:
     def path(
         self, namespace: str | None = None, name: str | None = None, subresource: str | None = None
     ) -> str:
-        """The URL path of a collection, an object or its subresource."""
+        """Returns the URL path of a collection, an object or its subresource."""
         if name is not None and self.namespaced and not namespace:
             raise ValueError(f"{self.kind} {name} needs a namespace")
         parts = ["/apis" if "/" in self.api_version else "/api", self.api_version]
@@ -52,12 +52,10 @@ SERVICE_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", namespaced=False)
 RESOURCE_QUOTA = Kind("v1", "ResourceQuota", "resourcequotas")
-LIMIT_RANGE = Kind("v1", "LimitRange", "limitranges")
 LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
 REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets")
 DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
 STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets")
-DAEMON_SET = Kind("apps/v1", "DaemonSet", "daemonsets")
 CONTROLLER_REVISION = Kind("apps/v1", "ControllerRevision", "controllerrevisions")
 JOB = Kind("batch/v1", "Job", "jobs")
 CRON_JOB = Kind("batch/v1", "CronJob", "cronjobs")
@@ -66,15 +64,11 @@ STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", "storageclasses", name
 CSI_NODE = Kind("storage.k8s.io/v1", "CSINode", "csinodes", namespaced=False)
 CSI_DRIVER = Kind("storage.k8s.io/v1", "CSIDriver", "csidrivers", namespaced=False)
 VOLUME_ATTACHMENT = Kind("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", namespaced=False)
-PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
 WEBHOOK_CONFIGURATION = Kind(
     "admissionregistration.k8s.io/v1",
     "MutatingWebhookConfiguration",
     "mutatingwebhookconfigurations",
     namespaced=False,
-)
-CUSTOM_RESOURCE_DEFINITION = Kind(
-    "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False
 )
 NODE_DRAIN = Kind(names.API_VERSION, "NodeDrain", "nodedrains", namespaced=False)
 DEFRAG = Kind(names.API_VERSION, "Defrag", "defrags", namespaced=False)

@@ -1,4 +1,4 @@
-"""The same call for many objects, a few at a time."""
+"""Makes the same call for many objects, a few at a time."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
@@ -9,7 +9,7 @@ R = TypeVar("R")
 
 
 async def each(items: Iterable[T], call: Callable[[T], Awaitable[R]], width: int = 16) -> list[R]:
-    """Raises the first failure, but only once every call has ended, so that none lands after its clean-up."""
+    """Returns each item's result. A failure is raised once all calls end, so none lands after a clean-up."""
     turns = asyncio.Semaphore(width)
 
     async def take_turn(item: T) -> R:

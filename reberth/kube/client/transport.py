@@ -10,14 +10,7 @@ import aiohttp
 from yarl import URL
 
 from reberth.kube.auth.credentials import Credentials
-from reberth.kube.client.errors import (
-    ApiError,
-    Cause,
-    Forbidden,
-    StillStarting,
-    Unreachable,
-    error_from_reply,
-)
+from reberth.kube.client.errors import ApiError, Cause, StillStarting, Unreachable, error_from_reply
 
 CONNECTIONS = 64
 
@@ -152,7 +145,7 @@ class Transport:
 
         With its bindings loaded first, it misses a built-in role. Otherwise only the timing tells.
         """
-        if not isinstance(error, Forbidden) or 'is forbidden: User "' not in error.message:
+        if error.status != 403 or 'is forbidden: User "' not in error.message:
             return False
         just_back = time.monotonic() - self._last_unreachable < _STARTUP_SECONDS
         return just_back or '"system:basic-user" not found' in error.message
@@ -162,9 +155,8 @@ class Transport:
         try:
             yield
         except TimeoutError as error:
-            raise Unreachable(
-                f"The API server at {self.server} did not answer {call} within {seconds:g} s"
-            ) from error
+            message = f"The API server at {self.server} did not answer {call} within {seconds:g} s"
+            raise Unreachable(message) from error
         except (aiohttp.ClientError, OSError) as error:
             self._last_unreachable = time.monotonic()
             reason = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error

@@ -3,7 +3,7 @@
 import pytest
 
 from reberth.api import names
-from reberth_extender.completion_time.verdicts import KEPT
+from reberth_extender.completion_time.queue import KEPT
 from tests.integration.extender.calls import UNSERVED, passing, wait_until_seen, was_woken
 from tests.support import build
 

@@ -60,7 +60,7 @@ class _Pools:
 
     def choose(self, costs: Floats) -> Floats:
         """Returns shares that put each job wholly on its cheapest model."""
-        return self._one_hot.take(costs.argmin(axis=0), axis=1)
+        return np.asarray(self._one_hot.take(costs.argmin(axis=0), axis=1))
 
     def on_likeliest(self, shares: Floats) -> Floats:
         """Returns each job's duration on the model that has the largest share of it."""
