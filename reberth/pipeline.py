@@ -45,6 +45,7 @@ def find_plan(
     seconds: float,
     monotonic: Callable[[], float],
     cancelled: Callable[[], bool] = lambda: False,
+    way_out: str | None = None,
 ) -> Answer:
     """Runs the planner for at most `seconds`, counted from this call. It changes the snapshot."""
     deadline = monotonic() + seconds
@@ -52,6 +53,6 @@ def find_plan(
     answer = planner(snapshot, request, lambda: monotonic() > deadline or cancelled())
     if not isinstance(answer, OutOfTime):
         return answer
-    way_out = "Lower maxMoves" if request.is_defrag else "Drain fewer nodes"
-    message = f"No plan was found or ruled out within {seconds:g} s. {way_out}, or add room."
+    way_out = way_out or f"{'Lower maxMoves' if request.is_defrag else 'Drain fewer nodes'}, or add room."
+    message = f"No plan was found or ruled out within {seconds:g} s. {way_out}"
     return OutOfTime([Blocker(reason=Reason.OUT_OF_TIME, message=message)])

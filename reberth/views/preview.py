@@ -93,7 +93,8 @@ def _preview(
         answer: Answer = Infeasible(over_the_cap(len(request.nodes), installed.max_draining_nodes))
         if not answer.blockers:
             limit = installed.planning_time if seconds is None else seconds
-            answer = find_plan(Snapshot(ledger, objects), request, limit, time.monotonic)
+            way_out = "Lower --max-moves." if request.is_defrag else None
+            answer = find_plan(Snapshot(ledger, objects), request, limit, time.monotonic, way_out=way_out)
     status, after, nodes = MoveStatus(phase=Phase.PREVIEWED, blockers=answer.blockers), None, request.nodes
     if isinstance(answer, Plan):
         status.moves = [move.to_status() for move in answer.moves]

@@ -78,13 +78,6 @@ class Coordinator:
                         yield move, replacement, holds.of(move)
 
     def _fence_needed(self, node: str) -> bool:
-        for operation in self.operations.values():
-            if node in operation.status.fenced_nodes:
-                return True
-            if (
-                operation.unreadable
-                and not operation.cancelled
-                and any(m.target_node == node for m in operation.status.moves)
-            ):
-                return True
+        if any(node in operation.status.fenced_nodes for operation in self.operations.values()):
+            return True
         return any(move.target_node == node and hold is None for move, _, hold in self._hand_overs())

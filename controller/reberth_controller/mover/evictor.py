@@ -27,7 +27,7 @@ from reberth_controller.mover.progress import has_left
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 
 _BATCH = 64
-_LATE_EVICTION = 5.0
+LATE_EVICTION = 5.0
 """Seconds for which an operation that has stopped keeps room for an eviction that was never answered."""
 
 
@@ -75,7 +75,7 @@ class Evictor:
         """Once evictions have stopped, finds out by a live read whether those with no answer happened."""
         context = self._context
         for move in (move for move in self._operation.status.moves if state_of(move) == EVICTION_SENT):
-            if context.clock.monotonic() > self._unanswered[move.uid] + _LATE_EVICTION:
+            if context.clock.monotonic() > self._unanswered[move.uid] + LATE_EVICTION:
                 await context.cache.confirm_pod(move.namespace, move.pod, move.uid)
                 if not has_left(context.ledger, move):
                     self._operation.advance(move, MoveEvent.NOT_EVICTED)

@@ -11,10 +11,12 @@ from reberth.kube.retry import Backoff
 from reberth_controller.mover import reporting
 from reberth_controller.mover.bare_pods.recreate import account_for_stored
 from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.evictor import LATE_EVICTION
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.holds.pods import release_all
 from reberth_controller.mover.mover import CANCEL_GRACE, Mover
 from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.progress import has_left
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 from reberth_controller.runtime.status import StatusSuperseded
 
@@ -29,6 +31,7 @@ class Lifecycle:
         self._operation, self._status, self._goal = operation, operation.status, goal
         self._errors_since: dict[tuple[int, bool], float] = {}  # by the stage that keeps failing
         self._completed, self._plans_before = 0, self._status.plans  # as of the latest progress
+        self._merely_delayed = False  # Waiting only for its first turn to be planned
 
     async def run(self) -> None:
         """Returns once the operation is over. Raises only StatusSuperseded."""
@@ -40,9 +43,9 @@ class Lifecycle:
                 raise
             except Exception as error:
                 if not isinstance(error, KubeError):
-                    self._abort(Reason.INTERNAL_ERROR, f"{error!r}. The operator's log has the rest.")
+                    await self._abort(Reason.INTERNAL_ERROR, f"{error!r}. The operator's log has the rest.")
                 elif not error.temporary:
-                    self._abort(Reason.DENIED, str(error))
+                    await self._abort(Reason.DENIED, str(error))
                 elif isinstance(error, ApiError):
                     await self._report_retry(error)
                 await backoff.wait(self._operation.title, error)
@@ -75,6 +78,7 @@ class Lifecycle:
         finally:
             early.cancel()
         self._errors_since.clear()
+        self._merely_delayed = False
 
     async def _report_delay(self) -> None:
         """Gives an operation a status while it still waits for its turn to be planned, or for its search."""
@@ -89,6 +93,7 @@ class Lifecycle:
             and not operation.spec.dry_run
         ):
             reporting.note_waiting(operation, "Queued", "others are being planned first")
+            self._merely_delayed = True
         with suppress(KubeError, StatusSuperseded):  # the next write meets the same error
             await operation.flush()
 
@@ -133,8 +138,8 @@ class Lifecycle:
         if status.failure or status.phase in FINAL_PHASES:
             return
         status.message = f"Trying again: {error}"
-        if self._failing_for() > timeout and not (status.phase == Phase.WAITING and status.blocked_since):
-            self._abort(Reason.API_ERRORS, f"The API server kept failing for {timeout:g} s: {error}")
+        if self._failing_for() > timeout and (status.phase != Phase.WAITING or self._merely_delayed):
+            await self._abort(Reason.API_ERRORS, f"The API server kept failing for {timeout:g} s: {error}")
         with suppress(KubeError):
             await self._operation.flush()
 
@@ -143,11 +148,22 @@ class Lifecycle:
         now, stage = self._context.clock.monotonic(), (self._status.plans, self._status.phase in FINAL_PHASES)
         return now - self._errors_since.setdefault(stage, now)
 
-    def _abort(self, reason: Reason, message: str) -> None:
+    async def _abort(self, reason: Reason, message: str) -> None:
         """Stops evicting. If it had stopped already, gives up the moves in flight too."""
+        operation, cache = self._operation, self._context.cache
         if self._status.phase in FINAL_PHASES:
             return
-        for move in self._status.moves if self._status.failure else ():
-            if move.in_flight or state_of(move) == EVICTION_SENT:
-                self._operation.advance(move, MoveEvent.FAILED, move.message)
-        self._operation.stop(reason, message)
+        moves = self._status.moves if self._status.failure else []
+        sent = [move for move in moves if state_of(move) == EVICTION_SENT]
+        # Calls keep failing, so the watch alone has to show whether those evictions happened.
+        await cache.until(lambda: all(has_left(cache.ledger, move) for move in sent), LATE_EVICTION)
+        for move in sent:
+            if has_left(cache.ledger, move):
+                operation.advance(move, MoveEvent.POD_LEFT)
+            elif cache.fresh:
+                operation.advance(move, MoveEvent.NOT_EVICTED)
+            else:
+                operation.advance(move, MoveEvent.FAILED, "may have been evicted: no answer came")
+        for move in (move for move in moves if move.in_flight):
+            operation.advance(move, MoveEvent.FAILED, move.message)
+        operation.stop(reason, message)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from reberth.api.moves import Action, Move, MoveState, Phase
 from reberth.api.reasons import Reason
 from reberth.kube.cache.cluster import Entry
-from reberth.kube.client.errors import KubeError
+from reberth.kube.client.errors import ApiError, KubeError
 from reberth.kube.retry import Backoff
 from reberth.model.pod import PodInfo
 from reberth_controller.mover import progress
@@ -30,7 +30,7 @@ CANCEL_GRACE = 15.0
 """Once the resource is deleted, pods that are evicted already get this long to take their room."""
 
 _TICK, _SHORTEST_ROUND = 0.1, 0.02
-_RESTART_GRACE = 30.0
+_RESTART_GRACE, _STATUS_GRACE = 30.0, 5.0
 _KEEPS_A_HOLD = (MoveState.HELD, MoveState.EVICTING, MoveState.DETACHED, MoveState.HANDING_OVER)
 
 
@@ -48,7 +48,7 @@ class Mover:
         self._surges = Surges(coordinator, operation)
         self._tasks: dict[str, tuple[asyncio.Task[None], list[Move]]] = {}  # by target
         self._backoffs: defaultdict[str, Backoff] = defaultdict(Backoff)  # by target
-        self._began = self._last_busy = context.clock.monotonic()
+        self._began = self._last_busy = self._last_stored = context.clock.monotonic()
         self._cancelled_at: float | None = None
         self._completed = 0
         self._changed = asyncio.Event()
@@ -93,7 +93,7 @@ class Mover:
         await self._matcher.match_waiting()
         await self._owners.check_if_due()
         self._describe()
-        await operation.flush()
+        await self._store_matches()
         # 3. Hand over, or hold again what was lost: one batch a node at a time, in the background.
         self._start_on_targets()
         # 4. Release the holds that no move needs any more.
@@ -108,6 +108,16 @@ class Mover:
         await operation.flush()
         busy = self._tasks or any(m.in_flight or state_of(m) == EVICTION_SENT for m in self._status.moves)
         return not (busy or (operation.may_evict and self._this_wave()))
+
+    async def _store_matches(self) -> None:
+        """Writes the status. If that keeps failing, pods that are evicted already still get their room."""
+        try:
+            await self._operation.flush()
+        except ApiError:
+            if self._context.clock.monotonic() - self._last_stored > _STATUS_GRACE:
+                self._start_on_targets()
+            raise
+        self._last_stored = self._context.clock.monotonic()
 
     def _this_wave(self) -> list[Move]:
         """Returns the moves that have yet to begin. Pods that are left to end do not hold up a later wave."""

@@ -94,8 +94,9 @@ class Operation:
         advance(move, event, self._context.clock.now(), message)
 
     def fail(self, move: Move, reason: Reason, message: str) -> None:
-        """Ends the move as Failed, and stops the operation."""
-        self.advance(move, MoveEvent.FAILED, message)
+        """Stops the operation, and ends the move as Failed if it is in flight."""
+        if move.in_flight:
+            self.advance(move, MoveEvent.FAILED, message)
         self.stop(reason, message, move)
 
     def stop(self, reason: Reason, message: str, move: Move | None = None) -> None:

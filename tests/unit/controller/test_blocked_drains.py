@@ -1,5 +1,6 @@
 """A drain with no plan waits, settles for a part or asks for nodes, as its spec says."""
 
+from reberth.kube.client.kinds import NODE
 from tests.support import build
 from tests.support.fake.scenes import empty_n1, two_nodes
 
@@ -65,3 +66,29 @@ def test_deleting_a_finished_drain_lifts_its_cordon_if_it_says_so(fake):
     fake.delete(drain)
     fake.run_until(lambda: fake.live(drain) is None)
     assert fake.marks() == set()
+
+
+def test_queued_drain_outlasts_server_errors(fake):
+    two_nodes(fake)
+    fake.webhook.answers = False
+    first = empty_n1(fake, timeout="10m")
+    fake.reach(first, "Held")
+    second = empty_n1(fake, name="second")
+    fake.run_until(lambda: fake.status(second).get("phase") == "Waiting")
+    outage = fake.faults.fail(lambda request: request.kind == NODE and "dryRun" in request.params, 503)
+    fake.delete(first)
+    fake.run(30)
+    outage.end()
+    fake.webhook.answers = True
+    assert fake.finish(second)["phase"] == "Succeeded"
+
+
+def test_provisioning_drain_is_requeued_as_soon_as_a_node_arrives(fake):
+    two_nodes(fake, gpu=8)
+    fake.place(build.deployment("fits", cpu=1), "n1")
+    drain = empty_n1(fake, capacity="Provision", timeout="1m")
+    fake.run_until(lambda: fake.status(drain).get("blockedSince"))
+    fake.scheduler.only_node = "n3"
+    fake.add(build.node("n3"))
+    fake.run(1.5)
+    assert fake.status(drain)["phase"] != "Waiting"

@@ -120,3 +120,10 @@ def test_eviction_that_never_arrived_is_not_counted(fake):
     fake.delete(drain)
     assert fake.finish(drain, within=180)["message"].startswith("Stopped after 0 evictions")
     assert (fake.nodes_of("web"), fake.marks()) == (["n1"], set())
+
+
+def test_eviction_with_a_lost_reply_counts_when_reads_keep_being_denied(fake):
+    two_nodes(fake)
+    fake.faults.lose_reply(is_eviction, then=lambda: fake.faults.fail(lambda r: r.kind == NODE, 403, times=4))
+    assert fake.finish(empty_n1(fake))["message"].startswith("Stopped after 1 evictions")
+    assert len(fake.evicted()) == 1

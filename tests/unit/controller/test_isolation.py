@@ -100,3 +100,15 @@ def test_spec_that_turns_unreadable_during_a_drain_does_not_end_the_controller(f
     fake.run(65)  # past the next full list
     fake.owners.resume()
     assert fake.finish(fake.add(other))["phase"] == "Succeeded"
+
+
+def test_surge_finishes_though_its_detached_pod_names_an_impossible_deployment(fake):
+    two_nodes(fake)
+    [old] = fake.pods("web")
+    fake.owners.pause()
+    drain = empty_n1(fake, moveStrategy="SurgeFirst", timeout="1m")
+    fake.reach(drain, "Detached")
+    fake.patch(old, {"metadata": {"annotations": {names.DETACHED_FROM_ANNOTATION: "a/b"}}})
+    fake.run(2)
+    fake.owners.resume()
+    assert fake.finish(drain)["phase"] == "Succeeded"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import build
 from tests.support.fake.scenes import KINDS, cpu_pool, custom_resource, empty_n1, two_nodes
 
 UNKNOWN = {
@@ -29,8 +30,21 @@ def test_unreadable_resource_keeps_its_marks_while_other_drains_go_on(fake, kind
 
     assert fake.finish(fake.add(other))["phase"] == "Succeeded"
     fake.run(5)
-    assert fake.marks() == marks | {"cordon c1"}
+    assert fake.marks() == marks - {"fence n2"} | {"cordon c1"}  # the hold keeps the room on n2
     assert fake.live(resource) == newer
+
+
+@pytest.mark.parametrize("unknown", UNKNOWN)
+def test_fence_of_an_unreadable_drain_stays_where_it_alone_keeps_the_room(fake, unknown):
+    two_nodes(fake)
+    drain = stop_in_a_hand_over(fake, "NodeDrain")
+    fake.controller.start()
+    fake.run_until(lambda: "hold n2" not in fake.marks())
+    fake.controller.kill()
+    fake.patch(drain, UNKNOWN[unknown](fake.status(drain)))
+    fake.controller.start()
+    fake.run(5)
+    assert {"fence n2", "gate web"} <= fake.marks()
 
 
 def test_pod_that_an_unreadable_drain_has_detached_stays_detached(fake):
@@ -92,3 +106,17 @@ def test_deleting_an_unreadable_resource_releases_all_as_its_event_says(fake, ki
     fake.run(5)
     assert fake.marks() == set()
     assert [pod["spec"]["nodeName"] for pod in fake.pods("web")] == ["n2"]
+
+
+def test_unreadable_drain_does_not_keep_up_the_fence_of_another(fake):
+    two_nodes(fake)
+    fake.webhook.answers = False
+    unreadable = empty_n1(fake, timeout="10m")
+    fake.reach(unreadable, "Held")
+    fake.controller.kill()
+    fake.patch(unreadable, UNKNOWN["phase"](None))
+    fake.webhook.answers = True
+    fake.add(build.node("n0"))
+    fake.place(build.deployment("api", gpu=1), "n0")
+    assert fake.finish(fake.add(build.node_drain("n0")))["moves"][0]["landedOn"] == "n2"
+    assert "fence n2" not in fake.marks()

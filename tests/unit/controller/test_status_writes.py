@@ -5,6 +5,7 @@ from contextlib import suppress
 import pytest
 
 from reberth.kube.client.errors import Conflict
+from reberth.kube.client.kinds import NODE
 from tests.support import build
 from tests.support.fake.faults import is_status_write
 from tests.support.fake.scenes import KINDS, custom_resource, empty_n1, two_nodes
@@ -132,3 +133,31 @@ def test_waiting_for_a_disruption_budget_costs_no_status_writes(fake):
     assert waiting["status"]["moves"][0]["message"].startswith("waits to be evicted")
     fake.run(30)
     assert fake.live(drain) == waiting
+
+
+def test_evicted_pod_gets_its_room_while_status_writes_meet_server_errors(fake):
+    two_nodes(fake)
+    empty_n1(fake, timeout="10m")
+    fake.run_until(fake.evicted)
+    fake.faults.fail(is_status_write, 500)
+    fake.run(20)
+    assert (fake.nodes_of("web"), fake.marks()) == (["n2"], {"cordon n1", "label n1"})
+
+
+def test_denied_status_write_after_a_surge_is_undone_is_reported_as_a_denial(fake):
+    two_nodes(fake)
+    fake.owners.pause()
+    drain = empty_n1(fake, moveStrategy="SurgeFirst", timeout="1m")
+    fake.reach(drain, "Detached")
+    fake.patch(fake.server.get(NODE, "n2"), {"spec": {"unschedulable": True}})
+    fake.owners.resume()
+    fake.reach(drain, "HandingOver")
+    fake.faults.fail(is_status_write, 403, times=1)
+    assert fake.finish(drain)["failure"]["reason"] == "Denied"
+
+
+def test_policy_whose_status_is_denied_does_not_hold_up_another(fake):
+    fake.faults.fail(lambda request: is_status_write(request) and request.name == "a", 403)
+    other = fake.add(custom_resource("DefragPolicy", "a"), custom_resource("DefragPolicy", "b"))
+    fake.run(2)
+    assert fake.status(other)["conditions"][0]["reason"] == "NoPodWaiting"

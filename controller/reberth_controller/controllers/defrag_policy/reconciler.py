@@ -103,10 +103,12 @@ class DefragPolicyReconciler(Reconciler):
                 if created := await self._attempt(policy, body, decision, inputs):
                     common = replace(common, unfinished=created)
                 decision = decide(policy, inputs)
-            # Pruned only once the status has what they moved.
-            await self._write_status(policy, body, decision, now)
-            for defrag in cooldowns.to_prune(policy, _own(policy, defrags)):
-                await api.delete(DEFRAG, defrag.metadata.name, uid=defrag.metadata.uid)
+            try:
+                await self._write_status(policy, body, decision, now)
+                for defrag in cooldowns.to_prune(policy, _own(policy, defrags)):  # the status has their moves
+                    await api.delete(DEFRAG, defrag.metadata.name, uid=defrag.metadata.uid)
+            except ApiError as error:  # the other policies go on
+                context.events.report_once(_reference(policy), "ApiErrors", f"Trying again: {error}")
 
     async def _attempt(
         self, policy: DefragPolicy, body: Json, attempt: PlanAttempt, inputs: PolicyInputs

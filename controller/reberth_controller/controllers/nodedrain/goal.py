@@ -91,8 +91,7 @@ class NodeDrainGoal:
         async with coordinator.turn_to_begin(operation):
             rules = await rules_between(coordinator, operation)
             if not (queued := OtherDrains(coordinator).conflict(operation, rules)):
-                with timer.timing():
-                    blockers, setback = await self._reserve_first_plan()
+                blockers, setback = await self._reserve_first_plan(timer)
         if queued:
             await release(self._context, operation.holds().all)
             reporting.note_waiting(operation, *queued)
@@ -106,11 +105,12 @@ class NodeDrainGoal:
         else:
             await self._reservation.confirm(setback, self.move_timeout)
 
-    async def _reserve_first_plan(self) -> tuple[list[Blocker], Setback | None]:
+    async def _reserve_first_plan(self, timer: RequeueTimer) -> tuple[list[Blocker], Setback | None]:
         """Plans, and then reserves or refuses. Returns blockers instead if the drain is to wait for them."""
         spec, operation, may_wait = self._spec, self._operation, self._may_wait()
         provisions = may_wait and spec.capacity == Capacity.PROVISION
-        answer, objects = await self._plan(spec.allow_partial or provisions)
+        with timer.timing():
+            answer, objects = await self._plan(spec.allow_partial or provisions)
         if may_wait and is_worth_waiting(spec, answer):
             if provisions and isinstance(answer, Plan) and answer.unplaced:
                 await self._nodes.label()

@@ -1,5 +1,7 @@
 """Finishes surges: evicts the detached pod once its replacement serves, or gives it back on a stop."""
 
+from contextlib import suppress
+
 from reberth.actions.evict import evict, why_postponed
 from reberth.api.moves import Move, MoveState
 from reberth.api.reasons import Reason
@@ -69,7 +71,8 @@ class Surges:
             return
         try:
             if move.state == MoveState.DETACHED:
-                await remove_if_spare(context, old)
+                with suppress(ValueError):  # its marks have been edited; the surge goes on without this
+                    await remove_if_spare(context, old)
             elif await self._replacement_serves(move):
                 await self._evict(move, old)
         except (NotFound, Conflict):
