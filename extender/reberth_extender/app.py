@@ -28,19 +28,14 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(ClusterCollector(cache, namespace))
-        self.verb_seconds = Histogram(
-            "reberth_extender_verb_duration_seconds",
-            "Time taken to answer the scheduler.",
-            ["verb"],
-            buckets=_BUCKETS,
-            registry=registry,
-        )
+        name, about = "reberth_extender_verb_duration_seconds", "Time taken to answer the scheduler."
+        self.verb_seconds = Histogram(name, about, ["verb"], buckets=_BUCKETS, registry=registry)
         binds = Counter("reberth_extender_binds", "Calls of bind.", ["outcome"], registry=registry)
         self.bound, self.not_bound = binds.labels("bound"), binds.labels("failed")
 
 
 class _TooLarge(Exception):
-    pass
+    """The request's body is over --max-request-mib."""
 
 
 def build_probes(cache: ClusterCache, metrics: Metrics) -> FastAPI:

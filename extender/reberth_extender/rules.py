@@ -15,9 +15,10 @@ from reberth.model.pod import PodInfo
 from reberth.placement.rules.fit import Shortfall, shortfall
 from reberth.placement.rules.node_unschedulable import NodeUnschedulable
 from reberth.placement.scoring.strategies import Strategy
-from reberth_extender.gpu_models.preferences import GpuPreference
+from reberth_extender.gpu_models import GpuPreference
 from reberth_extender.protocol import Filtered
 
+Names = Collection[str]
 TOP_SCORE = 10
 UNKNOWN_NODE = "the extender has not seen this node"
 QUARANTINED = "the node's kubelet has just failed a GPU pod, and another node fits"
@@ -26,14 +27,8 @@ QUARANTINED = "the node's kubelet has just failed a GPU pod, and another node fi
 class Demand:
     """What a pod needs of a node's free room."""
 
-    __slots__ = ("_dynamic", "_requests", "pod", "preference")
-
     def __init__(
-        self,
-        pod: PodInfo,
-        gpu_resources: Collection[str],
-        dynamic: Collection[str] = (),
-        preference: GpuPreference | None = None,
+        self, pod: PodInfo, gpu_resources: Names, dynamic: Names = (), preference: GpuPreference | None = None
     ) -> None:
         """`dynamic` names the resources that a DeviceClass serves on nodes that do not advertise them."""
         self.pod, self.preference = pod, preference
@@ -58,7 +53,7 @@ class Demand:
 
 
 def filter_nodes(
-    demand: Demand, candidates: Iterable[str], slots: Mapping[str, NodeState], quarantined: Collection[str]
+    demand: Demand, candidates: Iterable[str], slots: Mapping[str, NodeState], quarantined: Names
 ) -> Filtered:
     """Returns filter's verdict. No reason names a node, as the scheduler's Event groups equal reasons."""
     passed: list[str] = []
@@ -82,11 +77,7 @@ def filter_nodes(
 
 
 def score(
-    strategy: Strategy,
-    ledger: Ledger,
-    demand: Demand,
-    slots: Iterable[NodeState],
-    quarantined: Collection[str],
+    strategy: Strategy, ledger: Ledger, demand: Demand, slots: Iterable[NodeState], quarantined: Names
 ) -> dict[str, int]:
     """Returns scores: 10 for the best nodes, 9 for the next, down to 1. Nodes that are left out get 0.
 
@@ -105,7 +96,7 @@ def fence_values(pod: PodInfo) -> set[str]:
     return {t.value for t in pod.tolerations if t.key == names.FENCE and t.value}
 
 
-def fenced_with(values: Collection[str], slots: Iterable[NodeState | None]) -> str | None:
+def fenced_with(values: Names, slots: Iterable[NodeState | None]) -> str | None:
     """Returns the node that has one of these fences, if any."""
     for slot in filter(None, slots):
         if any(taint.key == names.FENCE and taint.value in values for taint in slot.node.taints):

@@ -25,8 +25,7 @@ from reberth_extender.binding.requeue import Requeuer
 from reberth_extender.completion_time.scheduler import CompletionScheduler
 from reberth_extender.device_classes import DeviceClasses
 from reberth_extender.events import PodEvents
-from reberth_extender.gpu_models.preferences import GpuPreferences
-from reberth_extender.gpu_models.profiles import Profiles
+from reberth_extender.gpu_models import GpuPreferences, Profiles
 from reberth_extender.protocol import Binding, Candidates, Filtered, Preemption, Victims
 
 log = logging.getLogger(__name__)

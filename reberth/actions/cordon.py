@@ -52,7 +52,7 @@ async def release_node(api: Api, node: str, drain_uid: str, *, uncordon: bool) -
         if uncordon and drain_uid in cordoned_by(live):
             others = " ".join(uid for uid in cordoned_by(live) if uid != drain_uid)
             patch["metadata"]["annotations"] = {names.CORDONED_BY_ANNOTATION: others or None}
-            if not others and not _cordoned_by_another(live, api.field_manager):
+            if not others and not _cordoned_by_another(live, names.FIELD_MANAGER):
                 patch["spec"] = {"unschedulable": None}
         return patch if patch["metadata"] else None
 

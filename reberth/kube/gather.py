@@ -144,11 +144,8 @@ async def _storage(api: Api, pods: Sequence[PodInfo], one_by_one: int = _ONE_BY_
     if not drivers:
         return found
     nodes = await api.list(kinds.CSI_NODE)
-    if any(
-        driver["name"] in drivers and dig(driver, "allocatable", "count") is not None
-        for node in nodes
-        for driver in dig(node, "spec", "drivers", default=())
-    ):
+    installed = (driver for node in nodes for driver in dig(node, "spec", "drivers", default=()))
+    if any(each["name"] in drivers and dig(each, "allocatable", "count") is not None for each in installed):
         # Any node may be a target, and the volumes of all its pods count against its limit.
         everything = (kinds.CLAIM, kinds.VOLUME, kinds.STORAGE_CLASS, kinds.VOLUME_ATTACHMENT)
         found += await _joined(api.list(kind) for kind in everything)

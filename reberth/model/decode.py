@@ -10,17 +10,7 @@ import msgspec
 from reberth.api import names
 from reberth.model import wire
 from reberth.model.node import NodeInfo
-from reberth.model.pod import (
-    Ephemeral,
-    HostPort,
-    InlineDisk,
-    Owner,
-    PodInfo,
-    PodTerm,
-    Spread,
-    Toleration,
-    Volumes,
-)
+from reberth.model.pod import Ephemeral, HostPort, Owner, PodInfo, PodTerm, Spread, Toleration, Volumes
 from reberth.model.requests import pod_requests
 from reberth.model.resources import from_thousandths, parse_quantity
 from reberth.model.selectors import Labels, NodeTerm, Requirement, Selector
@@ -40,7 +30,6 @@ _KEPT_ANNOTATIONS = (
 _NOTHING: Labels = {}
 _NO_VOLUMES = Volumes()
 _SHARED = 8192
-_DISK_SOURCES = [field for field in msgspec.structs.fields(wire.Volume) if field.type == wire.Disk | None]
 
 
 def pod_from_json(pod: Mapping[str, Any]) -> PodInfo:
@@ -174,11 +163,11 @@ def _affinity(
     if affinity is None:
         return None, (), ()
     nodes = affinity.node_affinity.required if affinity.node_affinity else None
-    return (
-        None if nodes is None else nodes.node_selector_terms or (),
-        _pod_terms(affinity.pod_affinity, _labels(labels)),
-        _pod_terms(affinity.pod_anti_affinity, _labels(labels)),
+    attracting, repelling = (
+        tuple(_pod_term(term, _labels(labels)) for term in (kind.required if kind else None) or ())
+        for kind in (affinity.pod_affinity, affinity.pod_anti_affinity)
     )
+    return None if nodes is None else nodes.node_selector_terms or (), attracting, repelling
 
 
 def _pod_term(term: wire.PodAffinityTerm, labels: Labels) -> PodTerm:
@@ -193,10 +182,6 @@ def _pod_term(term: wire.PodAffinityTerm, labels: Labels) -> PodTerm:
     selector = None if selector is None else selector & Selector(folded)
     namespaces = frozenset(term.namespaces or ())
     return PodTerm(term.topology_key, selector, namespaces, _selector(term.namespace_selector))
-
-
-def _pod_terms(affinity: wire.WirePodAffinity | None, labels: Labels) -> tuple[PodTerm, ...]:
-    return tuple(_pod_term(term, labels) for term in (affinity.required if affinity else None) or ())
 
 
 @lru_cache(maxsize=_SHARED)
@@ -233,7 +218,7 @@ def _volumes(volumes: list[wire.Volume] | None) -> Volumes:
     found = Volumes(
         claims=tuple(v.persistent_volume_claim.claim_name for v in volumes if v.persistent_volume_claim),
         ephemeral=tuple(filter(None, map(_ephemeral, volumes))),
-        inline_disks=tuple(filter(None, map(_inline_disk, volumes))),
+        inline_disks=tuple(filter(None, map(wire.Volume.inline_disk, volumes))),
         disk_empty_dirs=tuple(v.name for v in volumes if v.empty_dir and v.empty_dir.medium == ""),
     )
     return _NO_VOLUMES if found == _NO_VOLUMES else found
@@ -244,10 +229,3 @@ def _ephemeral(volume: wire.Volume) -> Ephemeral | None:
         return None
     spec = volume.ephemeral.volume_claim_template.spec
     return Ephemeral(volume.name, spec.storage_class_name, bool(spec.volume_name or spec.selector))
-
-
-def _inline_disk(volume: wire.Volume) -> InlineDisk | None:
-    for field in _DISK_SOURCES:
-        if disk := getattr(volume, field.name):
-            return InlineDisk(volume.name, field.encode_name, disk.volume_id or disk.disk_uri or disk.pd_name)
-    return None

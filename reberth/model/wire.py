@@ -4,12 +4,15 @@ Parts that the pods of a workload have in common stay `Raw`, so that `decode` ca
 text into one shared value.
 """
 
-from msgspec import Raw, Struct, field
+from typing import Generic, TypeVar
+
+from msgspec import Raw, Struct, field, structs
 
 from reberth.model.node import Taint
-from reberth.model.pod import Owner
+from reberth.model.pod import InlineDisk, Owner
 from reberth.model.selectors import NodeTerm, Requirement
 
+T = TypeVar("T")
 Quantities = dict[str, str | int | float]
 
 _NULL = Raw(b"null")
@@ -92,8 +95,8 @@ class _Ephemeral(_Wire):
     volume_claim_template: _ClaimTemplate = field(default_factory=_ClaimTemplate)
 
 
-class Disk(_Wire):
-    volume_id: str = field(default="", name="volumeID")
+class _Disk(_Wire):
+    id: str = field(default="", name="volumeID")
     disk_uri: str = field(default="", name="diskURI")
     pd_name: str = ""
 
@@ -103,14 +106,23 @@ class Volume(_Wire):
     persistent_volume_claim: _Claim | None = None
     ephemeral: _Ephemeral | None = None
     empty_dir: _EmptyDir | None = None
-    gce_persistent_disk: Disk | None = None
-    aws_elastic_block_store: Disk | None = None
-    azure_disk: Disk | None = None
-    cinder: Disk | None = None
-    vsphere_volume: Disk | None = None
-    portworx_volume: Disk | None = None
-    iscsi: Disk | None = None
-    rbd: Disk | None = None
+    gce_persistent_disk: _Disk | None = None
+    aws_elastic_block_store: _Disk | None = None
+    azure_disk: _Disk | None = None
+    cinder: _Disk | None = None
+    vsphere_volume: _Disk | None = None
+    portworx_volume: _Disk | None = None
+    iscsi: _Disk | None = None
+    rbd: _Disk | None = None
+
+    def inline_disk(self) -> InlineDisk | None:
+        for source in _DISK_SOURCES:
+            if disk := getattr(self, source.name):
+                return InlineDisk(self.name, source.encode_name, disk.id or disk.disk_uri or disk.pd_name)
+        return None
+
+
+_DISK_SOURCES = [source for source in structs.fields(Volume) if source.type == _Disk | None]
 
 
 class PodSpec(_Wire):
@@ -184,21 +196,14 @@ class PodAffinityTerm(_Wire):
     mismatch_label_keys: tuple[str, ...] | None = None
 
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-
-
-class WireNodeAffinity(_Wire):
-    required: NodeSelector | None = field(default=None, name=_REQUIRED)
-
-
-class WirePodAffinity(_Wire):
-    required: list[PodAffinityTerm] | None = field(default=None, name=_REQUIRED)
+class Required(_Wire, Generic[T]):
+    required: T | None = field(default=None, name="requiredDuringSchedulingIgnoredDuringExecution")
 
 
 class Affinity(_Wire):
-    node_affinity: WireNodeAffinity | None = None
-    pod_affinity: WirePodAffinity | None = None
-    pod_anti_affinity: WirePodAffinity | None = None
+    node_affinity: Required[NodeSelector] | None = None
+    pod_affinity: Required[list[PodAffinityTerm]] | None = None
+    pod_anti_affinity: Required[list[PodAffinityTerm]] | None = None
 
 
 class SpreadConstraint(_Wire):

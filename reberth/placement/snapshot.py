@@ -13,9 +13,6 @@ from reberth.model.pod import PodInfo
 from reberth.placement.rules.all_rules import FIT_RULES
 from reberth.placement.rules.base import FitRule, InterPodRule, NodeRule, PodCache, RuleContext
 from reberth.placement.rules.fit import Misfit
-from reberth.placement.rules.gpu_models import GpuModels
-from reberth.placement.rules.topology_counts import TopologyCounts
-from reberth.placement.rules.volumes.claims import Claims, ClaimUsers
 
 Undo = Callable[[], object]
 
@@ -31,10 +28,8 @@ class Snapshot:
             for node in [s.node for s in ledger.slots.values() if not fences.isdisjoint(s.node.taints)]:
                 lasting = tuple(taint for taint in node.taints if taint not in fences)
                 self.ledger.put_node(replace(node, taints=lasting))
-        self.models = GpuModels(self.ledger, objects)
-        self.counts = TopologyCounts(self.ledger)
-        self._claims, self._claim_users = Claims(objects), ClaimUsers(self.ledger)
-        context = RuleContext(self.ledger, objects, self.models, self.counts, self._claims, self._claim_users)
+        self._context = context = RuleContext(self.ledger, objects)
+        self.models, self.counts = context.models, context.counts
         self._rules = [rule(context) for rule in FIT_RULES]
         self._node_rules = [rule for rule in self._rules if isinstance(rule, NodeRule)]
         self.inter_pod_rules = [rule for rule in self._rules if isinstance(rule, InterPodRule)]
@@ -64,14 +59,14 @@ class Snapshot:
             return Misfit("DynamicResources", "has a DRA resource claim, and room cannot be held for one")
         for disk in pod.volumes.inline_disks:
             return Misfit("VolumeRestrictions", f"mounts the {disk.source} disk {disk.name} without a claim")
-        for claim in self._claims.of(pod):
+        for claim in self._context.claims.of(pod):
             if claim.unknown and not claim.unusable:
                 return Misfit("VolumeBinding", f"uses {claim.label}, which {claim.unknown}")
         for name in pod.volumes.claims:
             # kube-scheduler would let the sharers part, and one would wait for ever for the disk to attach.
-            claim = self._claims.named(pod.namespace, name)
+            claim = self._context.claims.named(pod.namespace, name)
             if claim.disk and claim.modes == ("ReadWriteOnce",):
-                users = self._claim_users.of(pod.namespace, name)
+                users = self._context.claim_users.of(pod.namespace, name)
                 if len(sharers := sorted(user.name for user in users if not user.terminating)) > 1:
                     ties = f"ties {len(sharers)} pods to one node ({', '.join(sharers[:3])})"
                     return Misfit("VolumeRestrictions", f"uses the ReadWriteOnce claim {name}, which {ties}")
@@ -143,14 +138,12 @@ class Snapshot:
         for pod, change in ((old, -1), (new, +1)):
             if pod is not None:
                 self.counts.note(pod, change)
-                self._claim_users.note(pod, change)
+                self._context.claim_users.note(pod, change)
                 for rule in self.inter_pod_rules:
                     rule.pod_changed(pod, change)
         return partial(self._change, uid, old)
 
     def _change_node(self, name: str, new: NodeInfo | None) -> Undo:
         self.counts.forget_nodes()
-        for rule in self.inter_pod_rules:
-            rule.nodes_changed()
         old = self.ledger.remove_node(name) if new is None else self.ledger.put_node(new)
         return partial(self._change_node, name, old)

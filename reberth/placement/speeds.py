@@ -77,10 +77,8 @@ def _seconds(text: str) -> float:
         seconds = sum(float(count) * _UNIT_SECONDS[unit] for count, unit in re.findall(_PART, text))
         if 0 < seconds <= _LONGEST:
             return seconds
-    raise ValueError(
-        f"{names.DURATION_ANNOTATION} is {text!r}, not a duration such as 90m or 1h30m, "
-        "above zero and up to ten years"
-    )
+    wanted = "a duration such as 90m or 1h30m, above zero and up to ten years"
+    raise ValueError(f"{names.DURATION_ANNOTATION} is {text!r}, not {wanted}")
 
 
 def duration_at(stated: float, speed: float) -> float:
@@ -95,8 +93,6 @@ def preferred_models(pod: PodInfo) -> tuple[str, ...]:
         return ()
     listed = tuple(filter(None, map(str.strip, text.split(","))))
     if not 0 < len(listed) <= _MOST_PREFERENCES or not all(map(_NAME.fullmatch, listed)):
-        raise ValueError(
-            f"{names.PREFERENCE_ANNOTATION} is {text[:80]!r}, not a list of up to {_MOST_PREFERENCES} models "
-            "such as H100,A100"
-        )
+        wanted = f"a list of up to {_MOST_PREFERENCES} models such as H100,A100"
+        raise ValueError(f"{names.PREFERENCE_ANNOTATION} is {text[:80]!r}, not {wanted}")
     return listed

@@ -17,7 +17,7 @@ from reberth.placement.rules.all_rules import node_misfit
 from reberth.placement.scoring.completion import Fleet, next_recheck, remaining
 from reberth.placement.speeds import duration_at, expected_duration
 from reberth_extender.events import PodEvents
-from reberth_extender.gpu_models.profiles import Profiles
+from reberth_extender.gpu_models import Profiles
 
 _BESIDE_GPUS = (CPU, MEMORY, PODS)
 _MOST_GPUS = 256

@@ -13,7 +13,7 @@ from reberth.placement.scoring.completion import Booking, CompletionObjective, D
 from reberth.placement.speeds import duration_at
 from reberth_extender.completion_time.forecast import Hosts, Occupant, needs
 from reberth_extender.events import PodEvents
-from reberth_extender.gpu_models.preferences import GpuPreference
+from reberth_extender.gpu_models import GpuPreference
 from reberth_extender.protocol import Filtered
 
 MOST_PLANNED = 2000

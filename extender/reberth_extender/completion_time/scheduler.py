@@ -24,7 +24,7 @@ from reberth_extender.binding.requeue import Requeuer
 from reberth_extender.completion_time.forecast import Occupant, RunningPods
 from reberth_extender.completion_time.queue import GpuQueue, QueuedPod, narrow
 from reberth_extender.events import PodEvents
-from reberth_extender.gpu_models.preferences import GpuPreferences
+from reberth_extender.gpu_models import GpuPreferences
 from reberth_extender.protocol import Filtered
 
 log = logging.getLogger(__name__)

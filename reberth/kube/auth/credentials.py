@@ -13,7 +13,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-from reberth.kube.auth import plugins
 from reberth.kube.auth.kubeconfig import Kubeconfig, NamedEntry, Trust, read_kubeconfig
 from reberth.kube.auth.tls import client_context
 from reberth.kube.client.errors import ConfigError
@@ -141,10 +140,10 @@ class Credentials:
         """Returns the token of the auth-provider, of the exec plugin, or of the kubeconfig itself."""
         user = self._user
         if dig(user.fields, "auth-provider", "name") in ("gcp", "oidc"):
-            return await plugins.ask_auth_provider(user, self.server)
+            return await user.ask_auth_provider(self.server)
         if user.fields.get("exec") and time.time() >= self._plugin_due:
             try:
-                self._from_plugin = await plugins.run_exec_plugin(user, self.server)
+                self._from_plugin = await user.run_exec_plugin(self.server)
             except ConfigError as error:
                 if not self._own:
                     raise

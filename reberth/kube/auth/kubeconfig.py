@@ -1,4 +1,4 @@
-"""Reads kubeconfigs: the user's own files, and those in Secrets.
+"""Reads kubeconfigs, the user's own and those in Secrets, and runs the credential plugins that they name.
 
 The `kubernetes` package's reader cannot serve: it writes keys to files that stay, and quotes what it rejects.
 """
@@ -8,7 +8,10 @@ import base64
 import json
 import os
 import re
+import sys
+from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -78,6 +81,56 @@ class NamedEntry:
         except OSError as error:
             cause = error if own else error.strerror
             raise ConfigError(f"cannot read the file of {field}: {cause}") from None
+
+    async def run_exec_plugin(self, server: str) -> "NamedEntry":
+        """Returns the status of its ExecCredential. A Secret's plugin gets no stdin, and is never quoted."""
+        plugin, own = self.fields["exec"], self.trust is Trust.OWN
+        try:
+            spec = {"interactive": own and sys.stdout.isatty(), "cluster": {"server": server}}
+            asked = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
+            env = {item["name"]: item["value"] for item in plugin.get("env") or ()}
+            child = await asyncio.create_subprocess_exec(
+                plugin["command"],
+                *(plugin.get("args") or ()),
+                env={**os.environ, **env, "KUBERNETES_EXEC_INFO": json.dumps(asked)},
+                stdin=None if own else DEVNULL,
+                stdout=PIPE,
+                stderr=PIPE if own else DEVNULL,
+            )
+        except OSError as error:
+            raise ConfigError(f"cannot run the command of exec: {error if own else error.strerror}") from None
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise ConfigError("exec needs apiVersion and command, and strings in args and env") from None
+        try:
+            output, errors = await child.communicate()
+        finally:
+            with suppress(ProcessLookupError):
+                child.kill()
+        if child.returncode:
+            said = f": {errors.decode(errors='replace').strip()}" if errors else ""
+            raise ConfigError(f"the command of exec ended with code {child.returncode}{said}")
+        try:
+            return NamedEntry(self.name, dict(json.loads(output)["status"]), self.trust)
+        except (LookupError, TypeError, ValueError):
+            raise ConfigError("the command of exec printed no ExecCredential") from None
+
+    async def ask_auth_provider(self, server: str) -> str:
+        """Returns the token of an oidc or gcp auth-provider. A renewed one is kept here, not on disk."""
+        import kubernetes.aio  # takes a third of a second, which other kubeconfigs should not pay
+
+        package: Any = kubernetes.aio
+        config = {
+            "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
+            "clusters": [{"name": "only", "cluster": {"server": server}}],
+            "users": [{"name": "only", "user": {"auth-provider": self.fields["auth-provider"]}}],
+        }
+        settings = package.client.Configuration()
+        try:
+            await package.config.load_kube_config_from_dict(config, "only", settings)
+            return str(settings.api_key["BearerToken"]).removeprefix("Bearer ")
+        except Exception as error:
+            cause = str(error) if self.trust is Trust.OWN else ""
+            raise ConfigError(f"auth-provider gave no token ({cause or type(error).__name__})") from None
 
 
 class Kubeconfig(NamedTuple):

@@ -51,7 +51,7 @@ class ClusterCache:
 
     @property
     def synced(self) -> bool:
-        """Whether both first lists are complete."""
+        """True if both first lists are complete."""
         return self._pods.synced and self._nodes.synced
 
     @property

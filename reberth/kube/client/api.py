@@ -25,6 +25,7 @@ PatchStyle = Literal["merge", "strategic", "json", "apply"]
 T = TypeVar("T")
 
 PAGE_SIZE = 500
+_TIMEOUT = 30.0  # seconds for each call, and for each page of a list
 _JSON = "application/json"
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _PATCH_TYPES = {
@@ -48,11 +49,8 @@ class Page(msgspec.Struct):
 
 
 class Api:
-    def __init__(
-        self, transport: Transport, field_manager: str = names.FIELD_MANAGER, clock: Clock = SYSTEM_CLOCK
-    ) -> None:
+    def __init__(self, transport: Transport, clock: Clock = SYSTEM_CLOCK) -> None:
         self.transport, self.clock = transport, clock
-        self.field_manager = field_manager
         self.may_write: Callable[[], bool] = lambda: True
         """Asked before every write, so that a leader that has lost its Lease changes nothing."""
 
@@ -111,8 +109,8 @@ class Api:
         path = kind.path(namespace, name if subresource else None, subresource)
         return await self._write("POST", path, body, self._options(dry_run))
 
-    async def replace(self, kind: Kind, body: Mapping[str, Any], *, subresource: str | None = None) -> Json:
-        path = kind.path(body["metadata"].get("namespace"), body["metadata"]["name"], subresource)
+    async def replace(self, kind: Kind, body: Mapping[str, Any]) -> Json:
+        path = kind.path(body["metadata"].get("namespace"), body["metadata"]["name"])
         body = {"apiVersion": kind.api_version, "kind": kind.kind, **body}
         return await self._write("PUT", path, body, self._options(dry_run=False))
 
@@ -158,7 +156,7 @@ class Api:
         return True
 
     def _options(self, dry_run: bool) -> dict[str, str]:
-        return {"fieldManager": self.field_manager} | ({"dryRun": "All"} if dry_run else {})
+        return {"fieldManager": names.FIELD_MANAGER} | ({"dryRun": "All"} if dry_run else {})
 
     async def _write(
         self, method: str, path: str, body: object, params: Mapping[str, str], content_type: str = _JSON
@@ -186,15 +184,11 @@ def selector_params(labels: Selector, fields: Selector) -> dict[str, str]:
 
 @asynccontextmanager
 async def connect(
-    kubeconfig: str | os.PathLike[str] | None = None,
-    context: str | None = None,
-    *,
-    field_manager: str = names.FIELD_MANAGER,
-    timeout: float = 30.0,
+    kubeconfig: str | os.PathLike[str] | None = None, context: str | None = None
 ) -> AsyncIterator[Api]:
-    """Loads credentials, and sends nothing yet. `timeout` bounds each call, and each page of a list."""
-    transport = Transport(await Credentials.load(kubeconfig, context), field_manager, timeout)
+    """Loads credentials, and yields a client that has sent nothing yet."""
+    transport = Transport(await Credentials.load(kubeconfig, context), names.FIELD_MANAGER, _TIMEOUT)
     try:
-        yield Api(transport, field_manager)
+        yield Api(transport)
     finally:
         await transport.close()

@@ -6,7 +6,7 @@ as unrelated. Their defaults claim nothing, so a rule that keeps them is obeyed,
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
@@ -21,15 +21,13 @@ from reberth.placement.rules.volumes.claims import Claims, ClaimUsers
 T = TypeVar("T")
 
 
-class RuleContext(NamedTuple):
+class RuleContext:
     """The cluster that a snapshot's rules judge, and the indexes that they share."""
 
-    ledger: Ledger
-    objects: Objects
-    models: GpuModels
-    counts: TopologyCounts
-    claims: Claims
-    claim_users: ClaimUsers
+    def __init__(self, ledger: Ledger, objects: Objects) -> None:
+        self.ledger, self.objects = ledger, objects
+        self.models, self.counts = GpuModels(ledger, objects), TopologyCounts(ledger)
+        self.claims, self.claim_users = Claims(objects), ClaimUsers(ledger)
 
 
 class PodCache(dict[str, tuple[PodInfo, T]]):
@@ -114,6 +112,3 @@ class InterPodRule(FitRule):
 
     def pod_changed(self, pod: PodInfo, change: int) -> None:
         """Called after a pod is added (+1) or removed (-1), for a rule that keeps an index."""
-
-    def nodes_changed(self) -> None:
-        """Called when a node is added, changed or removed, for a rule that keeps an index."""

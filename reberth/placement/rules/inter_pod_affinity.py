@@ -14,6 +14,7 @@ from reberth.placement.rules.fit import Misfit
 from reberth.placement.rules.topology_counts import BySelector, DomainCounts, label_keys
 
 _RULE = "InterPodAffinity"
+_Counted = list[tuple[str, DomainCounts]]  # each term's topology key and count
 
 
 class _TermRule(InterPodRule):
@@ -21,7 +22,7 @@ class _TermRule(InterPodRule):
 
     def __init__(self, context: RuleContext) -> None:
         super().__init__(context)
-        self._counted = PodCache[list[tuple[str, DomainCounts]]]()  # each term's topology key and count
+        self._counted = context.counts.until_nodes_change(PodCache[_Counted]())
 
     @abstractmethod
     def traits(self, pod: PodInfo) -> tuple[PodTerm, ...]:
@@ -35,9 +36,6 @@ class _TermRule(InterPodRule):
 
     def node_traits(self, pods: Sequence[PodInfo], node: NodeInfo) -> Hashable:
         return None
-
-    def nodes_changed(self) -> None:
-        self._counted.clear()
 
     def _count(self, home: str, term: PodTerm, together: tuple[PodTerm, ...]) -> DomainCounts:
         objects, counts, key = self.context.objects, self.context.counts, term.topology_key
@@ -78,7 +76,7 @@ class PodAffinity(_TermRule):
         # The first pod of a group that attracts itself may go anywhere, until one other is there.
         return [[], *([other] for other in others)]
 
-    def _wanted(self, pod: PodInfo) -> list[tuple[str, DomainCounts]]:
+    def _wanted(self, pod: PodInfo) -> _Counted:
         return [(term.topology_key, self._count(pod.namespace, term, pod.affinity)) for term in pod.affinity]
 
 
@@ -92,7 +90,7 @@ class PodAntiAffinity(_TermRule):
         self._known: set[AntiAffinity] = set()  # of every pod that the snapshot has or has had
         self._by_selector = BySelector[tuple[PodTerm, AntiAffinity]]()
         self._scanned = False
-        self._bearers: dict[AntiAffinity, dict[str, DomainCounts]] = {}  # by topology key
+        self._bearers: dict[AntiAffinity, dict[str, DomainCounts]] = context.counts.until_nodes_change({})
         self._repellers = PodCache[list[tuple[str, AntiAffinity]]]()
 
     def misfit(self, pod: PodInfo, node: NodeInfo) -> Misfit | None:
@@ -133,11 +131,7 @@ class PodAntiAffinity(_TermRule):
             for counts in self._bearers.get(anti_affinity, {}).values():
                 counts.note(pod, change)
 
-    def nodes_changed(self) -> None:
-        super().nodes_changed()
-        self._bearers.clear()
-
-    def _shunned(self, pod: PodInfo) -> list[tuple[str, DomainCounts]]:
+    def _shunned(self, pod: PodInfo) -> _Counted:
         return [(term.topology_key, self._count(pod.namespace, term, (term,))) for term in pod.anti_affinity]
 
     def _repelling(self, pod: PodInfo) -> list[tuple[str, AntiAffinity]]:

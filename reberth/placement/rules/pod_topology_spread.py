@@ -29,8 +29,8 @@ class _Skew(NamedTuple):
 class PodTopologySpread(InterPodRule):
     def __init__(self, context: RuleContext) -> None:
         super().__init__(context)
-        self._domains: dict[Hashable, tuple[Mapping[str, str], int]] = {}
-        self._skews = PodCache[list[_Skew]]()
+        self._domains: dict[Hashable, tuple[Mapping[str, str], int]] = context.counts.until_nodes_change({})
+        self._skews = context.counts.until_nodes_change(PodCache[list[_Skew]]())
 
     def applies_to(self, pod: PodInfo) -> bool:
         return bool(pod.spread)
@@ -67,10 +67,6 @@ class PodTopologySpread(InterPodRule):
         for key in dict.fromkeys(spread.topology_key for spread in pod.spread):
             domain = self.context.counts.domains(key).get
             yield [other for other in others if domain(other.node or "") == domain(pod.node or "")]
-
-    def nodes_changed(self) -> None:
-        self._domains.clear()
-        self._skews.clear()
 
     def _skews_of(self, pod: PodInfo) -> list[_Skew]:
         # A gated replacement gets its GpuProfile as a node affinity, which takes nodes out of its spread.

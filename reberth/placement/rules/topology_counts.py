@@ -5,13 +5,14 @@ Every index is built when it is first asked for, and from then on follows each p
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Labels, Selector
 
 T = TypeVar("T")
+Cache = TypeVar("Cache", bound=dict[Any, Any])
 
 _FEW = 500  # Matching this many pods is quicker than indexing them by another label.
 
@@ -79,7 +80,13 @@ class TopologyCounts:
         self._domains: dict[str, Mapping[str, str]] = {}
         self._sizes: dict[str, Counter[str]] = {}
         self._tracked: dict[Hashable, DomainCounts] = {}
+        self._caches: list[dict[Any, Any]] = [self._domains, self._sizes, self._tracked]
         self._following = BySelector[DomainCounts]()
+
+    def until_nodes_change(self, cache: Cache) -> Cache:
+        """Returns the cache, which from now on is cleared whenever a node changes."""
+        self._caches.append(cache)
+        return cache
 
     def domains(self, key: str) -> Mapping[str, str]:
         """Returns the label's value by node name, for the nodes that have it."""
@@ -120,8 +127,8 @@ class TopologyCounts:
 
     def forget_nodes(self) -> None:
         """Drops all counts after a node has changed. Those already returned are no longer kept current."""
-        self._domains, self._sizes = {}, {}
-        self._tracked = {}
+        for cache in self._caches:
+            cache.clear()
         self._following = BySelector()
 
     def _candidates(self, selector: Selector, namespace: str) -> Iterable[PodInfo]:

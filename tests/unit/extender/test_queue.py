@@ -13,8 +13,7 @@ from reberth.placement.speeds import Profile
 from reberth_extender.completion_time.forecast import Occupant
 from reberth_extender.completion_time.queue import GpuQueue, QueuedPod
 from reberth_extender.events import PodEvents
-from reberth_extender.gpu_models.preferences import GpuPreference, GpuPreferences
-from reberth_extender.gpu_models.profiles import Profiles
+from reberth_extender.gpu_models import GpuPreference, GpuPreferences, Profiles
 
 PROFILE = Profile("p", Selector(), (("slow", 1), ("fast", 10)))
 

@@ -1,21 +1,82 @@
-"""Reads which models of GPU a pod prefers. An unusable annotation is ignored, with a warning Event."""
+"""Finds the models of GPU that a pod prefers or cannot use, from its annotations and its GpuProfile."""
 
+import asyncio
+import logging
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from reberth.api import names
+from reberth.kube.cache.watch import Watch
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import KubeError, NotFound
+from reberth.kube.client.kinds import GPU_PROFILE
+from reberth.kube.retry import Backoff
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
+from reberth.placement import speeds
 from reberth.placement.scoring.strategies import ByModel, Strategy
-from reberth.placement.speeds import Profile, expected_duration, preference_rank, preferred_models
+from reberth.placement.speeds import Profile, preference_rank
 from reberth_extender.events import PodEvents
-from reberth_extender.gpu_models.profiles import Profiles
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+_FIRST_SYNC_SECONDS = 2.0
+_ABSENT_SECONDS = 30.0
+
+
+class Profiles:
+    """Watches the cluster's GpuProfiles. The extender works without their CRD, or the right to read them."""
+
+    def __init__(self, api: Api, changed: Callable[[], object]) -> None:
+        self._watch = Watch(api, GPU_PROFILE, Json, self._put, self._remove)
+        self._changed = changed
+        self._by_namespace: dict[str, dict[str, Profile]] = {}  # then by UID
+        self._synced = asyncio.Event()
+
+    def of(self, pod: PodInfo) -> Profile | None:
+        profiles = self._by_namespace.get(pod.namespace)
+        return speeds.profile_for(pod, profiles.values()) if profiles else None
+
+    async def first_sync(self) -> None:
+        """Waits briefly for the first list, so that no pod is sent to a model that it cannot run on."""
+        if not self._synced.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._synced.wait(), _FIRST_SYNC_SECONDS)
+            self._synced.set()
+
+    async def run(self) -> NoReturn:
+        """Lists the GpuProfiles until that works, and then watches them until it is cancelled."""
+        backoff = Backoff(longest=1.0)
+        while not self._watch.synced:
+            try:
+                await self._watch.load()
+            except KubeError as error:
+                if not isinstance(error, NotFound):
+                    log.warning("Cannot list GpuProfiles: %s", error)
+                if not error.temporary:
+                    self._synced.set()
+                await asyncio.sleep(backoff.next() if error.temporary else _ABSENT_SECONDS)
+        self._synced.set()
+        await self._watch.run()
+
+    def _put(self, body: Json) -> None:
+        uid, namespace = body["metadata"]["uid"], body["metadata"]["namespace"]
+        profile = Profile.from_json(body)
+        self._by_namespace.setdefault(namespace, {})[uid] = profile
+        self._changed()
+
+    def _remove(self, uid: str) -> None:
+        for namespace, profiles in list(self._by_namespace.items()):
+            if profiles.pop(uid, None):
+                if not profiles:
+                    del self._by_namespace[namespace]
+                self._changed()
 
 
 @dataclass(frozen=True)
@@ -59,6 +120,7 @@ class GpuPreferences:
                         del models[model]
 
     def of(self, pod: PodInfo, *, warn: bool = False) -> GpuPreference | None:
+        """Returns the pod's preference. An unusable annotation is ignored, and with `warn` gets an Event."""
         profile, said = self.profiles.of(pod), pod.annotations
         if not (profile or names.PREFERENCE_ANNOTATION in said or names.DURATION_ANNOTATION in said):
             return None
@@ -78,10 +140,10 @@ class GpuPreferences:
                 post_once(reason, f"{error}. It is ignored.")
                 return None
 
-        preferred = read(preferred_models, "InvalidGpuPreference") or ()
+        preferred = read(speeds.preferred_models, "InvalidGpuPreference") or ()
         if preferred and all(preference_rank(preferred, model) == len(preferred) for model in models):
             post_once("UnknownGpuModel", f"No node has {' or '.join(preferred)}. {self._describe(models)}")
-        duration = read(expected_duration, "InvalidDuration") if self._timed else None
+        duration = read(speeds.expected_duration, "InvalidDuration") if self._timed else None
         usable = self._timed and not (duration is None and names.DURATION_ANNOTATION in said)
         if usable and profile and (unlisted := [m for m in models if profile.speed_on(m) is None]):
             usable = len(unlisted) < len(models)

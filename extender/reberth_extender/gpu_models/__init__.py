@@ -1,1 +1,0 @@
-"""GpuProfiles, and pods' preferences among GPU models."""
