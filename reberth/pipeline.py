@@ -12,8 +12,8 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.preemption import with_contenders
 from reberth.planner.defrag import plan_defrag
 from reberth.planner.drain import plan_drain
-from reberth.planner.eligibility import too_many
 from reberth.planner.eligibility.consent import consenting
+from reberth.planner.eligibility.review import too_many
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, OutOfTime

@@ -11,8 +11,8 @@ from reberth.model.resources import describe, figure
 from reberth.placement.quarantine import quarantined
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.explain import by_rule, quarantine_warnings
-from reberth.planner.assignment.targets import free_own_holds
-from reberth.planner.make_room.candidates import MovablePods
+from reberth.planner.assignment.targets import Targets
+from reberth.planner.make_room.candidates import MaySlow, MovablePods
 from reberth.planner.make_room.search import make_room, not_enough_free
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.gpu_speed import slowdowns
@@ -30,10 +30,11 @@ def plan_defrag(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> A
     elif pod is not None:
         return pod
     snapshot.honour_nominations()
-    free_own_holds(snapshot, request)
+    for uid in request.holds:  # the room that earlier plans hold is free to plan with
+        snapshot.remove(uid)
 
-    def task(request: PlanRequest, may_slow: frozenset[str] | None) -> Validator | Blocker:
-        movable = MovablePods(snapshot, request, [pod] if pod else [], may_slow=may_slow)
+    def task(request: PlanRequest, may_slow: MaySlow) -> Validator | Blocker:
+        movable = MovablePods(Targets(snapshot, request), [pod] if pod else [], (), may_slow)
         return _room_for(pod, movable) if pod else _free_nodes(request.free_nodes, movable)
 
     suspect = quarantined(snapshot.ledger, request.now)

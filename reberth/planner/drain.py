@@ -15,9 +15,10 @@ from reberth.planner.assignment import preemption
 from reberth.planner.assignment.explain import explain, quarantine_warnings, unmodelled_blocker
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.target_search import TargetSearch
-from reberth.planner.assignment.targets import Targets, free_own_holds
-from reberth.planner.eligibility import Review, decide_move, review_moves, too_many
+from reberth.planner.assignment.targets import Targets
+from reberth.planner.eligibility.review import Review, review_moves, too_many
 from reberth.planner.eligibility.sources import pods_to_clear
+from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.make_room.extra_moves import plan_extra_moves
 from reberth.planner.optimize.gpu_speed import avoid_slower_gpus, slowdowns
 from reberth.planner.optimize.improve import Improver
@@ -74,16 +75,16 @@ class _DrainPlanner:
         _cordon(snapshot, request.nodes)
         snapshot.honour_nominations()
         preemptors = preemption.stuck_preemptors(snapshot, moves, request.holds)
-        free_own_holds(snapshot, request)
+        for uid in request.holds:  # the room that earlier plans hold is free to plan with
+            snapshot.remove(uid)
         targets = Targets(snapshot, request)
         if preemptors:
             targets = targets.excluding(preemption.preempted_targets(preemptors, moves, targets))
         self.search = TargetSearch(snapshot, targets, Relations(snapshot, moves), preemptors)
 
         self._suspect = quarantined(snapshot.ledger, request.now)
-        self._on_gpus = {
-            new.uid for m in moves if (new := m.replacement) and snapshot.ledger.gpus(new.requests)
-        }
+        replacements = (move.replacement for move in moves if move.replacement)
+        self._on_gpus = {new.uid for new in replacements if snapshot.ledger.gpus(new.requests)}
         kept_off = dict.fromkeys(self._on_gpus, dict.fromkeys(self._suspect, _QUARANTINED))
         self.healthy = targets.excluding(kept_off) if self._suspect and self._on_gpus else None
         """The targets with GPU pods kept off quarantined nodes. None if that makes no difference."""

@@ -11,9 +11,9 @@ from reberth.placement.rules.fit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment import preemption
 from reberth.planner.assignment.targets import objection
-from reberth.planner.assignment.what_if import make_way
-from reberth.planner.eligibility import decide_move
+from reberth.planner.assignment.what_if import make_way, what_if
 from reberth.planner.eligibility.consent import consents, do_not_disrupt, movable_in
+from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.request import PlanRequest
 
 
@@ -40,8 +40,7 @@ def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo 
     new, node = planned.replacement, hold.node
     if why := snapshot.unmodelled(new):
         return f"now {why.message}"
-    with ExitStack() as stack:
-        stack.callback(snapshot.remove(hold.uid))
+    with what_if(snapshot, gone=[hold]) as stack:
         stack.callback(make_way(snapshot, planned))
         verdict = objection(snapshot, request, new, node) or snapshot.misfit(new, node)
     verdict = verdict or _threat(snapshot, request, replace(new, node=node), pod, hold)
@@ -66,10 +65,7 @@ def _threat(
         for other in [pods[uid] for uid in holds - {hold.uid} if uid in pods]:
             if moved := pods.get(other.annotations.get(names.HOLD_POD_ANNOTATION, "")):
                 stand_in = replace(moved, node=other.node, requests=other.requests, phase="Pending")
-                stack.callback(snapshot.remove(other.uid))
-                stack.callback(snapshot.put(stand_in))
-        stack.callback(snapshot.remove(hold.uid))
-        stack.callback(snapshot.remove(old.uid))
-        stack.callback(snapshot.put(bound))
+                stack.enter_context(what_if(snapshot, gone=[other], bound=[stand_in]))
+        stack.enter_context(what_if(snapshot, gone=[hold, old], bound=[bound]))
         rival = preemption.preemptor(snapshot, rivals, bound)
     return preemption.threat(rival, bound) if rival else None

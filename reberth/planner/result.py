@@ -26,6 +26,9 @@ class PlannedMove:
     def evicts(self) -> bool:
         return self.action not in (Action.WAIT, Action.SKIP) and not self.pod.terminating
 
+    def size(self, resources: list[str]) -> list[int]:
+        return [(self.replacement or self.pod).requests.get(resource, 0) for resource in resources]
+
     def to_status(self) -> Move:
         """Returns the entry for `status.moves`, in its first state."""
         pod, workloads = self.pod, workloads_of(self.pod)

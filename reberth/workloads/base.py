@@ -12,13 +12,13 @@ from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.selectors import Labels
 
-NEXT_REVISION = "next"
-"""Stands for the hash of a revision that its controller has not created yet."""
-
 
 @dataclass(frozen=True)
 class Templates:
     """The pod templates behind a pod and behind its replacement."""
+
+    NEXT_REVISION: ClassVar = "next"
+    """Stands for the hash of a revision that its controller has not created yet."""
 
     old: Json | None = None
     """What the pod was made from, if that is known."""

@@ -10,7 +10,7 @@ from reberth.kube.client.kinds import DEPLOYMENT, REPLICA_SET
 from reberth.model.objects import Json, Objects, controller_of, dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Labels
-from reberth.workloads.base import NEXT_REVISION, Adapter, Link, Templates, with_label
+from reberth.workloads.base import Adapter, Link, Templates, with_label
 
 TEMPLATE_HASH_LABEL = "pod-template-hash"
 
@@ -70,7 +70,7 @@ def _during_rollout(own: Json, deployment: Json, objects: Objects) -> Templates:
         parent, template = controller_of(replica_set), dig(replica_set, "spec", "template", default={})
         if parent and parent.uid == deployment["metadata"].get("uid") and _alike(template, newest):
             return Templates(own, template, either=True)
-    return Templates(own, with_label(newest, TEMPLATE_HASH_LABEL, NEXT_REVISION), either=True)
+    return Templates(own, with_label(newest, TEMPLATE_HASH_LABEL, Templates.NEXT_REVISION), either=True)
 
 
 def _alike(one: Json, other: Json) -> bool:

@@ -83,9 +83,8 @@ def _why_it_fails(pod: PodInfo, job: Json, evictions: int) -> str | None:
     for code in _EXIT_CODES:
         position, action = _first_match(spec, code)
         if action in ("FailJob", "FailIndex"):
-            return (
-                f"podFailurePolicy.rules[{position}] says {action} for an evicted pod that exits with {code}"
-            )
+            rule = f"podFailurePolicy.rules[{position}]"
+            return f"{rule} says {action} for an evicted pod that exits with {code}"
         counts |= action != "Ignore"
     if not counts:
         return None
@@ -98,9 +97,8 @@ def _why_it_fails(pod: PodInfo, job: Json, evictions: int) -> str | None:
     uncounted = dig(job, "status", "uncountedTerminatedPods", "failed", default=[])
     failed = dig(job, "status", "failed", default=0) + len(uncounted)
     if limit is not None and failed + evictions > limit:
-        return (
-            f"{failed} failed so far and {evictions} to be evicted are more than its backoffLimit of {limit}"
-        )
+        failures = f"{failed} failed so far and {evictions} to be evicted"
+        return f"{failures} are more than its backoffLimit of {limit}"
     return None
 
 

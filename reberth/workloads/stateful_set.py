@@ -7,16 +7,7 @@ from reberth.api.reasons import Reason
 from reberth.kube.client.kinds import CONTROLLER_REVISION, STATEFUL_SET
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
-from reberth.workloads.base import (
-    NEXT_REVISION,
-    Adapter,
-    Disruption,
-    Findings,
-    Link,
-    Objection,
-    Templates,
-    with_label,
-)
+from reberth.workloads.base import Adapter, Disruption, Findings, Link, Objection, Templates, with_label
 
 _REVISION_LABEL = "controller-revision-hash"
 
@@ -34,7 +25,7 @@ class StatefulSetAdapter(Adapter):
 
         own, current = pod.labels.get(_REVISION_LABEL), status.get("currentRevision")
         observed = status.get("observedGeneration", 0) >= body["metadata"].get("generation", 0)
-        update = status.get("updateRevision", NEXT_REVISION) if observed else NEXT_REVISION
+        update = (status if observed else {}).get("updateRevision", Templates.NEXT_REVISION)
         newest = with_label(dig(spec, "template", default={}), _REVISION_LABEL, update)
         rolling = dig(spec, "updateStrategy", "type") != "OnDelete"
         partition = dig(spec, "updateStrategy", "rollingUpdate", "partition")
@@ -55,9 +46,8 @@ class StatefulSetAdapter(Adapter):
         gap = _first_ordinal(body)
         while gap in ready:
             gap += 1
-        stuck = [
-            pod for pod, action in disruption.pods if action == Action.MOVE and ordinal_of(pod.name) > gap
-        ]
+        moved = (pod for pod, action in disruption.pods if action == Action.MOVE)
+        stuck = [pod for pod in moved if ordinal_of(pod.name) > gap]
         if not stuck or disruption.moving_elsewhere(siblings):
             return Findings(one_at_a_time=True)
         message = (

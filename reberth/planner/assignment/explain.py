@@ -66,9 +66,7 @@ def explain(relations: Relations, targets: Targets) -> list[Blocker]:
         return [_no_room(pod, new, targets, "") for pod, new in alone]
 
     resources = dimensions(targets.ledger, [new for _, new in pairs])
-    wanting = sorted(
-        relations.moves, key=lambda s: [-(s.replacement or s.pod).requests.get(r, 0) for r in resources]
-    )
+    wanting = sorted(relations.moves, key=lambda move: move.size(resources), reverse=True)
     with what_if(targets.snapshot, gone=(m.pod for m in relations.moves if not m.replacement)) as stack:
         placed = best_first.move_greedily(wanting, stack)
         when = " once the other pods have theirs" if placed else ""

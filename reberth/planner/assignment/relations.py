@@ -129,11 +129,8 @@ class Relations:
     def _interact(self, one: PlannedMove, other: PlannedMove) -> bool:
         if one is other:
             return False
-        pairs = (
-            (one.replacement, other.replacement),
-            (one.replacement, other.pod),
-            (one.pod, other.replacement),
-        )
+        new, other_new = one.replacement, other.replacement
+        pairs = (new, other_new), (new, other.pod), (one.pod, other_new)
         return any(a and b and self.snapshot.interacts(a, b) for a, b in pairs)
 
 

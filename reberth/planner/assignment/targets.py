@@ -13,6 +13,7 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.request import PlanRequest
 
 _HOSTNAME = "kubernetes.io/hostname"
+_NAME_KEYS = (_HOSTNAME, "metadata.name")
 
 Exclusions = Mapping[str, Mapping[str, Misfit]]
 """The nodes that a replacement may not use, each with the cause, by the replacement's UID."""
@@ -42,9 +43,8 @@ class Targets:
             and (required is None or required.matches(node.labels))
         ]
         """The nodes for which `objection` leaves the answer to the pod's own rules."""
-        self.preferred = frozenset(
-            [i for i, node in enumerate(nodes) if preference.matches(node.labels)] if preference else ()
-        )
+        preferred = [i for i, n in enumerate(nodes) if preference.matches(n.labels)] if preference else ()
+        self.preferred = frozenset(preferred)
         self._allowed: dict[Hashable, frozenset[int]] = {}
         self._only_preferred: dict[frozenset[int], frozenset[int]] = {}
         self._remaining: dict[str, frozenset[int]] = {}
@@ -136,12 +136,6 @@ class Targets:
         return self._exclusions.get(pod.uid, {})
 
 
-def free_own_holds(snapshot: Snapshot, request: PlanRequest) -> None:
-    """Removes the holds of the request's earlier plans from the snapshot, so that their room can be used."""
-    for uid in request.holds:
-        snapshot.remove(uid)
-
-
 def objection(snapshot: Snapshot, request: PlanRequest, pod: PodInfo, name: str) -> Misfit | None:
     """Returns why the node is no target for the pod. No toleration opens a cordoned or NotReady node."""
     node, required = snapshot.ledger.slots[name].node, request.policy.required_targets
@@ -161,11 +155,8 @@ def is_tied(pod: PodInfo, claims: Claims) -> bool:
 
     def names_nodes(terms: tuple[NodeTerm, ...] | None) -> bool:
         return terms is not None and all(
-            any(
-                r.operator == "In" and r.key in (_HOSTNAME, "metadata.name")
-                for r in term.match_expressions + term.match_fields
-            )
-            for term in terms
+            any(r.operator == "In" and r.key in _NAME_KEYS for r in t.match_expressions + t.match_fields)
+            for t in terms
         )
 
     return (

@@ -32,10 +32,9 @@ def consents(pod: PodInfo, movable_namespaces: Collection[str]) -> bool:
 
 
 def movable_in(objects: Objects) -> set[str]:
-    namespaces = objects.all("Namespace").items()
-    return {
-        name for name, body in namespaces if dig(body, "metadata", "labels", names.MOVABLE_LABEL) == "true"
-    }
+    """Returns the namespaces that are labelled as movable."""
+    label = "metadata", "labels", names.MOVABLE_LABEL
+    return {name for name, body in objects.all("Namespace").items() if dig(body, *label) == "true"}
 
 
 def consenting(ledger: Ledger, movable_namespaces: Collection[str]) -> list[PodInfo]:

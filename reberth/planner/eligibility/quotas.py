@@ -8,16 +8,7 @@ from reberth.api.reasons import Reason
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
-from reberth.model.resources import (
-    CPU,
-    MEMORY,
-    PODS,
-    Resources,
-    describe,
-    figure,
-    from_thousandths,
-    parse_quantity,
-)
+from reberth.model.resources import CPU, MEMORY, PODS, describe, figure, from_thousandths, parse_quantity
 from reberth.model.selectors import Requirement
 from reberth.planner.eligibility.context import ReviewContext
 from reberth.planner.eligibility.surge import OR_EVICT_FIRST
@@ -34,7 +25,7 @@ def review_quotas(moves: Sequence[PlannedMove], context: ReviewContext) -> None:
         spec = dig(chain_of(move.pod, objects)[0].body, "spec", "template", "spec", default={})
         for name, quota in sorted(objects.all("ResourceQuota", namespace).items()):
             if covers(quota, move.pod, spec):
-                usage = usage_of((move.replacement or move.pod).requests, spec)
+                usage = usage_of(move.replacement or move.pod, spec)
                 for key in sorted(usage.keys() & dig(quota, "status", "hard", default={}).keys()):
                     charges[namespace, name, key].append((move, usage[key]))
 
@@ -64,7 +55,7 @@ def standing(quota: Json, key: str) -> tuple[str, int, int]:
     return resource, hard, used
 
 
-def usage_of(requests: Resources, spec: Json) -> dict[str, int]:
+def usage_of(pod: PodInfo, spec: Json) -> dict[str, int]:
     """Returns what one pod is charged, under each key that a ResourceQuota may have."""
     limited = {
         side: [
@@ -75,11 +66,11 @@ def usage_of(requests: Resources, spec: Json) -> dict[str, int]:
     }
     limits = pod_from_json({"metadata": {}, "spec": limited}).requests
     return {
-        **requests,
+        **pod.requests,
         f"count/{PODS}": 1,
-        **{f"requests.{name}": amount for name, amount in requests.items()},
+        **{f"requests.{name}": amount for name, amount in pod.requests.items()},
         # A limit that admission adds is not in the template, but is never below the request.
-        **{f"limits.{name}": max(limits.get(name, 0), amount) for name, amount in requests.items()},
+        **{f"limits.{name}": max(limits.get(name, 0), amount) for name, amount in pod.requests.items()},
     }
 
 

@@ -82,25 +82,22 @@ def _revised(live: PodInfo, before: Json | None, after: Json) -> PodInfo:
         name: new.requests.get(name, 0) + max(added.get(name, 0), 0) for name in {**added, **new.requests}
     }
     same_nodes = new.node_affinity == old.node_affinity if before else new.node_affinity is None
+    selector_added = {k: v for k, v in live.node_selector.items() if k not in old.node_selector}
+    claims = _with_added(new.volumes.claims, old.volumes.claims, live.volumes.claims)
     return replace(
         live,
         requests={name: amount for name, amount in requests.items() if amount},
         labels={**{k: v for k, v in live.labels.items() if k not in old.labels}, **new.labels},
         scheduler=live.scheduler if new.scheduler == old.scheduler else new.scheduler,
         tolerations=_with_added(new.tolerations, old.tolerations, live.tolerations),
-        node_selector={
-            **{k: v for k, v in live.node_selector.items() if k not in old.node_selector},
-            **new.node_selector,
-        },
+        node_selector={**selector_added, **new.node_selector},
         node_affinity=live.node_affinity if same_nodes else new.node_affinity,
         # The API server rewrites these terms, so added ones are known by their position.
         affinity=new.affinity + live.affinity[len(old.affinity) :],
         anti_affinity=new.anti_affinity + live.anti_affinity[len(old.anti_affinity) :],
         spread=new.spread + live.spread[len(old.spread) :],
         host_ports=_with_added(new.host_ports, old.host_ports, live.host_ports),
-        volumes=replace(
-            new.volumes, claims=_with_added(new.volumes.claims, old.volumes.claims, live.volumes.claims)
-        ),
+        volumes=replace(new.volumes, claims=claims),
         device_claims=new.device_claims or (live.device_claims and not old.device_claims),
     )
 

@@ -51,10 +51,9 @@ def decide_move(pod: PodInfo, objects: Objects, request: PlanRequest) -> Planned
 def _managed(pod: PodInfo, chain: list[Link], objects: Objects) -> PlannedMove | Blocker:
     own = chain[0]
     if own.adapter and (own.body is None or dig(own.body, "metadata", "deletionTimestamp")):
-        message = (
-            f"would not be replaced: {own} is deleted. Let the pod go, or add a pod rule that says Evict."
-        )
-        return blocker(pod, Reason.WOULD_NOT_BE_REPLACED, message)
+        cause = f"would not be replaced: {own} is deleted. "
+        way_out = "Let the pod go, or add a pod rule that says Evict."
+        return blocker(pod, Reason.WOULD_NOT_BE_REPLACED, cause + way_out)
     if own.adapter and own.body and (objection := own.adapter.objection(own.body, pod)):
         return blocker(*objection)
     templates = templates_of(pod, chain, objects)

@@ -9,40 +9,34 @@ from reberth.api.moves import Action, Blocker
 from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU, Resources
-from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.explain import unmodelled_blocker
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.assignment.what_if import make_way
-from reberth.planner.eligibility import Review, decide_move, review_moves
 from reberth.planner.eligibility.consent import consents, do_not_disrupt, movable_in
+from reberth.planner.eligibility.review import Review, review_moves
 from reberth.planner.eligibility.sources import is_hold
-from reberth.planner.request import PlanRequest
+from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.result import PlannedMove, blocker
 from reberth.solver.min_moves.problem import PodNeeds, RunningPod
 from reberth.solver.packing import Row
 from reberth.workloads.owners import belongs_to_node
+
+MaySlow = frozenset[str] | None
+"""The UIDs of the only pods that may go to a slower model of GPU. None lets all."""
 
 
 class MovablePods:
     """The pods that consent to extra moves. One is checked in full only when the solver wants to move it."""
 
     def __init__(
-        self,
-        snapshot: Snapshot,
-        request: PlanRequest,
-        wanting: Sequence[PodInfo],
-        moves: Sequence[PlannedMove] = (),
-        *,
-        may_slow: frozenset[str] | None = None,
+        self, targets: Targets, wanting: Sequence[PodInfo], moves: Sequence[PlannedMove], may_slow: MaySlow
     ) -> None:
-        """`wanting` are the pods that the room is for, and `moves` those that the plan has in any case.
-
-        With `may_slow`, only the pods with those UIDs may go to a slower model of GPU.
-        """
+        """`wanting` are the pods that the room is for, and `moves` those that the plan has in any case."""
+        snapshot = targets.snapshot
         self._may_slow = may_slow
         self._slower: dict[str, frozenset[str]] = {}
-        self.snapshot, self.request, self.wanting = snapshot, request, wanting
-        self.targets = Targets(snapshot, request).avoiding(self._slower)
+        self.snapshot, self.request, self.wanting = snapshot, targets.request, wanting
+        self.targets = targets.avoiding(self._slower)
         self._given = [PlannedMove(s.pod, s.action, s.replacement, surge=s.surge) for s in moves]
         self.top_priority = min((pod.priority for pod in wanting), default=None)
         """The highest priority that a moved pod may have: the lowest among the pods that the room is for."""
@@ -50,9 +44,8 @@ class MovablePods:
         self._slots = [snapshot.ledger.slots[name] for name in self.targets.names]
         asked = {resource for pod in wanting for resource in pod.requests}
         known = asked.union(*{tuple(slot.node.allocatable) for slot in self._slots})
-        self.gpu_kinds = sorted(
-            filter(snapshot.ledger.is_gpu, known), key=lambda r: (r not in asked, r != GPU, r)
-        ) or [GPU]
+        gpu_kinds = filter(snapshot.ledger.is_gpu, known)
+        self.gpu_kinds = sorted(gpu_kinds, key=lambda kind: (kind not in asked, kind != GPU, kind)) or [GPU]
         self.resources = [*self.gpu_kinds, *sorted(known.difference(self.gpu_kinds))]
         self._sizes: dict[int, tuple[Row, int]] = {}
         self._neighbours: dict[str, list[RunningPod]] = {}

@@ -9,7 +9,7 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.assignment.targets import Targets
-from reberth.planner.make_room.candidates import MovablePods
+from reberth.planner.make_room.candidates import MaySlow, MovablePods
 from reberth.planner.make_room.search import make_room
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.request import PlanRequest
@@ -28,8 +28,8 @@ def plan_extra_moves(whole: TargetSearch, suspect: frozenset[str], expired: Expi
     moves = whole.relations.moves
     moving = [(move.replacement, move) for move in moves if move.replacement]
 
-    def task(request: PlanRequest, may_slow: frozenset[str] | None) -> Validator:
-        movable = MovablePods(whole.snapshot, request, [new for new, _ in moving], moves, may_slow=may_slow)
+    def task(request: PlanRequest, may_slow: MaySlow) -> Validator:
+        movable = MovablePods(Targets(whole.snapshot, request), [new for new, _ in moving], moves, may_slow)
         goal = Goal(movable.free(), [movable.replacement_needs(new, move) for new, move in moving])
         return _DrainValidator(movable, goal, whole)
 

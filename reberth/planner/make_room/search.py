@@ -8,7 +8,7 @@ from reberth.api import names
 from reberth.api.moves import MOST_EXTRA_MOVES, Blocker
 from reberth.api.reasons import Reason
 from reberth.model.resources import describe, figure
-from reberth.planner.make_room.candidates import MovablePods
+from reberth.planner.make_room.candidates import MaySlow, MovablePods
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.gpu_speed import with_fewer_slowed
 from reberth.planner.request import PlanRequest
@@ -19,8 +19,8 @@ from reberth.solver.result import Expired, Unsolved
 
 _MOST_RETRIES = 16
 
-Task = Callable[[PlanRequest, frozenset[str] | None], Validator | Blocker]
-"""Sets a search up for a request. Only pods with the given UIDs may get a slower GPU; None lets all."""
+Task = Callable[[PlanRequest, MaySlow], Validator | Blocker]
+"""Sets a search up for a request."""
 _TO_CONSENT = f"pods, or their namespace, {names.MOVABLE_LABEL}=true."
 _MOST_NAMED = 10
 _MOST_STEPS = 30

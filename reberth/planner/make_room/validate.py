@@ -6,9 +6,8 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from reberth.model.pod import PodInfo
 from reberth.planner.assignment import preemption
-from reberth.planner.assignment.waves import in_waves
+from reberth.planner.assignment.sequences import in_waves
 from reberth.planner.assignment.what_if import after_moves, make_way, what_if
 from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.result import Plan, PlannedMove
@@ -58,10 +57,8 @@ class Validator(MoveRules[Plan]):
             ending = self.ending(plan, moved)
         if ending is None or self._is_preempted([*moved, *ending.moves], ending.cleared):
             return None
-        moves = [
-            with_fields(move, sequence=reviewed.moves[positions[move.pod.uid]].sequence)
-            for move in (*moved, *ending.moves)
-        ]
+        sequences = {move.pod.uid: move.sequence for move in reviewed.moves}
+        moves = [with_fields(move, sequence=sequences[move.pod.uid]) for move in (*moved, *ending.moves)]
         return Plan(moves, reviewed.warnings, cleared=ending.cleared)
 
     def finished(self, plan: Plan, *, optimal: bool) -> Plan:
@@ -81,10 +78,7 @@ class Validator(MoveRules[Plan]):
 
     def _in_order(self, relocations: Sequence[Relocation]) -> list[PlannedMove] | None:
         names = self.movable.targets.names
-        moves = {
-            relocation: with_fields(self.movable.moves[relocation.pod.key], target=names[relocation.target])
-            for relocation in relocations
-        }
+        moves = {r: with_fields(self.movable.moves[r.pod.key], target=names[r.target]) for r in relocations}
 
         def may_follow(done: Sequence[Relocation], relocation: Relocation) -> bool:
             move = moves[relocation]
@@ -102,14 +96,12 @@ class Validator(MoveRules[Plan]):
         lowest = min((move.replacement.priority for move in moves if move.replacement), default=None)
         preemptors = [] if lowest is None else preemption.contenders(self.snapshot, lowest)
         arrived = [replace(pod, node=node) for pod, node in zip(self.movable.wanting, cleared, strict=False)]
-
-        def preempts(waiting: PodInfo) -> bool:
+        for waiting in preemptors:
             with what_if(self.snapshot, bound=arrived):
-                return bool(preemption.ways_to_avoid(self.snapshot, [waiting], moves))
-
-        return any(preempts(waiting) and self._is_stuck(waiting) for waiting in preemptors)
-
-    def _is_stuck(self, waiting: PodInfo) -> bool:
-        if waiting.uid not in self._stuck:
-            self._stuck[waiting.uid] = preemption.is_stuck(self.snapshot, waiting)
-        return self._stuck[waiting.uid]
+                if not preemption.ways_to_avoid(self.snapshot, [waiting], moves):
+                    continue
+            if waiting.uid not in self._stuck:
+                self._stuck[waiting.uid] = preemption.is_stuck(self.snapshot, waiting)
+            if self._stuck[waiting.uid]:
+                return True
+        return False

@@ -108,7 +108,7 @@ def _cover(nodes: Sequence[_Target], demand: Row, most: int, work: WorkBudget) -
     return (chosen + left)[:most]
 
 
-def _sets(nodes: Sequence[_Target], demand: Row, size: int, work: WorkBudget) -> Iterator[list[_Target]]:
+def _sets(nodes: list[_Target], demand: Row, size: int, work: WorkBudget) -> Iterator[list[_Target]]:
     """Yields each set of `size` nodes that has enough in total and includes all that dominate a member."""
     size = min(size, len(nodes))
     columns = zip(*(node.supply for node in nodes), strict=True)
@@ -141,9 +141,7 @@ def _sets(nodes: Sequence[_Target], demand: Row, size: int, work: WorkBudget) ->
         totals.pop()
 
 
-def _undominated(
-    nodes: Sequence[_Target], size: int, work: WorkBudget
-) -> tuple[list[_Target], list[set[int]]]:
+def _undominated(nodes: list[_Target], size: int, work: WorkBudget) -> tuple[list[_Target], list[set[int]]]:
     """Returns the nodes that fewer than `size` dominate, and for each the positions of those that do."""
     kept: list[_Target] = []
     above: list[set[int]] = []
@@ -169,9 +167,8 @@ def _tightened(
     for pod, move in enumerate(move for move in search.relations.moves if move.replacement):
         loads[target[move.pod.uid]].append(pod)
     chosen = {names[node.index]: node for node in nodes if names[node.index] in loads}
-    unused = sorted(
-        (n for n in nodes if names[n.index] not in loads), key=lambda n: (problem.free[n.index], n.index)
-    )
+    unused = [node for node in nodes if names[node.index] not in loads]
+    unused.sort(key=lambda node: (problem.free[node.index], node.index))
     for name, node in chosen.items():
         load = [sum(column) for column in zip(*(problem.needs[pod] for pod in loads[name]), strict=True)]
         allowed = {problem.allowed[pod] for pod in loads[name]} if problem.allowed else set()

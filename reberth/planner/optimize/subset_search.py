@@ -8,6 +8,8 @@ from itertools import accumulate, groupby
 from reberth.planner.work_budget import WorkBudget
 from reberth.solver.packing import Packed, Problem, Row, demands_of, nodes_of, pack, shapes_of
 
+_Fits = Callable[[list[int]], bool]
+
 
 @dataclass(frozen=True)
 class AlikePods:
@@ -43,11 +45,7 @@ def have_room(problem: Problem, pods: Sequence[int], work: WorkBudget) -> bool:
 
 
 def subsets(
-    groups: Sequence[AlikePods],
-    room: Row,
-    fits: Callable[[list[int]], bool],
-    wanted: Callable[[Row], bool],
-    work: WorkBudget,
+    groups: Sequence[AlikePods], room: Row, fits: _Fits, wanted: Callable[[Row], bool], work: WorkBudget
 ) -> Iterator[list[int]]:
     """Yields each subset of the pods that fits and whose count by tier is wanted, larger ones early.
 
@@ -81,7 +79,7 @@ def subsets(
         counts[-1] -= 1
 
 
-def _most_beside(chosen: list[int], more: Sequence[int], fits: Callable[[list[int]], bool]) -> int:
+def _most_beside(chosen: list[int], more: Sequence[int], fits: _Fits) -> int:
     """Returns how many of `more`, from the first on, fit beside the chosen pods."""
     if not more or fits([*chosen, *more]):
         return len(more)

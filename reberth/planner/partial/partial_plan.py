@@ -115,10 +115,7 @@ class PodChooser:
 
     def _greedy(self) -> _Choice:
         resources = dimensions(self._whole.targets.ledger, [move.pod for move in self._moves])
-        moves = sorted(
-            self._moves,
-            key=lambda s: (-s.pod.priority, [(s.replacement or s.pod).requests.get(r, 0) for r in resources]),
-        )
+        moves = sorted(self._moves, key=lambda move: (-move.pod.priority, move.size(resources)))
         moves = self._reviewer.within_limits(moves)
         while True:
             nodes = self._place(moves)

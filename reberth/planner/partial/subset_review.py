@@ -10,7 +10,7 @@ from dataclasses import replace
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.eligibility import Review, review_moves
+from reberth.planner.eligibility.review import Review, review_moves
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
 

@@ -19,11 +19,11 @@ def over_quota(
 
     `unborn` are pods of transfers in flight. Their scopes are not known, so they count against every quota.
     """
-    usage = usage_of(pods[0].requests, spec) | _claims_usage(spec)
+    usage = usage_of(pods[0], spec) | _claims_usage(spec)
     promised = Counter[str]()
     for pod in unborn:
         if pod.namespace == pods[0].namespace:
-            promised.update(usage_of(pod.requests, {}))
+            promised.update(usage_of(pod, {}))
     for quota in (quota for quota in quotas if covers(quota, pods[0], spec)):
         for key in sorted(usage.keys() & dig(quota, "status", "hard", default={}).keys()):
             resource, hard, used = standing(quota, key)

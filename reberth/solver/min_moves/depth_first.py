@@ -12,19 +12,10 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import Generic
 
-from reberth.solver.min_moves.cluster_index import ClusterIndex
-from reberth.solver.min_moves.draft import Draft, PendingPod
+from reberth.solver.min_moves.draft import ClusterIndex, Draft, PendingPod
 from reberth.solver.min_moves.order import in_order
-from reberth.solver.min_moves.problem import (
-    Cost,
-    Found,
-    Relocation,
-    RunningPod,
-    Solution,
-    T,
-    fewest_covering,
-    fits,
-)
+from reberth.solver.min_moves.problem import Cost, Found, Relocation, RunningPod, Solution, T
+from reberth.solver.min_moves.rows import fewest_covering, fits
 from reberth.solver.packing import Packed, Problem, pack
 from reberth.solver.result import Expired, Unsolved
 

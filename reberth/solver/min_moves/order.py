@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from reberth.solver.min_moves.problem import Relocation, fits, minus, plus
+from reberth.solver.min_moves.problem import Relocation
+from reberth.solver.min_moves.rows import fits, minus, plus
 from reberth.solver.packing.problem import Row
 from reberth.solver.result import Expired, Unsolved
 
@@ -20,11 +21,8 @@ def in_order(
 
     def harmless(move: Relocation, left: Sequence[int]) -> bool:
         """True if the target has room for all moves to it, so that making this one first harms no other."""
-        total = move.need
-        for other in (moves[position] for position in left):
-            if other.target == move.target and other is not move:
-                total = plus(total, other.need)
-        return fits(total, room[move.target])
+        needs = (moves[position].need for position in left if moves[position].target == move.target)
+        return fits(tuple(map(sum, zip(*needs, strict=True))), room[move.target])
 
     def extend(left: tuple[int, ...]) -> bool:
         nonlocal failure

@@ -1,9 +1,8 @@
-"""The input, the callbacks and the output of the search for the fewest moves, and arithmetic on its rows."""
+"""The input, the callbacks and the output of the search for the fewest moves."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from operator import add, sub
 from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -13,8 +12,6 @@ from reberth.solver.packing.problem import Row
 T = TypeVar("T")
 Cost = tuple[int, int]
 """The number of moves, and the GPUs of the pods that are moved."""
-NEVER = 1 << 62
-"""More moves than any plan has."""
 
 
 class RunningPod(Struct, frozen=True, order=True, gc=False):
@@ -107,33 +104,3 @@ class Found(Generic[T]):
     cost: Cost
     optimal: bool = False
     """True if it is proven that no plan has fewer moves, or as many and fewer GPUs."""
-
-
-def plus(one: Row, other: Row) -> Row:
-    return tuple(map(add, one, other))
-
-
-def minus(one: Row, other: Row) -> Row:
-    return tuple(map(sub, one, other))
-
-
-def fits(need: Row, room: Row) -> bool:
-    for needed, free in zip(need, room, strict=False):  # noqa: SIM110 - twice as fast as all()
-        if needed > free and needed:
-            return False
-    return True
-
-
-def fewest_covering(sizes: Sequence[Row], short: Sequence[int]) -> int:
-    """Returns a lower bound on how many pods of these sizes must leave to free `short`."""
-    counts = [fewest_adding_up([size[r] for size in sizes], lack) for r, lack in enumerate(short) if lack]
-    return max(counts) if counts else 0
-
-
-def fewest_adding_up(amounts: Sequence[int], total: int) -> int:
-    """Returns how few of the amounts add up to `total` or more, or NEVER."""
-    for count, amount in enumerate(sorted(amounts, reverse=True), 1):
-        total -= amount
-        if total <= 0:
-            return count
-    return NEVER

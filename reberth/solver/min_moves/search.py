@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from reberth.solver.min_moves.cluster_index import ClusterIndex
 from reberth.solver.min_moves.depth_first import DepthFirstSearch, SearchLimits
+from reberth.solver.min_moves.draft import ClusterIndex
 from reberth.solver.min_moves.problem import Found, Goal, MoveRules, T
 from reberth.solver.result import Expired, Unsolved
 

@@ -1,12 +1,11 @@
 """Searches exactly, depth first with one shape a level. The stack is explicit, so size hits no limit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from reberth.solver.packing.bounds import RemainingNeeds, demands_of, fits_alone
 from reberth.solver.packing.portfolio import Work
 from reberth.solver.packing.problem import Nodes, Packed, Row, Shape
-from reberth.solver.packing.splits import Split, splits
 from reberth.solver.result import Unsolved
 
 _REMEMBERED_ROOMS = 200_000
@@ -14,6 +13,8 @@ _REMEMBERED_ROOMS = 200_000
 
 _State = tuple[int, tuple[tuple[Row, int], ...]]
 """A depth, and the usable room and kind of each node, sorted: all that the rest of the search depends on."""
+Split = list[tuple[int, int]]
+"""Pairs of a node's position and the number of pods that it takes."""
 
 
 @dataclass(slots=True)
@@ -151,3 +152,41 @@ def _placement(stack: list[_ShapeChoice]) -> Packed:
         nodes = [level.candidates[position] for position, copies in level.split for _ in range(copies)]
         targets.update(zip(level.shape.pods, nodes, strict=True))
     return Packed(tuple(targets[pod] for pod in range(len(targets))))
+
+
+def splits(pods: int, copies: Sequence[int], twin: Sequence[bool]) -> Iterator[Split]:
+    """Yields each way to share `pods` identical pods among nodes, first the one that fills the first most.
+
+    The node at a position takes at most `copies` there, which is at least 1. `twin` marks a node that is
+    identical to the one before it, and so never takes more than that one. The work between two splits is
+    linear in `pods`. The yielded list is reused: it is valid until the next one is asked for.
+    """
+    count = len(copies)
+    after_twins = [count] * count
+    from_here = [0] * (count + 1)
+    for position in reversed(range(count)):
+        following = position + 1
+        after_twins[position] = after_twins[following] if following < count and twin[following] else following
+        from_here[position] = from_here[following] + copies[position]
+
+    split: Split = []
+    position, left = 0, pods
+    take = min(copies[0], left) if copies else 0
+    while True:
+        # Go on only if the rest still fits when this node, and so each of its twins, takes at most `take`.
+        if take and take * (after_twins[position] - position) + from_here[after_twins[position]] >= left:
+            split.append((position, take))
+            left -= take
+            if left:
+                position += 1
+                take = min(take if twin[position] else copies[position], left)
+                continue
+            yield split
+        if not split:
+            return
+        position, take = split.pop()
+        left += take
+        take -= 1
+        if not take and after_twins[position] < count:
+            position = after_twins[position]
+            take = min(copies[position], left)

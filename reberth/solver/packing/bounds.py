@@ -55,8 +55,7 @@ def demands_of(shapes: list[Shape]) -> list[RemainingNeeds]:
             step=tuple(map(gcd, need, rest.step)),
         )
         demands.append(demand)
-    demands.reverse()
-    return demands
+    return demands[::-1]
 
 
 def fits_alone(shape: Shape, rooms: list[Row]) -> bool:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reberth.solver.packing import Packed, Problem, pack
-from reberth.solver.packing.backtrack import backtrack
+from reberth.solver.packing.backtrack import backtrack, splits
 from reberth.solver.packing.hard import completion, patterns
 from reberth.solver.packing.hard.bit_sets import search_bit_sets
 from reberth.solver.packing.hard.completion import complete_nodes
@@ -17,7 +17,6 @@ from reberth.solver.packing.hard.relaxation import LpSolution
 from reberth.solver.packing.hard.repair import repair
 from reberth.solver.packing.hard.table import table_of
 from reberth.solver.packing.problem import nodes_of, shapes_of
-from reberth.solver.packing.splits import splits
 from reberth.solver.result import Unsolved
 from tests.unit.library.brute_force import holds, placement_exists
 from tests.unit.library.seeded import seeded

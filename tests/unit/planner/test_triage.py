@@ -3,7 +3,7 @@
 import pytest
 
 from reberth.api.pod_rules import read_pod_rules
-from reberth.planner.eligibility import too_many
+from reberth.planner.eligibility.review import too_many
 from tests.support import build
 from tests.unit.planner.workloads import Workloads, foreign, rule
 

@@ -10,8 +10,9 @@ from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.eligibility import decide_move, review_moves
+from reberth.planner.eligibility.review import review_moves
 from reberth.planner.eligibility.sources import pods_to_clear
+from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.request import drain_request
 from tests.support import build
 
