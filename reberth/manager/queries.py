@@ -12,7 +12,7 @@ from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU
 from reberth.placement.rules.all_rules import misfit
 from reberth.placement.rules.fit import shortfall
-from reberth.solver.min_moves.problem import Found, Goal, MoveRules, PodNeeds, RunningPod, Solution
+from reberth.solver.min_moves.problem import Found, MoveRules, PodNeeds, RoomGoal, RunningPod, Solution
 from reberth.solver.min_moves.search import fewest_moves
 from reberth.solver.packing import Packed, Problem, pack
 from reberth.solver.result import Unsolved
@@ -89,7 +89,7 @@ def search_moves(
     if isinstance(outcome, Packed):
         return {pod.name: names[node] for pod, node in zip(pods, outcome.nodes, strict=True)}
     if outcome is Unsolved.INFEASIBLE and max_extra_moves:
-        goal = Goal(free, [PodNeeds(need) for need in needs])
+        goal = RoomGoal(free, [PodNeeds(need) for need in needs])
         found = fewest_moves(goal, _AnyPod(targets), max_extra_moves, expired)
         if isinstance(found, Found):
             extras = {move.pod.key: names[move.target] for move in found.plan.moves}

@@ -18,7 +18,7 @@ from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.gpu_speed import slowdowns
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, Plan, blocker
-from reberth.solver.min_moves.problem import Goal
+from reberth.solver.min_moves.problem import RoomGoal
 from reberth.solver.result import Expired
 
 
@@ -81,7 +81,7 @@ def _room_for(pod: PodInfo, movable: MovablePods) -> Validator | Blocker:
     if not needs.allowed:
         without_requests = replace(pod, requests={})
         return by_rule(pod, (snapshot.misfit(without_requests, node.name) for node in nodes), "no node")
-    return Validator(movable, Goal(movable.free(), [needs]))
+    return Validator(movable, RoomGoal(movable.free(), [needs]))
 
 
 def _free_nodes(count: int, movable: MovablePods) -> Validator | Blocker:
@@ -100,4 +100,4 @@ def _free_nodes(count: int, movable: MovablePods) -> Validator | Blocker:
     all_free = sum(max(amount, 0) for room in free for amount in room[: len(kinds)])
     if (needed := sum(sorted(sizes.values())[:count])) > all_free:
         return not_enough_free(kinds[0], needed, all_free)
-    return Validator(movable, Goal(free, emptiable=emptiable, empty=count))
+    return Validator(movable, RoomGoal(free, emptiable=emptiable, empty=count))

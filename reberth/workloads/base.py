@@ -60,7 +60,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Link:
+class OwnerLink:
     """One controller in the chain above a pod."""
 
     owner: Owner
@@ -84,7 +84,7 @@ class Adapter:
         """Returns the workload above this one, if a pod alone shows it: the webhook can read nothing else."""
         return None
 
-    def templates(self, body: Json, pod: PodInfo, above: Sequence[Link], objects: Objects) -> Templates:
+    def templates(self, body: Json, pod: PodInfo, above: Sequence[OwnerLink], objects: Objects) -> Templates:
         """Returns the templates of the pod and of its replacement. `above` has this one's own controllers."""
         return Templates(dig(body, "spec", "template", default={}))
 

@@ -10,7 +10,7 @@ from reberth.kube.client.kinds import DEPLOYMENT, REPLICA_SET
 from reberth.model.objects import Json, Objects, controller_of, dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Labels
-from reberth.workloads.base import Adapter, Link, Templates, with_label
+from reberth.workloads.base import Adapter, OwnerLink, Templates, with_label
 
 TEMPLATE_HASH_LABEL = "pod-template-hash"
 
@@ -28,7 +28,7 @@ class ReplicaSetAdapter(Adapter):
             return None
         return own._replace(kind=DEPLOYMENT.kind, name=own.name.removesuffix(f"-{template_hash}"))
 
-    def templates(self, body: Json, pod: PodInfo, above: Sequence[Link], objects: Objects) -> Templates:
+    def templates(self, body: Json, pod: PodInfo, above: Sequence[OwnerLink], objects: Objects) -> Templates:
         own = dig(body, "spec", "template", default={})
         if not above:  # its template can be edited, and leaves no history
             return Templates(None, own)
@@ -40,7 +40,7 @@ class ReplicaSetAdapter(Adapter):
         return super().owes_pod(body, own, evicted)
 
 
-def deployment_of(pod: PodInfo, chain: Sequence[Link]) -> Json | None:
+def deployment_of(pod: PodInfo, chain: Sequence[OwnerLink]) -> Json | None:
     """Returns the pod's Deployment, if taking off the pod's hash label would make its ReplicaSet let go."""
     if [link.adapter and link.adapter.kind for link in chain[:2]] != [REPLICA_SET, DEPLOYMENT]:
         return None

@@ -5,24 +5,24 @@ from reberth.model.objects import Objects, controller_of
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.selectors import Labels
 from reberth.workloads.adapters import adapter_for
-from reberth.workloads.base import Link, Templates
+from reberth.workloads.base import OwnerLink, Templates
 
 _LONGEST = 4  # owner references can form a cycle
 
 
-def chain_of(pod: PodInfo, objects: Objects) -> list[Link]:
+def chain_of(pod: PodInfo, objects: Objects) -> list[OwnerLink]:
     """Returns the pod's controller, then that one's, and so on for as far as they can be read."""
-    chain: list[Link] = []
+    chain: list[OwnerLink] = []
     owner = pod.owner
     while owner and len(chain) < _LONGEST:
         adapter = adapter_for(owner.group, owner.kind)
         body = objects.resolve(owner, pod.namespace) if adapter else None
-        chain.append(Link(owner, adapter, body))
+        chain.append(OwnerLink(owner, adapter, body))
         owner = controller_of(body) if body else None
     return chain
 
 
-def templates_of(pod: PodInfo, chain: list[Link], objects: Objects) -> Templates:
+def templates_of(pod: PodInfo, chain: list[OwnerLink], objects: Objects) -> Templates:
     """Returns the templates of the pod and of its replacement, as far as its controller shows them."""
     if chain and chain[0].adapter and chain[0].body is not None:
         return chain[0].adapter.templates(chain[0].body, pod, chain[1:], objects)

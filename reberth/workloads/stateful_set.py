@@ -7,7 +7,7 @@ from reberth.api.reasons import Reason
 from reberth.kube.client.kinds import CONTROLLER_REVISION, STATEFUL_SET
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
-from reberth.workloads.base import Adapter, Disruption, Findings, Link, Objection, Templates, with_label
+from reberth.workloads.base import Adapter, Disruption, Findings, Objection, OwnerLink, Templates, with_label
 
 _REVISION_LABEL = "controller-revision-hash"
 
@@ -15,7 +15,7 @@ _REVISION_LABEL = "controller-revision-hash"
 class StatefulSetAdapter(Adapter):
     kind, revisions = STATEFUL_SET, CONTROLLER_REVISION
 
-    def templates(self, body: Json, pod: PodInfo, above: Sequence[Link], objects: Objects) -> Templates:
+    def templates(self, body: Json, pod: PodInfo, above: Sequence[OwnerLink], objects: Objects) -> Templates:
         spec, status = body["spec"], body.get("status") or {}
 
         def revision(name: str | None) -> Json | None:

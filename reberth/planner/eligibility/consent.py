@@ -12,7 +12,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.planner.result import blocker
-from reberth.workloads.base import Link
+from reberth.workloads.base import OwnerLink
 from reberth.workloads.gangs import gang_of
 
 # Each with the one value that permits a move, so that a misspelt "true" still protects its pod.
@@ -42,7 +42,7 @@ def consenting(ledger: Ledger, movable_namespaces: Collection[str]) -> list[PodI
     return [pod for pod in pods if not pod.terminating and consents(pod, movable_namespaces)]
 
 
-def protection_of(pod: PodInfo, chain: Sequence[Link]) -> Blocker | None:
+def protection_of(pod: PodInfo, chain: Sequence[OwnerLink]) -> Blocker | None:
     """Returns a blocker if the pod is annotated to stay, is in a gang, or has an owner of an unknown kind."""
     if annotated := do_not_disrupt(pod):
         return annotated

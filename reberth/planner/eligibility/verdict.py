@@ -12,7 +12,7 @@ from reberth.planner.eligibility.replacement import go_to_different_nodes, repla
 from reberth.planner.eligibility.surge import with_strategy
 from reberth.planner.request import PlanRequest, selector_of
 from reberth.planner.result import PlannedMove, blocker
-from reberth.workloads.base import Link, Templates
+from reberth.workloads.base import OwnerLink, Templates
 from reberth.workloads.deployment import detached_from
 from reberth.workloads.owners import chain_of, templates_of
 
@@ -48,7 +48,7 @@ def decide_move(pod: PodInfo, objects: Objects, request: PlanRequest) -> Planned
     return with_strategy(verdict, objects, request) if isinstance(verdict, PlannedMove) else verdict
 
 
-def _managed(pod: PodInfo, chain: list[Link], objects: Objects) -> PlannedMove | Blocker:
+def _managed(pod: PodInfo, chain: list[OwnerLink], objects: Objects) -> PlannedMove | Blocker:
     own = chain[0]
     if own.adapter and (own.body is None or dig(own.body, "metadata", "deletionTimestamp")):
         cause = f"would not be replaced: {own} is deleted. "
@@ -88,7 +88,7 @@ def _unmanaged(pod: PodInfo, request: PlanRequest, *, must_move: bool) -> Planne
     return PlannedMove(pod, Action.RECREATE, replacement_for(pod, Templates()))
 
 
-def _rule_for(pod: PodInfo, chain: list[Link], request: PlanRequest) -> tuple[RuleAction | None, str]:
+def _rule_for(pod: PodInfo, chain: list[OwnerLink], request: PlanRequest) -> tuple[RuleAction | None, str]:
     """Returns the action of the first pod rule that matches the pod, and where that rule is written."""
     kinds = {link.owner.kind for link in chain}
     lists = {"spec.podRules": request.policy.pod_rules, "the chart's drain.podRules": request.default_rules}

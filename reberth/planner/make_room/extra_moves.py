@@ -14,7 +14,7 @@ from reberth.planner.make_room.search import make_room
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, Plan, PlannedMove
-from reberth.solver.min_moves.problem import Goal, Relocation, Solution
+from reberth.solver.min_moves.problem import Relocation, RoomGoal, Solution
 from reberth.solver.result import Expired, Unsolved
 
 _MOST_STEPS = 200
@@ -30,7 +30,7 @@ def plan_extra_moves(whole: TargetSearch, suspect: frozenset[str], expired: Expi
 
     def task(request: PlanRequest, may_slow: MaySlow) -> Validator:
         movable = MovablePods(Targets(whole.snapshot, request), [new for new, _ in moving], moves, may_slow)
-        goal = Goal(movable.free(), [movable.replacement_needs(new, move) for new, move in moving])
+        goal = RoomGoal(movable.free(), [movable.replacement_needs(new, move) for new, move in moving])
         return _DrainValidator(movable, goal, whole)
 
     return make_room(task, whole.targets.request, suspect, expired)
@@ -50,7 +50,7 @@ def _infeasible_with_any_room(whole: TargetSearch, expired: Expired) -> bool:
 class _DrainValidator(Validator):
     """Validates a drain's extra moves. The drained pods go last, since they free no room that is of use."""
 
-    def __init__(self, movable: MovablePods, goal: Goal, whole: TargetSearch) -> None:
+    def __init__(self, movable: MovablePods, goal: RoomGoal, whole: TargetSearch) -> None:
         self._moves, self._preemptors = whole.relations.moves, whole.preemptors
         super().__init__(movable, goal)
         self._refuted: set[frozenset[Relocation]] = set()

@@ -12,7 +12,7 @@ from reberth.planner.assignment.what_if import after_moves, make_way, what_if
 from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.result import Plan, PlannedMove
 from reberth.solver.min_moves.order import in_order
-from reberth.solver.min_moves.problem import Goal, MoveRules, PodNeeds, Relocation, RunningPod, Solution
+from reberth.solver.min_moves.problem import MoveRules, PodNeeds, Relocation, RoomGoal, RunningPod, Solution
 from reberth.solver.result import Expired, Unsolved
 
 _MOST_ORDERS = 300
@@ -21,7 +21,7 @@ _MOST_ORDERS = 300
 class Validator(MoveRules[Plan]):
     """The solver's rules for a Defrag: the extra moves go first, and `ending` checks that the goal is met."""
 
-    def __init__(self, movable: MovablePods, goal: Goal) -> None:
+    def __init__(self, movable: MovablePods, goal: RoomGoal) -> None:
         self.movable, self.snapshot, self.goal = movable, movable.snapshot, goal
         self._stuck: dict[str, bool] = {}
 

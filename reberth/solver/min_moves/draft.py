@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, Generic, NamedTuple
 
-from reberth.solver.min_moves.problem import Cost, Goal, MoveRules, PodNeeds, RunningPod, T
+from reberth.solver.min_moves.problem import Cost, MoveRules, PodNeeds, RoomGoal, RunningPod, T
 from reberth.solver.min_moves.rows import NEVER, fewest_adding_up, fewest_covering, fits, minus, plus
 from reberth.solver.packing.problem import Row
 
@@ -15,7 +15,7 @@ from reberth.solver.packing.problem import Row
 class ClusterIndex(Generic[T]):
     """Answers the search's questions about the cluster before any move. Answers are worked out once."""
 
-    def __init__(self, goal: Goal, rules: MoveRules[T]) -> None:
+    def __init__(self, goal: RoomGoal, rules: MoveRules[T]) -> None:
         self.goal, self.rules, self.free = goal, rules, goal.free
         nodes = range(len(goal.free))
         self._tightest = sorted(nodes, key=goal.free.__getitem__)

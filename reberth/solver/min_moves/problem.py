@@ -51,7 +51,7 @@ class Solution(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Goal:
+class RoomGoal:
     """The pods to place or the nodes to empty. Nodes are known by position. The first resource is the GPU."""
 
     free: Sequence[Row]

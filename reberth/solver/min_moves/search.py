@@ -4,7 +4,7 @@ from itertools import count
 
 from reberth.solver.min_moves.depth_first import DepthFirstSearch, SearchLimits
 from reberth.solver.min_moves.draft import ClusterIndex
-from reberth.solver.min_moves.problem import Found, Goal, MoveRules, T
+from reberth.solver.min_moves.problem import Found, MoveRules, RoomGoal, T
 from reberth.solver.result import Expired, Unsolved
 
 _WORK = 20_000
@@ -13,7 +13,7 @@ _WIDTH = 3
 
 
 def fewest_moves(
-    goal: Goal, rules: MoveRules[T], most_moves: int, expired: Expired, *, exhaustive: bool = True
+    goal: RoomGoal, rules: MoveRules[T], most_moves: int, expired: Expired, *, exhaustive: bool = True
 ) -> Found[T] | Unsolved:
     """Returns the plan with the fewest moves, and then the fewest GPUs moved. No pod moves twice.
 
