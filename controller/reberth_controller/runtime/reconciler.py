@@ -35,6 +35,10 @@ class Reconciler(ABC):
     async def reconcile(self, key: str) -> float | None:
         """Does the work. Returns the seconds until it is to be requeued, or None to wait for `enqueue`."""
 
+    def title(self, key: str) -> str:
+        """Returns what the log calls this key."""
+        return f"{type(self).__name__} {key}".strip()
+
     def enqueue(self, key: str = "") -> None:
         """Has the key reconciled now, or once more if that is under way."""
         if key not in self._due:
@@ -49,7 +53,7 @@ class Reconciler(ABC):
                 tasks.create_task(self._work_on(await self._new_keys.get()))
 
     async def _work_on(self, key: str) -> None:
-        due, title = self._due[key], f"{type(self).__name__} {key}".strip()
+        due, title = self._due[key], self.title(key)
         while True:
             due.clear()
             delay = await until_done(title, partial(self.reconcile, key))
