@@ -38,7 +38,7 @@ def _reconcilers(coordinator: Coordinator) -> Iterator[Reconciler]:
     if coordinator.context.settings.multi_cluster:
         from reberth_controller.multicluster.setup import reconcilers  # slow to import
 
-        yield from reconcilers(coordinator)
+        yield from reconcilers(coordinator.context, coordinator.snapshot)
 
 
 class Manager:

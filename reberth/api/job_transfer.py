@@ -57,7 +57,7 @@ class JobTransferSpec(Model):
     """A clone that has not started this long after the transfer began is withdrawn."""
 
 
-class Clone(StatusModel):
+class CloneStatus(StatusModel):
     namespace: str
     name: str
     uid: str | None = None
@@ -82,7 +82,7 @@ class JobTransferStatus(Conditioned):
     """The UID of the source's namespace kube-system, in case its member comes to name another cluster."""
     target_id: str | None = None
     """The same for the target."""
-    clone: Clone | None = None
+    clone: CloneStatus | None = None
     """The Job in the target, as last seen."""
     began_at: Timestamp | None = None
     """When the checks had passed."""

@@ -54,7 +54,7 @@ class ContextToleration(Model):
     effect: _Effect | None = None
 
 
-class Context(Model):
+class CloneOverrides(Model):
     namespace: NamespaceName | None = None
     """Where every clone goes. Unset: to the namespace of its original's name."""
     storage_class: Name | None = None
@@ -82,7 +82,7 @@ class MemberClusterSpec(Model):
     """Of one GPU for an hour, by model, in one currency for all members."""
     node_shapes: list[NodeShape] | None = Field(None, max_length=32)
     """The nodes that its autoscaler adds for pods that wait."""
-    context: Context = Field(default_factory=Context)
+    context: CloneOverrides = Field(default_factory=CloneOverrides)
     """What is changed in a Job that is sent here."""
 
     def allows(self, namespace: str) -> bool:

@@ -1,28 +1,18 @@
-"""What the leader does besides, with --multi-cluster."""
+"""Builds the reconcilers that --multi-cluster adds."""
 
-import asyncio
+from collections.abc import Iterator
 
-from reberth_controller.mover.coordinator import Coordinator
-from reberth_controller.multicluster.balance_policy.balancer import Balancer
-from reberth_controller.multicluster.member.members import Members
-from reberth_controller.multicluster.transfer.transfers import Transfers
+from reberth_controller.multicluster.balance_policy.reconciler import BalancePolicyReconciler
+from reberth_controller.multicluster.member.member import TakeSnapshot
+from reberth_controller.multicluster.member.reconciler import MemberReconciler
+from reberth_controller.multicluster.sweeper import TransferSweeper
+from reberth_controller.multicluster.transfer.reconciler import TransferReconciler
+from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.reconciler import Reconciler
 
 
-def reconcilers(coordinator: Coordinator) -> list[Reconciler]:
-    return [_MultiCluster(coordinator)]
-
-
-class _MultiCluster(Reconciler):
-    def __init__(self, coordinator: Coordinator) -> None:
-        super().__init__()
-        self._coordinator, self._context = coordinator, coordinator.context
-        self.enqueue()
-
-    async def reconcile(self, key: str) -> None:
-        members = Members(self._coordinator)
-        transfers = Transfers(self._context, members)
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(members.run())
-            tasks.create_task(transfers.run())
-            await Balancer(self._context, members, transfers).run()
+def reconcilers(context: Context, local_snapshot: TakeSnapshot) -> Iterator[Reconciler]:
+    yield (members := MemberReconciler(context, local_snapshot))
+    yield (transfers := TransferReconciler(context, members))
+    yield TransferSweeper(context, members, transfers)
+    yield BalancePolicyReconciler(context, members, transfers)

@@ -46,12 +46,3 @@ async def edit(
             if tries == _TRIES:
                 raise
             await asyncio.sleep(random.uniform(0, 0.01 * tries))
-
-
-async def replace_status(api: Api, kind: Kind, name: str, uid: str, status: Json) -> None:
-    """Replaces a cluster-scoped object's status. It fails if the name now belongs to another UID."""
-    patch = [
-        {"op": "test", "path": "/metadata/uid", "value": uid},
-        {"op": "add", "path": "/status", "value": status},
-    ]
-    await api.patch(kind, name, patch, style="json", subresource="status")

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator
 
 from reberth.api import names
-from reberth.api.member_cluster import Context
+from reberth.api.member_cluster import CloneOverrides
 from reberth.model.objects import Json, dig
 from reberth.model.selectors import Requirement
 
@@ -27,7 +27,7 @@ _TRACKERS = (".helm.sh", ".argocd.argoproj.io", ".fluxcd.io")
 _DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 
 
-def clone_of(job: Json, source: str, context: Context) -> Json:
+def clone_of(job: Json, source: str, context: CloneOverrides) -> Json:
     """Returns the clone, suspended and with no name yet. `source` is the member cluster that has the Job."""
     old, spec = job["metadata"], copy.deepcopy(job["spec"])
     for field in ("selector", "manualSelector", "ttlSecondsAfterFinished"):
@@ -119,7 +119,7 @@ def _repoint(selector: Json, own: dict[str, str], uid: str) -> bool:
     return bool(operators)
 
 
-def _apply(context: Context, spec: Json) -> None:
+def _apply(context: CloneOverrides, spec: Json) -> None:
     if context.scheduler_name or spec.get("schedulerName") == names.SCHEDULER_NAME:
         spec["schedulerName"] = context.scheduler_name or "default-scheduler"
     for key, value in (context.node_selector or {}).items():

@@ -40,8 +40,11 @@ def parallel_pods(job: Json) -> int:
 
 
 def gpus_per_pod(job: Json) -> int:
-    pod = pod_from_json({"spec": dig(job, "spec", "template", "spec", default={})})
-    return sum(amount for resource, amount in pod.requests.items() if is_gpu(resource))
+    return gpus_of([pod_from_json({"spec": dig(job, "spec", "template", "spec", default={})})])
+
+
+def gpus_of(pods: Iterable[PodInfo]) -> int:
+    return sum(amount for pod in pods for resource, amount in pod.requests.items() if is_gpu(resource))
 
 
 def waiting_since(job: Json) -> str:

@@ -19,7 +19,7 @@ from reberth_controller.multicluster.balance_policy.candidate import (
 )
 from reberth_controller.multicluster.balance_policy.choice import Choice, Rank
 from reberth_controller.multicluster.balance_policy.expressions import VARIABLES
-from reberth_controller.multicluster.balance_policy.history import Histories, is_spent
+from reberth_controller.multicluster.balance_policy.history import Histories, may_be_pruned
 
 JOB = {"metadata": {"namespace": "ml", "name": "train", "uid": "u1"}}
 
@@ -130,12 +130,14 @@ sys.exit("cel_expr_python" in sys.modules)"""
 def test_only_competing_clones_are_in_flight_together():
     stop, compete = BalancePolicySpec(), BalancePolicySpec(mode="Compete", max_clones=2)
     racing = transfer("a", "Starting", mode="Compete")
-    assert not history(transfer("a", "Returned"), transfer("b", "Starting", uid="older")).is_taken(stop)
-    assert history(transfer("a", None, uid=None)).is_taken(compete)
-    assert history(racing).is_taken(stop)
-    assert not history(racing).is_taken(compete)
-    assert history(racing, transfer("b", "Withdrawing", mode="Compete", to="edge")).is_taken(compete)
-    assert history(transfer("a", "Running", mode="Compete")).is_taken(compete)
+    assert not history(transfer("a", "Returned"), transfer("b", "Starting", uid="older")).has_enough_clones(
+        stop
+    )
+    assert history(transfer("a", None, uid=None)).has_enough_clones(compete)
+    assert history(racing).has_enough_clones(stop)
+    assert not history(racing).has_enough_clones(compete)
+    assert history(racing, transfer("b", "Withdrawing", mode="Compete", to="edge")).has_enough_clones(compete)
+    assert history(transfer("a", "Running", mode="Compete")).has_enough_clones(compete)
 
 
 def test_next_transfer_has_one_name_that_no_other_job_or_attempt_has():
@@ -149,7 +151,7 @@ def test_next_transfer_has_one_name_that_no_other_job_or_attempt_has():
 
 def test_transfer_is_pruned_only_an_hour_after_its_end_and_once_its_job_is_gone():
     def spent(name="train-0123abcd-1", phase="Succeeded", identity="home", jobs=(), now=3701):
-        return is_spent(
+        return may_be_pruned(
             transfer(name, phase, sourceId="home", finishedAt=timestamp(100)), identity, jobs, now
         )
 

@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from reberth.api import names
-from reberth.api.member_cluster import Context, NodeShape
+from reberth.api.member_cluster import CloneOverrides, NodeShape
 from reberth.model.decode import pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
@@ -51,7 +51,7 @@ def test_a_clone_keeps_nothing_of_the_old_life_and_the_original_is_not_changed()
         "annotations": dict.fromkeys((*notes, "why"), "x"),
     }
     before = copy.deepcopy(job)
-    clone = clone_of(job, "local", Context())
+    clone = clone_of(job, "local", CloneOverrides())
     assert job == before
     assert clone["metadata"] == {
         "namespace": "ml",
@@ -70,7 +70,7 @@ def test_the_context_is_laid_over_every_container_and_volume():
     job = stored(
         node_selector={"rack": "1", "pool": "own", "os": "linux"}, tolerations=[toleration], spec=spec
     )
-    context = Context(
+    context = CloneOverrides(
         namespace="guests",
         storage_class="fast",
         node_selector={"rack": "", "pool": "cloud", "absent": ""},
@@ -118,7 +118,7 @@ def test_rules_that_named_the_original_select_the_clones_pods_whatever_its_name(
         "affinity": {"podAntiAffinity": {REQUIRED: apart}},
         "topologySpreadConstraints": [spread | {"labelSelector": {"matchLabels": {"job-name": "train"}}}],
     }
-    clone = clone_of(stored(spec=spec), "local", Context())
+    clone = clone_of(stored(spec=spec), "local", CloneOverrides())
     pod = pod_of(clone)
     rules = [*pod.spread, *pod.anti_affinity]
 
@@ -129,7 +129,7 @@ def test_rules_that_named_the_original_select_the_clones_pods_whatever_its_name(
     assert matched({"job-name": "other"}) == [False, False, True, True, False]
     assert not names_job_among_others(clone, "train")
     apart.append(term("In", "train", "other"))
-    assert names_job_among_others(clone_of(stored(spec=spec), "local", Context()), "train")
+    assert names_job_among_others(clone_of(stored(spec=spec), "local", CloneOverrides()), "train")
 
 
 def test_what_ties_or_hides_a_pods_place_is_a_blocker():
@@ -192,7 +192,7 @@ def test_a_profile_keeps_the_clone_off_models_that_are_there_or_can_be_added():
     ):
         job = stored(spec=own)
         profile, bar = profile_and_bar(pod_of(job), profiles, ledger, [shape])
-        clone = clone_of(job, "local", Context())
+        clone = clone_of(job, "local", CloneOverrides())
         bar_from(clone, bar)
         assert [selects(pod_of(clone), one) for one in nodes] == [False, False, True, elsewhere]
         assert profile.name == "p"

@@ -10,8 +10,7 @@ class JobFacts:
     name: str
     namespace: str
     labels: Mapping[str, str]
-    gpus: int
-    """Of all its parallel pods."""
+    gpus: int  # of all its parallel pods
     pods: int
     priority: int
     waited: timedelta
@@ -22,15 +21,15 @@ class ClusterFacts:
     name: str
     labels: Mapping[str, str]
     free_gpus: int
-    """Less those that transfers in flight will take. Below zero if they count on nodes yet to be added."""
+    """The free GPUs that no transfer in flight will take. Negative if those count on new nodes."""
     waiting_jobs: int
 
 
 @dataclass(frozen=True)
 class OfferFacts:
-    cost: float | None
-    speed: float | None
-    new_nodes: int
+    cost: float | None  # of the GPUs as placed, for an hour; None if a model has no cost
+    speed: float | None  # by the Job's GpuProfile, on the slowest model that it is placed on
+    new_nodes: int  # that the autoscaler would have to add for it
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
-"""Which of the clusters in which a Job would start a policy likes best."""
+"""Ranks the clusters in which a Job would start, by a policy's filter, score and preference."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from reberth.api.balance_policy import BalancePolicySpec, ClusterChoice
 from reberth.api.moves import Blocker
@@ -12,9 +11,8 @@ if TYPE_CHECKING:
     from reberth_controller.multicluster.balance_policy.expressions import Expression
 
 
-@dataclass(frozen=True, order=True)
-class Rank:
-    """The lowest wins."""
+class Rank(NamedTuple):
+    """A cluster's sort key for one Job. The lowest wins."""
 
     failures: int
     score: float
@@ -26,12 +24,12 @@ class Rank:
 
 class Choice:
     def __init__(self, spec: BalancePolicySpec) -> None:
-        """Raises ValueError for an expression that can never work."""
+        """Compiles the policy's expressions. Raises ValueError for one that can never work."""
         self._prefer = spec.prefer
         self._filter, self._score = _compile("filter", spec.filter), _compile("score", spec.score)
 
     def rank(self, candidate: Candidate, failures: int = 0) -> Rank | Blocker:
-        """`failures` counts the Job's transfers to that cluster that came to nothing."""
+        """Ranks the cluster or rules it out. `failures` counts the Job's failed transfers to it."""
         cluster, offer = candidate.cluster, candidate.offer
         try:
             if self._filter and not self._filter.evaluate(candidate):

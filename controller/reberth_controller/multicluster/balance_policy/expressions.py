@@ -1,4 +1,4 @@
-"""A policy's filter and score. Importing this loads the CEL library.
+"""Compiles and evaluates a policy's filter and score. Importing this loads the CEL library.
 
 Each fact is declared as a variable with a dot in its name, so that a misspelt one does not compile. The
 library bounds how deep an expression nests, and how many steps its loops take.
@@ -29,18 +29,20 @@ VARIABLES = {
     "offer.speed": cel.Type.DYN,
     "offer.newNodes": cel.Type.INT,
 }
+_ENVIRONMENT = cel.NewEnv(variables=VARIABLES)
 _RESULTS = {"filter": ("a bool", ("BOOL",)), "score": ("a number", ("INT", "UINT", "DOUBLE"))}
 _NOISE = re.compile(r"^[A-Z_]+: (ERROR: <input>:)?| \(in container ''\)| \[[A-Z_]+\]$")
+_camel = cache(to_camel)
 
 
 class Expression:
-    """Raises ValueError, with a phrase that begins with the field's name."""
+    """A compiled CEL expression. Its errors are ValueErrors that begin with the field's name."""
 
     def __init__(self, field: Literal["filter", "score"], text: str) -> None:
         self._field = field
         self._wanted, self._types = _RESULTS[field]
         try:
-            self._program = _environment().compile(text)
+            self._program = _ENVIRONMENT.compile(text)
         except RuntimeError as error:
             raise ValueError(f"{field} does not compile: {_one_line(error)}") from error
         if (kind := self._program.return_type().name()) != "DYN":
@@ -63,20 +65,12 @@ class Expression:
             raise ValueError(f"{self._field} must give {self._wanted}, not {kind.lower()}")
 
 
-@cache
-def _environment() -> cel.Env:
-    return cel.NewEnv(variables=VARIABLES)
-
-
 def _variables(candidate: Candidate) -> dict[str, Any]:
     return {
         f"{role}.{_camel(fact)}": value
         for role, facts in vars(candidate).items()
         for fact, value in vars(facts).items()
     }
-
-
-_camel = cache(to_camel)
 
 
 def _one_line(error: object) -> str:

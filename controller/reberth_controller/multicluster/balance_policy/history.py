@@ -1,4 +1,4 @@
-"""What a Job's JobTransfers, whoever created them, mean for its next one."""
+"""Finds a Job's JobTransfers, whoever created them, and works out what they allow for its next one."""
 
 import hashlib
 import re
@@ -25,15 +25,15 @@ class History:
     def undecided(self) -> list[JobTransfer]:
         return [transfer for transfer in self.transfers if transfer.status.phase not in DECIDED]
 
-    def is_taken(self, spec: BalancePolicySpec) -> bool:
-        """Whether it has all the clones that it may have at once, or one that has started."""
+    def has_enough_clones(self, spec: BalancePolicySpec) -> bool:
+        """True if the Job has all the clones that it may have at once, or one that has started."""
         live = [transfer for transfer in self.transfers if transfer.status.phase not in JOB_STAYS]
         modes = {spec.mode, *(transfer.spec.mode for transfer in live)}
         most = 1 if Mode.STOP_ORIGINAL in modes else spec.max_clones
         return len(live) >= most or len(live) > len(self.undecided)
 
     def failures_in(self, member: str) -> list[float]:
-        """When each transfer to that member came to nothing."""
+        """Returns when each refused or returned transfer to that member ended."""
         return [
             _ended_at(t)
             for t in self.transfers
@@ -41,7 +41,7 @@ class History:
         ]
 
     def next_name(self) -> str:
-        """The same until that transfer is known, so that one whose reply was lost is not created twice."""
+        """Returns the next transfer's name. It is deterministic, so a lost reply cannot cause a duplicate."""
         meta, taken = self.job["metadata"], {transfer.metadata.name for transfer in self.transfers}
         stem = f"{meta['name'][:50].rstrip('.-')}-{hashlib.sha256(meta['uid'].encode()).hexdigest()[:8]}"
         return next(name for number in count(len(taken) + 1) if (name := f"{stem}-{number}") not in taken)
@@ -55,7 +55,7 @@ class Histories:
             self._by_job[spec.from_cluster, transfer.metadata.namespace, spec.job].append(transfer)
 
     def of(self, source: str, job: Json) -> History:
-        """A transfer that has yet to look for its Job will find this one."""
+        """Returns the Job's transfers, including those that name it but have not recorded a UID yet."""
         meta = job["metadata"]
         stem = History(job, []).next_name().removesuffix("1")
         own = [
@@ -68,8 +68,8 @@ class Histories:
         return History(job, own)
 
 
-def is_spent(transfer: JobTransfer, identity: str | None, jobs: Collection[str], now: float) -> bool:
-    """Whether no limit and no reader needs it any more. `identity` and `jobs` are of its source, as it is."""
+def may_be_pruned(transfer: JobTransfer, identity: str | None, jobs: Collection[str], now: float) -> bool:
+    """True an hour after a policy's transfer ended, if its Job is not among the source's `jobs` any more."""
     status = transfer.status
     return (
         status.phase in ENDED

@@ -1,7 +1,7 @@
-"""A BalancePolicy, ready for use: which Jobs are its own, and what its status says."""
+"""Reads a BalancePolicy: which Jobs it selects, whether it is active, and what its status says."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from reberth.api import names
 from reberth.api.balance_policy import ACTIVE, BalancePolicy
@@ -11,7 +11,7 @@ from reberth.planner.request import selector_of
 from reberth_controller.multicluster.balance_policy.choice import Choice
 
 TRANSFERRING = "Transferring"
-_TOLD_FIRST = (
+_REASONS_BY_URGENCY = (
     "UnknownMember",
     "SourceUnreachable",
     "NamespaceMissing",
@@ -28,9 +28,8 @@ _TOLD_FIRST = (
 _LONGEST_MESSAGE = 1024
 
 
-@dataclass(frozen=True)
-class Standing:
-    """The reason and the message of a policy's condition."""
+class ActiveCondition(NamedTuple):
+    """The reason and the message of a policy's condition Active."""
 
     reason: str
     message: str
@@ -38,18 +37,17 @@ class Standing:
 
 class Policy:
     def __init__(self, body: Json) -> None:
-        """Raises ValidationError."""
         self.body = body
         resource = BalancePolicy.model_validate(body)
         self.name, self.uid, self.spec = resource.metadata.name, resource.metadata.uid, resource.spec
         self.generation = resource.metadata.generation
         self._status = resource.status
         self._selector = selector_of(self.spec.job_selector)
-        self.choice: Choice | Standing
+        self.choice: Choice | ActiveCondition
         try:
             self.choice = Choice(self.spec)
         except ValueError as error:
-            self.choice = Standing("InvalidExpression", f"Its {error}")
+            self.choice = ActiveCondition("InvalidExpression", f"Its {error}")
 
     def selects(self, source: str, job: Json) -> bool:
         spec, meta = self.spec, job["metadata"]
@@ -59,39 +57,34 @@ class Policy:
             and (self._selector is None or self._selector.matches(meta.get("labels") or {}))
         )
 
-    def barred(self, now: float) -> Standing | None:
-        if isinstance(self.choice, Standing):
+    def why_inactive(self, now: float) -> ActiveCondition | None:
+        if isinstance(self.choice, ActiveCondition):
             return self.choice
         if self.spec.suspend or "deletionTimestamp" in self.body["metadata"]:
-            return Standing("Suspended", "It is suspended" if self.spec.suspend else "It is being deleted")
+            message = "It is suspended" if self.spec.suspend else "It is being deleted"
+            return ActiveCondition("Suspended", message)
         if now < (until := _paused_until(self.body)):
-            return Standing("Paused", f"`reberth cleanup` has paused it until {timestamp(until)}")
+            return ActiveCondition("Paused", f"`reberth cleanup` has paused it until {timestamp(until)}")
         return None
 
-    def standing(self, in_flight: int, passed_over: Sequence[Standing], now: float) -> Standing:
-        """`passed_over` says why Jobs were not sent, in the order of their turns."""
-        if barred := self.barred(now):
-            return barred
-        sending = f"{in_flight} {'Job is' if in_flight == 1 else 'Jobs are'} being sent."
-        if not passed_over:
-            idle = Standing(
-                "NoJobWaiting", f"No GPU Job that it selects has waited for {self.spec.pending_for}"
-            )
-            return Standing(TRANSFERRING, sending) if in_flight else idle
-        first = min(passed_over, key=lambda why: _TOLD_FIRST.index(why.reason))
-        more = f" (and {len(passed_over) - 1} more)" if len(passed_over) > 1 else ""
-        message = first.message[:_LONGEST_MESSAGE] + more
-        return (
-            Standing(TRANSFERRING, f"{sending} {message}") if in_flight else Standing(first.reason, message)
-        )
-
-    def status(self, standing: Standing, now: float) -> Json:
-        status, reason, message = self._status, standing.reason, standing.message
-        status.message = message
-        status.set_condition(
-            ACTIVE, reason == TRANSFERRING, reason, message, generation=self.generation, now=now
-        )
+    def status(self, in_flight: int, skipped: Sequence[ActiveCondition], now: float) -> Json:
+        """Returns the status to store. `skipped` says why Jobs were not sent, in the queue's order."""
+        status = self._status
+        reason, status.message = self.why_inactive(now) or self._summarise(in_flight, skipped)
+        active = reason == TRANSFERRING
+        status.set_condition(ACTIVE, active, reason, status.message, generation=self.generation, now=now)
         return status.to_json()
+
+    def _summarise(self, in_flight: int, skipped: Sequence[ActiveCondition]) -> ActiveCondition:
+        reason, message = "NoJobWaiting", ""
+        if skipped:
+            reason, message = min(skipped, key=lambda why: _REASONS_BY_URGENCY.index(why.reason))
+            message = message[:_LONGEST_MESSAGE] + (f" (and {len(skipped) - 1} more)" if skipped[1:] else "")
+        if in_flight:
+            sending = f"{in_flight} {'Job is' if in_flight == 1 else 'Jobs are'} being sent."
+            return ActiveCondition(TRANSFERRING, f"{sending} {message}" if skipped else sending)
+        idle = f"No GPU Job that it selects has waited for {self.spec.pending_for}"
+        return ActiveCondition(reason, message or idle)
 
 
 def _paused_until(body: Json) -> float:

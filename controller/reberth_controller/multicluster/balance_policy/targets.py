@@ -2,17 +2,14 @@
 
 import asyncio
 import logging
-import time
-from collections.abc import Coroutine, Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Coroutine, Sequence
+from typing import Any, NamedTuple
 
 from reberth.api.member_cluster import MemberClusterSpec
 from reberth.api.moves import Blocker
 from reberth.kube.client.errors import KubeError
 from reberth.model.objects import Json
-from reberth.model.pod import PodInfo
-from reberth.model.resources import is_gpu
+from reberth.planner.transfer.jobs import gpus_of
 from reberth_controller.multicluster.balance_policy.candidate import ClusterFacts, OfferFacts
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.transfer.offer import Offer, offer
@@ -20,103 +17,103 @@ from reberth_controller.runtime.context import Context
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 3.0
-"""How long a round waits for a member. An answer that comes later is used by the next round."""
+_WAIT_SECONDS = 3.0  # for a member in one cycle; a later answer is used by the next
 LONGEST_OFFER = 60.0
-_SHORTEST_REST, _LONGEST_REST = 5.0, 300.0
+_SHORTEST_LIFETIME, _LONGEST_LIFETIME = 5.0, 300.0  # of a cached answer
+_LATE = Blocker(reason="NoAnswer", message="It has not answered yet.")
 
 
-@dataclass(frozen=True)
-class _Answer:
-    said: OfferFacts | Blocker
+class _Answer(NamedTuple):
+    reply: OfferFacts | Blocker
     spec: MemberClusterSpec
     free_gpus: int
     at: float
-    rest: float
+    lifetime: float
 
 
-class Target:
-    """A member as the balancer sees it. It does one thing at a time, in a task of its own."""
+class TargetCluster:
+    """Asks one member for offers and caches the answers. It does one thing at a time, in its own task."""
 
-    def __init__(self, cluster: Context, member: Member, tasks: asyncio.TaskGroup) -> None:
-        self._cluster, self.member, self._tasks = cluster, member, tasks
+    def __init__(self, context: Context, member: Member, tasks: asyncio.TaskGroup) -> None:
+        self._context, self._clock, self.member, self._tasks = context, context.clock, member, tasks
         self._answers: dict[str, _Answer] = {}  # by the Job's UID
-        self.sent = 0
-        """How many Jobs it was sent."""
-        self._slow = False
-        self._task: asyncio.Task[None] | None = None
+        self._facts: ClusterFacts | None = None
+        self.task: asyncio.Task[bool] | None = None
+        self.asks = 0  # in this cycle
+        self.slow = False  # in its last task
+        self.late = False  # for one Job, and so skipped for the rest of the cycle, or they would overtake it
 
     @property
-    def busy(self) -> bool:
-        return self._task is not None and not self._task.done()
-
-    def start(self, work: Coroutine[Any, Any, object]) -> None:
-        self._task = self._tasks.create_task(self._timed(work))
-
     def facts(self) -> ClusterFacts:
-        member = self.member
-        return ClusterFacts(member.name, dict(member.labels), self.free_gpus(), len(member.waiting_jobs()))
+        if self._facts is None:
+            member, waiting = self.member, len(self.member.cache.waiting_jobs())
+            self._facts = ClusterFacts(member.name, member.labels, self._free_gpus(), waiting)
+        return self._facts
 
-    def free_gpus(self) -> int:
-        member = self.member
-        free = sum(member.free_gpus().values())
-        for expected in member.expected.values():
-            bound = (pod for pod in member.pods_of(expected.clone_uid or "") if pod.node)
-            free -= max(0, _gpus(expected.pods) - _gpus(bound))
-        return free
+    def forget_facts(self) -> None:
+        self._facts = None
 
-    def answer(self, job_uid: str, free_gpus: int) -> OfferFacts | Blocker | None:
-        """The last that it gave, while that stands. A refusal falls when room is freed."""
-        last = self._answers.get(job_uid)
-        if last is None or (age := time.monotonic() - last.at) > last.rest or last.spec != self.member.spec:
+    def begin_cycle(self, queued_uids: set[str]) -> None:
+        self._answers = {uid: answer for uid, answer in self._answers.items() if uid in queued_uids}
+        self._facts, self.asks, self.late = None, 0, bool(self.task and not self.task.done())
+
+    def start(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[bool]:
+        self.task = self._tasks.create_task(self._timed(work))
+        return self.task
+
+    def cached_answer(self, job_uid: str) -> OfferFacts | Blocker | None:
+        """Returns the last answer for the Job, unless it has expired. Freed GPUs expire a refusal."""
+        if self.late or (last := self._answers.get(job_uid)) is None:
+            return _LATE if self.late else None
+        age, free_gpus = self._clock.monotonic() - last.at, self.facts.free_gpus
+        if age > last.lifetime or last.spec != self.member.spec:
             return None
-        if isinstance(last.said, Blocker):
-            return last.said if free_gpus <= last.free_gpus else None
-        return last.said if free_gpus == last.free_gpus or age < _SHORTEST_REST else None
+        if isinstance(last.reply, Blocker):
+            return last.reply if free_gpus <= last.free_gpus else None
+        return last.reply if free_gpus == last.free_gpus or age < _SHORTEST_LIFETIME else None
 
-    def last_answer(self, job_uid: str) -> OfferFacts | Blocker | None:
-        return last.said if (last := self._answers.get(job_uid)) else None
-
-    def keep_only(self, job_uids: set[str]) -> None:
-        self._answers = {uid: answer for uid, answer in self._answers.items() if uid in job_uids}
+    def last_answer(self, job_uid: str) -> OfferFacts | Blocker:
+        return _LATE if self.late or job_uid not in self._answers else self._answers[job_uid].reply
 
     async def ask(self, source: Member, job: Json) -> Offer | None:
-        member, uid, found = self.member, job["metadata"]["uid"], None
-        spec, free_gpus, last = member.spec, self.free_gpus(), self._answers.get(uid)
-        rest = min(2 * last.rest, _LONGEST_REST) if last else _SHORTEST_REST
-        said: OfferFacts | Blocker
+        """Asks for an offer and caches the answer, for twice as long each time. Returns None if refused."""
+        member, uid = self.member, job["metadata"]["uid"]
+        spec, free_gpus, last = member.spec, self._free_gpus(), self._answers.get(uid)
+        lifetime = min(2 * last.lifetime, _LONGEST_LIFETIME) if last else _SHORTEST_LIFETIME
         try:
             async with asyncio.timeout(LONGEST_OFFER):
-                reply = await offer(self._cluster, source, member, job)
+                answer = await offer(self._context, source, member, job)
         except (KubeError, TimeoutError) as error:
-            cause = str(error) or f"it took over {LONGEST_OFFER:.0f} s"
-            said, rest = Blocker(reason="NoAnswer", message=f"It made no offer: {cause}."), _SHORTEST_REST
+            cause, lifetime = str(error) or f"it took over {LONGEST_OFFER:.0f} s", _SHORTEST_LIFETIME
+            answer = Blocker(reason="NoAnswer", message=f"It made no offer: {cause}.")
         except Exception:  # one odd Job must not keep those behind it waiting
             log.exception("An offer of %s broke off", member.name)
-            said = Blocker(reason="NoAnswer", message="It made no offer. See the controller's log.")
-        else:
-            said, found = (reply, None) if isinstance(reply, Blocker) else (offer_facts(reply), reply)
-        self._answers[uid] = _Answer(said, spec, free_gpus, time.monotonic(), rest)
-        return found
+            answer = Blocker(reason="NoAnswer", message="It made no offer. See the controller's log.")
+        reply = answer.facts if isinstance(answer, Offer) else answer
+        self._answers[uid] = _Answer(reply, spec, free_gpus, self._clock.monotonic(), lifetime)
+        return answer if isinstance(answer, Offer) else None
 
-    async def _timed(self, work: Coroutine[Any, Any, object]) -> None:
-        began = time.monotonic()
+    def _free_gpus(self) -> int:
+        free = sum(self.member.cache.free_gpus().values())
+        for incoming in self.member.incoming.values():
+            bound = (pod for pod in self.member.cache.pods_of(incoming.clone_uid) if pod.node)
+            free -= max(0, gpus_of(incoming.pods) - gpus_of(bound))
+        return free
+
+    async def _timed(self, work: Coroutine[Any, Any, object]) -> bool:
+        began = self._clock.monotonic()
         try:
-            await work
+            return bool(await work)
         except Exception:  # the other members go on
             log.exception("Balancing to %s broke off", self.member.name)
-        self._slow = time.monotonic() - began > PATIENCE
-
-    @staticmethod
-    async def wait(targets: Iterable["Target"]) -> None:
-        """Not for one that was slow the last time."""
-        if tasks := [target._task for target in targets if target._task and not target._slow]:
-            await asyncio.wait(tasks, timeout=PATIENCE)
+            return False
+        finally:
+            self.slow = self._clock.monotonic() - began > _WAIT_SECONDS
 
 
-def offer_facts(found: Offer) -> OfferFacts:
-    return OfferFacts(found.cost, found.speed, found.new_nodes)
-
-
-def _gpus(pods: Iterable[PodInfo]) -> int:
-    return sum(amount for pod in pods for resource, amount in pod.requests.items() if is_gpu(resource))
+async def wait_for(targets: Sequence[TargetCluster]) -> None:
+    """Waits a short while for the tasks of the targets that are not slow, and marks the unfinished late."""
+    if tasks := [target.task for target in targets if target.task and not target.slow]:
+        await asyncio.wait(tasks, timeout=_WAIT_SECONDS)
+    for target in targets:
+        target.late = bool(target.task and not target.task.done())

@@ -1,1 +1,1 @@
-"""MemberClusters: a connection to each, what its watches show, and its status."""
+"""Connects to each MemberCluster, caches its nodes, pods and Jobs, and reports its status."""

@@ -1,55 +1,44 @@
 """Keeps a MemberCluster's status current, with a write only when it has changed."""
 
-import asyncio
-import logging
 import math
-import time
-from typing import NoReturn
+from contextlib import suppress
 
 from reberth.api.base import epoch, timestamp
-from reberth.api.member_cluster import REACHABLE, MemberClusterStatus, Reachability
-from reberth.kube.client.edit import replace_status
+from reberth.api.member_cluster import REACHABLE, MemberCluster, Reachability
+from reberth.kube.client.api import Json
 from reberth.kube.client.events import reference
 from reberth.kube.client.kinds import MEMBER_CLUSTER
-from reberth.kube.retry import Backoff
 from reberth.planner.transfer.jobs import waiting_since
 from reberth_controller.multicluster.member.member import Member
-from reberth_controller.multicluster.member.trouble import Trouble
 from reberth_controller.runtime.context import Context
+from reberth_controller.runtime.status import StatusSuperseded, StatusWriter
 
-log = logging.getLogger(__name__)
-
-_CONNECTED = Trouble(Reachability.CONNECTED, "Its nodes, pods and Jobs are being watched.")
-_TICK = 0.2
+_CONNECTED = Reachability.CONNECTED, "Its nodes, pods and Jobs are being watched."
 _COUNT_SECONDS = 1.0
-_CONNECTING_SECONDS = 3.0
-"""A new leader, or a new token, is connected sooner than this, and the status does not flicker."""
-_REWORD_SECONDS = 60.0
-"""One outage shows as several errors in turn."""
+_CONNECTING_SECONDS = 3.0  # a new leader or token connects sooner than this, so the status does not flicker
+_REWORD_SECONDS = 60.0  # one outage shows as several errors in turn
+
+_Counts = tuple[dict[str, int] | None, int | None, str | None]
+_NO_COUNTS = None, None, None
 
 
-class Reporter:
-    def __init__(self, cluster: Context, member: Member) -> None:
-        self._cluster, self._member = cluster, member
-        self._counts = MemberClusterStatus()
+class MemberStatusReporter:
+    def __init__(self, context: Context, member: Member) -> None:
+        self._context, self._member = context, member
+        self._counts: _Counts = _NO_COUNTS
         self._counted: object = None
         self._counted_at = self._written_at = -math.inf
-        self._settled_at = time.monotonic()
+        self._settled_at = context.clock.monotonic()
 
-    async def run(self) -> NoReturn:
-        backoff = Backoff()
-        while True:
-            await asyncio.sleep(_TICK)
-            try:
-                await self._report()
-                backoff.reset()
-            except Exception as error:
-                await backoff.wait(f"MemberCluster {self._member.name}", error)
+    def update(self, resource: MemberCluster, body: Json) -> None:
+        """Takes the stored resource, on which the next report builds."""
+        self._resource, self._writer = resource, StatusWriter(self._context.api, MEMBER_CLUSTER, body)
 
-    async def _report(self) -> None:
-        resource, now = self._member.resource, time.monotonic()
+    async def report(self) -> None:
+        """Writes the status if it has changed, and posts an Event if the reason of Reachable has."""
+        resource, clock, now = self._resource, self._context.clock, self._context.clock.monotonic()
         meta, old = resource.metadata, resource.status.condition(REACHABLE)
-        reason, message = self._member.link.trouble or _CONNECTED
+        reason, message = self._member.problem or _CONNECTED
         if reason != Reachability.CONNECTING:
             self._settled_at = now
         elif now - self._settled_at < _CONNECTING_SECONDS:
@@ -57,28 +46,24 @@ class Reporter:
         connected, same = reason == Reachability.CONNECTED, old is not None and old.reason == reason
         if old and same and reason == Reachability.UNREACHABLE and now - self._written_at < _REWORD_SECONDS:
             message = old.message
-        status = self._count(now, at_once=not same) if connected else MemberClusterStatus()
-        status.conditions = list(resource.status.conditions)
-        status.set_condition(
-            REACHABLE, connected, reason, message, generation=meta.generation, now=time.time()
-        )
-        if status == resource.status or not meta.uid:
+        status, generation = resource.status.model_copy(deep=True), meta.generation
+        counts = self._count(now, at_once=not same) if connected else _NO_COUNTS
+        status.free_gpus, status.waiting_jobs, status.waiting_since = counts
+        status.set_condition(REACHABLE, connected, reason, message, generation=generation, now=clock.now())
+        if status == resource.status:
             return
-        await replace_status(self._cluster.api, MEMBER_CLUSTER, meta.name, meta.uid, status.to_json())
-        resource.status, self._written_at = status, now
-        if not same:
-            log.info("%s: %s", reason, message, extra={"resource": f"MemberCluster {meta.name}"})
-            about = reference(MEMBER_CLUSTER, meta.name, meta.uid)
-            self._cluster.events.post(about, reason, message, warning=not connected)
+        with suppress(StatusSuperseded):  # the other write's event is on its way to `update`
+            await self._writer.write(status.to_json())
+            resource.status, self._written_at = status, now
+            if not same:
+                about = reference(MEMBER_CLUSTER, meta.name, meta.uid)
+                self._context.events.report(about, reason, message, warning=not connected)
 
-    def _count(self, now: float, *, at_once: bool) -> MemberClusterStatus:
-        view = self._member.link.view
-        if (view, view.changes) != self._counted and (at_once or now - self._counted_at >= _COUNT_SECONDS):
-            waiting = [epoch(waiting_since(job)) for job in view.waiting_jobs()]
-            self._counts = MemberClusterStatus(
-                free_gpus=view.free_gpus(),
-                waiting_jobs=len(waiting),
-                waiting_since=timestamp(min(waiting)) if waiting else None,
-            )
-            self._counted, self._counted_at = (view, view.changes), now
-        return self._counts.model_copy()
+    def _count(self, now: float, *, at_once: bool) -> _Counts:
+        """Returns the free GPUs, the number of waiting Jobs, and since when the first has waited."""
+        cache = self._member.cache
+        if (cache, cache.changes) != self._counted and (at_once or now - self._counted_at >= _COUNT_SECONDS):
+            waiting = [epoch(waiting_since(job)) for job in cache.waiting_jobs()]
+            self._counts = cache.free_gpus(), len(waiting), timestamp(min(waiting)) if waiting else None
+            self._counted, self._counted_at = (cache, cache.changes), now
+        return self._counts

@@ -1,4 +1,4 @@
-"""The Job in the target.
+"""Creates, reads and deletes the clone: the copy of the Job in the target.
 
 It is created suspended, and released only once its UID is in the status. A creation whose reply was lost may
 still arrive after the original has been resumed, and then runs nothing.
@@ -7,95 +7,89 @@ still arrive after the original has been resumed, and then runs nothing.
 from msgspec.structs import replace
 
 from reberth.api import names
-from reberth.api.job_transfer import Clone
+from reberth.api.job_transfer import CloneStatus
+from reberth.api.moves import Blocker
 from reberth.kube.client.api import Json
 from reberth.kube.client.kinds import JOB
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import dig
 from reberth.planner.transfer import jobs
-from reberth_controller.multicluster.member.member import Expected
-from reberth_controller.multicluster.transfer.record import TransferRecord
-from reberth_controller.multicluster.transfer.side import Look, Side
+from reberth_controller.multicluster.member.member import IncomingPods
+from reberth_controller.multicluster.transfer.job_client import JobClient, JobState
+from reberth_controller.multicluster.transfer.offer import Offer, copies, offer
 
-_MOST_EXPECTED = 5000
+_MOST_INCOMING = 5000
 
 
-def transfer_of(job: Json) -> str | None:
-    uid: str | None = dig(job, "metadata", "labels", names.CLONE_LABEL)
-    return uid
+def transfer_of(job: Json) -> str:
+    """Returns the UID of the transfer that created this clone; for any other Job, an empty string."""
+    return str(dig(job, "metadata", "labels", names.CLONE_LABEL, default=""))
 
 
 def is_unreleased(job: Json) -> bool:
+    """True if the clone has been suspended ever since its creation."""
     return jobs.is_suspended(job) and job["metadata"]["generation"] == 1
 
 
-class Remote:
-    def __init__(self, record: TransferRecord, side: Side) -> None:
-        self._record, self.side = record, side
+class CloneJob(JobClient):
+    @property
+    def uid(self) -> str | None:
+        return self._status.uid if self._record.status.clone else None
 
     @property
-    def _clone(self) -> Clone:
+    def _status(self) -> CloneStatus:
         assert self._record.status.clone, "it is named before the phase Preparing"
         return self._record.status.clone
 
     async def find(self) -> Json | None:
-        clone = self._clone
-        job = await self.side.find(clone.namespace, clone.name, clone.uid)
-        return self._note(job) if job and self._is_ours(job) else None
-
-    async def look(self) -> Look | None:
-        clone = self._clone
-        look = await self.side.look(clone.namespace, clone.name, clone.uid)
-        return look if look and self._is_ours(look.job) and self._note(look.job) else None
+        job = await self._find(self._status.namespace, self._status.name)
+        return self._note(job) if job and (self.uid or transfer_of(job) == self._record.uid) else None
 
     async def create(self, body: Json) -> None:
         labels = {**dig(body, "metadata", "labels", default={}), names.CLONE_LABEL: self._record.uid}
-        metadata = {**body["metadata"], "name": self._clone.name, "labels": labels}
-        with self.side.talking() as member:
+        metadata = {**body["metadata"], "name": self._status.name, "labels": labels}
+        with self.connected() as member:
             spec = {**body["spec"], "suspend": True}
             self._note(await member.api.create(JOB, {"metadata": metadata, "spec": spec}))
 
-    async def settle(self, job: Json, *, suspend: bool) -> None:
-        """The annotation changes its version even if it is so already, which voids a late request."""
-        marks: dict[str, str | None] = {names.TRANSFER_ANNOTATION: self._record.name}
-        await self.side.change(job, {"suspend": suspend}, marks, as_read=suspend)
+    async def force_suspend(self, job: Json, suspend: bool) -> None:
+        """Sets spec.suspend, with an annotation that changes the version and so voids any late request."""
+        marks = {names.TRANSFER_ANNOTATION: self._record.name}
+        await self.patch(job, {"suspend": suspend}, marks, as_read=suspend)
 
     async def delete(self, job: Json) -> None:
         meta = job["metadata"]
-        with self.side.talking() as member:
+        with self.connected() as member:
             await member.api.delete(JOB, meta["name"], meta["namespace"], uid=meta["uid"])
 
-    def was_seen_to_run(self) -> bool:
-        with self.side.talking() as member:
-            return member.has_run(self._clone.uid or "")
+    async def reserve_room(self, original: JobState) -> Offer | Blocker:
+        """Asks the target for an offer, and counts its pods among the target's incoming ones."""
+        context, uid = self._record.context, self._record.uid
+        with self.connected() as target:
+            async with target.admission:
+                answer = await offer(context, original.member, target, original.job, transfer_uid=uid)
+                if isinstance(answer, Offer):
+                    target.incoming[uid] = IncomingPods(answer.pods)
+        return answer
 
-    def has_pods(self) -> bool:
-        with self.side.talking() as member:
-            return any(not pod.finished for pod in member.pods_of(self._clone.uid or ""))
-
-    def expect(self, job: Json) -> None:
-        """Counts its pods among those on their way. After a restart, they come from its template."""
-        with self.side.talking() as member:
-            meta = job["metadata"]
-            if known := member.expected.get(self._record.uid):
+    def keep_room(self, job: Json) -> None:
+        """Ties the incoming pods to the clone. After a restart, they are rebuilt from its template."""
+        with self.connected() as member:
+            meta, uid = job["metadata"], self._record.uid
+            if known := member.incoming.get(uid):
                 pods = known.pods
             else:
-                pod = replace(pod_from_json(job["spec"]["template"]), namespace=meta["namespace"])
-                count = min(jobs.parallel_pods(job), _MOST_EXPECTED)
-                pods = [
-                    replace(pod, uid=f"{meta['uid']}-{n}", name=f"{meta['name']}-{n}") for n in range(count)
-                ]
-            member.expected[self._record.uid] = Expected(pods, meta["uid"])
+                pod = pod_from_json(job["spec"]["template"])
+                pod = replace(pod, namespace=meta["namespace"], name=meta["name"], uid=meta["uid"])
+                pods = copies(pod, min(jobs.parallel_pods(job), _MOST_INCOMING))
+            member.incoming[uid] = IncomingPods(pods, meta["uid"])
 
-    def stop_expecting(self) -> None:
-        if member := self.side.known:
-            member.expected.pop(self._record.uid, None)
-
-    def _is_ours(self, job: Json) -> bool:
-        return self._clone.uid is not None or transfer_of(job) == self._record.uid
+    def release_room(self) -> None:
+        if self.member:
+            self.member.incoming.pop(self._record.uid, None)
 
     def _note(self, job: Json) -> Json:
-        clone, status = self._clone, job.get("status") or {}
+        clone, status = self._status, job.get("status") or {}
         clone.uid = job["metadata"]["uid"]
         clone.active, clone.ready = status.get("active", 0), status.get("ready", 0)
         clone.succeeded, clone.failed = status.get("succeeded", 0), status.get("failed", 0)

@@ -1,4 +1,4 @@
-"""What the target says to a clone before anything is touched: whether all is there, and would be let in."""
+"""Asks the target, without changing it, whether it has what a clone needs and would admit it."""
 
 from reberth.api import names
 from reberth.api.moves import Blocker
@@ -17,7 +17,7 @@ _MOST_NAMED = 5
 
 
 async def missing(api: Api, clone: Json) -> Blocker | None:
-    """Asks whether each object exists, and never for what is in it."""
+    """Returns a blocker if the target lacks an object that the clone names. It reads no contents."""
     namespace, wanted = clone["metadata"]["namespace"], references(clone["spec"]["template"]["spec"])
 
     async def exists(reference: tuple[str, str]) -> bool:

@@ -1,8 +1,7 @@
-"""Whether a Job would start in another cluster, as what, and at what cost. It makes no real write."""
+"""Works out whether a Job would start in another cluster, as what, and at what cost. It writes nothing."""
 
 import asyncio
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,43 +16,36 @@ from reberth.kube.gather import gather_to_place
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
-from reberth.model.resources import is_gpu
-from reberth.placement.snapshot import Snapshot
 from reberth.planner.result import OutOfTime
 from reberth.planner.transfer import unknowns
 from reberth.planner.transfer.clone import bar_from, clone_of, names_job_among_others
 from reberth.planner.transfer.fit import Fit, fit, queue_of, still_to_come, too_few_gpus
-from reberth.planner.transfer.jobs import parallel_pods
+from reberth.planner.transfer.jobs import gpus_of, parallel_pods
 from reberth.planner.transfer.models import cost_of, profile_and_bar
 from reberth.planner.transfer.quota import over_quota
+from reberth_controller.multicluster.balance_policy.candidate import OfferFacts
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.transfer.dry_run import admitted_pod, missing
 from reberth_controller.runtime.context import Context
 
 _SEARCH_SECONDS = 3.0
-_SOURCE_SECONDS = 2.0
-"""Other sources' Jobs wait for the target's lock meanwhile."""
+_SOURCE_SECONDS = 2.0  # short, since other sources' Jobs wait for the target's lock meanwhile
 _LONGEST_DENIAL = 600
 
 
 @dataclass(frozen=True)
 class Offer:
-    clone: Json
-    """Suspended. It lacks only its name, and the label of its transfer."""
-    pods: Sequence[PodInfo]
-    """All of its parallel pods, as admission would make them."""
-    cost: float | None
-    """Of the GPUs as placed, for an hour. None if a model has no cost."""
-    speed: float | None
-    """By the Job's GpuProfile, on the slowest model that it is placed on."""
-    new_nodes: int
-    """That the autoscaler would have to add for it."""
+    """What a target would run for a Job that fits there."""
+
+    clone: Json  # suspended; it lacks only its name, and the label of its transfer
+    pods: Sequence[PodInfo]  # all of its parallel pods, as admission would make them
+    facts: OfferFacts
 
 
 async def offer(
-    cluster: Context, source: Member, target: Member, job: Json, *, transfer_uid: str = ""
+    context: Context, source: Member, target: Member, job: Json, *, transfer_uid: str = ""
 ) -> Offer | Blocker:
-    """A caller that will act holds `target.admission`. A KubeError that may pass is raised."""
+    """Returns an offer or a refusal, or raises a temporary error. To act on it, hold `target.admission`."""
     namespace, name = job["metadata"]["namespace"], job["metadata"]["name"]
     for member in (target,) if source.name == LOCAL else (target, source):
         if not member.spec.allows(namespace):
@@ -64,9 +56,9 @@ async def offer(
             )
             return Blocker(reason="NamespaceNotAllowed", message=message)
     if problem := target.problem:
-        raise Unreachable(problem)
+        raise Unreachable(problem.message)
     try:
-        answer = await _offer(cluster, source, target, job, transfer_uid)
+        answer = await _offer(context, source, target, job, transfer_uid)
     except ApiError as error:
         if error.temporary:
             raise
@@ -78,7 +70,7 @@ async def offer(
     return Blocker(reason=answer.reason, message=message)
 
 
-async def _offer(cluster: Context, source: Member, target: Member, job: Json, uid: str) -> Offer | Blocker:
+async def _offer(context: Context, source: Member, target: Member, job: Json, uid: str) -> Offer | Blocker:
     # 1. What needs no request.
     meta, template, spec, count = job["metadata"], job["spec"]["template"], target.spec, parallel_pods(job)
     labels, shapes = dig(template, "metadata", "labels"), spec.node_shapes or ()
@@ -97,7 +89,7 @@ async def _offer(cluster: Context, source: Member, target: Member, job: Json, ui
     # 2. What it refers to, and what admission says.
     api, namespace = target.api, clone["metadata"]["namespace"]
     refusal, profiles = await asyncio.gather(
-        missing(api, clone), _profiles(cluster, source, meta["namespace"])
+        missing(api, clone), _profiles(context, source, meta["namespace"])
     )
     if refusal:
         return refusal
@@ -108,35 +100,39 @@ async def _offer(cluster: Context, source: Member, target: Member, job: Json, ui
     pod = replace(pod_from_json(admitted), owner=None)
     if refusal := unknowns.spec_blocker(pod):
         return refusal
-    pods = [replace(pod, uid=f"{pod.uid}-{number}", name=f"{pod.name}-{number}") for number in range(count)]
+    pods = copies(pod, count)
 
     # 3. Quotas and room, by one snapshot.
-    others = [*_expected(target, uid), *queue_of(target.ledger)]
+    others = [*_incoming_pods(target, uid), *queue_of(target.ledger)]
     quotas, objects = await asyncio.gather(
         api.list(kinds.RESOURCE_QUOTA, namespace), gather_to_place(api, pod, others)
     )
-    expected = _expected(target, uid)
+    expected = _incoming_pods(target, uid)
     unborn = [other for other in expected if other.uid not in target.ledger.pods]
     found = over_quota(pods, admitted["spec"], quotas, unborn) or await _search(
-        cluster, target, objects, pods, expected
+        context, target, objects, pods, expected
     )
     if isinstance(found, Blocker):
         return found
     models = [target.ledger.model_of(node) for node in found.nodes]
-    gpus = sum(amount for resource, amount in pod.requests.items() if is_gpu(resource))
     speed = min(map(profile.guess_on, models)) if profile else None
-    return Offer(clone, pods, cost_of(gpus, models, spec.costs or {}), speed, found.new_nodes)
+    cost = cost_of(gpus_of([pod]), models, spec.costs or {})
+    return Offer(clone, pods, OfferFacts(cost, speed, found.new_nodes))
+
+
+def copies(pod: PodInfo, count: int) -> list[PodInfo]:
+    return [replace(pod, uid=f"{pod.uid}-{number}", name=f"{pod.name}-{number}") for number in range(count)]
 
 
 async def _search(
-    cluster: Context, target: Member, objects: Objects, pods: Sequence[PodInfo], expected: Sequence[PodInfo]
+    context: Context, target: Member, objects: Objects, pods: Sequence[PodInfo], expected: Sequence[PodInfo]
 ) -> Fit | Blocker:
-    snapshot = target.local_snapshot(objects) if target.name == LOCAL else Snapshot(target.ledger, objects)
-    shapes, deadline = target.spec.node_shapes or (), time.monotonic() + _SEARCH_SECONDS
+    snapshot = target.snapshot(objects)
+    shapes, deadline = target.spec.node_shapes or (), context.clock.monotonic() + _SEARCH_SECONDS
 
     def search() -> Fit | Blocker | OutOfTime:
         doubt = unknowns.volume_blocker(snapshot, pods, expected)
-        return doubt or fit(snapshot, pods, expected, shapes, lambda: time.monotonic() > deadline)
+        return doubt or fit(snapshot, pods, expected, shapes, lambda: context.clock.monotonic() > deadline)
 
     try:
         found = await asyncio.to_thread(search)
@@ -148,16 +144,16 @@ async def _search(
     return found
 
 
-def _expected(target: Member, own_uid: str) -> list[PodInfo]:
+def _incoming_pods(target: Member, own_uid: str) -> list[PodInfo]:
     return [
         pod
-        for uid, other in target.expected.items()
+        for uid, other in target.incoming.items()
         if uid != own_uid
-        for pod in still_to_come(other.pods, target.pods_of(other.clone_uid) if other.clone_uid else ())
+        for pod in still_to_come(other.pods, target.cache.pods_of(other.clone_uid))
     ]
 
 
-async def _profiles(cluster: Context, source: Member, namespace: str) -> list[Json]:
+async def _profiles(context: Context, source: Member, namespace: str) -> list[Json]:
     if source.name != LOCAL:
         try:
             async with asyncio.timeout(_SOURCE_SECONDS):
@@ -165,10 +161,9 @@ async def _profiles(cluster: Context, source: Member, namespace: str) -> list[Js
         except (NotFound, Forbidden):  # nothing has to be installed in a member
             pass
         except TimeoutError:
-            raise Unreachable(
-                f"{source.name} did not list GpuProfiles within {_SOURCE_SECONDS:g} s"
-            ) from None
-    return await cluster.api.list(kinds.GPU_PROFILE, namespace)
+            late = f"{source.name} did not list GpuProfiles within {_SOURCE_SECONDS:g} s"
+            raise Unreachable(late) from None
+    return await context.api.list(kinds.GPU_PROFILE, namespace)
 
 
 def _denial(error: ApiError) -> Blocker:

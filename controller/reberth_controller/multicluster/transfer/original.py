@@ -1,11 +1,10 @@
-"""The Job that a transfer began with. An annotation, written with its suspension, says who may resume it."""
+"""Suspends and resumes the original Job. An annotation, set with the suspension, says who may resume it."""
 
 from reberth.api import names
 from reberth.kube.client.api import Json
 from reberth.model.objects import dig
 from reberth.planner.transfer import jobs
-from reberth_controller.multicluster.transfer.record import TransferRecord
-from reberth_controller.multicluster.transfer.side import Look, Side, Trouble
+from reberth_controller.multicluster.transfer.job_client import JobClient, MemberError
 
 
 def annotation(job: Json, key: str) -> str | None:
@@ -14,69 +13,61 @@ def annotation(job: Json, key: str) -> str | None:
 
 
 def suspended_for(job: Json) -> str | None:
-    """The UID of the transfer that keeps it suspended. Whoever resumes it by hand ends that."""
+    """Returns the UID of the transfer that keeps the Job suspended. Resuming it by hand ends that."""
     return annotation(job, names.SUSPENDED_FOR_ANNOTATION) if jobs.is_suspended(job) else None
 
 
-class Original:
-    def __init__(self, record: TransferRecord, side: Side) -> None:
-        self._record, self.side = record, side
-        self._in_doubt = record.status.began_at is not None
-        """A suspension, this leader's or an earlier one's, may still be on its way."""
+class OriginalJob(JobClient):
+    suspend_unanswered = False
+    """Whether a request to suspend it, this leader's or an earlier one's, may still be on its way."""
 
-    async def look(self) -> Look | None:
-        record = self._record
-        return await self.side.look(record.namespace, record.spec.job, record.status.job_uid)
+    @property
+    def uid(self) -> str | None:
+        return self._record.status.job_uid
 
     async def find(self) -> Json | None:
-        record = self._record
-        return await self.side.find(record.namespace, record.spec.job, record.status.job_uid)
+        return await self._find(self._record.namespace, self._record.spec.job)
 
     def is_ours(self, job: Json) -> bool:
         return suspended_for(job) == self._record.uid
 
-    async def point_here(self, job: Json) -> None:
-        await self.side.change(job, {}, {names.TRANSFER_ANNOTATION: self._record.name})
-
     async def suspend(self, job: Json, *, runs_on: str | None = None) -> bool:
-        """False if a webhook has undone it."""
+        """Suspends the Job for this transfer. False if a webhook has undone that."""
         marks = {
             names.TRANSFER_ANNOTATION: self._record.name,
             names.SUSPENDED_FOR_ANNOTATION: self._record.uid,
             names.RUNS_ON_ANNOTATION: runs_on,
         }
-        self._in_doubt = True
-        job = await self.side.change(job, {"suspend": True}, marks)
-        self._in_doubt = False
+        self.suspend_unanswered = True
+        job = await self.patch(job, {"suspend": True}, marks)
+        self.suspend_unanswered = False
         return self.is_ours(job)
 
     async def resume(self) -> None:
         job = await self.find()
         if job and annotation(job, names.SUSPENDED_FOR_ANNOTATION) == self._record.uid:
-            marks: dict[str, str | None] = dict.fromkeys(
-                (names.SUSPENDED_FOR_ANNOTATION, names.RUNS_ON_ANNOTATION)
-            )
-            await self.side.change(job, {"suspend": False}, marks)
-        elif job and self._in_doubt and jobs.is_waiting(job, ()):
+            marks = dict.fromkeys((names.SUSPENDED_FOR_ANNOTATION, names.RUNS_ON_ANNOTATION))
+            await self.patch(job, {"suspend": False}, marks)
+        elif job and self.suspend_unanswered and jobs.is_waiting(job, ()):
             await self._void_late_requests(job)
-        self._in_doubt = False
+        self.suspend_unanswered = False
 
     async def _void_late_requests(self, job: Json) -> None:
-        """A waiting Job keeps its version, so a late suspension would go through. Any real change will do."""
+        """Changes an annotation, since a waiting Job keeps its version and a late suspension would apply."""
         name = self._record.name
         pointer = None if annotation(job, names.TRANSFER_ANNOTATION) == name else name
         try:
-            await self.side.change(job, {}, {names.TRANSFER_ANNOTATION: pointer})
-        except Trouble as trouble:
-            if trouble.may_pass:  # what denies this denies the suspension too
+            await self.patch(job, {}, {names.TRANSFER_ANNOTATION: pointer})
+        except MemberError as error:
+            if error.temporary:  # what denies this denies the suspension too
                 raise
 
     async def yield_to_clone(self) -> bool:
-        """For a clone that has started. False if the original, or another clone, was there first."""
-        if (look := await self.look()) is None:
+        """Suspends the Job for good, as its clone runs. False if it or another clone started first."""
+        if (state := await self.read()) is None:
             return True
-        job, path = look.job, self._record.clone_path
-        if not self.is_ours(job) and (suspended_for(job) or look.has_had_a_node):
+        job, path = state.job, self._record.clone_path
+        if not self.is_ours(job) and (suspended_for(job) or state.has_had_a_node):
             return False
         if not self.is_ours(job) or annotation(job, names.RUNS_ON_ANNOTATION) != path:
             await self.suspend(job, runs_on=path)

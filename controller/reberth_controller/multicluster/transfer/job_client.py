@@ -1,6 +1,7 @@
-"""One of a transfer's two clusters, and live looks at a Job in it."""
+"""Reads and patches one of a transfer's two Jobs, in its member cluster."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -11,46 +12,44 @@ from reberth.model.decode import pod_from_json
 from reberth.model.objects import controller_of, dig
 from reberth.planner.transfer import jobs
 from reberth_controller.multicluster.member.member import Member
-from reberth_controller.multicluster.member.members import Members
+from reberth_controller.multicluster.transfer.record import TransferRecord
 
 
-class Trouble(Exception):
+class MemberError(KubeError):
+    """A failed call, with the name of the member that it went to."""
+
     def __init__(self, cluster: str, error: KubeError) -> None:
         super().__init__(f"{cluster}: {error}".rstrip("."))
-        self.cluster, self.error = cluster, error
-        self.may_pass = error.temporary
+        self.cluster, self.error, self.temporary = cluster, error, error.temporary
 
 
 @dataclass(frozen=True)
-class Look:
-    """The pods are read after the Job, and the watch remembers those that came and went."""
+class JobState:
+    """A Job and its pods, read live in that order. The member's cache remembers pods that came and went."""
 
+    uid: str
     job: Json
     pods: list[Json]
     member: Member
 
     @property
-    def uid(self) -> str:
-        return str(self.job["metadata"]["uid"])
-
-    @property
     def has_had_a_node(self) -> bool:
         bound = any(dig(pod, "spec", "nodeName") for pod in self.pods)
-        return bound or self.member.was_bound(self.uid) or jobs.counts_a_start(self.job)
+        return bound or self.uid in self.member.cache.bound or jobs.counts_a_start(self.job)
 
     @property
     def has_run(self) -> bool:
-        """A pod that has a node, but cannot pull its image, has not."""
+        """True if a container has ever started. Having a node is not enough: the image pull may fail."""
         ran = any(map(_has_run, self.pods))
-        return ran or self.member.has_run(self.uid) or jobs.counts_a_start(self.job)
+        return ran or self.uid in self.member.cache.ran or jobs.counts_a_start(self.job)
 
     @property
-    def is_at_rest(self) -> bool:
-        """No pod is left, none will come, and the watch has seen all that they did."""
+    def has_stopped(self) -> bool:
+        """True if no pod is left, none will come, and the watch has seen all that they did."""
         halted = jobs.ending(self.job) or (
             jobs.is_suspended(self.job) and jobs.condition(self.job, "Suspended")
         )
-        pods = [*map(pod_from_json, self.pods), *self.member.pods_of(self.uid)]
+        pods = [*map(pod_from_json, self.pods), *self.member.cache.pods_of(self.uid)]
         return bool(halted) and all(pod.finished for pod in pods)
 
 
@@ -63,66 +62,86 @@ def _has_run(pod: Json) -> bool:
     return began or status.get("phase") in ("Running", "Succeeded")
 
 
-class Side:
-    def __init__(self, members: Members, name: str, identity: str | None) -> None:
-        self._members, self.name, self.identity = members, name, identity
+class JobClient(ABC):
+    def __init__(
+        self, record: TransferRecord, members: Mapping[str, Member], cluster: str, identity: str | None
+    ) -> None:
+        self._record, self._members, self.cluster, self.identity = record, members, cluster, identity
 
     @property
-    def known(self) -> Member | None:
-        return self._members.get(self.name)
+    @abstractmethod
+    def uid(self) -> str | None:
+        """Returns the Job's UID, once it is known."""
+
+    @abstractmethod
+    async def find(self) -> Json | None:
+        """Reads the Job live. Returns None if it is gone, or if another Job has its name."""
+
+    @property
+    def member(self) -> Member | None:
+        return self._members.get(self.cluster)
 
     @property
     def problem(self) -> str | None:
-        if (member := self.known) is None:
+        """Returns why the Job's cluster cannot be used, or None."""
+        if (member := self.member) is None:
             return "there is no MemberCluster of that name"
         if member.problem is None and self.identity not in (None, member.identity):
             return "its kubeconfig now names another cluster than when the transfer began"
-        return member.problem
+        return member.problem.message if member.problem else None
 
     @contextmanager
-    def talking(self) -> Iterator[Member]:
-        """Every call to the cluster goes inside this, so that a failure says whose it is."""
+    def connected(self) -> Iterator[Member]:
+        """Yields the member for calls to it, and turns their errors into a MemberError."""
         try:
-            if (member := self.known) is None or self.problem:
+            if (member := self.member) is None or self.problem:
                 raise Unreachable(self.problem)
             yield member
         except KubeError as error:
-            raise Trouble(self.name, error) from error
+            raise MemberError(self.cluster, error) from error
 
-    def glance(self, uid: str | None) -> object:
-        """Changes when a look at the Job is worth taking. It makes no request."""
-        if (member := self.known) is None or self.problem or uid is None:
+    def watched_state(self) -> object:
+        """Returns a value from the cache that changes when the Job is worth reading again."""
+        if self.member is None or self.problem or (uid := self.uid) is None:
             return bool(self.problem)
-        version = dig(member.jobs.get(uid), "metadata", "resourceVersion")
-        return version, member.was_bound(uid), member.has_run(uid), len(member.pods_of(uid))
+        cache = self.member.cache
+        version = dig(cache.jobs.get(uid), "metadata", "resourceVersion")
+        return version, uid in cache.bound, uid in cache.ran, len(cache.pods_of(uid))
 
-    async def find(self, namespace: str, name: str, uid: str | None) -> Json | None:
-        with self.talking() as member:
+    async def _find(self, namespace: str, name: str) -> Json | None:
+        with self.connected() as member:
             try:
                 job = await member.api.find(JOB, name, namespace)
             except Forbidden:  # the right to get goes with the namespace, and the right to list does not
                 if await member.api.list(JOB, namespace, fields={"metadata.name": name}):
                     raise
                 return None
-        return job if job and uid in (None, job["metadata"]["uid"]) else None
+        return job if job and self.uid in (None, job["metadata"]["uid"]) else None
 
-    async def look(self, namespace: str, name: str, uid: str | None) -> Look | None:
-        if (job := await self.find(namespace, name, uid)) is None:
+    async def read(self) -> JobState | None:
+        """Reads the Job and then its pods live."""
+        if (job := await self.find()) is None:
             return None
-        with self.talking() as member:
+        namespace, uid = job["metadata"]["namespace"], job["metadata"]["uid"]
+        with self.connected() as member:
             found = await member.api.list(POD, namespace, labels=dig(job, "spec", "selector", "matchLabels"))
-        own = [pod for pod in found if (by := controller_of(pod)) and by.uid == job["metadata"]["uid"]]
-        return Look(job, own, member)
+        own = [pod for pod in found if (by := controller_of(pod)) and by.uid == uid]
+        return JobState(uid, job, own, member)
 
-    async def change(
-        self, job: Json, spec: Json, annotations: dict[str, str | None] | None = None, *, as_read: bool = True
+    async def patch(
+        self,
+        job: Json,
+        spec: Json,
+        annotations: Mapping[str, str | None] | None = None,
+        *,
+        as_read: bool = True,
     ) -> Json:
-        """With `as_read`, only if the Job is as it was read. So any later write voids a late request."""
+        """Patches the Job. With `as_read` it names the version, so any later write voids a late request."""
         meta = job["metadata"]
-        metadata: Json = {"uid": meta["uid"], "annotations": annotations or {}}
+        metadata: Json = {"uid": meta["uid"], "annotations": dict(annotations or {})}
         if as_read:
             metadata["resourceVersion"] = meta["resourceVersion"]
-        with self.talking() as member:
+        with self.connected() as member:
             if spec.get("suspend") is False and _has_old_start(job):
                 cleared = await _clear_start(member.api, job, metadata.get("resourceVersion"))
                 if as_read:
@@ -140,9 +159,9 @@ def _has_old_start(job: Json) -> bool:
 
 
 async def _clear_start(api: Api, job: Json, version: str | None) -> Json:
-    """Kubernetes 1.32 to early 1.34 can never again write the status of a Job that is resumed with one.
+    """Removes status.startTime from a suspended Job, or once resumed it might run and never complete.
 
-    The Job would run, and never complete. See kubernetes/kubernetes#134521.
+    Kubernetes 1.32 to early 1.34 can never again write such a Job's status: kubernetes/kubernetes#134521.
     """
     meta = job["metadata"]
     metadata = {"uid": meta["uid"]} | ({"resourceVersion": version} if version else {})

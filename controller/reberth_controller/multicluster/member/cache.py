@@ -1,8 +1,7 @@
-"""What one connection's watches show of a cluster: its ledger, its Jobs, and each Job's pods."""
+"""Caches what one connection's watches show of a cluster: its ledger, its Jobs, and each Job's pods."""
 
 import asyncio
 from collections import Counter
-from dataclasses import dataclass, field
 from typing import NoReturn
 
 from reberth.api.base import epoch
@@ -22,58 +21,51 @@ UNKNOWN_MODEL = "unknown"
 _FORGET_SECONDS = 60.0
 
 
-@dataclass
-class Starts:
-    """The UIDs of Jobs of which a pod was ever seen so. It outlasts a connection."""
-
-    bound: set[str] = field(default_factory=set)
-    ran: set[str] = field(default_factory=set)
-
-
-class View:
-    def __init__(self, api: Api, cache: ClusterCache, starts: Starts) -> None:
-        """Somebody else runs the cache."""
-        self.cache = cache
-        self.jobs: dict[str, Json] = {}
+class MemberCache:
+    def __init__(self, api: Api, cluster: ClusterCache, previous: "MemberCache | None") -> None:
+        self.cluster = cluster  # the caller runs it
+        self.jobs: dict[str, Json] = {}  # by UID; one that has ended has no template
         self.changes = 0
-        self._starts = starts
+        # The UIDs of Jobs of which a pod was ever seen with a node, or running. They outlast a connection.
+        self.bound: set[str] = previous.bound if previous else set()
+        self.ran: set[str] = previous.ran if previous else set()
         self._pods = Groups[str]()
         self._gpu_jobs: dict[str, Json] = {}  # those that wait, as far as the Job itself says
         self._watch = Watch(api, JOB, Json, self._put_job, self._remove_job)
 
     @property
     def synced(self) -> bool:
-        return self.cache.synced and self._watch.synced
+        return self.cluster.synced and self._watch.synced
 
     @property
     def fresh(self) -> bool:
-        return self.cache.fresh and self._watch.fresh
+        return self.cluster.fresh and self._watch.fresh
 
     @property
     def error(self) -> KubeError | None:
-        """A watch that has expired only lists again."""
-        errors = (self.cache.error, self._watch.error)
+        """Returns why a watch is down. One that has merely expired lists again, and does not count."""
+        errors = (self.cluster.error, self._watch.error)
         return next((error for error in errors if error and not isinstance(error, Gone)), None)
 
     async def run(self) -> NoReturn:
-        for pod in self.cache.ledger.pods.values():
+        for pod in self.cluster.ledger.pods.values():
             self._notice(None, pod)
-        unsubscribe = self.cache.subscribe(self._notice)
-        forgetting = asyncio.create_task(self._forget_now_and_then())
-        try:
-            await self._watch.run()
-        finally:
-            unsubscribe()
-            forgetting.cancel()
+        with self.cluster.subscribed(self._notice):
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._forget_deleted_jobs())
+                await self._watch.run()
+        raise AssertionError("a watch never returns")
 
     def pods_of(self, job_uid: str) -> list[PodInfo]:
         return list(self._pods.get(job_uid).values())
 
     def waiting_jobs(self) -> list[Json]:
+        """Returns the GPU Jobs of which no pod has had a node."""
         return [job for uid, job in self._gpu_jobs.items() if jobs.is_waiting(job, self.pods_of(uid))]
 
     def free_gpus(self) -> dict[str, int]:
-        ledger, free = self.cache.ledger, Counter[str]()
+        """Returns the free GPUs by model, on nodes that take pods."""
+        ledger, free = self.cluster.ledger, Counter[str]()
         for slot in ledger.slots.values():
             for resource, total in slot.node.allocatable.items():
                 if total and is_gpu(resource):
@@ -82,19 +74,17 @@ class View:
         return dict(sorted(free.items()))
 
     def _put_job(self, job: Json) -> None:
-        """Whatever can fail comes first, so that the watch skips a Job that no reader could use."""
+        """Stores a Job. Whatever can fail comes first, so that the watch skips a malformed one."""
         job = {"apiVersion": JOB.api_version, "kind": JOB.kind, **job}
         uid = job["metadata"]["uid"]
         job["metadata"].pop("managedFields", None)
         if jobs.ending(job):
             job["spec"].pop("template", None)
         waits = jobs.is_waiting(job, ()) and jobs.gpus_per_pod(job) and epoch(jobs.waiting_since(job))
+        self._remove_job(uid)
         self.jobs[uid] = job
         if waits:
             self._gpu_jobs[uid] = job
-        else:
-            self._gpu_jobs.pop(uid, None)
-        self.changes += 1
 
     def _remove_job(self, uid: str) -> None:
         self.jobs.pop(uid, None)
@@ -109,19 +99,19 @@ class View:
         if after and isinstance(new, PodInfo):
             self._pods.add(after, new)
             if new.node:
-                self._starts.bound.add(after)
+                self.bound.add(after)
             if new.phase in ("Running", "Succeeded"):
-                self._starts.ran.add(after)
+                self.ran.add(after)
 
-    async def _forget_now_and_then(self) -> NoReturn:
-        """At the second look: a pod may be seen before its Job."""
+    async def _forget_deleted_jobs(self) -> NoReturn:
+        """Drops a Job from `bound` and `ran` once it is missing twice: a pod may be seen before its Job."""
         missing: set[str] = set()
         while True:
             await asyncio.sleep(_FORGET_SECONDS)
-            known = self._starts.bound | self._starts.ran
+            known = self.bound | self.ran
             before, missing = missing, known - self.jobs.keys() if self.fresh else set()
-            self._starts.bound -= before & missing
-            self._starts.ran -= before & missing
+            self.bound -= before & missing
+            self.ran -= before & missing
 
 
 def _job_of(entry: Entry) -> str | None:

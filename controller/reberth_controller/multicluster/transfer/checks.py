@@ -1,0 +1,77 @@
+"""The checks that a transfer must pass before it changes anything."""
+
+from collections.abc import Iterable
+
+from reberth.api import names
+from reberth.api.job_transfer import DECIDED, CloneStatus, JobTransfer, Mode, TransferPhase
+from reberth.api.member_cluster import LOCAL
+from reberth.api.moves import Blocker
+from reberth.kube.client.api import Json
+from reberth.kube.client.kinds import JOB
+from reberth.model.decode import pod_from_json
+from reberth.model.objects import dig
+from reberth.planner.transfer import jobs
+from reberth_controller.multicluster.transfer.job_client import JobClient, JobState
+from reberth_controller.multicluster.transfer.original import annotation, suspended_for
+from reberth_controller.multicluster.transfer.record import TransferRecord
+
+_LONGEST_NAME = 63
+_NOT_IN_FLIGHT = (None, TransferPhase.PENDING, *DECIDED)
+
+
+def why_it_stays(state: JobState) -> Blocker | None:
+    """Returns why the original may not be sent, or None if it may."""
+    title = "The Job {namespace}/{name}".format_map(state.job["metadata"])
+    if suspended_for(state.job):
+        if where := annotation(state.job, names.RUNS_ON_ANNOTATION):
+            return Blocker(reason="AlreadyTransferred", message=f"{title} has gone to {where} already.")
+        other = annotation(state.job, names.TRANSFER_ANNOTATION)
+        return Blocker(reason="AnotherTransfer", message=f"{title} is being sent by the JobTransfer {other}.")
+    blocker = jobs.why_it_stays(state.job, map(pod_from_json, state.pods))
+    if blocker is None and state.has_had_a_node:
+        return Blocker(reason="AlreadyStarted", message=f"{title} has started, and stays where it is.")
+    return blocker
+
+
+def why_not_allowed(record: TransferRecord, original: JobClient, clone: JobClient) -> Blocker | None:
+    """Checks that both members exist and allow the namespace: first, so a user learns nothing otherwise."""
+    for job in (original, clone):
+        if job.member is None:
+            message = f"There is no MemberCluster {job.cluster}. See `kubectl get memberclusters`."
+            return Blocker(reason="ClusterNotFound", message=message)
+        if not (job.member.spec.allows(record.namespace) or (job is original and job.cluster == LOCAL)):
+            message = f"The MemberCluster {job.cluster} does not list {record.namespace} in spec.namespaces."
+            return Blocker(reason="NamespaceNotAllowed", message=f"{message} Ask its admin.")
+    return None
+
+
+def conflicting_transfer(record: TransferRecord, transfers: Iterable[JobTransfer]) -> Blocker | None:
+    """Returns a blocker if the Job is being sent already, unless both compete in different clusters."""
+    spec, place = record.spec, (record.spec.from_cluster, record.namespace, record.spec.job)
+    for other in (other for other in transfers if other.status.phase not in _NOT_IN_FLIGHT):
+        together = spec.mode == other.spec.mode == Mode.COMPETE and spec.to_cluster != other.spec.to_cluster
+        namesake = place == (other.spec.from_cluster, other.metadata.namespace, other.spec.job)
+        uid = other.status.job_uid  # an unreadable transfer may have none
+        if (uid == record.status.job_uid if uid else namesake) and not together:
+            message = f"The JobTransfer {other.metadata.name} is sending this Job already."
+            return Blocker(reason="AnotherTransfer", message=message)
+    return None
+
+
+async def name_clone(
+    record: TransferRecord, clone: JobClient, body: Json, transfers: Iterable[JobTransfer]
+) -> CloneStatus | Blocker:
+    """Chooses the original's name if it is free, else one with a suffix. Pods with a subdomain need it."""
+    namespace, name = body["metadata"]["namespace"], record.spec.job
+    with clone.connected() as target:
+        taken = await target.api.exists(JOB, name, namespace)
+    others = (t.status for t in transfers if t.spec.to_cluster == clone.cluster)
+    clones = (other.clone for other in others if other.clone and other.phase not in _NOT_IN_FLIGHT)
+    if taken or any((other.namespace, other.name) == (namespace, name) for other in clones):
+        if dig(body, "spec", "template", "spec", "subdomain"):
+            message = (
+                f"{clone.cluster} has a Job {namespace}/{name}, and the pods' host names need that name."
+            )
+            return Blocker(reason="NameTaken", message=f"{message} Delete that Job, or rename this one.")
+        name = f"{name[: _LONGEST_NAME - 12].rstrip('.-')}-{record.uid[:5]}"
+    return CloneStatus(namespace=namespace, name=name)
