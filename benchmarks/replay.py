@@ -13,9 +13,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 from benchmarks import fleet
 from benchmarks.replay_objects import node_text, pod_text
+from reberth.api.kinds import NODE_DRAIN
 from reberth.api.names import DEFAULT_NAMESPACE
 from reberth.api.resources import RESOURCES
-from reberth.kube.client.kinds import NODE_DRAIN
 
 _VERSION = 10**9
 

@@ -46,7 +46,7 @@ def definition(resource: Any) -> Schema:
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {
-            "name": f"{resource.plural}.{names.GROUP}",
+            "name": f"{resource.kind.plural}.{names.GROUP}",
             "labels": {"app.kubernetes.io/name": "reberth"},
             "annotations": {
                 "helm.sh/resource-policy": "keep",
@@ -55,11 +55,11 @@ def definition(resource: Any) -> Schema:
         },
         "spec": {
             "group": names.GROUP,
-            "scope": "Namespaced" if resource.namespaced else "Cluster",
+            "scope": "Namespaced" if resource.kind.namespaced else "Cluster",
             "names": {
                 "kind": kind,
                 "listKind": f"{kind}List",
-                "plural": resource.plural,
+                "plural": resource.kind.plural,
                 "singular": kind.lower(),
                 "shortNames": list(resource.short_names),
                 "categories": ["reberth"],

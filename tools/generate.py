@@ -50,7 +50,7 @@ def _dump(document: dict[str, Any]) -> str:
 def generated_files() -> dict[Path, str]:
     """Return what each generated file should hold, by its path from the repository's root."""
     definitions = {
-        DEFINITIONS / f"{resource.plural}.yaml": (
+        DEFINITIONS / f"{resource.kind.plural}.yaml": (
             f"# Generated from {resource.__module__} by `make generate`. Do not edit.\n"
             + _dump(definition(resource))
         )

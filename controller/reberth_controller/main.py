@@ -11,11 +11,11 @@ from typing import Annotated
 import typer
 
 from reberth.api import names
+from reberth.api.kinds import DEFRAG, NODE_DRAIN
 from reberth.api.pod_rules import read_pod_rules
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api, connect
 from reberth.kube.client.errors import KubeError
-from reberth.kube.client.kinds import DEFRAG, NODE_DRAIN
 from reberth.kube.lease import Leader
 from reberth.model.resources import GPU
 from reberth.serving.flags import GpuModelLabel, GpuResources

@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import partial
 
 from reberth.api.defrag import Defrag
+from reberth.api.kinds import Kind
 from reberth.api.nodedrain import NodeDrain
-from reberth.kube.client.kinds import DEFRAG, NODE_DRAIN, Kind
 from reberth.kube.client.parallel import each
 from reberth.kube.retry import until_done
 from reberth_controller.controllers.defrag.goal import DefragGoal
@@ -28,8 +28,8 @@ from reberth_controller.runtime.reconciler import Reconciler
 def _reconcilers(coordinator: Coordinator) -> Iterator[Reconciler]:
     """Yields all that a leader runs. A new resource adds its reconciler here."""
     yield (queue := DrainQueue(coordinator))
-    yield OperationReconciler(coordinator, NODE_DRAIN, NodeDrain, partial(NodeDrainGoal, queue))
-    yield OperationReconciler(coordinator, DEFRAG, Defrag, DefragGoal)
+    yield OperationReconciler(coordinator, NodeDrain, partial(NodeDrainGoal, queue))
+    yield OperationReconciler(coordinator, Defrag, DefragGoal)
     yield DefragPolicyReconciler(coordinator)
     yield GateSweeper(coordinator)
     yield LeftoverSweeper(coordinator)

@@ -4,9 +4,9 @@ import asyncio
 import logging
 from typing import NoReturn
 
+from reberth.api.kinds import Kind
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError, NotFound
-from reberth.kube.client.kinds import Kind
 from reberth.kube.retry import Backoff
 
 log = logging.getLogger(__name__)

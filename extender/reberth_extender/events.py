@@ -2,9 +2,9 @@
 
 import logging
 
+from reberth.api.kinds import POD
 from reberth.kube.client.api import Api
 from reberth.kube.client.events import Events, reference
-from reberth.kube.client.kinds import POD
 from reberth.model.pod import PodInfo
 
 log = logging.getLogger(__name__)

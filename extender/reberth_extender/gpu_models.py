@@ -10,10 +10,10 @@ from functools import partial
 from typing import NoReturn, TypeVar
 
 from reberth.api import names
+from reberth.api.kinds import GPU_PROFILE
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import KubeError, NotFound
-from reberth.kube.client.kinds import GPU_PROFILE
 from reberth.kube.retry import Backoff
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo

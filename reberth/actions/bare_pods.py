@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from reberth.actions.pod_manifest import manifest_of
 from reberth.api import names
 from reberth.api.base import epoch
+from reberth.api.kinds import POD, SECRET
 from reberth.api.moves import Move
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Conflict
-from reberth.kube.client.kinds import POD, SECRET
 from reberth.model.objects import dig
 
 log = logging.getLogger(__name__)

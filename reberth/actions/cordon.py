@@ -1,9 +1,9 @@
 """Cordons and uncordons a node, recording which drains did, so that nobody else's cordon is ever lifted."""
 
 from reberth.api import names
+from reberth.api.kinds import NODE
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
-from reberth.kube.client.kinds import NODE
 from reberth.model.objects import dig
 
 

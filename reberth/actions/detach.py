@@ -1,11 +1,11 @@
 """Detaches a running pod from its ReplicaSet, for a surge, and reattaches it."""
 
 from reberth.api import names
+from reberth.api.kinds import DEPLOYMENT, POD, REPLICA_SET
 from reberth.api.moves import Move
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
 from reberth.kube.client.events import reference
-from reberth.kube.client.kinds import DEPLOYMENT, POD, REPLICA_SET
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.workloads.deployment import TEMPLATE_HASH_LABEL

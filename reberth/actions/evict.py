@@ -1,8 +1,8 @@
 """Evicts a pod through the Eviction API. No other module sends an eviction, or deletes a user's pod."""
 
+from reberth.api.kinds import POD
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import ApiError
-from reberth.kube.client.kinds import POD
 
 
 async def evict(api: Api, namespace: str, name: str, uid: str, *, dry_run: bool = False) -> None:

@@ -2,9 +2,9 @@
 
 from reberth.actions.gate import is_gated, with_node_requirement
 from reberth.api import names
+from reberth.api.kinds import NODE, POD
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
-from reberth.kube.client.kinds import NODE, POD
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Requirement

@@ -1,9 +1,9 @@
 """Adds Reberth's finalizer to one of its own resources, and removes it."""
 
 from reberth.api import names
+from reberth.api.kinds import Kind
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
-from reberth.kube.client.kinds import Kind
 
 
 def has_finalizer(body: Json) -> bool:

@@ -3,10 +3,10 @@
 import logging
 
 from reberth.api import names
+from reberth.api.kinds import POD
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
 from reberth.kube.client.errors import ApiError
-from reberth.kube.client.kinds import POD
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Requirement
@@ -30,11 +30,11 @@ def is_gated(pod: Json) -> bool:
     return {"name": names.GATE} in dig(pod, "spec", "schedulingGates", default=[])
 
 
-async def bar_nodes(api: Api, pod: PodInfo, bar: Requirement) -> None:
+async def add_node_affinity(api: Api, pod: PodInfo, required: Requirement) -> None:
     """Adds to the required node affinity of a pod that is still gated."""
 
     def change(live: Json) -> Json | None:
-        patch = {"spec": {"affinity": with_node_requirement(live, bar)}}
+        patch = {"spec": {"affinity": with_node_requirement(live, required)}}
         return patch if is_gated(live) and _terms(patch) != _terms(live) else None
 
     await edit(api, POD, pod.name, pod.namespace, change, uid=pod.uid)
@@ -61,12 +61,12 @@ def _terms(pod: Json) -> list[Json]:
 
 def with_node_requirement(pod: Json, requirement: Requirement) -> Json:
     """Returns a patch for the pod's `affinity` that adds the requirement to each of its required terms."""
-    bar = {"key": requirement.key, "operator": requirement.operator, "values": list(requirement.values)}
+    required = {"key": requirement.key, "operator": requirement.operator, "values": list(requirement.values)}
     # An empty term matches no node, and the API server will not let it be filled.
     terms = [
         term
-        if not term or bar in term.get("matchExpressions", [])
-        else {**term, "matchExpressions": [*term.get("matchExpressions", []), bar]}
+        if not term or required in term.get("matchExpressions", [])
+        else {**term, "matchExpressions": [*term.get("matchExpressions", []), required]}
         for term in _terms(pod)
     ]
-    return {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": terms or [{"matchExpressions": [bar]}]}}}
+    return {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": terms or [{"matchExpressions": [required]}]}}}

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 
 from reberth.api.base import Conditioned, Duration, LabelSelector, Model, Name, NamespaceName, Resource, rules
 from reberth.api.job_transfer import Mode
+from reberth.api.kinds import BALANCE_POLICY, Kind
 from reberth.api.member_cluster import LOCAL
 
 ACTIVE = "Active"
@@ -74,7 +75,7 @@ class BalancePolicyStatus(Conditioned):
 class BalancePolicy(Resource):
     """Creates JobTransfers for GPU Jobs that have waited too long, to members in which they will start."""
 
-    plural: ClassVar[str] = "balancepolicies"
+    kind: ClassVar[Kind] = BALANCE_POLICY
     printer_columns: ClassVar[tuple[dict[str, Any], ...]] = (
         {"name": "Mode", "type": "string", "jsonPath": ".spec.mode"},
         {"name": "State", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Active")].reason'},

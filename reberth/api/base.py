@@ -7,6 +7,9 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from reberth.api import names
+from reberth.api.kinds import Kind
+
 _DURATION = r"^([0-9]{1,6}(h|m|s))+$"
 _UNIT_SECONDS = {"h": 3600, "m": 60, "s": 1}
 
@@ -26,6 +29,14 @@ def timestamp(now: float) -> str:
 
 def epoch(stamp: str) -> float:
     return datetime.fromisoformat(stamp).timestamp()
+
+
+def paused_until(policy: dict[str, Any]) -> float:
+    """Returns the time until which an uninstall has paused a policy, or 0."""
+    try:
+        return epoch((policy["metadata"].get("annotations") or {}).get(names.PAUSED_UNTIL_ANNOTATION, ""))
+    except ValueError:
+        return 0.0
 
 
 def rules(*checks: tuple[str, str]) -> dict[str, Any]:
@@ -112,7 +123,7 @@ class Conditioned(StatusModel):
             return
         if old.status == new.status:
             new.last_transition_time = old.last_transition_time
-        self.conditions[self.conditions.index(old)] = new
+        self.conditions[self.conditions.index(old)] = new.model_copy(update=old.model_extra)
 
 
 class Metadata(Model):
@@ -129,9 +140,8 @@ class Metadata(Model):
 class Resource(Model):
     """A custom resource. Subclasses add `spec` and `status`; the CRD is generated from them."""
 
-    plural: ClassVar[str]
+    kind: ClassVar[Kind]
     short_names: ClassVar[tuple[str, ...]] = ()
-    namespaced: ClassVar[bool] = False
     printer_columns: ClassVar[tuple[dict[str, Any], ...]] = ()
 
     metadata: Metadata

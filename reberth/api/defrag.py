@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import ConfigDict, Field
 
 from reberth.api.base import Duration, Model, Name, Resource, immutable, rules
+from reberth.api.kinds import DEFRAG, Kind
 from reberth.api.moves import MOST_EXTRA_MOVES, PRINTER_COLUMNS, STAYS_LIVE, MoveStatus
 
 
@@ -42,7 +43,7 @@ class Defrag(Resource):
 
     model_config = ConfigDict(json_schema_extra=rules(STAYS_LIVE))
 
-    plural: ClassVar[str] = "defrags"
+    kind: ClassVar[Kind] = DEFRAG
     printer_columns: ClassVar[tuple[dict[str, Any], ...]] = PRINTER_COLUMNS
 
     spec: DefragSpec

@@ -17,6 +17,7 @@ from reberth.api.base import (
     Timestamp,
     rules,
 )
+from reberth.api.kinds import DEFRAG_POLICY, Kind
 from reberth.api.moves import MOST_EXTRA_MOVES, Phase
 
 ACTIVE = "Active"
@@ -127,7 +128,7 @@ class DefragPolicyStatus(Conditioned):
 class DefragPolicy(Resource):
     """Creates Defrags, one at a time, for GPU pods that have waited too long, where moves would help."""
 
-    plural: ClassVar[str] = "defragpolicies"
+    kind: ClassVar[Kind] = DEFRAG_POLICY
     printer_columns: ClassVar[tuple[dict[str, Any], ...]] = (
         {"name": "State", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Active")].reason'},
         {"name": "Moves/h", "type": "integer", "jsonPath": ".status.movesInLastHour"},

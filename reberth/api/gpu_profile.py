@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from reberth.api.base import LabelSelector, Model, Resource, rules
+from reberth.api.kinds import GPU_PROFILE, Kind
 
 
 class GpuProfileSpec(Model):
@@ -27,8 +28,7 @@ class GpuProfileSpec(Model):
 class GpuProfile(Resource):
     """A workload's relative speed on each model of GPU."""
 
-    plural: ClassVar[str] = "gpuprofiles"
-    namespaced: ClassVar[bool] = True
+    kind: ClassVar[Kind] = GPU_PROFILE
     printer_columns: ClassVar[tuple[dict[str, Any], ...]] = (
         {"name": "Speeds", "type": "string", "jsonPath": ".spec.speeds"},
         {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},

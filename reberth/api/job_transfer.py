@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from pydantic import ConfigDict, Field
 
 from reberth.api.base import Conditioned, Duration, Model, Name, Resource, StatusModel, Timestamp, rules
+from reberth.api.kinds import JOB_TRANSFER, Kind
 from reberth.api.member_cluster import LOCAL
 
 STARTED = "Started"
@@ -94,8 +95,7 @@ class JobTransferStatus(Conditioned):
 class JobTransfer(Resource):
     """Sends a waiting Job to another cluster, and follows it there."""
 
-    plural: ClassVar[str] = "jobtransfers"
-    namespaced: ClassVar[bool] = True
+    kind: ClassVar[Kind] = JOB_TRANSFER
     printer_columns: ClassVar[tuple[dict[str, Any], ...]] = (
         {"name": "Job", "type": "string", "jsonPath": ".spec.job"},
         {"name": "To", "type": "string", "jsonPath": ".spec.toCluster"},

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import ConfigDict, Field
 
 from reberth.api.base import Conditioned, Model, Name, NamespaceName, Resource, Timestamp, rules
+from reberth.api.kinds import MEMBER_CLUSTER, Kind
 
 LOCAL = "local"
 REACHABLE = "Reachable"
@@ -110,7 +111,7 @@ class MemberCluster(Resource):
         )
     )
 
-    plural: ClassVar[str] = "memberclusters"
+    kind: ClassVar[Kind] = MEMBER_CLUSTER
     printer_columns: ClassVar[tuple[dict[str, Any], ...]] = (
         {"name": "State", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Reachable")].reason'},
         {"name": "Free", "type": "string", "jsonPath": ".status.freeGpus"},

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from pydantic import ConfigDict, Field
 
 from reberth.api.base import Duration, LabelSelector, Model, Name, Resource, immutable, rules
+from reberth.api.kinds import NODE_DRAIN, Kind
 from reberth.api.moves import MOST_EXTRA_MOVES, PRINTER_COLUMNS, STAYS_LIVE, MoveStatus
 from reberth.api.pod_rules import PodRule
 
@@ -128,7 +129,7 @@ class NodeDrain(Resource):
 
     model_config = ConfigDict(json_schema_extra=rules(STAYS_LIVE))
 
-    plural: ClassVar[str] = "nodedrains"
+    kind: ClassVar[Kind] = NODE_DRAIN
     short_names: ClassVar[tuple[str, ...]] = ("nd",)
     printer_columns: ClassVar[tuple[dict[str, Any], ...]] = PRINTER_COLUMNS
 

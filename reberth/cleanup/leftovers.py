@@ -15,14 +15,7 @@ from reberth.actions.finalizer import has_finalizer, set_finalizer
 from reberth.actions.gate import ungate
 from reberth.api import names
 from reberth.api.base import timestamp
-from reberth.api.moves import FINAL_PHASES
-from reberth.api.nodedrain import Cordon, OnDelete
-from reberth.api.resources import RESOURCES
-from reberth.cleanup.transfers import is_undecided, withdraw
-from reberth.kube.cache.cluster import ClusterCache
-from reberth.kube.client.api import Api, Json
-from reberth.kube.client.errors import NotFound
-from reberth.kube.client.kinds import (
+from reberth.api.kinds import (
     BALANCE_POLICY,
     DEFRAG,
     DEFRAG_POLICY,
@@ -35,6 +28,13 @@ from reberth.kube.client.kinds import (
     WEBHOOK_CONFIGURATION,
     Kind,
 )
+from reberth.api.moves import FINAL_PHASES
+from reberth.api.nodedrain import Cordon, OnDelete
+from reberth.api.resources import RESOURCES
+from reberth.cleanup.transfers import is_undecided, withdraw
+from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import NotFound
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.sources import is_hold
@@ -207,8 +207,7 @@ async def _stored(api: Api, namespace: str, secret: Json) -> Leftover | None:
 
 
 def _custom_kinds() -> list[Kind]:
-    acted_on = (each for each in RESOURCES if "status" in each.model_fields)
-    return [Kind(names.API_VERSION, each.__name__, each.plural, each.namespaced) for each in acted_on]
+    return [resource.kind for resource in RESOURCES if "status" in resource.model_fields]
 
 
 async def _list(api: Api, kind: Kind) -> list[Json]:

@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from reberth.api import names
+from reberth.api.kinds import DEPLOYMENT, LEASE, NAMESPACE, WEBHOOK_CONFIGURATION
 from reberth.cleanup.leftovers import pause_policies, title, under_way
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError, NotFound
-from reberth.kube.client.kinds import DEPLOYMENT, LEASE, NAMESPACE, WEBHOOK_CONFIGURATION
 from reberth.kube.lease import Leader
 from reberth.model.objects import dig
 

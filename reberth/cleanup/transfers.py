@@ -10,13 +10,13 @@ from collections.abc import Callable
 from reberth.actions.finalizer import set_finalizer
 from reberth.api import names
 from reberth.api.job_transfer import DECIDED, JobTransfer, TransferPhase
+from reberth.api.kinds import JOB, JOB_TRANSFER, POD
 from reberth.api.member_cluster import LOCAL
 from reberth.cleanup import by_hand
 from reberth.cleanup.by_hand import ByHand
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
 from reberth.kube.client.errors import ApiError
-from reberth.kube.client.kinds import JOB, JOB_TRANSFER, POD
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import controller_of, dig
 from reberth.planner.transfer import jobs

@@ -8,11 +8,10 @@ from collections import defaultdict
 from collections.abc import Awaitable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from reberth.api import names
-from reberth.kube.client import kinds
+from reberth.api import kinds, names
+from reberth.api.kinds import Kind
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Forbidden, NotFound
-from reberth.kube.client.kinds import Kind
 from reberth.model.decode import pod_from_json
 from reberth.model.in_tree import PLUGINS, driver_of
 from reberth.model.objects import Objects, controller_of, dig

@@ -13,10 +13,10 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import Any, NoReturn
 
+from reberth.api.kinds import LEASE
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
 from reberth.kube.client.errors import Conflict, KubeError
-from reberth.kube.client.kinds import LEASE
 
 log = logging.getLogger(__name__)
 

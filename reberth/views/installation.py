@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from reberth.api import names
+from reberth.api import kinds, names
 from reberth.api.pod_rules import PodRule, read_pod_rules
-from reberth.kube.client import kinds
 from reberth.kube.client.errors import Forbidden
 from reberth.model.label_keys import label_key
 from reberth.model.objects import Json, dig

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from reberth.kube.client import kinds
+from reberth.api import kinds
 from reberth.model.decode import node_from_wire, pod_from_wire
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
+from reberth.api.kinds import Kind
 from reberth.api.moves import Action
 from reberth.api.reasons import Reason
 from reberth.api.workload_ref import WorkloadRef
-from reberth.kube.client.kinds import Kind
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.selectors import Labels

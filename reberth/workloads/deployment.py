@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from reberth.api import names
+from reberth.api.kinds import DEPLOYMENT, REPLICA_SET
 from reberth.api.workload_ref import WorkloadRef
-from reberth.kube.client.kinds import DEPLOYMENT, REPLICA_SET
 from reberth.model.objects import Json, Objects, controller_of, dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Labels

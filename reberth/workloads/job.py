@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from reberth.api.kinds import CRON_JOB, JOB
 from reberth.api.moves import Action
 from reberth.api.reasons import Reason
-from reberth.kube.client.kinds import CRON_JOB, JOB
 from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
 from reberth.workloads.base import Adapter, Disruption, Findings, Objection

@@ -1,6 +1,9 @@
 """Finds the controllers above a pod, and the workloads that it belongs to."""
 
+from collections.abc import Collection
+
 from reberth.api.workload_ref import WorkloadRef
+from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects, controller_of
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.selectors import Labels
@@ -56,3 +59,9 @@ def belongs_to_node(pod: PodInfo) -> bool:
     if "kubernetes.io/config.mirror" in pod.annotations:
         return True
     return pod.owner is not None and pod.owner.kind == "DaemonSet"
+
+
+def pods_of(ledger: Ledger, keys: Collection[str]) -> frozenset[str]:
+    """Returns the UIDs of the pods whose outermost workload has one of these keys."""
+    pods = (pod for ns in {key.partition("/")[0] for key in keys} for pod in ledger.pods_in(ns).values())
+    return frozenset(pod.uid for pod in pods if workloads_of(pod)[-1].key in keys)

@@ -51,7 +51,7 @@ def _resources() -> Iterator[str]:
         spec, kind = definition(resource)["spec"], resource.__name__
         [version] = spec["versions"]
         yield f"{kind} is {spec['scope']} in {spec['group']}/{version['name']}"
-        yield from (f"{kind} is called {name}" for name in (resource.plural, *resource.short_names))
+        yield from (f"{kind} is called {name}" for name in (resource.kind.plural, *resource.short_names))
         for part in ("spec", "status"):
             schema = version["schema"]["openAPIV3Schema"]["properties"].get(part, {})
             yield from _fields(schema, f"{kind}.{part}")

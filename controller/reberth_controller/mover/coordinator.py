@@ -12,7 +12,7 @@ from reberth.kube.client.parallel import each
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
-from reberth_controller.mover.handover.fences import Fences
+from reberth_controller.mover.fences import Fences
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
 

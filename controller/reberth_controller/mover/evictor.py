@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from reberth.actions.detach import detach
 from reberth.actions.evict import evict, why_postponed
 from reberth.api import names
+from reberth.api.kinds import POD
 from reberth.api.moves import Action, Move, MoveState
 from reberth.api.reasons import Reason
 from reberth.api.workload_ref import WorkloadRef
 from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequests
 from reberth.kube.client.events import reference
-from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
 from reberth.kube.gather import gather
 from reberth.kube.retry import Backoff

@@ -11,11 +11,10 @@ from reberth.api.reasons import Reason
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import KubeError
 from reberth.kube.client.events import reference
-from reberth.kube.client.kinds import Kind
 from reberth.kube.retry import Backoff
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
-from reberth_controller.mover.holds.index import Holds, all_holds
+from reberth_controller.mover.hold_index import Holds, all_holds
 from reberth_controller.mover.newer_release import OperationModel, read_or_approximate
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, advance, state_of
 from reberth_controller.runtime.context import Context
@@ -41,20 +40,20 @@ class Setback:
 class Operation:
     """Changes are made in memory. `flush` writes them, before anything is done that depends on them."""
 
-    def __init__(self, context: Context, kind: Kind, model: OperationModel, body: Json) -> None:
-        self._context, self.kind, self._model = context, kind, model
+    def __init__(self, context: Context, model: OperationModel, body: Json) -> None:
+        self._context, self._model, self.kind = context, model, model.kind
         resource, self.unreadable = read_or_approximate(model, body)
         """Why this release cannot carry it out, if it cannot. All that it has set up is then left alone."""
         self.metadata, self.spec, self.status = resource.metadata, resource.spec, resource.status
         self.annotations: dict[str, str] = dig(body, "metadata", "annotations", default={})
-        self.uid, self.title = self.metadata.uid, f"{kind.kind} {self.metadata.name}"
-        self.reference = reference(kind, self.metadata.name, self.uid)
-        self.writer = StatusWriter(context.api, kind, body)
+        self.uid, self.title = self.metadata.uid, f"{self.kind.kind} {self.metadata.name}"
+        self.reference = reference(self.kind, self.metadata.name, self.uid)
+        self.writer = StatusWriter(context.api, self.kind, body)
         self.last_seen: dict[str, PodInfo] = {}
         """The pods of its moves by UID, kept after they have gone. A restart forgets them."""
         self.remarks: dict[str, str] = {}
         """By pod UID, what went otherwise than planned: the move's message whenever it waits for nothing."""
-        self._counter, self._announced = OutcomeCounter(kind, self.status), self.status.phase
+        self._counter, self._announced = OutcomeCounter(self.kind, self.status), self.status.phase
         self._lock, self._backoff, self._next_try = asyncio.Lock(), Backoff(), 0.0
 
     @property

@@ -6,10 +6,10 @@ from functools import partial
 from reberth.actions.detach import detach
 from reberth.actions.evict import evict
 from reberth.actions.fence import let_through, set_fence
+from reberth.api.kinds import POD
 from reberth.api.moves import Action, Blocker
 from reberth.api.reasons import Reason
 from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequests
-from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
 from reberth.planner.result import PlannedMove, blocker
 from reberth_controller.mover.bare_pods.store import try_recreating

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable
 
 from reberth.actions.finalizer import has_finalizer
+from reberth.api.kinds import Kind
 from reberth.api.moves import FINAL_PHASES, Phase
 from reberth.api.nodedrain import OnDelete
 from reberth.kube.client.api import Json
-from reberth.kube.client.kinds import Kind
 from reberth.model.objects import dig
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.goal import Goal
@@ -23,13 +23,12 @@ class OperationReconciler(Reconciler):
     def __init__(
         self,
         coordinator: Coordinator,
-        kind: Kind,
         model: OperationModel,
         goal: Callable[[Coordinator, Operation], Goal],
     ) -> None:
         super().__init__()
         self._coordinator, self._model, self._goal = coordinator, model, goal
-        self.kind, self.kinds = kind, (kind,)
+        self.kind, self.kinds = model.kind, (model.kind,)
         self._latest: dict[str, tuple[Json, bool]] = {}  # each key's last event
         self._resumed: dict[str, Operation] = {}
         self._reading = asyncio.Lock()  # so that operations begin in the order of their creation
@@ -76,7 +75,7 @@ class OperationReconciler(Reconciler):
         return None
 
     def _register(self, body: Json) -> Operation:
-        operation = Operation(self._coordinator.context, self.kind, self._model, body)
+        operation = Operation(self._coordinator.context, self._model, body)
         self._coordinator.operations[operation.uid] = operation
         return operation
 

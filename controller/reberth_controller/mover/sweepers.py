@@ -8,7 +8,7 @@ from reberth.kube.client.parallel import each
 from reberth.model.pod import PodInfo
 from reberth.workloads.owners import belongs_to
 from reberth_controller.mover.coordinator import Coordinator
-from reberth_controller.mover.holds.index import all_holds
+from reberth_controller.mover.hold_index import all_holds
 from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.replacement.matching import replacing_nothing
 from reberth_controller.mover.surge.orphans import give_back, sweep_orphans

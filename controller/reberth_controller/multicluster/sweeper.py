@@ -7,9 +7,9 @@ from contextlib import suppress
 from reberth.api import names
 from reberth.api.base import epoch
 from reberth.api.job_transfer import JOB_STAYS
+from reberth.api.kinds import JOB, JOB_TRANSFER, MEMBER_CLUSTER, Kind
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import KubeError
-from reberth.kube.client.kinds import JOB, JOB_TRANSFER, MEMBER_CLUSTER, Kind
 from reberth.model.objects import dig
 from reberth_controller.multicluster.balance_policy.history import may_be_pruned
 from reberth_controller.multicluster.member.member import Member

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
+from reberth.api.kinds import Kind
 from reberth.kube.client.api import Api, Json
-from reberth.kube.client.kinds import Kind
 from reberth.kube.retry import until_done
 from reberth_controller.runtime.reconciler import Reconciler
 

@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 import aiohttp
 import kopf
 
+from reberth.api.kinds import Kind
 from reberth.kube.auth.credentials import Credentials
 from reberth.kube.client.api import Json
-from reberth.kube.client.kinds import Kind
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from prometheus_client import REGISTRY, Counter, Histogram
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from reberth.api.kinds import Kind
 from reberth.api.moves import FINAL_PHASES, MoveState, MoveStatus, Phase
 from reberth.api.reasons import Reason
 from reberth.kube.cache.cluster import ClusterCache
-from reberth.kube.client.kinds import Kind
 from reberth.serving.collectors import ClusterCollector
 
 _CANCELLED = Reason.CANCELLED.value

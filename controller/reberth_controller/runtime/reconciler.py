@@ -9,9 +9,9 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from reberth.api.base import Resource
+from reberth.api.kinds import Kind
 from reberth.kube.client.api import Json
 from reberth.kube.client.events import Events, reference_to
-from reberth.kube.client.kinds import Kind
 from reberth.kube.retry import until_done
 
 R = TypeVar("R", bound=Resource)
@@ -66,11 +66,11 @@ class Reconciler(ABC):
         del self._due[key]
 
 
-def read_or_report(events: Events, kind: Kind, model: type[R], body: Json) -> R | None:
+def read_or_report(events: Events, model: type[R], body: Json) -> R | None:
     """Parses a resource. One that a newer release has written is reported once, and left alone."""
     try:
         return model.model_validate(body)
     except ValidationError as error:
-        message = f"Cannot read {kind.kind} {body['metadata']['name']}. Is its CRD newer? {error}"
-        events.report_once(reference_to(kind, body), "Unreadable", message)
+        message = f"Cannot read {model.kind.kind} {body['metadata']['name']}. Is its CRD newer? {error}"
+        events.report_once(reference_to(model.kind, body), "Unreadable", message)
         return None

@@ -4,9 +4,9 @@ import asyncio
 from collections import deque
 
 from reberth.actions.finalizer import set_finalizer
+from reberth.api.kinds import Kind
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Conflict, NotFound
-from reberth.kube.client.kinds import Kind
 
 
 class StatusSuperseded(Exception):

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from typing import NoReturn
 
 from reberth.api import names
+from reberth.api.kinds import SECRET, WEBHOOK_CONFIGURATION
 from reberth.kube.auth.tls import load_key_pair
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Conflict, KubeError
-from reberth.kube.client.kinds import SECRET, WEBHOOK_CONFIGURATION
 from reberth.kube.retry import Backoff
 from reberth.serving.certificates import CertificateBundle, issue
 from reberth_controller.webhook.decision import ROUTE_PATH, ROUTE_WEBHOOK

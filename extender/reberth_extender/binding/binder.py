@@ -8,10 +8,10 @@ import asyncio
 import logging
 import time
 
+from reberth.api.kinds import POD
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import Conflict, KubeError, Unreachable
-from reberth.kube.client.kinds import POD
 from reberth.kube.retry import Backoff
 from reberth_extender.protocol import Binding
 

@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 from typing import NoReturn
 
 from reberth.api import names
+from reberth.api.kinds import POD
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError
-from reberth.kube.client.kinds import POD
 from reberth.model.pod import PodInfo
 
 log = logging.getLogger(__name__)

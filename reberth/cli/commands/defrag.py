@@ -41,12 +41,12 @@ def defrag(
 
     Exits with 0 if the room is made, 1 if not, and 2 for bad input or no cluster.
     """
+    from reberth.api.kinds import DEFRAG
     from reberth.api.moves import Phase
     from reberth.cli.follow.follower import PICK_UP_SECONDS
     from reberth.cli.follow.moves import create_and_follow
     from reberth.cli.render.progress import Progress
     from reberth.cli.render.status import new_console, print_json, print_pictures
-    from reberth.kube.client.kinds import DEFRAG
     from reberth.views.preview import preview_defrag
     from reberth.views.source import Source
 

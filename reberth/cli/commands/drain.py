@@ -37,11 +37,11 @@ def drain(
 
     Exits with 0 if the nodes are drained, 1 if not, and 2 for bad input or no cluster.
     """
+    from reberth.api.kinds import NODE_DRAIN
     from reberth.api.moves import Phase
     from reberth.cli.follow.moves import create_and_follow
     from reberth.cli.render.progress import Progress
     from reberth.cli.render.status import new_console, print_json
-    from reberth.kube.client.kinds import NODE_DRAIN
     from reberth.views.preview import preview_drain
     from reberth.views.source import Source
 

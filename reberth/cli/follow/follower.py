@@ -8,12 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
+from reberth.api.kinds import Kind
 from reberth.cli.failure import explained
 from reberth.cli.render.progress import ProgressLines
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import ApiError, Conflict, KubeError, NotFound
-from reberth.kube.client.kinds import Kind
 from reberth.views import Failure
 
 PICK_UP_SECONDS = 10.0

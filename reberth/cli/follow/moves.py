@@ -3,12 +3,12 @@
 import asyncio
 import time
 
+from reberth.api.kinds import DEFRAG, Kind
 from reberth.api.moves import FINAL_PHASES, MoveStatus, Phase
 from reberth.cli.follow.follower import PICK_UP_SECONDS, Follower
 from reberth.cli.options.common import Connection
 from reberth.cli.render.progress import Progress
 from reberth.kube.client.api import Api, Json, connect
-from reberth.kube.client.kinds import DEFRAG, Kind
 
 
 def create_and_follow(

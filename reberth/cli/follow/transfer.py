@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 from reberth.api.job_transfer import CLONE_WON, DECIDED, IN_TOUCH, JOB_STAYS, JobTransfer, Mode, TransferPhase
+from reberth.api.kinds import JOB_TRANSFER
 from reberth.cli.follow.follower import PICK_UP_SECONDS, Follower
 from reberth.cli.render.progress import ProgressLines
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import KubeError
-from reberth.kube.client.kinds import JOB_TRANSFER
 from reberth.views import Failure
 
 _NOT_THERE = ("AlreadyTransferred", "AnotherCloneStarted", "JobNotFound")

@@ -11,11 +11,11 @@ from typing import Any, NoReturn
 
 from msgspec.structs import replace
 
+from reberth.api.kinds import NODE, POD
 from reberth.api.names import MODEL_LABEL
 from reberth.kube.cache.watch import Timing, Watch
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError, Unreachable
-from reberth.kube.client.kinds import NODE, POD
 from reberth.model.decode import node_from_wire, pod_from_wire
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo

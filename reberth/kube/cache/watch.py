@@ -16,9 +16,9 @@ from typing import Generic, NoReturn, TypeVar
 
 import msgspec
 
+from reberth.api.kinds import Kind
 from reberth.kube.client.api import Api, Page, Selector, selector_params
 from reberth.kube.client.errors import ApiError, Gone, KubeError, Unreachable, error_from_reply
-from reberth.kube.client.kinds import Kind
 from reberth.kube.retry import Backoff
 
 log = logging.getLogger(__name__)

@@ -13,9 +13,9 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from reberth.api import names
+from reberth.api.kinds import Kind
 from reberth.kube.auth.credentials import Credentials
 from reberth.kube.client.errors import Conflict, NotFound, Unreachable, WriteRefused
-from reberth.kube.client.kinds import Kind
 from reberth.kube.client.transport import Transport
 from reberth.kube.clock import SYSTEM_CLOCK, Clock
 

@@ -4,9 +4,9 @@ import asyncio
 import random
 from collections.abc import Callable
 
+from reberth.api.kinds import Kind
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Conflict, NotFound
-from reberth.kube.client.kinds import Kind
 
 _TRIES = 8
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import NoReturn
 
 from reberth.api.base import timestamp
+from reberth.api.kinds import EVENT, Kind
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import KubeError
-from reberth.kube.client.kinds import EVENT, Kind
 
 log = logging.getLogger(__name__)
 

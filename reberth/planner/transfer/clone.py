@@ -57,10 +57,10 @@ def names_job_among_others(clone: Json, name: str) -> bool:
     )
 
 
-def bar_from(clone: Json, bar: Requirement) -> None:
+def add_node_requirement(clone: Json, required: Requirement) -> None:
     """Adds the requirement to every term of the required node affinity of the clone's pods."""
     affinity = clone["spec"]["template"]["spec"].setdefault("affinity", {}).setdefault("nodeAffinity", {})
-    need = {"key": bar.key, "operator": bar.operator, "values": list(bar.values)}
+    need = {"key": required.key, "operator": required.operator, "values": list(required.values)}
     if _REQUIRED not in affinity:
         affinity[_REQUIRED] = {"nodeSelectorTerms": [{"matchExpressions": [need]}]}
         return

@@ -15,7 +15,7 @@ from reberth.placement.speeds import Profile, names_model
 from reberth.planner.transfer.scale_up import node_of
 
 
-def profile_and_bar(
+def profile_and_affinity(
     pod: PodInfo, profiles: Sequence[Json], target: Ledger, shapes: Sequence[NodeShape]
 ) -> tuple[Profile | None, Requirement | None]:
     """Returns the pod's GpuProfile, and a requirement that keeps it off the target's unusable GPU models."""

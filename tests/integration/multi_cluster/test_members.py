@@ -6,8 +6,7 @@ from itertools import pairwise
 import pytest
 from aiohttp import web
 
-from reberth.api import names
-from reberth.kube.client import kinds
+from reberth.api import kinds, names
 from reberth.kube.client.api import connect
 from reberth.sandbox import members
 from tests.integration.multi_cluster import scenes

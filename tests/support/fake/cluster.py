@@ -8,8 +8,8 @@ import random
 import pytest
 
 from reberth.api import names
+from reberth.api.kinds import NODE, POD
 from reberth.api.moves import FINAL_PHASES
-from reberth.kube.client.kinds import NODE, POD
 from reberth.model.objects import dig
 from tests.support.fake.controller import Controller, Webhook
 from tests.support.fake.faults import Faults, is_eviction

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
+from reberth.api.kinds import POD
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api
-from reberth.kube.client.kinds import POD
 from reberth.kube.clock import Clock
 from reberth.model.decode import pod_from_json
 from reberth.model.resources import GPU

@@ -11,10 +11,10 @@ from collections import defaultdict
 import jsonpatch
 import msgspec
 
+from reberth.api import kinds
 from reberth.api.base import timestamp
-from reberth.kube.client import kinds
+from reberth.api.kinds import DISRUPTION_BUDGET, EVENT, POD, SECRET, Kind
 from reberth.kube.client.errors import error_from_reply
-from reberth.kube.client.kinds import DISRUPTION_BUDGET, EVENT, POD, SECRET, Kind
 from reberth.model.objects import dig
 from reberth.sandbox.statuses import condition_status
 

@@ -1,7 +1,7 @@
 """Stand-ins for the workload controllers, a scheduler and the kubelets. They count only GPUs."""
 
 from reberth.api import names
-from reberth.kube.client.kinds import DEPLOYMENT, NODE, POD, REPLICA_SET
+from reberth.api.kinds import DEPLOYMENT, NODE, POD, REPLICA_SET
 from reberth.model.objects import dig
 from reberth.model.resources import GPU
 from reberth.sandbox.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import msgspec
 
-from reberth.kube.client.kinds import Kind
+from reberth.api.kinds import Kind
 from tests.support.fake.server import api_error, selects
 
 _PATH = re.compile(r"/(?:api/(v1)|apis/([^/]+/[^/]+))(?:/namespaces/([^/]+)(?=/))?/(.+)")

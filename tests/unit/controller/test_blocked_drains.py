@@ -1,6 +1,6 @@
 """A drain with no plan waits, settles for a part or asks for nodes, as its spec says."""
 
-from reberth.kube.client.kinds import NODE
+from reberth.api.kinds import NODE
 from tests.support import build
 from tests.support.fake.scenes import empty_n1, two_nodes
 

@@ -1,8 +1,8 @@
 """A new kind of workload, and a new resource, need no more than CONTRIBUTING.md says."""
 
 from reberth.api import names
+from reberth.api.kinds import Kind
 from reberth.api.reasons import Reason
-from reberth.kube.client.kinds import Kind
 from reberth.workloads import adapters
 from reberth.workloads.base import Adapter, Objection
 from reberth_controller import manager

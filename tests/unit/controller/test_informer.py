@@ -3,7 +3,7 @@
 import asyncio
 from types import SimpleNamespace
 
-from reberth.kube.client.kinds import NODE_DRAIN
+from reberth.api.kinds import NODE_DRAIN
 from reberth_controller.runtime.informer import Informer
 
 

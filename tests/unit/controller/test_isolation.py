@@ -3,7 +3,7 @@
 import pytest
 
 from reberth.api import names
-from reberth.kube.client.kinds import NODE, NODE_DRAIN, POD
+from reberth.api.kinds import NODE, NODE_DRAIN, POD
 from tests.support import build
 from tests.support.fake.scenes import KINDS, cpu_pool, empty_n1, two_nodes
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from reberth.kube.client.kinds import NODE
+from reberth.api.kinds import NODE
 from tests.support import build
 from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.controller import SOURCE_FOLDER

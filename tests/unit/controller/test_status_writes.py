@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import pytest
 
+from reberth.api.kinds import NODE
 from reberth.kube.client.errors import Conflict
-from reberth.kube.client.kinds import NODE
 from tests.support import build
 from tests.support.fake.faults import is_status_write
 from tests.support.fake.scenes import KINDS, custom_resource, empty_n1, two_nodes

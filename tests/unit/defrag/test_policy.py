@@ -10,6 +10,7 @@ from reberth.api.defrag_policy import DefragPolicy, Window
 from reberth.model.ledger import Ledger
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import GPU
+from reberth.workloads.owners import pods_of
 from reberth_controller.controllers.defrag_policy import cooldowns
 from reberth_controller.controllers.defrag_policy.decision import (
     FailedAttempt,
@@ -147,7 +148,7 @@ def test_moved_workloads_and_the_one_that_got_the_room_rest_after_their_defrag_i
 
     assert [cooldowns.moves_in_last_hour(kept, NOW + later) for later in (HOUR, HOUR + 1)] == [1, 0]
     assert cooldowns.in_cooldown([policy(), kept], NOW + 6 * HOUR) == {"ml/Deployment/web", "ml/Pod/big"}
-    assert cooldowns.pods_of(pods, cooldowns.in_cooldown([kept], NOW)) == {"big", "web-abc-2"}
+    assert pods_of(pods, cooldowns.in_cooldown([kept], NOW)) == {"big", "web-abc-2"}
     assert cooldowns.in_cooldown([kept], NOW + 6 * HOUR + 1) == set()
 
 

@@ -1,7 +1,7 @@
 """What the controller counts."""
 
+from reberth.api.kinds import NODE_DRAIN
 from reberth.api.moves import Blocker, Move, MoveState, MoveStatus, Phase
-from reberth.kube.client.kinds import NODE_DRAIN
 from reberth_controller.runtime import metrics
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reberth.kube.client.kinds import NODE, POD
+from reberth.api.kinds import NODE, POD
 from tests.support.fake.scenes import empty_n1, two_nodes
 
 WRITES = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reberth.kube.client.kinds import NODE, POD
+from reberth.api.kinds import NODE, POD
 from reberth.sandbox.behaviour import FAULT_ANNOTATION
 from tests.support import build
 from tests.support.fake.faults import is_eviction

@@ -3,7 +3,7 @@
 import pytest
 
 from reberth.api import names
-from reberth.kube.client.kinds import NODE
+from reberth.api.kinds import NODE
 from tests.support import build
 from tests.support.fake.scenes import empty_n1, two_nodes
 from tests.support.fake.server import is_ready

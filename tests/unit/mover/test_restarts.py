@@ -2,7 +2,7 @@
 
 import pytest
 
-from reberth.kube.client.kinds import EVENT
+from reberth.api.kinds import EVENT
 from tests.support import build
 from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.scenes import empty_n1, two_nodes

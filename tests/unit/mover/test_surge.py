@@ -1,6 +1,6 @@
 """A surge that cannot go on: the old pod serves until something else does."""
 
-from reberth.kube.client.kinds import NODE
+from reberth.api.kinds import NODE
 from reberth.sandbox.behaviour import PodBehaviour
 from tests.support import build
 from tests.support.fake.faults import is_eviction

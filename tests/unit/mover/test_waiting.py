@@ -2,7 +2,7 @@
 
 import pytest
 
-from reberth.kube.client.kinds import NODE
+from reberth.api.kinds import NODE
 from tests.support import build
 from tests.support.fake.faults import is_eviction
 from tests.support.fake.scenes import empty_n1, two_nodes

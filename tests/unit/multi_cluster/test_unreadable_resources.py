@@ -3,7 +3,7 @@
 import pytest
 
 from reberth.api import names
-from reberth.kube.client.kinds import JOB_TRANSFER
+from reberth.api.kinds import JOB_TRANSFER
 from tests.support.fake.scenes import custom_resource
 
 POD = {"containers": [{"name": "main", "resources": {"requests": {"nvidia.com/gpu": 1}}}]}

@@ -10,8 +10,8 @@ from reberth.model.decode import pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.placement.rules.node_affinity import selects
-from reberth.planner.transfer.clone import bar_from, clone_of, in_registry, names_job_among_others
-from reberth.planner.transfer.models import cost_of, profile_and_bar
+from reberth.planner.transfer.clone import add_node_requirement, clone_of, in_registry, names_job_among_others
+from reberth.planner.transfer.models import cost_of, profile_and_affinity
 from reberth.planner.transfer.quota import over_quota
 from reberth.planner.transfer.references import references
 from reberth.planner.transfer.unknowns import INDEX_LABEL, spec_blocker
@@ -191,9 +191,9 @@ def test_a_profile_keeps_the_clone_off_models_that_are_there_or_can_be_added():
         ({"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}}, False),
     ):
         job = stored(spec=own)
-        profile, bar = profile_and_bar(pod_of(job), profiles, ledger, [shape])
+        profile, required = profile_and_affinity(pod_of(job), profiles, ledger, [shape])
         clone = clone_of(job, "local", CloneOverrides())
-        bar_from(clone, bar)
+        add_node_requirement(clone, required)
         assert [selects(pod_of(clone), one) for one in nodes] == [False, False, True, elsewhere]
         assert profile.name == "p"
     costs = {"A100": 2.0, "A100-80GB": 3.0, "unknown": 0.5}

@@ -13,8 +13,8 @@ from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.planner.request import PlanRequest, defrag_request
 from reberth.planner.result import Answer, Infeasible, Plan
+from reberth.workloads.owners import pods_of
 from reberth_controller.controllers.defrag.deliver import deliver, toleration_denied
-from reberth_controller.controllers.defrag_policy.cooldowns import pods_of
 from reberth_controller.mover import reporting
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.holds.reserve import Reservation

@@ -1,27 +1,15 @@
 """Keeps what a policy has moved in its status, for its cooldowns and its hourly limit."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from reberth.api.base import epoch, seconds, timestamp
 from reberth.api.defrag import Defrag
 from reberth.api.defrag_policy import DefragPolicy, PastDefrag
 from reberth.api.moves import FINAL_PHASES, Move, Phase
 from reberth.model.ledger import Ledger
-from reberth.model.pod import PodInfo
 from reberth.workloads.owners import workloads_of
 
 HOUR = 3600
-
-
-def workload_of(pod: PodInfo) -> str:
-    return workloads_of(pod)[-1].key
-
-
-def pods_of(ledger: Ledger, workloads: Collection[str]) -> frozenset[str]:
-    """Returns the UIDs of the pods of these workloads."""
-    namespaces = {key.partition("/")[0] for key in workloads}
-    pods = (pod for namespace in namespaces for pod in ledger.pods_in(namespace).values())
-    return frozenset(pod.uid for pod in pods if workload_of(pod) in workloads)
 
 
 def recent_defrags(
@@ -49,7 +37,7 @@ def summarise(defrag: Defrag, moves: Iterable[Move], ledger: Ledger) -> PastDefr
     workloads = {move.workload_ref.key for move in counted}
     if wanted and (counted or status.phase == Phase.SUCCEEDED):
         pods = ledger.pods_in(wanted.namespace).values()
-        workloads.update(workload_of(pod) for pod in pods if pod.name == wanted.name)
+        workloads.update(workloads_of(pod)[-1].key for pod in pods if pod.name == wanted.name)
     return PastDefrag(
         name=defrag.metadata.name,
         pod=f"{wanted.namespace}/{wanted.name}" if wanted else "",

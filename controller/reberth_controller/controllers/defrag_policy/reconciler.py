@@ -7,15 +7,15 @@ from dataclasses import replace
 from typing import TypeVar
 
 from reberth.api import names
-from reberth.api.base import Resource, epoch
+from reberth.api.base import Resource, paused_until
 from reberth.api.defrag import Defrag, DefragSpec, PodReference
 from reberth.api.defrag_policy import ACTIVE, DefragPolicy
+from reberth.api.kinds import DEFRAG, DEFRAG_POLICY, Kind
 from reberth.api.moves import FINAL_PHASES
 from reberth.kube.cache.cluster import Entry, may_unblock
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError
 from reberth.kube.client.events import reference
-from reberth.kube.client.kinds import DEFRAG, DEFRAG_POLICY, Kind
 from reberth.kube.gather import movable_namespaces
 from reberth.model.objects import controller_of, dig
 from reberth.planner.result import Plan
@@ -72,7 +72,7 @@ class DefragPolicyReconciler(Reconciler):
 
     async def _round(self) -> None:
         context, api, ledger = self._context, self._context.api, self._context.ledger
-        policies = list(self._read(DEFRAG_POLICY, DefragPolicy, await api.list(DEFRAG_POLICY)))
+        policies = list(self._read(DefragPolicy, await api.list(DEFRAG_POLICY)))
         self._has_policies = bool(policies)
         earlier, self._failed = self._failed, {}
         for key in (_key(policy) for policy, _ in policies):
@@ -81,7 +81,7 @@ class DefragPolicyReconciler(Reconciler):
             return
         await context.cache.until(lambda: context.cache.fresh, None)
         movable = await movable_namespaces(api)
-        defrags = list(self._read(DEFRAG, Defrag, await api.list(DEFRAG)))
+        defrags = list(self._read(Defrag, await api.list(DEFRAG)))
         now = self._context.clock.now()
         for policy, _ in policies:
             policy.status.recent = cooldowns.recent_defrags(policy, _own(policy, defrags), ledger, now)
@@ -96,7 +96,7 @@ class DefragPolicyReconciler(Reconciler):
         )
         for policy, body in policies:
             failed = self._failed[_key(policy)]
-            inputs = replace(common, paused_until=_paused_until(body), failed_attempts=failed)
+            inputs = replace(common, paused_until=paused_until(body), failed_attempts=failed)
             decision = decide(policy, inputs)
             if isinstance(decision, PlanAttempt):
                 self.enqueue()
@@ -124,7 +124,7 @@ class DefragPolicyReconciler(Reconciler):
         try:
             # The holds that are tried as dry runs need an owner's UID.
             trial = {**wanted, "metadata": {**wanted["metadata"], "uid": policy.metadata.uid}}
-            answer = await DefragGoal(self._coordinator, Operation(context, DEFRAG, Defrag, trial)).preview()
+            answer = await DefragGoal(self._coordinator, Operation(context, Defrag, trial)).preview()
             if not isinstance(answer, Plan):
                 limits = f"{attempt.max_moves} allowed, {len(inputs.in_cooldown)} workloads resting"
                 give_up("NoMoveHelps", f"No moves make room for {pod.key} ({limits}): {answer.blockers[0]}")
@@ -161,9 +161,9 @@ class DefragPolicyReconciler(Reconciler):
             status.message, status.observed_generation = state.message, meta.generation
         await StatusWriter(self._context.api, DEFRAG_POLICY, body).write(status.to_json())
 
-    def _read(self, kind: Kind, model: type[R], bodies: Iterable[Json]) -> Iterator[tuple[R, Json]]:
+    def _read(self, model: type[R], bodies: Iterable[Json]) -> Iterator[tuple[R, Json]]:
         for body in bodies:
-            if resource := read_or_report(self._context.events, kind, model, body):
+            if resource := read_or_report(self._context.events, model, body):
                 yield resource, body
 
 
@@ -174,13 +174,6 @@ def _key(policy: DefragPolicy) -> tuple[str, int]:
 def _own(policy: DefragPolicy, defrags: Iterable[tuple[Defrag, Json]]) -> list[Defrag]:
     uid = policy.metadata.uid
     return [defrag for defrag, body in defrags if (owner := controller_of(body)) and owner.uid == uid]
-
-
-def _paused_until(body: Json) -> float:
-    try:
-        return epoch(dig(body, "metadata", "annotations", names.PAUSED_UNTIL_ANNOTATION, default=""))
-    except ValueError:
-        return 0.0
 
 
 def _reference(policy: DefragPolicy) -> Json:

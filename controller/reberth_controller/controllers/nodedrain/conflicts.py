@@ -12,7 +12,7 @@ from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
 from reberth.workloads.owners import belongs_to_node
 from reberth_controller.mover.coordinator import Coordinator
-from reberth_controller.mover.holds.index import all_holds
+from reberth_controller.mover.hold_index import all_holds
 from reberth_controller.mover.operation import Operation
 
 _CAPPED = "NodeCapReached"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from reberth.api import names
+from reberth.api.kinds import POD
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import Conflict
-from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo

@@ -10,12 +10,12 @@ from reberth.actions.bare_pods import (
     secret_name,
 )
 from reberth.api import names
+from reberth.api.kinds import POD, SECRET
 from reberth.api.moves import Action, Move, MoveState
 from reberth.api.reasons import Reason
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError
 from reberth.kube.client.events import reference_to
-from reberth.kube.client.kinds import POD, SECRET
 from reberth.kube.client.parallel import each
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.operation import Operation

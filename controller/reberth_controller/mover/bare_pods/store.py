@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from reberth.actions.bare_pods import discard, is_untouched, store
+from reberth.api.kinds import POD
 from reberth.api.moves import Action, Move
 from reberth.kube.client.errors import ApiError, Conflict
-from reberth.kube.client.kinds import POD
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from reberth.actions.fence import let_through
-from reberth.actions.gate import bar_nodes, nominate, ungate
+from reberth.actions.gate import add_node_affinity, nominate, ungate
 from reberth.api import names
 from reberth.api.moves import Move, MoveState
 from reberth.kube.client.errors import ApiError
@@ -57,7 +57,7 @@ class HandOvers:
         context = self._context
         objects = await gather(context.api, [pod for _, pod in self._waiting(moves)])
         models = GpuModels(context.ledger, objects)
-        await each(self._waiting(moves), lambda pair: self._bar_models(pair[1], models))
+        await each(self._waiting(moves), lambda pair: self._exclude_gpu_models(pair[1], models))
         # A first look, so that the node is not fenced for pods that cannot go there yet.
         if not self._check_fit(node, moves, objects)[0]:
             await self._redirect(node, moves, objects)
@@ -87,12 +87,12 @@ class HandOvers:
         for move, pod in self._waiting(moves):
             self._give_up(move, f"{pod.scheduler} did not bind {pod.name} within {BIND_TIMEOUT:g} s")
 
-    async def _bar_models(self, pod: PodInfo, models: GpuModels) -> None:
+    async def _exclude_gpu_models(self, pod: PodInfo, models: GpuModels) -> None:
         """Keeps the pod off GPU models that it cannot run on, even if it is later left to its scheduler."""
-        if names.GATE not in pod.gates or (bar := models.model_affinity(pod)) is None:
+        if names.GATE not in pod.gates or (required := models.model_affinity(pod)) is None:
             return
         try:
-            await bar_nodes(self._context.api, pod, bar)
+            await add_node_affinity(self._context.api, pod, required)
         except ApiError as error:
             if error.temporary:
                 raise

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from reberth.actions.gate import is_gated
 from reberth.api import names
+from reberth.api.kinds import POD
 from reberth.api.moves import Move
 from reberth.kube.client.api import Json
-from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
 from reberth.model.decode import pod_from_json
 from reberth.model.pod import PodInfo

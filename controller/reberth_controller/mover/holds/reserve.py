@@ -6,9 +6,9 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from reberth.api.base import timestamp
+from reberth.api.kinds import POD
 from reberth.api.moves import DRAINED, RESERVED, WORKLOADS_READY, Action, Move, Phase
 from reberth.kube.client.errors import Conflict
-from reberth.kube.client.kinds import POD
 from reberth.kube.client.parallel import each
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from reberth.actions.detach import reattach, replica_set_of
 from reberth.actions.evict import evict
 from reberth.api import names
+from reberth.api.kinds import DEPLOYMENT, POD
 from reberth.api.moves import MoveState
 from reberth.api.workload_ref import WorkloadRef
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import KubeError
 from reberth.kube.client.events import reference
-from reberth.kube.client.kinds import DEPLOYMENT, POD
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.workloads.deployment import detached_from

@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 from reberth.actions.evict import evict, why_postponed
+from reberth.api.kinds import DEPLOYMENT, POD
 from reberth.api.moves import Move, MoveState
 from reberth.api.reasons import Reason
 from reberth.kube.client.errors import ApiError, Conflict, NotFound
 from reberth.kube.client.events import reference
-from reberth.kube.client.kinds import DEPLOYMENT, POD
 from reberth.kube.client.parallel import each
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo

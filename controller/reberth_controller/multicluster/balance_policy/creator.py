@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from reberth.api import names
 from reberth.api.job_transfer import DECIDED, JobTransferSpec
+from reberth.api.kinds import BALANCE_POLICY, JOB_TRANSFER
 from reberth.kube.client.errors import Conflict, KubeError, NotFound
 from reberth.kube.client.events import reference
-from reberth.kube.client.kinds import BALANCE_POLICY, JOB_TRANSFER
 from reberth.model.objects import Json, dig
 from reberth.planner.transfer import jobs
 from reberth_controller.multicluster.balance_policy.candidate import OfferFacts

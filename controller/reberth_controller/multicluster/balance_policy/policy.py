@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reberth.api import names
 from reberth.api.balance_policy import ACTIVE, BalancePolicy
-from reberth.api.base import epoch, timestamp
-from reberth.model.objects import Json, dig
+from reberth.api.base import paused_until, timestamp
+from reberth.model.objects import Json
 from reberth.planner.request import selector_of
 from reberth_controller.multicluster.balance_policy.choice import Choice
 
@@ -63,7 +62,7 @@ class Policy:
         if self.spec.suspend or "deletionTimestamp" in self.body["metadata"]:
             message = "It is suspended" if self.spec.suspend else "It is being deleted"
             return ActiveCondition("Suspended", message)
-        if now < (until := _paused_until(self.body)):
+        if now < (until := paused_until(self.body)):
             return ActiveCondition("Paused", f"`reberth cleanup` has paused it until {timestamp(until)}")
         return None
 
@@ -85,10 +84,3 @@ class Policy:
             return ActiveCondition(TRANSFERRING, f"{sending} {message}" if skipped else sending)
         idle = f"No GPU Job that it selects has waited for {self.spec.pending_for}"
         return ActiveCondition(reason, message or idle)
-
-
-def _paused_until(body: Json) -> float:
-    try:
-        return epoch(dig(body, "metadata", "annotations", names.PAUSED_UNTIL_ANNOTATION, default=""))
-    except ValueError:
-        return 0.0

@@ -6,9 +6,9 @@ import time
 from contextlib import suppress
 
 from reberth.api.balance_policy import BalancePolicy
+from reberth.api.kinds import BALANCE_POLICY, JOB_TRANSFER, Kind
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import KubeError
-from reberth.kube.client.kinds import BALANCE_POLICY, JOB_TRANSFER, Kind
 from reberth_controller.multicluster.balance_policy.creator import TransferCreator
 from reberth_controller.multicluster.balance_policy.cycle import BalanceCycle
 from reberth_controller.multicluster.balance_policy.history import Histories
@@ -42,7 +42,7 @@ class BalancePolicyReconciler(Reconciler):
     def observe(self, kind: Kind, body: Json, deleted: bool) -> None:
         if kind == BALANCE_POLICY:
             old = self._policies.pop(body["metadata"]["uid"], None)
-            if not deleted and read_or_report(self._context.events, kind, BalancePolicy, body):
+            if not deleted and read_or_report(self._context.events, BalancePolicy, body):
                 policy = Policy(body)
                 self._policies[policy.uid] = policy, StatusWriter(self._context.api, kind, body)
                 if old is None or old[0].generation != policy.generation:

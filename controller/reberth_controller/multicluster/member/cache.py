@@ -5,11 +5,11 @@ from collections import Counter
 from typing import NoReturn
 
 from reberth.api.base import epoch
+from reberth.api.kinds import JOB
 from reberth.kube.cache.cluster import ClusterCache, Entry
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Gone, KubeError
-from reberth.kube.client.kinds import JOB
 from reberth.model.groups import Groups
 from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu

@@ -6,13 +6,13 @@ from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from reberth.api import names
+from reberth.api.kinds import NAMESPACE, SECRET
 from reberth.api.member_cluster import LOCAL, MemberCluster
 from reberth.kube.auth.credentials import Credentials
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import ConfigError, KubeError, Unreachable
-from reberth.kube.client.kinds import NAMESPACE, SECRET
 from reberth.kube.client.transport import Transport
 from reberth.kube.retry import Backoff
 from reberth.model.ledger import Ledger

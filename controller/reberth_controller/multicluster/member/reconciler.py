@@ -4,10 +4,10 @@ import asyncio
 from contextlib import suppress
 
 from reberth.api.base import Metadata
+from reberth.api.kinds import MEMBER_CLUSTER, Kind
 from reberth.api.member_cluster import LOCAL, MemberCluster, MemberClusterSpec, Reachability
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import Conflict
-from reberth.kube.client.kinds import MEMBER_CLUSTER, Kind
 from reberth_controller.multicluster.member.member import Member, TakeSnapshot, run_until_changed
 from reberth_controller.multicluster.member.problems import ConnectionProblem, of_unexpected
 from reberth_controller.multicluster.member.status import MemberStatusReporter
@@ -43,7 +43,7 @@ class MemberReconciler(Reconciler):
             del self._uids[name]
         else:
             return  # the name has been reused
-        stored = None if deleted else read_or_report(context.events, kind, MemberCluster, body)
+        stored = None if deleted else read_or_report(context.events, MemberCluster, body)
         if resource := stored or (name == LOCAL and _DEFAULT_LOCAL):  # local's transfers go on without it
             member = self.by_name.get(name) or Member(context, resource, self._local_snapshot)
             self.by_name[name], member.labels, member.spec = member, resource.metadata.labels, resource.spec

@@ -4,10 +4,10 @@ import math
 from contextlib import suppress
 
 from reberth.api.base import epoch, timestamp
+from reberth.api.kinds import MEMBER_CLUSTER
 from reberth.api.member_cluster import REACHABLE, MemberCluster, Reachability
 from reberth.kube.client.api import Json
 from reberth.kube.client.events import reference
-from reberth.kube.client.kinds import MEMBER_CLUSTER
 from reberth.planner.transfer.jobs import waiting_since
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.runtime.context import Context

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from reberth.api import names
 from reberth.api.job_transfer import DECIDED, CloneStatus, JobTransfer, Mode, TransferPhase
+from reberth.api.kinds import JOB
 from reberth.api.member_cluster import LOCAL
 from reberth.api.moves import Blocker
 from reberth.kube.client.api import Json
-from reberth.kube.client.kinds import JOB
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import dig
 from reberth.planner.transfer import jobs

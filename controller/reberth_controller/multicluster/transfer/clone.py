@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.api.job_transfer import CloneStatus
+from reberth.api.kinds import JOB
 from reberth.api.moves import Blocker
 from reberth.kube.client.api import Json
-from reberth.kube.client.kinds import JOB
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import dig
 from reberth.planner.transfer import jobs

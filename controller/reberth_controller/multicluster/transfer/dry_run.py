@@ -1,8 +1,7 @@
 """Asks the target, without changing it, whether it has what a clone needs and would admit it."""
 
-from reberth.api import names
+from reberth.api import kinds, names
 from reberth.api.moves import Blocker
-from reberth.kube.client import kinds
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.parallel import each
 from reberth.model.objects import dig

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from reberth.api.kinds import JOB, POD
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Forbidden, KubeError, Unreachable
-from reberth.kube.client.kinds import JOB, POD
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import controller_of, dig
 from reberth.planner.transfer import jobs

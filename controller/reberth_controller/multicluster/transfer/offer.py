@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from reberth.api import kinds
 from reberth.api.member_cluster import LOCAL
 from reberth.api.moves import Blocker
-from reberth.kube.client import kinds
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError, Forbidden, NotFound, Unreachable
 from reberth.kube.gather import gather_to_place
@@ -18,10 +18,10 @@ from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.planner.result import OutOfTime
 from reberth.planner.transfer import unknowns
-from reberth.planner.transfer.clone import bar_from, clone_of, names_job_among_others
+from reberth.planner.transfer.clone import add_node_requirement, clone_of, names_job_among_others
 from reberth.planner.transfer.fit import Fit, fit, queue_of, still_to_come, too_few_gpus
 from reberth.planner.transfer.jobs import gpus_of, parallel_pods
-from reberth.planner.transfer.models import cost_of, profile_and_bar
+from reberth.planner.transfer.models import cost_of, profile_and_affinity
 from reberth.planner.transfer.quota import over_quota
 from reberth_controller.multicluster.balance_policy.candidate import OfferFacts
 from reberth_controller.multicluster.member.member import Member
@@ -93,9 +93,9 @@ async def _offer(context: Context, source: Member, target: Member, job: Json, ui
     )
     if refusal:
         return refusal
-    profile, bar = profile_and_bar(original, profiles, target.ledger, shapes)
-    if bar:
-        bar_from(clone, bar)
+    profile, required = profile_and_affinity(original, profiles, target.ledger, shapes)
+    if required:
+        add_node_requirement(clone, required)
     admitted = await admitted_pod(api, clone, meta["name"], uid)
     pod = replace(pod_from_json(admitted), owner=None)
     if refusal := unknowns.spec_blocker(pod):

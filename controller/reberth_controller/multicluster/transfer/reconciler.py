@@ -2,8 +2,8 @@
 
 from reberth.api.base import Metadata
 from reberth.api.job_transfer import JobTransfer, JobTransferSpec, JobTransferStatus, Mode, TransferPhase
+from reberth.api.kinds import JOB_TRANSFER, Kind
 from reberth.kube.client.api import Json
-from reberth.kube.client.kinds import JOB_TRANSFER, Kind
 from reberth.model.objects import dig
 from reberth_controller.multicluster.member.reconciler import MemberReconciler
 from reberth_controller.multicluster.transfer.record import TransferRecord
@@ -38,7 +38,7 @@ class TransferReconciler(Reconciler):
             self._unreadable.discard(uid)
             if runner:
                 runner.record.writer.gone = True
-        elif (transfer := read_or_report(self._context.events, kind, JobTransfer, body)) is None:
+        elif (transfer := read_or_report(self._context.events, JobTransfer, body)) is None:
             self.by_uid[uid] = _stand_in(body)
             self._unreadable.add(uid)
             if runner:

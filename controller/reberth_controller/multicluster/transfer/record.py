@@ -5,10 +5,10 @@ from prometheus_client import Counter
 from reberth.actions.finalizer import has_finalizer
 from reberth.api.base import timestamp
 from reberth.api.job_transfer import CLONE_WON, DECIDED, STARTED, JobTransfer, TransferPhase
+from reberth.api.kinds import JOB, JOB_TRANSFER
 from reberth.api.member_cluster import LOCAL
 from reberth.kube.client.api import Json
 from reberth.kube.client.events import reference
-from reberth.kube.client.kinds import JOB, JOB_TRANSFER
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.status import StatusSuperseded, StatusWriter
 
