@@ -9,11 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from reberth.sandbox import builders
 from reberth.sandbox.client import Json
 from reberth.sandbox.sandbox import Sandbox
 from reberth.sandbox.waiting import wait_for
 from reberth.sandbox.watcher import Watcher
+from tools import builders
 
 ROUNDS, REPLICAS = 5, 10
 

@@ -7,8 +7,8 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from reberth.sandbox.control_plane import ControlPlane  # noqa: E402
-from reberth.sandbox.sandbox import Sandbox  # noqa: E402
 from tests.support.cluster import Cluster  # noqa: E402
+from tests.support.sandbox import Sandbox  # noqa: E402
 from tests.support.shared import SharedSandbox  # noqa: E402
 
 _CONTROL_PLANE_FIXTURES = {"shared_sandbox", "bare_sandboxes"}

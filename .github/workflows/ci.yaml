@@ -35,5 +35,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/reberth
-          key: binaries-${{ matrix.kubernetes }}-${{ hashFiles('reberth/sandbox/binaries.py') }}
+          key: binaries-${{ matrix.kubernetes }}-${{ hashFiles('reberth/sandbox/binaries.py', 'tools/helm_4.py') }}
       - run: .ci/run

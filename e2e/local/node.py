@@ -90,13 +90,13 @@ class Node:
 
     def _isolate(self) -> None:
         def unshared() -> bool:
-            return holder.running and Path(f"/proc/{holder.pid}/comm").read_text() == "sleep\n"
+            return holder.running and Path(f"/proc/{holder.child.pid}/comm").read_text() == "sleep\n"
 
         command = ["unshare", "--net", "--mount", "--uts", "--propagation=private", "sleep", "infinity"]
         holder = Process(self._workspace, self.name, command, unshared)
         holder.start()
-        self._pid = holder.pid
-        self._enter = ["nsenter", f"--target={holder.pid}", "--net", "--mount", "--uts"]
+        self._pid = holder.child.pid
+        self._enter = ["nsenter", f"--target={holder.child.pid}", "--net", "--mount", "--uts"]
 
         mount = [*self._enter, "mount", "--no-mtab"]
         logs = self._workspace.logs / self.name

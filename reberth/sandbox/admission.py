@@ -63,10 +63,8 @@ def lack_of_room(needs: Counter[str], used: Counter[str], node: Json) -> Rejecti
     allocatable = amounts(node["status"].get("allocatable"))
     for name, need in needs.items():
         if used[name] + need > allocatable[name]:
-            return Rejection(
-                f"OutOf{name}",
-                f"{name}: the pod needs {need}, and {used[name]} of {allocatable[name]} are in use",
-            )
+            message = f"{name}: the pod needs {need}, and {used[name]} of {allocatable[name]} are in use"
+            return Rejection(f"OutOf{name}", message)
     return None
 
 

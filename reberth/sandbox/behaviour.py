@@ -54,12 +54,6 @@ class PodBehaviour:
 POD_SETTINGS = tuple(field.name for field in dataclasses.fields(PodBehaviour))
 
 
-def annotations(**settings: float | bool) -> dict[str, str]:
-    """Returns the annotations that set these fields of PodBehaviour on a pod."""
-    PodBehaviour(**settings)  # type: ignore[arg-type]  # refuses an unknown name
-    return {PREFIX + name.replace("_", "-"): str(value).lower() for name, value in settings.items()}
-
-
 def _read(field: str, text: str) -> float | bool:
     try:
         if field == "never_ready":

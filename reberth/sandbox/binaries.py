@@ -17,7 +17,6 @@ KUBERNETES_VERSIONS = ("1.34.3", "1.33.4")
 """The Kubernetes versions that can be downloaded. The first is the default."""
 ETCD_VERSION = "3.4.16"
 HELM_VERSION = "3.19.0"
-HELM_4_VERSION = "4.2.0"
 CHANNEL = "conda-forge"
 
 _CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
@@ -66,19 +65,12 @@ def find(
         f"kubernetes-helm=={HELM_VERSION}",
     ]
     name = f"kubernetes-{version}-etcd-{ETCD_VERSION}-helm-{HELM_VERSION}"
-    prefix = _installed(name, pins, f"Kubernetes {version}, etcd and Helm", announce)
+    prefix = installed(name, pins, f"Kubernetes {version}, etcd and Helm", announce)
     return _checked(prefix / "bin", f"Delete {prefix}, and it is downloaded again.")
 
 
-def helm_4(*, announce: Callable[[str], object] = lambda message: None) -> Path:
-    """Returns the path of Helm 4, with which the chart is tested as well as with Helm 3."""
-    if (named := os.environ.get("REBERTH_BINARIES")) and _runnable(own := Path(named) / "helm4"):
-        return own
-    pins = [f"kubernetes-helm=={HELM_4_VERSION}"]
-    return _installed(f"helm-{HELM_4_VERSION}", pins, "Helm 4", announce) / "bin" / "helm"
-
-
-def _installed(name: str, pins: list[str], title: str, announce: Callable[[str], object]) -> Path:
+def installed(name: str, pins: list[str], title: str, announce: Callable[[str], object]) -> Path:
+    """Returns the cache's folder for these conda packages, which are downloaded on first use."""
     prefix = cache_folder() / f"{name}-{sys.platform}-{platform.machine()}"
     if not prefix.exists():
         try:

@@ -1,126 +1,48 @@
-"""Builds Kubernetes objects from a few keywords, for the demo and for tests."""
-
-from typing import Any
+"""Builds the nodes and workloads of `reberth sandbox` and `reberth demo`."""
 
 from reberth.model.resources import GPU
-from reberth.sandbox import behaviour, statuses
+from reberth.sandbox import statuses
 from reberth.sandbox.client import Json
 
 IMAGE = "example.invalid/stand-in"
 """The image of every stand-in pod. It is never pulled."""
 
 
-def node(
-    name: str,
-    *,
-    gpu: int = 8,
-    cpu: int | str = 64,
-    memory: str = "512Gi",
-    pods: int = 110,
-    resources: Json | None = None,
-    zone: str | None = None,
-    labels: dict[str, str] | None = None,
-    taints: list[Json] | None = None,
-    unschedulable: bool = False,
-    fault: str | None = None,
-) -> Json:
-    """Returns a Ready node. `resources` adds further resources, and `fault` is a NodeFault."""
-    room = {**statuses.NODE_DEFAULTS, **_quantities(gpu, cpu, memory, resources), "pods": str(pods)}
+def node(name: str, *, gpu: int) -> Json:
+    """Returns a Ready node."""
+    room = statuses.NODE_DEFAULTS | _quantities(gpu)
+    labels = {
+        "kubernetes.io/hostname": name,
+        "kubernetes.io/os": "linux",
+        "beta.kubernetes.io/os": "linux",  # else the node controller adds it at some later time
+    }
+    status = {"capacity": room, "allocatable": room, "conditions": [statuses.node_ready("True")]}
     return {
         "apiVersion": "v1",
         "kind": "Node",
-        "metadata": {
-            "name": name,
-            "labels": {
-                "kubernetes.io/hostname": name,
-                "kubernetes.io/os": "linux",
-                "beta.kubernetes.io/os": "linux",  # else the node controller adds it at some later time
-                **({"topology.kubernetes.io/zone": zone} if zone else {}),
-                **(labels or {}),
-            },
-            "annotations": {behaviour.FAULT_ANNOTATION: fault} if fault else {},
-        },
-        "spec": {"taints": taints or [], "unschedulable": unschedulable},
-        "status": {"capacity": room, "allocatable": dict(room), "conditions": [statuses.node_ready("True")]},
+        "metadata": {"name": name, "labels": labels},
+        "status": status,
     }
 
 
-def container(
-    name: str = "main",
-    *,
-    gpu: int = 0,
-    cpu: int | str = 0,
-    memory: str | None = None,
-    resources: Json | None = None,
-    **fields: Any,
-) -> Json:
-    """Returns a container. `fields` are further fields of it, such as restartPolicy or ports."""
-    wanted = _quantities(gpu, cpu, memory, resources)
-    limits = {key: value for key, value in wanted.items() if key not in ("cpu", "memory")}
-    return {"name": name, "image": IMAGE, "resources": {"requests": wanted, "limits": limits}, **fields}
+def pod(name: str, *, gpu: int = 0, cpu: int = 0, scheduler: str | None = None) -> Json:
+    """Returns a pod with no controller, labelled app=`name`."""
+    spec = {**_pod_spec(gpu, cpu), "schedulerName": scheduler}
+    metadata = {"name": name, "labels": {"app": name}}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
-def template(
-    app: str,
-    *,
-    gpu: int = 0,
-    cpu: int | str = 0,
-    memory: str | None = None,
-    resources: Json | None = None,
-    scheduler: str | None = None,
-    priority_class: str | None = None,
-    node_selector: dict[str, str] | None = None,
-    tolerations: list[Json] | None = None,
-    labels: dict[str, str] | None = None,
-    annotations: dict[str, str] | None = None,
-    spec: Json | None = None,
-    **settings: float | bool,
-) -> Json:
-    """Returns a pod template labelled app=`app`. `spec` overrides fields; `settings` are PodBehaviour's."""
-    fields = {
-        "containers": [container(gpu=gpu, cpu=cpu, memory=memory, resources=resources)],
-        "schedulerName": scheduler,
-        "priorityClassName": priority_class,
-        "nodeSelector": node_selector,
-        "tolerations": tolerations,
-        **(spec or {}),
-    }
-    return {
-        "metadata": {
-            "labels": {"app": app, **(labels or {})},
-            "annotations": {**behaviour.annotations(**settings), **(annotations or {})},
-        },
-        "spec": {key: value for key, value in fields.items() if value is not None},
-    }
+def deployment(name: str, *, gpu: int = 0, cpu: int = 0) -> Json:
+    """Returns a Deployment whose pods are labelled app=`name`."""
+    template = {"metadata": {"labels": {"app": name}}, "spec": _pod_spec(gpu, cpu)}
+    spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
 
 
-def pod(name: str, *, node: str | None = None, namespace: str | None = None, **keywords: Any) -> Json:
-    """Returns a pod with no controller, already bound if `node` is given. `keywords` are `template`'s."""
-    body = template(name, **keywords)
-    if node:
-        body["spec"]["nodeName"] = node
-    body["metadata"].update(metadata(name, namespace))
-    return {"apiVersion": "v1", "kind": "Pod", **body}
+def _pod_spec(gpu: int, cpu: int) -> Json:
+    resources = {"requests": _quantities(gpu, cpu), "limits": _quantities(gpu)}
+    return {"containers": [{"name": "main", "image": IMAGE, "resources": resources}]}
 
 
-def deployment(name: str, *, replicas: int = 1, namespace: str | None = None, **keywords: Any) -> Json:
-    """Returns a Deployment. `keywords` are passed to `template`."""
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": metadata(name, namespace),
-        "spec": {
-            "replicas": replicas,
-            "selector": {"matchLabels": {"app": name}},
-            "template": template(name, **keywords),
-        },
-    }
-
-
-def metadata(name: str, namespace: str | None = None) -> Json:
-    return {"name": name, "namespace": namespace} if namespace else {"name": name}
-
-
-def _quantities(gpu: int, cpu: int | str, memory: str | None, others: Json | None) -> dict[str, str]:
-    wanted = {GPU: gpu, "cpu": cpu, "memory": memory, **(others or {})}
-    return {name: str(quantity) for name, quantity in wanted.items() if quantity}
+def _quantities(gpu: int, cpu: int = 0) -> dict[str, str]:
+    return {name: str(count) for name, count in {GPU: gpu, "cpu": cpu}.items() if count}

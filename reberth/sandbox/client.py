@@ -29,7 +29,7 @@ class ApiResource:
     api_version: str
     plural: str
     namespaced: bool
-    verbs: frozenset[str]
+    verbs: list[str]
 
 
 class Client:
@@ -38,9 +38,8 @@ class Client:
     def __init__(self, url: str, token: str, authority: Path | ssl.SSLContext) -> None:
         self.url = url
         self.headers = {"Authorization": f"Bearer {token}"}
-        tls = ssl.create_default_context(cafile=authority) if isinstance(authority, Path) else authority
-        self._tls = tls
-        self._connections = urllib3.PoolManager(maxsize=256, retries=False, timeout=60, ssl_context=tls)
+        self._tls = ssl.create_default_context(cafile=authority) if isinstance(authority, Path) else authority
+        self._connections = urllib3.PoolManager(maxsize=256, retries=False, timeout=60, ssl_context=self._tls)
         self._resources: dict[str, ApiResource] = {}
 
     def get(self, kind: str, name: str, namespace: str | None = None) -> Json:
@@ -126,9 +125,7 @@ class Client:
                     api_version = f"{group['metadata'].get('name', '')}/{version['version']}".lstrip("/")
                     for item in version.get("resources", ()):
                         namespaced = item["scope"] == "Namespaced"
-                        resource = ApiResource(
-                            api_version, item["resource"], namespaced, frozenset(item["verbs"])
-                        )
+                        resource = ApiResource(api_version, item["resource"], namespaced, item["verbs"])
                         found.setdefault(item["responseKind"]["kind"], resource)
         self._resources = {**self._resources, **found}
         return found
@@ -144,10 +141,8 @@ class Client:
             raise RequestFailed(f"{method} {path}: no answer from {self.url}: {error!r}") from error
         data, is_json = response.data, "json" in response.headers.get("Content-Type", "")
         answer: Json = json.loads(data) if is_json else {"message": data.decode(errors="replace")}
-        if response.status >= 300:
-            raise RequestFailed(
-                f"{method} {path}: {response.status} {answer.get('message')}", response.status
-            )
+        if (status := response.status) >= 300:
+            raise RequestFailed(f"{method} {path}: {status} {answer.get('message')}", status)
         return answer
 
     def connect(self) -> http.client.HTTPSConnection:

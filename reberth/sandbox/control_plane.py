@@ -38,9 +38,8 @@ CONTROLLERS = (
 class ControlPlane:
     """The control plane's three processes, not yet started, and an administrator's client and kubeconfig."""
 
-    def __init__(self, workspace: Workspace, binaries: Binaries, *, strict: bool = False) -> None:
+    def __init__(self, workspace: Workspace, binaries: Binaries) -> None:
         self._workspace = workspace
-        self._strict = strict
         self._binaries = binaries
         self._etcd_port, self._api_port = workspace.port(), workspace.port()
         self.url = f"https://{LOOPBACK}:{self._api_port}"
@@ -98,7 +97,6 @@ class ControlPlane:
             "--service-cluster-ip-range=127.96.0.0/24",
             # A node that is created Ready is usable at once. The node controller adds every later taint.
             "--disable-admission-plugins=TaintNodesByCondition",
-            *(["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"] if self._strict else []),
             "--delete-collection-workers=4",
             "--allow-privileged",
             "--profiling=false",
@@ -123,12 +121,9 @@ class ControlPlane:
             "--node-startup-grace-period=8760h",
             "--node-monitor-period=1s",
         ]
-        return Process(
-            self._workspace,
-            "kube-controller-manager",
-            [self._binaries.controller_manager, *flags],
-            lambda: self._answers("/api/v1/namespaces/default/serviceaccounts/default"),
-        )
+        command = [str(self._binaries.controller_manager), *flags]
+        account = "/api/v1/namespaces/default/serviceaccounts/default"
+        return Process(self._workspace, "kube-controller-manager", command, lambda: self._answers(account))
 
     def _etcd_listens(self) -> bool:
         with socket.socket() as probe:

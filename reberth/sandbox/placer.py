@@ -23,7 +23,7 @@ NAME = "placer.sandbox.reberth.dev"
 
 class Placer:
     def __init__(self, plane: ControlPlane) -> None:
-        self._waiting: dict[tuple[str, str], deque[str]] = defaultdict(deque)
+        self.waiting: dict[tuple[str, str], deque[str]] = defaultdict(deque)
         self._called = False
         tls, review = plane.credentials.server_context(), self._review
 
@@ -54,10 +54,7 @@ class Placer:
 
     def expect(self, namespace: str, app: str, nodes: Iterable[str]) -> None:
         """Sends the next pods labelled app=`app` to `nodes`, one each, whether they fit or not."""
-        self._waiting[namespace, app].extend(nodes)
-
-    def forget(self) -> None:
-        self._waiting.clear()
+        self.waiting[namespace, app].extend(nodes)
 
     def stop(self) -> None:
         self._server.shutdown()
@@ -66,13 +63,12 @@ class Placer:
     def _review(self, request: Json) -> Json:
         self._called = True
         answer = {"uid": request["uid"], "allowed": True}
-        nodes = self._waiting.get((request["namespace"], request["object"]["metadata"]["labels"]["app"]))
+        nodes = self.waiting.get((request["namespace"], request["object"]["metadata"]["labels"]["app"]))
         if nodes and not request["dryRun"]:
             with contextlib.suppress(IndexError):  # Another request took the last one.
                 patch = [{"op": "add", "path": "/spec/nodeName", "value": nodes.popleft()}]
-                answer.update(
-                    patchType="JSONPatch", patch=base64.b64encode(json.dumps(patch).encode()).decode()
-                )
+                encoded = base64.b64encode(json.dumps(patch).encode()).decode()
+                answer.update(patchType="JSONPatch", patch=encoded)
         return answer
 
     def _register(self, plane: ControlPlane) -> None:

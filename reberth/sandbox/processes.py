@@ -3,7 +3,6 @@
 import os
 import random
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -11,7 +10,6 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from reberth.sandbox.errors import SandboxError
 
@@ -91,7 +89,7 @@ class Workspace:
 
 
 class Process:
-    """One program of the sandbox. It can be stopped, killed and started again with further flags."""
+    """One program of the sandbox. `ready` tells whether it has begun to serve."""
 
     def __init__(
         self,
@@ -103,83 +101,46 @@ class Process:
     ) -> None:
         self.name = name
         self.log = workspace.logs / f"{name}.log"
-        self.flags: tuple[str, ...] = ()
-        """The further flags of the last start."""
-        self.paused = False
         self.ready = ready
         self._workspace = workspace
-        self._command = [str(part) for part in command]
+        self.command = [str(part) for part in command]
         self._env = env or {}
-        self._child: subprocess.Popen[bytes] | None = None
+        self.child: subprocess.Popen[bytes] | None = None
 
     @property
     def running(self) -> bool:
-        return self._child is not None and self._child.poll() is None
-
-    @property
-    def pid(self) -> int | None:
-        return self._child.pid if self._child and self.running else None
-
-    @property
-    def exit_code(self) -> int | None:
-        return self._child.poll() if self._child else None
+        return self.child is not None and self.child.poll() is None
 
     def start(self, *flags: str, wait: bool = True) -> None:
         if self.running:
-            raise SandboxError(f"{self.name} is already running. Stop it first, or use restart.")
-        self.flags = flags
-        self.paused = False
+            raise SandboxError(f"{self.name} is already running. Stop it first.")
         try:
-            self._child = self._workspace.spawn([*self._command, *flags], self.log, self._env)
+            self.child = self._workspace.spawn([*self.command, *flags], self.log, self._env)
         except OSError as error:
             raise SandboxError(f"{self.name} did not start: {error}") from error
         if wait:
             self.wait_until_ready()
 
-    def wait_until_ready(self, timeout: float = START_TIMEOUT) -> None:
-        deadline = time.monotonic() + timeout
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + START_TIMEOUT
         while not self.ready():
             self.check()
             if time.monotonic() >= deadline:
-                raise self._failure(f"was not ready in {timeout:g} s")
+                raise self._failure(f"was not ready in {START_TIMEOUT:g} s")
             time.sleep(0.05)
 
     def check(self) -> None:
         """Raises, with the end of its log, unless it is running."""
+        if self.child is None:
+            raise self._failure("was never started")
         if not self.running:
-            raise self._failure(f"exited with code {self.exit_code}" if self._child else "was never started")
-
-    def stop(self, timeout: float = 30) -> int | None:
-        """Sends SIGTERM, then SIGKILL after `timeout`. Returns the exit code."""
-        if self._child:
-            self._child.terminate()
-            self.resume()
-            try:
-                self._child.wait(timeout)
-            except subprocess.TimeoutExpired:
-                self.kill()
-        return self.exit_code
+            raise self._failure(f"exited with code {self.child.returncode}")
 
     def kill(self) -> None:
         """Sends SIGKILL, and waits until the process is gone."""
-        if self._child:
-            self._child.kill()
-            self._child.wait()
-
-    def pause(self) -> None:
-        """Sends SIGSTOP: the process's ports and connections stay open, and nothing answers."""
-        if self._child:
-            self._child.send_signal(signal.SIGSTOP)
-            self.paused = True
-
-    def resume(self) -> None:
-        if self._child:
-            self._child.send_signal(signal.SIGCONT)
-            self.paused = False
-
-    def restart(self, *flags: str, **options: Any) -> None:
-        self.kill()
-        self.start(*flags, **options)
+        if self.child:
+            self.child.kill()
+            self.child.wait()
 
     def tail(self, lines: int = 20, since: int = 0) -> str:
         """Returns the log's last lines, from the byte offset `since` on."""

@@ -1,12 +1,12 @@
 """The programs that act on a sandbox: two kube-schedulers, the extender and the controller."""
 
-import http.client
 import json
 import ssl
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from pathlib import Path
+
+import urllib3
 
 from reberth.api import names
 from reberth.manifests import scheduler_config
@@ -34,36 +34,23 @@ class Server(Process):
         self.port = workspace.port()
         self.url = f"{'https' if tls else 'http'}://{LOOPBACK}:{self.port}"
         self.kubeconfig = _kubeconfig(workspace, name)
-        self.via: str | None = None
-        """The URL that the last start used in place of the API server's."""
+        self.api_url = plane.url
         self._plane = plane
         self._token = token
-        self._tls = tls
+        self.tls = tls
         command = [*command, port_flag, str(self.port)]
         super().__init__(workspace, name, command, self._answers, {"KUBECONFIG": str(self.kubeconfig)})
 
-    def start(self, *flags: str, wait: bool = True, via: str | None = None) -> None:
+    def start(self, *flags: str, wait: bool = True) -> None:
         if not self.running:
-            self.via = via
-            self._plane.credentials.write_kubeconfig(self.kubeconfig, via or self._plane.url, self._token())
+            self._plane.credentials.write_kubeconfig(self.kubeconfig, self.api_url, self._token())
         super().start(*flags, wait=wait)
-
-    def get(self, path: str, timeout: float = 30) -> tuple[int, str]:
-        """Sends a GET to this server, and returns the status and the body."""
-        connection = (
-            http.client.HTTPSConnection(LOOPBACK, self.port, timeout=timeout, context=self._tls)
-            if self._tls
-            else http.client.HTTPConnection(LOOPBACK, self.port, timeout=timeout)
-        )
-        with closing(connection):
-            connection.request("GET", path)
-            response = connection.getresponse()
-            return response.status, response.read().decode(errors="replace")
 
     def _answers(self) -> bool:
         try:
-            return self.get("/readyz", timeout=5)[0] == 200
-        except (OSError, http.client.HTTPException):
+            with urllib3.PoolManager(retries=False, timeout=5, ssl_context=self.tls) as connections:
+                return connections.request("GET", f"{self.url}/readyz").status == 200
+        except urllib3.exceptions.HTTPError:
             return False
 
 

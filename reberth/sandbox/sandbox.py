@@ -8,9 +8,7 @@ from functools import cached_property
 from typing import Self
 
 from reberth.manifests import install_objects
-from reberth.model.resources import GPU
 from reberth.sandbox import programs
-from reberth.sandbox.behaviour import FAULT_ANNOTATION, NodeFault
 from reberth.sandbox.binaries import Binaries, find
 from reberth.sandbox.client import Json
 from reberth.sandbox.control_plane import ControlPlane
@@ -18,7 +16,6 @@ from reberth.sandbox.errors import SandboxError
 from reberth.sandbox.kubelet import Kubelet
 from reberth.sandbox.placer import Placer
 from reberth.sandbox.processes import Process, Workspace
-from reberth.sandbox.programs import Server
 from reberth.sandbox.waiting import wait_for
 
 
@@ -26,20 +23,10 @@ class Sandbox:
     """A local cluster, at first with no nodes. A server that is left out can be started later."""
 
     def __init__(
-        self,
-        binaries: Binaries | None = None,
-        *,
-        extender: bool = True,
-        controller: bool = True,
-        strict: bool = False,
-        bare: bool = False,
+        self, binaries: Binaries | None = None, *, extender: bool = True, controller: bool = True
     ) -> None:
-        """`strict` checks the right to set owner references, as OpenShift does. `bare` installs nothing."""
-        self.bare = bare
-        self._strict = strict
         self.binaries = binaries or find()
-        self._with_extender = extender
-        self._with_controller = controller
+        self._starts = {"extender": extender, "controller": controller}
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -57,8 +44,8 @@ class Sandbox:
     @property
     def processes(self) -> list[Process]:
         """All of the sandbox's processes, each after those that it depends on."""
-        plane = [self.etcd, self.apiserver, self.controller_manager, self.default_scheduler]
-        return plane if self.bare else [*plane, self.reberth_scheduler, self.extender, *self.controllers]
+        plane = [self._plane.etcd, self._plane.apiserver, self._plane.controller_manager]
+        return [*plane, self.default_scheduler, self.reberth_scheduler, self.extender, self.controller]
 
     def install(self) -> None:
         """Applies the chart, but for its Deployments and their Service: processes stand in for those."""
@@ -69,12 +56,6 @@ class Sandbox:
             item["spec"]["names"]["kind"] for item in objects if item["kind"] == "CustomResourceDefinition"
         }
         wait_for(lambda: kinds <= self.client.discover().keys(), "the custom resources to be served")
-
-    def add_controller(self) -> Server:
-        """Returns a further controller replica, not yet started. The last to start serves the webhook."""
-        replica = programs.controller(self._workspace, self._plane, f"controller-{len(self.controllers) + 1}")
-        self.controllers.append(replica)
-        return replica
 
     def place(self, workload: Json, nodes: Sequence[str], namespace: str = "default") -> Json:
         """Creates a workload whose first pods start on `nodes`, one each. Later ones are scheduled."""
@@ -90,23 +71,11 @@ class Sandbox:
         self._cleanup.callback(placer.stop)
         return placer
 
-    def set_fault(self, node: str, fault: NodeFault | None) -> None:
-        value = fault and NodeFault(fault)
-        self.client.patch("Node", node, {"metadata": {"annotations": {FAULT_ANNOTATION: value}}})
-
-    def lose_gpus(self, node: str, count: int = 1) -> None:
-        """Lowers a node's allocatable GPUs, as when devices turn unhealthy. Capacity and pods stay."""
-        healthy = int(self.client.get("Node", node)["status"]["allocatable"].get(GPU, 0))
-        if count > healthy:
-            raise SandboxError(f"{node} has {healthy} healthy GPUs, so it cannot lose {count}.")
-        patch = {"status": {"allocatable": {GPU: str(healthy - count)}}}
-        self.client.patch("Node", node, patch, subresource="status")
-
     def kubectl(
         self, *arguments: str, stdin: str = "", check: bool = True, timeout: float = 120
     ) -> subprocess.CompletedProcess[str]:
         command = [str(self.binaries.kubectl), f"--kubeconfig={self.kubeconfig}", *arguments]
-        env = {**os.environ, "KUBECACHEDIR": str(self.folder / "kubectl-cache")}
+        env = {**os.environ, "KUBECACHEDIR": str(self._workspace.folder / "kubectl-cache")}
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=timeout, env=env)
         if check and done.returncode:
             raise SandboxError(f"kubectl {' '.join(arguments)} failed: {done.stderr.strip()}")
@@ -115,35 +84,28 @@ class Sandbox:
     def _assemble(self) -> None:
         self._workspace = workspace = Workspace()
         self._cleanup.callback(workspace.close)
-        self._plane = plane = ControlPlane(workspace, self.binaries, strict=self._strict)
+        self._plane = plane = ControlPlane(workspace, self.binaries)
         self._cleanup.callback(plane.client.close)
-        self.folder = workspace.folder
         self.logs = workspace.logs
         self.url = plane.url
         self.kubeconfig = plane.kubeconfig
         self.credentials = plane.credentials
         self.client = plane.client
-        self.etcd = plane.etcd
-        self.apiserver = plane.apiserver
-        self.controller_manager = plane.controller_manager
+        scheduler = self.binaries.scheduler
         self.extender = programs.extender(workspace, plane)
         self.controller = programs.controller(workspace, plane, "controller")
-        self.controllers = [self.controller]
-        scheduler = self.binaries.scheduler
         self.default_scheduler = programs.default_scheduler(workspace, plane, scheduler)
         self.reberth_scheduler = programs.reberth_scheduler(workspace, plane, scheduler, self.extender.url)
 
     def _boot(self) -> None:
-        self.etcd.start()
-        self.apiserver.start()
-        rest = [self.controller_manager, self.default_scheduler]
-        if not self.bare:
-            self.install()
-            rest.append(self.reberth_scheduler)
-            rest += [self.extender] * self._with_extender + [self.controller] * self._with_controller
-        for process in rest:
+        etcd, apiserver, *others = self.processes
+        etcd.start()
+        apiserver.start()
+        self.install()
+        wanted = [process for process in others if self._starts.get(process.name, True)]
+        for process in wanted:
             process.start(wait=False)
         self.kubelet = Kubelet(self.client)
         self._cleanup.callback(self.kubelet.stop)
-        for process in rest:
+        for process in wanted:
             process.wait_until_ready()

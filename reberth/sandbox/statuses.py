@@ -31,10 +31,8 @@ def running(pod: Json, address: str, *, ready: bool) -> Json:
 
 
 def exited(pod: Json, code: int) -> Json:
-    state = {
-        "terminated": {"exitCode": code, "reason": "Error" if code else "Completed", "finishedAt": _now()}
-    }
-    return _status(pod, "Failed" if code else "Succeeded", state, ready=False)
+    ending = {"exitCode": code, "reason": "Error" if code else "Completed", "finishedAt": _now()}
+    return _status(pod, "Failed" if code else "Succeeded", {"terminated": ending}, ready=False)
 
 
 def _status(pod: Json, phase: str, state: Json, *, ready: bool) -> Json:

@@ -5,12 +5,12 @@ from collections import Counter
 import pytest
 
 from reberth.sandbox import members
-from reberth.sandbox.sandbox import Sandbox
 from tests.compat.loader import Loader, is_hold
 from tests.compat.scenes import moves, of_kind, resources, scenes
 from tests.support import build
 from tests.support.chart import render
 from tests.support.cluster import Cluster, is_ready
+from tests.support.sandbox import Sandbox
 from tests.support.shared import SharedSandbox
 
 

@@ -11,7 +11,6 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from reberth.sandbox.sandbox import Sandbox
 from tests.soak.batch import run_batch
 from tests.soak.faults import OUTAGES
 from tests.soak.feasible import feasibility
@@ -20,6 +19,7 @@ from tests.soak.options import options_of
 from tests.soak.scenario import batches, generate
 from tests.soak.shuffle_rules import is_possible
 from tests.support.cluster import Cluster
+from tests.support.sandbox import Sandbox
 from tests.support.shared import SharedSandbox
 
 _TURNS = (*OUTAGES, *[None] * len(OUTAGES))

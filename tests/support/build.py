@@ -1,7 +1,7 @@
-"""Objects from keywords. Pods and workloads take those of `reberth.sandbox.builders.template`."""
+"""Objects from keywords. Pods and workloads take those of `tools.builders.template`."""
 
 from reberth.api import names
-from reberth.sandbox.builders import container, deployment, metadata, node, pod, template
+from tools.builders import container, deployment, metadata, node, pod, template
 
 __all__ = [
     "budget",

@@ -29,7 +29,7 @@ class SharedSandbox:
         resources = {
             kind: resource
             for kind, resource in client.discover().items()
-            if {"list", "delete"} <= resource.verbs and kind not in _SERVERS_OWN
+            if {"list", "delete"} <= set(resource.verbs) and kind not in _SERVERS_OWN
         }
         self._custom = [kind for kind, found in resources.items() if found.api_version == names.API_VERSION]
         self._kinds = [*_FIRST, *(kind for kind in resources if kind not in _FIRST)]
@@ -72,7 +72,7 @@ class SharedSandbox:
 
     def reset(self, last_namespace):
         """The Events of `last_namespace` stay: they are many, and its name never comes again."""
-        self._placer.forget()
+        self._placer.waiting.clear()
         self.sandbox.kubelet.defaults = PodBehaviour()
         self._restore_processes()
         self._let_controller_finish()

@@ -15,12 +15,16 @@ from reberth.api.moves import Action, MoveState, Phase
 from reberth.api.resources import RESOURCES
 from reberth.sandbox import members
 from reberth.sandbox.binaries import KUBERNETES_VERSIONS
-from reberth.sandbox.sandbox import Sandbox
 from tests.support.cluster import Cluster
 from tests.support.shared import SharedSandbox
 
 from . import moves, transfers
 from .recording import NAMESPACE, Recording, write
+
+try:
+    from tests.support.sandbox import Sandbox
+except ModuleNotFoundError:  # The first release has all of it in the shipped class.
+    from reberth.sandbox.sandbox import Sandbox
 
 
 def grant_optional_rights(sandbox):

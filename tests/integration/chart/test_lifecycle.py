@@ -20,6 +20,8 @@ from tests.support.chart import CHART
 from tests.support.cli import reberth
 from tests.support.cluster import FINAL_PHASES, is_ready
 from tests.support.observer import Observer
+from tests.support.sandbox import CHECK_OWNER_REFERENCES, Program
+from tools import helm_4
 
 pytestmark = pytest.mark.control_plane
 
@@ -36,7 +38,8 @@ def bare():
     with ExitStack() as stack:
         found, workspace = binaries.find(), Workspace()
         stack.callback(workspace.close)
-        plane = ControlPlane(workspace, found, strict=True)
+        plane = ControlPlane(workspace, found)
+        plane.apiserver.command.append(CHECK_OWNER_REFERENCES)
         stack.callback(plane.client.close)
         scheduler = programs.default_scheduler(workspace, plane, found.scheduler)
         for process in plane.etcd, plane.apiserver, plane.controller_manager, scheduler:
@@ -50,7 +53,7 @@ def bare():
 
 @pytest.fixture(params=[3, 4], ids="helm{}".format)
 def helm(request, bare, tmp_path):
-    program = binaries.find().helm if request.param == 3 else binaries.helm_4()
+    program = binaries.find().helm if request.param == 3 else helm_4.find()
     env = os.environ | {
         name: str(tmp_path) for name in ("HELM_CACHE_HOME", "HELM_CONFIG_HOME", "KUBECACHEDIR")
     }
@@ -83,7 +86,7 @@ def test_chart_installs_upgrades_drains_its_own_node_and_uninstalls_in_mid_drain
     client.discover()
     observer = Observer(client)
     request.addfinalizer(observer.stop)
-    controller = programs.controller(bare.workspace, bare.plane, "controller")
+    controller = Program(programs.controller(bare.workspace, bare.plane, "controller"))
     request.addfinalizer(controller.kill)
     controller.start("--hold-label=team=ml", "--hold-pull-secret=mirror")
 

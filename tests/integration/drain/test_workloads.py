@@ -2,11 +2,12 @@
 
 from reberth.api import names
 from reberth.model.resources import GPU
-from reberth.sandbox.behaviour import PodBehaviour, annotations
+from reberth.sandbox.behaviour import PodBehaviour
 from reberth.sandbox.statuses import condition_status
 from tests.integration.drain import scenes
 from tests.support import build
 from tests.support.cluster import is_ready
+from tools.builders import behaviour_annotations
 
 
 def rule(action, app):
@@ -130,7 +131,9 @@ def test_a_replacement_that_is_never_ready_leaves_the_rest_of_its_budget_untouch
     cluster.budget("web", max_unavailable=1)
     for pod in cluster.pods("web"):  # the default below is for new pods alone
         cluster.patch(
-            "Pod", pod["metadata"]["name"], {"metadata": {"annotations": annotations(never_ready=False)}}
+            "Pod",
+            pod["metadata"]["name"],
+            {"metadata": {"annotations": behaviour_annotations(never_ready=False)}},
         )
     cluster.sandbox.kubelet.defaults = PodBehaviour(never_ready=True)
 

@@ -8,9 +8,9 @@ import pytest
 pytest.register_assert_rewrite("tests.integration.multi_cluster.scenes")
 
 from reberth.sandbox.members import FLAG, admit_locally  # noqa: E402
-from reberth.sandbox.sandbox import Sandbox  # noqa: E402
 from tests.integration.multi_cluster import scenes  # noqa: E402
 from tests.support.cluster import Cluster  # noqa: E402
+from tests.support.sandbox import Sandbox  # noqa: E402
 from tests.support.shared import SharedSandbox  # noqa: E402
 
 

@@ -12,12 +12,14 @@ from reberth.sandbox.errors import SandboxError
 from reberth.sandbox.processes import Process, Workspace
 from reberth.sandbox.waiting import wait_for
 
+ROOT = Path(__file__).parents[3]
 COMMAND = [sys.executable, "-c", "from reberth.cli.main import main; main()", "sandbox"]
 OWNER = """
 import sys
 from reberth.sandbox.processes import Process, Workspace
+from tests.support.sandbox import Program
 workspace = Workspace()
-children = [Process(workspace, name, ["sleep", "600"], lambda: True) for name in "ab"]
+children = [Program(Process(workspace, name, ["sleep", "600"], lambda: True)) for name in "ab"]
 for child in children:
     child.start()
 children[0].pause()
@@ -45,7 +47,7 @@ def test_a_folder_without_the_programs_is_a_clear_error(tmp_path):
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
 def test_nothing_outlives_an_owner_that_is_killed(ending):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", OWNER], text=True, **pipes) as owner:
+    with subprocess.Popen([sys.executable, "-c", OWNER], text=True, cwd=ROOT, **pipes) as owner:
         folder, *pids = owner.stdout.readline().split()
         assert [is_alive(int(pid)) for pid in pids] == [True, True]
         owner.send_signal(ending)
