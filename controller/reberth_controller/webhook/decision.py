@@ -1,15 +1,47 @@
 """Decides how the webhook patches a new pod. A patch that did not apply would reject the pod."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from reberth.api import names
+from reberth.kube.cache.cluster import Entry
 from reberth.kube.client.api import Json
-from reberth.model.pod import Owner
+from reberth.model.pod import Owner, PodInfo
+from reberth.planner.eligibility.sources import is_hold
 from reberth.workloads.owners import workloads_from
-from reberth_controller.webhook.holds import HoldIndex
 
 ROUTE_WEBHOOK, ROUTE_PATH = f"route.{names.GROUP}", "/route"
 _DEFAULT_SCHEDULER = "default-scheduler"
+
+
+class HoldIndex:
+    """The live holds that this replica has seen, indexed so that admitting a pod never scans the cluster."""
+
+    def __init__(self, namespace: str, pods: Iterable[PodInfo] = ()) -> None:
+        self.namespace = namespace
+        self._workload_of: dict[str, str] = {}  # by the hold's UID
+        self._per_workload: Counter[str] = Counter()
+        for pod in pods:
+            self.update(None, pod)
+
+    def update(self, old: Entry, new: Entry) -> None:
+        """Keeps the index current. The cluster cache calls it with each change."""
+        if isinstance(old, PodInfo) and old.uid in self._workload_of:
+            workload = self._workload_of.pop(old.uid)
+            self._per_workload[workload] -= 1
+            if not self._per_workload[workload]:
+                del self._per_workload[workload]
+        if isinstance(new, PodInfo) and is_hold(new, self.namespace) and not new.terminating:
+            workload = self._workload_of[new.uid] = new.annotations.get(names.HOLD_FOR_ANNOTATION, "")
+            self._per_workload[workload] += 1
+
+    def has(self, uid: str) -> bool:
+        return uid in self._workload_of
+
+    def any_for(self, workloads: Iterable[str]) -> bool:
+        return any(workload in self._per_workload for workload in workloads)
 
 
 class _Gate(Struct):
@@ -20,7 +52,7 @@ class _Toleration(Struct):
     key: str = ""
 
 
-class _Metadata(Struct, rename="camel"):
+class _PodMetadata(Struct, rename="camel"):
     name: str = ""
     labels: dict[str, str] | None = None
     owner_references: list[Owner] | None = None
@@ -34,7 +66,7 @@ class _Spec(Struct, rename="camel"):
 
 
 class NewPod(Struct):
-    metadata: _Metadata
+    metadata: _PodMetadata
     spec: _Spec
 
 
@@ -72,6 +104,5 @@ def needs_gate(pod: NewPod, namespace: str, holds: HoldIndex) -> bool:
 
 def _remove(path: str, items: list[str], unwanted: str) -> list[Json]:
     """Returns operations that remove `unwanted` from a list, last first, since each shifts what follows."""
-    return [
-        {"op": "remove", "path": f"{path}/{i}"} for i in reversed(range(len(items))) if items[i] == unwanted
-    ]
+    places = [place for place, item in enumerate(items) if item == unwanted]
+    return [{"op": "remove", "path": f"{path}/{place}"} for place in reversed(places)]

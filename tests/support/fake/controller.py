@@ -18,8 +18,7 @@ from reberth.planner.result import OutOfTime
 from reberth_controller import manager
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
-from reberth_controller.webhook.decision import NewPod, patch_for
-from reberth_controller.webhook.holds import HoldIndex
+from reberth_controller.webhook.decision import HoldIndex, NewPod, patch_for
 from tests.support.fake.loop import sleep_in_thread
 from tests.support.fake.server import clone, json_patched
 from tests.support.fake.transport import FakeTransport

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from reberth.serving.certificates import issue
-from reberth_controller.webhook.mounted import MountedCertificate
+from reberth_controller.webhook.certificates import MountedCertificate
 
 
 def new_files():

@@ -11,9 +11,8 @@ from msgspec.structs import replace
 from reberth.api import names
 from reberth.model.pod import PodInfo
 from reberth.serving.server import serve
-from reberth_controller.webhook.app import MAX_BODY, webhook_app
-from reberth_controller.webhook.holds import HoldIndex
-from reberth_controller.webhook.server import serve_webhook
+from reberth_controller.webhook.decision import HoldIndex
+from reberth_controller.webhook.server import MAX_BODY, serve_webhook, webhook_app
 
 SOLO = {"metadata": {"name": "solo"}, "spec": {}}
 

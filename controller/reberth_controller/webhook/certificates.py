@@ -1,9 +1,10 @@
-"""Issues the webhook's certificate, shares it among replicas in a Secret, and publishes its caBundle."""
+"""Keeps the webhook's TLS certificate current, whether it is mounted or self-signed."""
 
 import asyncio
 import logging
 import ssl
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NoReturn
 
 from reberth.api import names
@@ -16,12 +17,44 @@ from reberth.serving.certificates import CertificateBundle, issue
 from reberth_controller.webhook.decision import ROUTE_PATH, ROUTE_WEBHOOK
 
 log = logging.getLogger(__name__)
+_PERIOD = 2.0
+"""Seconds between checks of the mounted files, or of the Secret and the MutatingWebhookConfiguration."""
 
-PERIOD = 2.0
-"""Seconds between checks of the Secret and the MutatingWebhookConfiguration."""
+
+class MountedCertificate:
+    """Serves a certificate that somebody else issues, such as cert-manager, from a mounted Secret."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._serving: list[bytes] = []
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        """The server's TLS context. A renewed certificate is loaded into it, for new connections."""
+
+    async def load(self) -> None:
+        """Loads tls.crt and tls.key if they have changed. Raises OSError unless they are a pair."""
+        try:
+            pair = [(self._folder / name).read_bytes() for name in ("tls.crt", "tls.key")]
+            if pair != self._serving:
+                # A load that fails half-way spoils its context, so the first one is a trial.
+                for context in (ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), self.context):
+                    load_key_pair(context, *pair)
+        except OSError as error:
+            raise OSError(f"{self._folder} must hold a tls.crt and its tls.key: {error}") from error
+        self._serving = pair
+
+    async def keep(self, published: asyncio.Event) -> NoReturn:
+        published.set()
+        while True:
+            await asyncio.sleep(_PERIOD)
+            try:
+                await self.load()
+            except OSError as error:
+                log.warning("Keeping the webhook's last certificate. %s", error)
 
 
 class SelfSignedCertificate:
+    """Issues a certificate, shares it among replicas in a Secret, and publishes its caBundle."""
+
     def __init__(self, api: Api, namespace: str, url: str | None, url_host: str | None) -> None:
         self._api, self._namespace, self._url = api, namespace, url
         service = f"{names.WEBHOOK_SERVICE}.{namespace}"
@@ -31,7 +64,7 @@ class SelfSignedCertificate:
         """The server's TLS context. A renewed certificate is loaded into it, for new connections."""
         self._serving: CertificateBundle | None = None
         self._published: CertificateBundle | None = None
-        self._backoff = Backoff(longest=PERIOD)
+        self._backoff = Backoff(longest=_PERIOD)
 
     async def load(self) -> None:
         """Returns once `context` has a certificate."""
@@ -51,7 +84,7 @@ class SelfSignedCertificate:
             else:
                 published.set()
                 self._backoff.reset()
-                await asyncio.sleep(PERIOD)
+                await asyncio.sleep(_PERIOD)
 
     async def _reconcile(self) -> None:
         # In this order, the patch conflicts if another replica has published a newer bundle than ours.
@@ -96,11 +129,9 @@ class SelfSignedCertificate:
             if any(entry["clientConfig"].get(field) != value for field, value in wanted.items()):
                 stale.append({"name": entry["name"], "clientConfig": wanted})
         if stale:
-            metadata = {"resourceVersion": configuration["metadata"]["resourceVersion"]}
-            patch = {"metadata": metadata, "webhooks": stale}
-            await self._api.patch(
-                WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION, patch, style="strategic"
-            )
+            meta = configuration["metadata"]
+            patch = {"metadata": {"resourceVersion": meta["resourceVersion"]}, "webhooks": stale}
+            await self._api.patch(WEBHOOK_CONFIGURATION, meta["name"], patch, style="strategic")
 
     def _serve(self, bundle: CertificateBundle) -> None:
         if bundle != self._serving:
