@@ -13,21 +13,9 @@ from reberth.actions.evict import evict
 from reberth.actions.fence import set_fence
 from reberth.actions.finalizer import has_finalizer, set_finalizer
 from reberth.actions.gate import ungate
-from reberth.api import names
+from reberth.api import kinds, names
 from reberth.api.base import timestamp
-from reberth.api.kinds import (
-    BALANCE_POLICY,
-    DEFRAG,
-    DEFRAG_POLICY,
-    DEPLOYMENT,
-    JOB_TRANSFER,
-    NODE,
-    NODE_DRAIN,
-    POD,
-    SECRET,
-    WEBHOOK_CONFIGURATION,
-    Kind,
-)
+from reberth.api.kinds import NODE, POD, SECRET, Kind
 from reberth.api.moves import FINAL_PHASES
 from reberth.api.nodedrain import Cordon, OnDelete
 from reberth.api.resources import RESOURCES
@@ -40,12 +28,16 @@ from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.sources import is_hold
 from reberth.workloads.deployment import detached_from
 
-_CANCELLED_BY_DELETION = (NODE_DRAIN, DEFRAG)
-_POLICIES = (DEFRAG_POLICY, BALANCE_POLICY)
+_CANCELLED_BY_DELETION = (kinds.NODE_DRAIN, kinds.DEFRAG)
+_POLICIES = (kinds.DEFRAG_POLICY, kinds.BALANCE_POLICY)
 
 
 class NotYet(Exception):
     """A leftover cannot be removed yet. The text says what it waits for."""
+
+
+CleanupStep = tuple[str, str, str]
+"""A kind, a name and what is done to that object."""
 
 
 @dataclass(frozen=True)
@@ -55,29 +47,28 @@ class Leftover:
     action: str
     remove: Callable[[], Awaitable[object]]
 
+    @property
+    def step(self) -> CleanupStep:
+        return self.kind, self.name, self.action
+
 
 async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
     """Returns the leftovers in stages. Holds go just before gates, so that replacements may get the room."""
-    webhook = await api.find(WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
+    webhook = await _deletion(api, kinds.WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
     resources = {kind: await _list(api, kind) for kind in _custom_kinds()}
     nodes = await api.list(NODE)
     pods = list((await ClusterCache(api).load()).pods.values())
     secrets = await api.list(SECRET, namespace, labels=names.STORED_LABEL)
-    key = await api.find(SECRET, names.WEBHOOK_SECRET, namespace)
-    drains = resources[NODE_DRAIN]
-    drop_key = partial(api.delete, SECRET, names.WEBHOOK_SECRET, namespace)
-    unhook = partial(api.delete, WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
+    key = await _deletion(api, SECRET, names.WEBHOOK_SECRET, namespace)
     return [
-        [Leftover(WEBHOOK_CONFIGURATION.kind, names.WEBHOOK_CONFIGURATION, "delete", unhook)]
-        if webhook
-        else [],
+        webhook,
         [_on_pod(p, "end its surge", partial(_end_surge, api, p)) for p in pods if detached_from(p)],
         [
             _on_pod(p, "delete the hold", partial(api.delete, POD, p.name, p.namespace, uid=p.uid, grace=0))
             for p in pods
             if is_hold(p, namespace)
         ],
-        list(_on_nodes(api, nodes, drains)),
+        list(_on_nodes(api, nodes, resources[kinds.NODE_DRAIN])),
         [_on_pod(p, "lift the gate", partial(ungate, api, p)) for p in pods if names.GATE in p.gates],
         [found for secret in secrets if (found := await _stored(api, namespace, secret))],
         list(_on_resources(api, resources, nodes)),
@@ -86,13 +77,15 @@ async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
             for kind in _POLICIES
             for name in (body["metadata"]["name"] for body in resources[kind] if _is_paused(body))
         ],
-        [Leftover(SECRET.kind, f"{namespace}/{names.WEBHOOK_SECRET}", "delete", drop_key)] if key else [],
+        key,
     ]
 
 
 async def under_way(api: Api) -> list[tuple[Kind, Json]]:
     found = [(kind, body) for kind in _CANCELLED_BY_DELETION for body in await _list(api, kind)]
-    transfers = [(JOB_TRANSFER, body) for body in await _list(api, JOB_TRANSFER) if is_undecided(body)]
+    transfers = [
+        (kinds.JOB_TRANSFER, body) for body in await _list(api, kinds.JOB_TRANSFER) if is_undecided(body)
+    ]
     return [(kind, body) for kind, body in found if _is_under_way(body)] + transfers
 
 
@@ -122,11 +115,17 @@ def _is_under_way(drain: Json) -> bool:
 
 
 def _reopens(drain: Json) -> bool:
-    """True if the controller would lift its cordon on finding it cancelled."""
+    """True if the controller would uncordon this NodeDrain's nodes on finding it cancelled."""
     unfinished, spec = _is_under_way(drain), drain["spec"]
     if spec.get("onDelete") == OnDelete.UNCORDON:
         return unfinished or "deletionTimestamp" in drain["metadata"]
     return unfinished and spec.get("cordon") == Cordon.WHEN_PLANNED
+
+
+async def _deletion(api: Api, kind: Kind, name: str, namespace: str | None = None) -> list[Leftover]:
+    """Returns the stage that deletes this object, which is empty if there is none."""
+    found, delete = await api.find(kind, name, namespace), partial(api.delete, kind, name, namespace)
+    return [Leftover(kind.kind, title(found["metadata"]), "delete", delete)] if found else []
 
 
 def _on_pod(pod: PodInfo, action: str, remove: Callable[[], Awaitable[object]]) -> Leftover:
@@ -151,7 +150,7 @@ def _on_resources(api: Api, resources: dict[Kind, list[Json]], nodes: list[Json]
     async def release(kind: Kind, body: Json, cancel: bool) -> None:
         meta = body["metadata"]
         # Once the drain has gone, nothing says that its cordon was to be lifted.
-        for node in nodes if kind == NODE_DRAIN and _reopens(body) else ():
+        for node in nodes if kind == kinds.NODE_DRAIN and _reopens(body) else ():
             if meta["uid"] in cordoned_by(node):
                 await release_node(api, node["metadata"]["name"], meta["uid"], uncordon=True)
         if cancel:
@@ -161,10 +160,9 @@ def _on_resources(api: Api, resources: dict[Kind, list[Json]], nodes: list[Json]
     for kind, bodies in resources.items():
         for body in bodies:
             meta = body["metadata"]
-            cancel = (
-                kind in _CANCELLED_BY_DELETION and _is_under_way(body) and "deletionTimestamp" not in meta
-            )
-            if kind == JOB_TRANSFER and is_undecided(body):
+            cancellable = kind in _CANCELLED_BY_DELETION and "deletionTimestamp" not in meta
+            cancel = cancellable and _is_under_way(body)
+            if kind == kinds.JOB_TRANSFER and is_undecided(body):
                 yield Leftover(kind.kind, title(meta), "withdraw", partial(withdraw, api, body))
             elif cancel or has_finalizer(body):
                 action = "cancel" if cancel else "remove the finalizer"
@@ -175,7 +173,7 @@ async def _end_surge(api: Api, pod: PodInfo) -> None:
     """Reattaches a detached pod, whose ReplicaSet then deletes the least ready of its pods, or evicts it."""
     name = pod.annotations[names.DETACHED_FROM_ANNOTATION]
     replica_set = await replica_set_of(api, pod)
-    deployment = await api.find(DEPLOYMENT, name, pod.namespace)
+    deployment = await api.find(kinds.DEPLOYMENT, name, pod.namespace)
     available = dig(deployment, "status", "availableReplicas", default=0)
     needed = available < dig(deployment, "spec", "replicas", default=0)
     if needed and not dig(replica_set, "spec", "replicas"):  # a rollout has passed it by

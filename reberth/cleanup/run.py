@@ -1,22 +1,34 @@
-"""A whole cleanup: keep the controller out, then remove leftovers until a fresh look finds none."""
+"""Runs a cleanup: takes the controller's Lease, then removes leftovers until a fresh look finds none."""
 
 import asyncio
+import secrets
 import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
-from reberth.cleanup.by_hand import ByHand
-from reberth.cleanup.leftovers import Leftover, NotYet, find_leftovers
-from reberth.cleanup.takeover import as_leader, check_namespace, stop_controller
+from reberth.api import names
+from reberth.api.kinds import DEPLOYMENT, LEASE, NAMESPACE, WEBHOOK_CONFIGURATION
+from reberth.cleanup import leftovers
+from reberth.cleanup.leftovers import CleanupStep, Leftover, NotYet, find_leftovers
+from reberth.cleanup.transfers import ByHand
 from reberth.kube.client.api import Api
-from reberth.kube.client.errors import ApiError
+from reberth.kube.client.errors import ApiError, KubeError, NotFound
 from reberth.kube.client.parallel import each
+from reberth.kube.lease import Leader
+from reberth.model.objects import dig
 
-_PAUSE = 3.0
-"""Longer than the webhook's timeout, so that the next look sees a pod that was being gated at the last."""
-
-CleanupStep = tuple[str, str, str]
-"""A kind, a name and what is done to that object."""
+_BETWEEN_LOOKS = 3.0
+"""Seconds. Longer than the webhook's timeout, so that the next look sees a pod that was being gated."""
+_WIND_DOWN = 30.0
+"""Seconds for a controller to end cancelled drains. It gives evicted pods 15 s to take their room."""
+_STOPPING = 45.0
+"""Seconds for its pods to end: their grace period, and some more."""
+_PAUSE = 600.0
+"""Seconds for which policies create nothing: far longer than it takes to stop the controller."""
+_TICK = 0.5
 
 
 @dataclass
@@ -27,17 +39,16 @@ class CleanupReport:
 
 
 async def preview(api: Api, namespace: str) -> CleanupReport:
-    await check_namespace(api, namespace)
-    steps = [_step(found) for stage in await find_leftovers(api, namespace) for found in stage]
-    return CleanupReport(steps)
+    await _check_namespace(api, namespace)
+    return CleanupReport([found.step for stage in await find_leftovers(api, namespace) for found in stage])
 
 
 async def clean_up(api: Api, namespace: str, *, stop: bool, timeout: float) -> CleanupReport:
-    await check_namespace(api, namespace)
-    cancelled = await stop_controller(api, namespace) if stop else []
+    await _check_namespace(api, namespace)
+    cancelled = await _stop_controller(api, namespace) if stop else []
     report = CleanupReport([(kind, name, "cancel") for kind, name in cancelled])
     by_hand: dict[CleanupStep, str] = {}
-    await as_leader(api, namespace, partial(_sweep, namespace, timeout, report, by_hand), stopping=stop)
+    await _as_leader(api, namespace, partial(_sweep, namespace, timeout, report, by_hand), stopping=stop)
     report.left |= by_hand
     return report
 
@@ -49,25 +60,107 @@ async def _sweep(
         try:
             await found.remove()
         except ByHand as rest:
-            by_hand[_step(found)] = str(rest)
+            by_hand[found.step] = str(rest)
         except (ApiError, NotYet, ValueError) as error:  # one object must not hold up the others
-            report.left[_step(found)] = str(error)
+            report.left[found.step] = str(error)
         else:
-            if _step(found) not in report.done:
-                report.done.append(_step(found))
+            if found.step not in report.done:
+                report.done.append(found.step)
 
     deadline = time.monotonic() + timeout
     stages = await find_leftovers(api, namespace)
     while any(stages):
         for stage in stages:
             await each(stage, remove)
-        await asyncio.sleep(_PAUSE)
+        await asyncio.sleep(_BETWEEN_LOOKS)
         stages = await find_leftovers(api, namespace)
-        steps = [_step(found) for stage in stages for found in stage]
+        steps = [found.step for stage in stages for found in stage]
         report.left = {step: report.left.get(step, "it is still there") for step in steps}
         if time.monotonic() > deadline:
             return
 
 
-def _step(found: Leftover) -> CleanupStep:
-    return found.kind, found.name, found.action
+class ControllerRunning(KubeError):
+    """A controller is at work, or may be."""
+
+
+async def _check_namespace(api: Api, namespace: str) -> None:
+    """Raises if Reberth is installed in another namespace, where its Lease would not keep it out."""
+    configuration = await api.find(WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
+    for entry in dig(configuration, "webhooks", default=[]):
+        home = dig(entry, "namespaceSelector", "matchLabels", "kubernetes.io/metadata.name")
+        if home not in (None, namespace):
+            raise ControllerRunning(
+                f"Reberth is installed in {home}, not in {namespace}. Pass --namespace {home}."
+            )
+
+
+async def _stop_controller(api: Api, namespace: str) -> list[tuple[str, str]]:
+    """Cancels what is under way, lets the controller wind that down, then stops it."""
+    cancelled: dict[str, tuple[str, str]] = {}  # by UID
+    deadline, paused_until = time.monotonic() + _WIND_DOWN, time.time() + _PAUSE
+    while True:  # a policy may have been creating a Defrag or JobTransfer just as it was paused
+        await leftovers.pause_policies(api, paused_until)
+        running = [(kind, body["metadata"]) for kind, body in await leftovers.under_way(api)]
+        for kind, meta in running:
+            if meta["uid"] not in cancelled:
+                await api.delete(kind, meta["name"], meta.get("namespace"), uid=meta["uid"])
+                cancelled[meta["uid"]] = kind.kind, leftovers.title(meta)
+        if not running or time.monotonic() > deadline or not await _holder(api, namespace):
+            break
+        await asyncio.sleep(_TICK)
+    with suppress(NotFound):
+        none = {"spec": {"replicas": 0}}
+        await api.patch(DEPLOYMENT, names.CONTROLLER_DEPLOYMENT, none, namespace, subresource="scale")
+    return list(cancelled.values())
+
+
+async def _as_leader(
+    api: Api, namespace: str, work: Callable[[Api], Awaitable[None]], *, stopping: bool
+) -> None:
+    """Runs `work` with an Api that writes only while the Lease is ours."""
+    home = await api.find(NAMESPACE, namespace)
+    lease = await api.find(LEASE, names.CONTROLLER_LEASE, namespace)
+    if lease is None and dig(home, "status", "phase") != "Active":
+        return await work(api)  # no Lease can be made there, by a controller either
+
+    leader = Leader(api, namespace, names.CONTROLLER_LEASE, f"cleanup-{secrets.token_hex(4)}")
+    guarded = Api(api.transport)
+    guarded.may_write = lambda: leader.leading
+    finished: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    led = asyncio.Event()
+
+    async def term() -> None:
+        led.set()
+        await work(guarded)
+        finished.set_result(None)
+        await asyncio.Future()
+
+    timeout = dig(lease, "spec", "leaseDurationSeconds", default=0) + 5 + _STOPPING * stopping
+    campaign = asyncio.create_task(leader.run(term))
+    ends: list[asyncio.Future[Any]] = [campaign, finished]
+    try:
+        while not finished.done():
+            led.clear()
+            await asyncio.wait(ends, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+            if campaign.done():
+                campaign.result()
+            if not (finished.done() or led.is_set() or leader.leading):
+                raise ControllerRunning(_why_not(await _holder(api, namespace), namespace, stopping))
+    finally:
+        campaign.cancel()
+        await asyncio.wait([campaign])
+
+
+async def _holder(api: Api, namespace: str) -> str | None:
+    lease = await api.find(LEASE, names.CONTROLLER_LEASE, namespace)
+    holder: str | None = dig(lease, "spec", "holderIdentity")
+    return holder
+
+
+def _why_not(holder: str | None, namespace: str, stopping: bool) -> str:
+    lease = f"the Lease {namespace}/{names.CONTROLLER_LEASE}"
+    if not holder:
+        return f"Could not take {lease}. Check that you may create and update it."
+    way_out = "Stop it, and whatever starts it again" if stopping else "To uninstall, pass --stop-controller"
+    return f"The controller {holder} still holds {lease}, and removes its own leftovers. {way_out}."

@@ -1,6 +1,6 @@
 """`reberth cleanup`: removes what drains have left, for an uninstall."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,6 @@ from reberth.api import names
 from reberth.cli.failure import printable, reported
 from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped
-
-if TYPE_CHECKING:
-    from reberth.cleanup.run import CleanupReport, CleanupStep
 
 
 @grouped
@@ -34,11 +31,11 @@ def cleanup(
     """
     import asyncio
 
-    from reberth.cleanup.run import clean_up, preview
+    from reberth.cleanup.run import CleanupReport, clean_up, preview
     from reberth.cli.render.status import print_json
     from reberth.kube.client.api import connect
 
-    async def run(seconds: float) -> "CleanupReport":
+    async def run(seconds: float) -> CleanupReport:
         async with connect(connection.kubeconfig, connection.context) as api:
             if dry_run:
                 return await preview(api, namespace)
@@ -48,8 +45,10 @@ def cleanup(
         syntax.namespace(namespace)
         report = asyncio.run(run(syntax.duration(timeout, "--timeout")))
     if output == "json":
-        left = [_fields(step) | {"reason": reason} for step, reason in report.left.items()]
-        print_json({"dryRun": dry_run, "steps": [_fields(step) for step in report.done], "left": left})
+        keys = "kind", "name", "action"
+        steps = [dict(zip(keys, step, strict=True)) for step in report.done]
+        left = [dict(zip(keys, step, strict=True), reason=reason) for step, reason in report.left.items()]
+        print_json({"dryRun": dry_run, "steps": steps, "left": left})
     else:
         for kind, name, action in report.done:
             typer.echo(printable(f"{kind} {name}: {action}"))
@@ -58,7 +57,3 @@ def cleanup(
         verdict = "See to that, and run this again." if report.left else "Nothing is left."
         typer.echo("A dry run: nothing was changed." if dry_run and report.done else verdict)
     raise typer.Exit(1 if report.left else 0)
-
-
-def _fields(step: "CleanupStep") -> dict[str, str]:
-    return dict(zip(("kind", "name", "action"), step, strict=True))
