@@ -16,9 +16,8 @@ from statistics import mean
 from reberth.api import names
 from reberth.api.job_transfer import DECIDED, JOB_STAYS
 from reberth.sandbox import members
-from reberth.sandbox.client import Json
+from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.waiting import wait_for
-from reberth.sandbox.watcher import Watcher
 from tests.support.sandbox import Sandbox
 from tools import builders
 

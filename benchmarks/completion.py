@@ -12,10 +12,9 @@ from threading import Timer
 
 from benchmarks._plane import concurrently
 from reberth.api import names
-from reberth.sandbox.client import Json
+from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.sandbox import Sandbox
 from reberth.sandbox.waiting import wait_for
-from reberth.sandbox.watcher import Watcher
 from reberth.simulation.mixed.comparison import compare, means
 from reberth.simulation.mixed.workload import STUDY_POOLS, STUDY_SEEDS, Task, study
 from tools import builders

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from reberth.simulation import openb, report, workload
 from reberth.simulation.churn import BASELINE, compare
-from reberth.simulation.defrag import defragmenting
-from reberth.simulation.policies import POLICIES
+from reberth.simulation.policies import POLICIES, defragmenting
 
 
 def run(data: Path) -> None:

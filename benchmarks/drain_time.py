@@ -9,10 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from reberth.sandbox.client import Json
+from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.sandbox import Sandbox
 from reberth.sandbox.waiting import wait_for
-from reberth.sandbox.watcher import Watcher
 from tools import builders
 
 ROUNDS, REPLICAS = 5, 10

@@ -13,11 +13,10 @@ from reberth.manifests import scheduler_config
 from reberth.model.resources import GPU
 from reberth.sandbox import programs
 from reberth.sandbox.binaries import find
-from reberth.sandbox.client import Json
+from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.control_plane import ControlPlane
 from reberth.sandbox.processes import Workspace
 from reberth.sandbox.waiting import wait_for
-from reberth.sandbox.watcher import Watcher
 from tools import builders
 
 SIZES, PODS = (1000, 5000), 800

@@ -19,7 +19,7 @@ from reberth.cli.commands.scheduler_config import scheduler_config
 from reberth.cli.commands.simulate import simulate
 from reberth.cli.commands.top import top
 from reberth.cli.commands.transfer import transfer
-from reberth.cli.options.kubectl_flags import KubectlSyntax
+from reberth.cli.options.drain import KubectlSyntax
 from reberth.kube.client.errors import KubeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -18,10 +18,9 @@ from dataclasses import dataclass
 from reberth.sandbox import admission, statuses
 from reberth.sandbox.admission import Rejection, has_ended
 from reberth.sandbox.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour
-from reberth.sandbox.client import Client, Json
+from reberth.sandbox.client import Client, Json, Watcher, revision
 from reberth.sandbox.errors import RequestFailed
 from reberth.sandbox.statuses import condition_status
-from reberth.sandbox.watcher import Watcher, revision
 
 log = logging.getLogger(__name__)
 
@@ -192,15 +191,11 @@ class Kubelet:
     def _check(self, pod: _PodState, node: Json) -> Rejection | None:
         if _fault(node) == NodeFault.BROKEN_GPUS and any("/" in resource for resource in pod.needs):
             return Rejection("UnexpectedAdmissionError", "the device plugin has no healthy device")
-        neighbours = [
-            other
-            for other in self._pods[node["metadata"]["name"]].values()
-            if other.admitted is not None and not has_ended(other.latest)
-        ]
+        on_node = self._pods[node["metadata"]["name"]].values()
+        neighbours = [each for each in on_node if each.admitted is not None and not has_ended(each.latest)]
         used = sum((other.needs for other in neighbours), Counter[str]())
-        return admission.lack_of_room(pod.needs, used, node) or admission.mismatch(
-            pod.latest, node, (other.latest for other in neighbours)
-        )
+        bodies = (other.latest for other in neighbours)
+        return admission.lack_of_room(pod.needs, used, node) or admission.mismatch(pod.latest, node, bodies)
 
     def _report(self, pod: _PodState, status: Json) -> None:
         metadata = pod.latest["metadata"]

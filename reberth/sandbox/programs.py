@@ -28,7 +28,6 @@ class Server(Process):
         command: Sequence[str | Path],
         *,
         token: Callable[[], str],
-        port_flag: str = "--port",
         tls: ssl.SSLContext | None = None,
     ) -> None:
         self.port = workspace.port()
@@ -38,7 +37,7 @@ class Server(Process):
         self._plane = plane
         self._token = token
         self.tls = tls
-        command = [*command, port_flag, str(self.port)]
+        command = [*command, "--secure-port" if tls else "--port", str(self.port)]
         super().__init__(workspace, name, command, self._answers, {"KUBECONFIG": str(self.kubeconfig)})
 
     def start(self, *flags: str, wait: bool = True) -> None:
@@ -102,7 +101,7 @@ def _scheduler(
         f"--tls-private-key-file={keys.key}",
     ]
     tls = ssl.create_default_context(cafile=keys.authority)
-    return Server(workspace, plane, name, command, token=token, port_flag="--secure-port", tls=tls)
+    return Server(workspace, plane, name, command, token=token, tls=tls)
 
 
 def _kubeconfig(workspace: Workspace, name: str) -> Path:

@@ -52,9 +52,8 @@ class Sandbox:
         objects = [item for item in install_objects() if item["kind"] not in ("Deployment", "Service")]
         for item in objects:
             self.client.apply(item)
-        kinds = {
-            item["spec"]["names"]["kind"] for item in objects if item["kind"] == "CustomResourceDefinition"
-        }
+        definitions = (item for item in objects if item["kind"] == "CustomResourceDefinition")
+        kinds = {item["spec"]["names"]["kind"] for item in definitions}
         wait_for(lambda: kinds <= self.client.discover().keys(), "the custom resources to be served")
 
     def place(self, workload: Json, nodes: Sequence[str], namespace: str = "default") -> Json:

@@ -104,10 +104,9 @@ def _text(path: Path) -> str:
         raise TraceError(f"cannot read {path}: {error.strerror}") from error
     if len(data) > _MOST_MIB * 2**20:
         raise TraceError(f"{path} is larger than {_MOST_MIB} MiB, the most that is read")
+    is_utf_16 = data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     try:
-        text = data.decode(
-            "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-        )
+        text = data.decode("utf-16" if is_utf_16 else "utf-8-sig")
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
     if "\0" in text:

@@ -3,6 +3,7 @@
 Of equally good nodes, every policy takes the first by name.
 """
 
+import itertools
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -10,15 +11,35 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Final
 
+from reberth.api.names import MOVABLE_LABEL
 from reberth.model.ledger import Ledger
+from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.placement.scoring.strategies import STRATEGIES, SparingGpus, Strategy
-from reberth.simulation.cluster import Amounts, Cluster
+from reberth.placement.snapshot import Snapshot
+from reberth.planner.defrag import plan_defrag
+from reberth.planner.request import MovePolicy, PlanRequest
+from reberth.planner.result import Plan
+from reberth.simulation.cluster import NAMESPACE, OWNER, Amounts, Cluster
 from reberth.simulation.workload import Size
 
 Chooser = Callable[[PodInfo, Size], str | None]
 Cost = Callable[[Size, Amounts, Size], int]
 """Scores a node that a pod fits, from its capacity, its free room and the pod. Lower is better."""
+
+_CLOCK_READS = 300
+"""How often the planner may read its clock. Unlike seconds, this gives every machine the same figures."""
+
+_NAMED = {"name": OWNER.name, "namespace": NAMESPACE}
+_PARENT = {"apiVersion": "apps/v1", "kind": "Deployment", "name": OWNER.name, "controller": True}
+_OBJECTS = Objects(
+    [
+        {"kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": {MOVABLE_LABEL: "true"}}},
+        # With no template to go by, a replacement asks for just what its pod does.
+        {"kind": "Deployment", "metadata": _NAMED, "spec": {}},
+        {"kind": OWNER.kind, "metadata": {**_NAMED, "ownerReferences": [_PARENT]}, "spec": {}},
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -121,9 +142,24 @@ POLICIES: Final[Mapping[str, PlacementPolicy]] = {
         PlacementPolicy("default-scoring", partial(by_cost, default_scoring)),
         PlacementPolicy("most-allocated", partial(by_cost, most_allocated)),
         PlacementPolicy("fragmentation-gradient", fragmentation_gradient),
-        *(
-            PlacementPolicy(name, partial(by_strategy, SparingGpus(each)))
-            for name, each in STRATEGIES.items()
-        ),
+        *(PlacementPolicy(name, partial(by_strategy, SparingGpus(own))) for name, own in STRATEGIES.items()),
     )
 }
+
+
+def defragmenting(max_moves: int) -> PlacementPolicy:
+    """Returns best fit, with the real planner making room for a pod that fits nowhere. Moves take no time."""
+    return PlacementPolicy(f"defrag-{max_moves}", POLICIES["best-fit"].start, partial(_rescue, max_moves))
+
+
+def _rescue(max_moves: int, ledger: Ledger, pod: PodInfo) -> Rescue | None:
+    for gpu in ledger.gpu_resources:
+        if sum(free * len(nodes) for free, nodes in ledger.by_free(gpu).items()) < pod.requests.get(gpu, 0):
+            return None  # The planner would say the same, after a snapshot.
+    snapshot, reads = Snapshot(ledger, _OBJECTS), itertools.count()
+    snapshot.put(pod)
+    request = PlanRequest(room_for=pod.key, policy=MovePolicy(max_extra_moves=max_moves))
+    answer = plan_defrag(snapshot, request, lambda: next(reads) >= _CLOCK_READS)
+    if not isinstance(answer, Plan):
+        return None
+    return Rescue([(move.pod.uid, move.target or "") for move in answer.moves], answer.cleared[0])

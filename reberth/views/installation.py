@@ -67,15 +67,13 @@ def _installation(deployments: list[Json], namespace: str | None) -> Installatio
         cap = int(flags.get("--max-draining-nodes", 0))
         label = label_key(flags.get("--gpu-model-label", names.MODEL_LABEL))
     except ValueError as error:
-        raise Failure(
-            f"Cannot read the arguments of the Deployment {place}/{_CONTROLLER}: {error}"
-        ) from error
+        title = f"the Deployment {place}/{_CONTROLLER}"
+        raise Failure(f"Cannot read the arguments of {title}: {error}") from error
     notes = (f"Applied the pod rules of the Reberth in {place}.",) if rules else ()
     return Installation(place, rules, "--allow-recreate" in flags, seconds, notes, cap, label, gpus)
 
 
 def _flags(deployment: Json) -> list[tuple[str, str]]:
     containers = dig(deployment, "spec", "template", "spec", "containers", default=())
-    return [
-        str(argument).partition("=")[::2] for each in containers for argument in dig(each, "args", default=())
-    ]
+    arguments = (argument for each in containers for argument in dig(each, "args", default=()))
+    return [str(argument).partition("=")[::2] for argument in arguments]

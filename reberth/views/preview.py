@@ -45,10 +45,8 @@ def preview_drain(
             status.warnings.append(note)
         if not isinstance(answer, Plan):
             return "A drain could not go ahead now" if spec.waits_for_plan else "A drain would be refused"
-        if answer.left:
-            return (
-                f"A drain would be partial: it would move {answer.pods_moved}, and leave {len(answer.left)}"
-            )
+        if left := len(answer.left):
+            return f"A drain would be partial: it would move {answer.pods_moved}, and leave {left}"
         return f"A drain would go ahead, and move {answer.pods_moved}"
 
     return _preview(source, request, summarise, seconds)
@@ -60,12 +58,10 @@ def preview_defrag(source: Source, spec: DefragSpec) -> Preview:
     def summarise(answer: Answer, _: MoveStatus) -> str:
         if not isinstance(answer, Plan):
             return "A Defrag would be refused"
-        given = (
-            f", and give {answer.cleared[0]} to {request.room_for}"
-            if request.room_for and answer.cleared
-            else ""
-        )
-        return f"A Defrag would move {answer.pods_moved}{given}"
+        summary = f"A Defrag would move {answer.pods_moved}"
+        if request.room_for and answer.cleared:
+            summary += f", and give {answer.cleared[0]} to {request.room_for}"
+        return summary
 
     return _preview(source, lambda _: request, summarise, None)
 

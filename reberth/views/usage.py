@@ -1,7 +1,5 @@
 """What `reberth top` reports, read from a cluster or from files."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -24,46 +22,29 @@ class Pool:
     nodes: list[tuple[NodeState, Room]]
 
     def to_json(self) -> Json:
-        room = self.room
-        return {
-            "resource": self.resource,
-            **_counts(room),
-            "stranded": room.stranded,
-            "largestFit": room.largest_fit,
-            "nodes": [
-                {
-                    "name": slot.node.name,
-                    **_counts(own),
-                    "cordoned": slot.node.unschedulable,
-                    "ready": slot.node.ready,
-                }
-                for slot, own in self.nodes
-            ],
-        }
+        nodes = [
+            {"name": node.name, **_counts(room), "cordoned": node.unschedulable, "ready": node.ready}
+            for node, room in ((slot.node, room) for slot, room in self.nodes)
+        ]
+        fragmentation = {"stranded": self.room.stranded, "largestFit": self.room.largest_fit}
+        return {"resource": self.resource, **_counts(self.room), **fragmentation, "nodes": nodes}
 
 
 class Usage:
     """The GPUs of the nodes that `selector` chooses, and why each GPU pod of the cluster waits."""
 
-    def __init__(
-        self,
-        ledger: Ledger,
-        objects: Objects,
-        selector: Json | None,
-        namespace: str,
-        notes: Sequence[str] = (),
-    ) -> None:
+    def __init__(self, reading: Reading, objects: Objects, selector: Json | None) -> None:
+        ledger, self.namespace, self.notes = reading.ledger, reading.installed.namespace, reading.notes
         chosen = selector and selector_from_json(selector)
         slots = (ledger.slots[name] for name in sorted(ledger.slots))
         self.slots = [slot for slot in slots if not chosen or chosen.matches(slot.node.labels)]
-        self.namespace, self.notes, self._is_gpu = namespace, notes, ledger.is_gpu
-        pools = (
-            self._pool(name, held_by_node(ledger, name, namespace)) for name in gpu_kinds(ledger, self.slots)
-        )
+        self._is_gpu = ledger.is_gpu
+        pools = (self._pool(ledger, resource) for resource in gpu_kinds(ledger, self.slots))
         self.pools = [pool for pool in pools if pool.nodes]
         self.waiting: list[tuple[PodInfo, PendingCause]] = list(causes(ledger, objects))
 
-    def _pool(self, resource: str, holds: Counter[str]) -> Pool:
+    def _pool(self, ledger: Ledger, resource: str) -> Pool:
+        holds = held_by_node(ledger, resource, self.namespace)
         nodes = [(slot, room) for slot in self.slots if (room := survey([slot], resource, holds)).nodes]
         return Pool(resource, survey(self.slots, resource, holds), nodes)
 
@@ -86,7 +67,7 @@ def read_usage(source: Source, selector: Json | None) -> Usage:
         # Owners have no bearing on where a pod fits, so they are not read.
         waiting = [replace(pod, owner=None) for pod in waiting_gpu_pods(reading.ledger) if not pod.gates]
         objects = await reading.reader.objects_for(waiting)
-        return Usage(reading.ledger, objects, selector, reading.installed.namespace, reading.notes)
+        return Usage(reading, objects, selector)
 
     with source.blaming_files("read"):
         return source.read(load)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from reberth.api import names
 from reberth.sandbox import admission
+from reberth.sandbox.client import Watcher, revision
 from reberth.sandbox.waiting import wait_for
-from reberth.sandbox.watcher import Watcher, revision
 
 
 class Change(NamedTuple):

@@ -45,7 +45,6 @@ def defrag(
     from reberth.api.moves import Phase
     from reberth.cli.follow.follower import PICK_UP_SECONDS
     from reberth.cli.follow.moves import create_and_follow
-    from reberth.cli.render.progress import Progress
     from reberth.cli.render.status import new_console, print_json, print_pictures
     from reberth.views.preview import preview_defrag
     from reberth.views.source import Source
@@ -54,9 +53,8 @@ def defrag(
         seconds = syntax.duration(timeout, "--timeout")
         spec = _spec(pod, free_nodes, max_moves, seconds)
         spec.delete_empty_dir_data = delete_empty_dir_data
-        source = Source(
-            connection.kubeconfig, connection.context, model_label=syntax.model_label(model_label)
-        )
+        label = syntax.model_label(model_label)
+        source = Source(connection.kubeconfig, connection.context, model_label=label)
         if dry_run:
             print_and_exit(preview_defrag(source, spec), output)
         if model_label is not None:
@@ -65,7 +63,7 @@ def defrag(
         before = _read_nodes(source) if output == "text" else None
         body = {"metadata": {"name": syntax.generated_name("defrag")}, "spec": spec.to_json()}
         # The controller enforces the time-out, and lets the last move finish. This one is for no controller.
-        status = create_and_follow(connection, DEFRAG, body, Progress(console), 2 * seconds + PICK_UP_SECONDS)
+        status = create_and_follow(connection, DEFRAG, body, console, 2 * seconds + PICK_UP_SECONDS)
     if output == "json":
         print_json(status.to_json())
     elif before and status.disturbed and (after := _read_nodes(source)):

@@ -1,5 +1,6 @@
 """`reberth drain`: creates a NodeDrain, and follows it to its end."""
 
+import math
 from typing import Annotated, Literal
 
 import typer
@@ -8,8 +9,7 @@ from reberth.cli.commands.plan import print_and_exit
 from reberth.cli.failure import reported
 from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped, option
-from reberth.cli.options.drain import DrainOptions
-from reberth.cli.options.kubectl_flags import KubectlFlags
+from reberth.cli.options.drain import DrainOptions, KubectlFlags
 
 
 @grouped
@@ -40,7 +40,6 @@ def drain(
     from reberth.api.kinds import NODE_DRAIN
     from reberth.api.moves import Phase
     from reberth.cli.follow.moves import create_and_follow
-    from reberth.cli.render.progress import Progress
     from reberth.cli.render.status import new_console, print_json
     from reberth.views.preview import preview_drain
     from reberth.views.source import Source
@@ -59,8 +58,8 @@ def drain(
             print_and_exit(preview_drain(Source(connection.kubeconfig, connection.context), spec), output)
         host = spec.node_names[0].partition(".")[0] if spec.node_names else ""
         body = {"metadata": {"name": name or syntax.generated_name("drain", host)}, "spec": spec.to_json()}
-        progress = Progress(new_console(stderr=output == "json"))
-        status = create_and_follow(connection, NODE_DRAIN, body, progress, timeout or None)
+        console = new_console(stderr=output == "json")
+        status = create_and_follow(connection, NODE_DRAIN, body, console, timeout or math.inf)
     if output == "json":
         print_json(status.to_json())
     clear = status.phase == Phase.PREVIEWED and not status.blockers

@@ -6,7 +6,7 @@ import typer
 
 from reberth.cli.failure import reported
 from reberth.cli.options import syntax
-from reberth.cli.options.common import Connection, Files, ModelLabel, Output, grouped
+from reberth.cli.options.common import Connection, Files, ModelLabel, Output, grouped, option
 from reberth.cli.options.drain import DrainOptions
 
 if TYPE_CHECKING:
@@ -19,14 +19,11 @@ def plan(
     connection: Connection,
     files: Files = None,
     output: Output = "text",
-    operator_namespace: Annotated[str | None, typer.Option(help="Where Reberth runs, or would.")] = None,
+    operator_namespace: Annotated[str | None, option("Where Reberth runs, or would.")] = None,
     allow_recreate: Annotated[
-        bool,
-        typer.Option("--allow-recreate", help="As the chart's drain.allowRecreate."),
+        bool, option("As the chart's drain.allowRecreate.", "--allow-recreate")
     ] = False,
-    planning_seconds: Annotated[
-        float | None, typer.Option(min=0, help="The longest search. Unset: 30.")
-    ] = None,
+    planning_seconds: Annotated[float | None, option("The longest search. Unset: 30.", min=0)] = None,
     model_label: ModelLabel = None,
 ) -> None:
     """Show where a drain would move each pod, or what blocks it. Changes nothing.
@@ -39,9 +36,8 @@ def plan(
     with reported():
         label = syntax.model_label(model_label)
         source = Source(connection.kubeconfig, connection.context, files or (), operator_namespace, label)
-        preview = preview_drain(
-            source, options.spec(), allow_recreate=allow_recreate, seconds=planning_seconds
-        )
+        spec = options.spec()
+        preview = preview_drain(source, spec, allow_recreate=allow_recreate, seconds=planning_seconds)
     print_and_exit(preview, output)
 
 

@@ -1,5 +1,6 @@
 """`reberth simulate churn`: compares placement policies on a workload, with no cluster."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,8 +8,7 @@ import typer
 
 from reberth.cli.commands.simulate_mixed import mixed_gpus
 from reberth.cli.failure import reported, tell
-from reberth.cli.options.common import Output
-from reberth.cli.options.simulate import Plot, check_plot, chosen_policies
+from reberth.cli.options.common import Output, Plot, check_plot, chosen_policies
 from reberth.views import Failure
 
 _MOST_ARRIVALS = 5_000_000
@@ -62,8 +62,7 @@ def churn(
     from reberth.simulation import openb, report, workload
     from reberth.simulation.churn import compare
     from reberth.simulation.csv_table import TraceError
-    from reberth.simulation.defrag import defragmenting
-    from reberth.simulation.policies import POLICIES
+    from reberth.simulation.policies import POLICIES, defragmenting
 
     with reported(TraceError):
         names = chosen_policies(policies or (name for name in POLICIES if name != "spread"), POLICIES)
@@ -89,12 +88,8 @@ def churn(
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         run = [*(POLICIES[name] for name in names), *map(defragmenting, sorted(set(max_moves or ())))]
         task = progress.add_task("Simulating", total=len(workloads) * len(run) * seeds)
-        results = [
-            compare(
-                each, run, numbers, load=load, cpu_pods=cpu_pods, after_run=lambda: progress.advance(task)
-            )
-            for each in workloads
-        ]
+        tick = partial(progress.advance, task)
+        results = [compare(w, run, numbers, load=load, cpu_pods=cpu_pods, after_run=tick) for w in workloads]
     if output == "json":
         settings = {"synthetic": trace is None, "seeds": list(numbers), "load": load, "cpuPods": cpu_pods}
         print_json(settings | {"workloads": report.to_json(results)})

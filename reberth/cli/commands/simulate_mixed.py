@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from reberth.cli.failure import reported, tell
-from reberth.cli.options.common import Output
-from reberth.cli.options.simulate import Plot, check_plot, chosen_policies
+from reberth.cli.options.common import Output, Plot, check_plot, chosen_policies
 from reberth.views import Failure
 
 
@@ -50,9 +49,9 @@ def mixed_gpus(
 
     from reberth.cli.render.status import print_json
     from reberth.simulation.csv_table import TraceError
-    from reberth.simulation.mixed import comparison, inputs
+    from reberth.simulation.mixed import comparison
     from reberth.simulation.mixed.policies import BASELINE, POLICIES
-    from reberth.simulation.mixed.workload import STUDY_POOLS, STUDY_SEEDS, study
+    from reberth.simulation.mixed.workload import STUDY_POOLS, STUDY_SEEDS, parse_pools, read_tasks, study
 
     with reported(TraceError):
         names = chosen_policies(policies or POLICIES, POLICIES)
@@ -61,8 +60,8 @@ def mixed_gpus(
             raise Failure(f"--error is {error:g}, but must be a factor from 1 to 100. For 20%, give 1.2.")
         if jobs and not nodes:
             raise Failure(f"Say which nodes run {jobs}, such as --nodes K80=2x8 --nodes V100=1x8.")
-        pools = inputs.parse_pools(nodes) if nodes else STUDY_POOLS
-        own, unused = inputs.read_tasks(jobs, pools) if jobs else ([], [])
+        pools = parse_pools(nodes) if nodes else STUDY_POOLS
+        own, unused = read_tasks(jobs, pools) if jobs else ([], [])
         if not jobs and (unknown := {pool.model for pool in pools} - {pool.model for pool in STUDY_POOLS}):
             raise Failure(f"The study's models are A, B and C. For {min(unknown)}, give a file of jobs.")
     if unused:

@@ -58,9 +58,8 @@ def transfer(
     with reported():
         record = asyncio.run(run(_spec(job, source, to, mode, start_timeout)))
     if output == "json":
-        print_json(
-            {"transfer": record.metadata.name, "toCluster": record.spec.to_cluster} | record.status.to_json()
-        )
+        identity = {"transfer": record.metadata.name, "toCluster": record.spec.to_cluster}
+        print_json(identity | record.status.to_json())
     raise typer.Exit(0 if record.status.started_at and record.spec.to_cluster == to else 1)
 
 

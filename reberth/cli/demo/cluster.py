@@ -9,15 +9,15 @@ from rich.text import Text
 
 from reberth.api import names
 from reberth.api.moves import FINAL_PHASES, MoveStatus
-from reberth.cli.render.picture import Picture, is_hold
+from reberth.cli.render.picture import Picture
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
+from reberth.planner.eligibility.sources import is_hold
 from reberth.sandbox import builders
-from reberth.sandbox.client import Json
+from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.sandbox import Sandbox
 from reberth.sandbox.statuses import condition_status
 from reberth.sandbox.waiting import wait_for
-from reberth.sandbox.watcher import Watcher
 
 _TIMEOUT = 120
 _wait = partial(wait_for, timeout=_TIMEOUT)
@@ -70,10 +70,8 @@ class DemoCluster:
         self._client.apply(account, namespace)
         for name, count in gpus.items():
             self._client.create(builders.node(name, gpu=count))
-        _wait(
-            lambda: not any(node["spec"].get("taints") for node in self._client.list("Node")),
-            "the nodes to accept pods",
-        )
+        nodes = partial(self._client.list, "Node")
+        _wait(lambda: not any(node["spec"].get("taints") for node in nodes()), "the nodes to accept pods")
 
     def start(self, *workloads: tuple[Json, Sequence[str]]) -> None:
         """Starts each workload with a pod on each of its nodes, and waits until all are Ready."""
@@ -126,7 +124,7 @@ class DemoCluster:
 
         def follow(change: str, item: Json) -> None:
             pod = pod_from_json(item)
-            if pod.terminating and not is_hold(pod) and not moment:
+            if pod.terminating and not is_hold(pod, names.DEFAULT_NAMESPACE) and not moment:
                 moment.append(ledger.copy())
             if change == "DELETED":
                 ledger.remove_pod(pod.uid)
@@ -148,6 +146,5 @@ class DemoCluster:
 
 def _is_settled(pod: Json) -> bool:
     refused = any(found.get("reason") == "Unschedulable" for found in pod["status"].get("conditions", ()))
-    return "deletionTimestamp" not in pod["metadata"] and (
-        refused or condition_status(pod, "Ready") == "True"
-    )
+    ready = condition_status(pod, "Ready") == "True"
+    return "deletionTimestamp" not in pod["metadata"] and (refused or ready)

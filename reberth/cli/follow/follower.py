@@ -27,10 +27,8 @@ class Follower(ABC):
         self._name, self._namespace = body["metadata"]["name"], body["metadata"].get("namespace")
         self._title = f"{kind.kind.lower()}/{self._name}"
         self._address = f"{self._title} -n {self._namespace}" if self._namespace else self._title
-        fields = {"metadata.name": self._name}
-        self._watch = Watch(
-            api, kind, Json, self._put, self._remove, namespace=self._namespace, fields=fields
-        )
+        only = {"metadata.name": self._name}
+        self._watch = Watch(api, kind, Json, self._put, self._remove, namespace=self._namespace, fields=only)
         self._uid = ""
         self._gone = self._lost = False
         self._signals = 0
@@ -44,10 +42,8 @@ class Follower(ABC):
         try:
             await self._watch.load()  # first, so that nothing is created that cannot be watched
         except NotFound as error:
-            raise Failure(
-                f"The cluster at {self._api.transport.server} has no {self._kind.kind} resource. "
-                f"{if_not_installed}"
-            ) from error
+            problem = f"The cluster at {self._api.transport.server} has no {self._kind.kind} resource."
+            raise Failure(f"{problem} {if_not_installed}") from error
         for ending in signal.SIGINT, signal.SIGTERM:
             signal.signal(ending, self._count_signal)
         await self._create()
@@ -65,9 +61,8 @@ class Follower(ABC):
             raise Failure(f"{self._title} exists already. Delete it, or choose another --name.") from error
         except KubeError as error:
             if error.temporary and not (isinstance(error, ApiError) and error.status == 401):
-                raise Failure(
-                    f"{error}. It may run all the same: see `kubectl get {self._address}`."
-                ) from error
+                advice = f"It may run all the same: see `kubectl get {self._address}`."
+                raise Failure(f"{error}. {advice}") from error
             raise
         self._uid = created["metadata"]["uid"]
         self._lines.say(f"Created {self._title}. Ctrl-C cancels it.")
@@ -84,10 +79,8 @@ class Follower(ABC):
         try:
             await self._api.delete(self._kind, self._name, self._namespace, uid=self._uid)
         except KubeError as error:
-            raise Failure(
-                f"{self._title} is still in force: {explained(error).rstrip('.')}. "
-                f"Run `kubectl delete {self._address}`."
-            ) from error
+            problem = f"{self._title} is still in force: {explained(error).rstrip('.')}."
+            raise Failure(f"{problem} Run `kubectl delete {self._address}`.") from error
 
     async def _until(self, condition: Callable[[], bool], seconds: float = float("inf")) -> None:
         """Waits up to `seconds` for the condition, and warns when the watch is lost. It calls no API."""

@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+from rich.console import Console
+
 from reberth.api.kinds import DEFRAG, Kind
 from reberth.api.moves import FINAL_PHASES, MoveStatus, Phase
 from reberth.cli.follow.follower import PICK_UP_SECONDS, Follower
@@ -12,13 +14,13 @@ from reberth.kube.client.api import Api, Json, connect
 
 
 def create_and_follow(
-    connection: Connection, kind: Kind, body: Json, progress: Progress, timeout: float | None
+    connection: Connection, kind: Kind, body: Json, console: Console, timeout: float
 ) -> MoveStatus:
     """Creates the NodeDrain or Defrag, prints its progress to the end, and returns its last status."""
 
     async def run() -> MoveStatus:
         async with connect(connection.kubeconfig, connection.context) as api:
-            return await _MoveFollower(api, kind, body, progress).run(timeout)
+            return await _MoveFollower(api, kind, body, Progress(console)).run(timeout)
 
     return asyncio.run(run())
 
@@ -28,22 +30,18 @@ class _MoveFollower(Follower):
         super().__init__(api, kind, body, progress)
         self._progress, self._status = progress, MoveStatus()
 
-    async def run(self, timeout: float | None) -> MoveStatus:
+    async def run(self, timeout: float) -> MoveStatus:
         preview = "--dry-run" if self._kind == DEFRAG else "reberth plan"
         async with self._created(f"Install Reberth; `{preview}` works without it."):
             await self._follow(timeout)
         self._progress.conclude(self._status)
         return self._status
 
-    async def _follow(self, timeout: float | None) -> None:
-        started = time.monotonic()
+    async def _follow(self, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
 
         def stopped() -> bool:
-            return (
-                self._over
-                or self._signals > 0
-                or (timeout is not None and time.monotonic() > started + timeout)
-            )
+            return self._over or self._signals > 0 or time.monotonic() > deadline
 
         await self._until(lambda: stopped() or self._status.phase is not None, PICK_UP_SECONDS)
         if self._status.phase is None and not (self._gone or self._signals):

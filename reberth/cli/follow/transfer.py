@@ -36,9 +36,8 @@ class TransferFollower(Follower):
             )
             with suppress(Failure):  # it has ended, and can do nothing
                 await self._delete()
-        self._lines.say(
-            _describe_outcome(record, gone=self._gone), "bold" if record.status.started_at else "bold red"
-        )
+        style = "bold" if record.status.started_at else "bold red"
+        self._lines.say(_describe_outcome(record, gone=self._gone), style)
         return record
 
     async def _follow(self) -> None:

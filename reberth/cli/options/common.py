@@ -1,13 +1,15 @@
 """Options that several commands share. Imported for `--help`, so it imports nothing slow."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+
+from reberth.views import Failure
 
 Output = Annotated[
     Literal["text", "json"], typer.Option("--output", "-o", help="json prints one object, for scripts.")
@@ -32,6 +34,7 @@ ModelLabel = Annotated[
 BinariesFolder = Annotated[
     Path | None, typer.Option(help="A folder with etcd and the Kubernetes programs, in place of a download.")
 ]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE.svg", help="Also draw the result.")]
 
 
 def option(text: str, *names: str, **settings: Any) -> Any:
@@ -41,10 +44,9 @@ def option(text: str, *names: str, **settings: Any) -> Any:
 
 @dataclass(frozen=True)
 class Connection:
-    kubeconfig: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="By default KUBECONFIG, or ~/.kube/config."),
-    ] = None
+    kubeconfig: Annotated[str | None, option("By default KUBECONFIG, or ~/.kube/config.", metavar="FILE")] = (
+        None
+    )
     context: Annotated[str | None, typer.Option(help="By default the kubeconfig's current one.")] = None
 
 
@@ -69,3 +71,15 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     vars(flat)["__signature__"] = signature
     flat.__annotations__ = {each.name: each.annotation for each in parameters}
     return flat
+
+
+def check_plot(plot: Path | None) -> None:
+    if plot and (plot.suffix.lower() != ".svg" or not plot.parent.is_dir() or plot.is_dir()):
+        raise Failure(f"--plot is {plot}, but must name an .svg file in a folder that exists.")
+
+
+def chosen_policies(given: Iterable[str], known: Collection[str]) -> list[str]:
+    names = list(dict.fromkeys(given))
+    if unknown := [name for name in names if name not in known]:
+        raise Failure(f"There is no policy {unknown[0]!r}. Use one of {', '.join(known)}.")
+    return names

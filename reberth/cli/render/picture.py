@@ -12,6 +12,7 @@ from reberth.api import names
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU, describe
+from reberth.planner.eligibility.sources import is_hold
 
 _MARKS = {"used": "▆", "held": "▒", "free": "·"}
 _ASCII_MARKS = {"used": "#", "held": "=", "free": "."}
@@ -86,10 +87,6 @@ class Legend:
         yield Text("   ").join(
             Text.assemble((marks[kind], _STYLES[kind]), f" {meaning}") for kind, meaning in meanings.items()
         )
-
-
-def is_hold(pod: PodInfo, namespace: str = names.DEFAULT_NAMESPACE) -> bool:
-    return pod.namespace == namespace and names.HOLD_LABEL in pod.labels
 
 
 def _bar(parts: list[tuple[str, int]], marks: dict[str, str]) -> Text:

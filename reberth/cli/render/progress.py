@@ -44,9 +44,8 @@ class Progress(ProgressLines):
             return
         if status.phase != Phase.PREVIEWED:
             if status.phase not in FINAL_PHASES:
-                self.once(
-                    "phase", f"{status.phase}: {(status.message or '').removeprefix('Waiting: ')}", "bold"
-                )
+                message = (status.message or "").removeprefix("Waiting: ")
+                self.once("phase", f"{status.phase}: {message}", "bold")
             for move in status.moves:
                 line = f"  {move.key}  {move.source_node} -> {destination(move)}  {move.state}"
                 detail = f" (wave {move.wave + 1})" if move.wave else ""
@@ -61,7 +60,5 @@ class Progress(ProgressLines):
             print_moves(self._console, status.moves)
         print_findings(self._console, status)
         if status.phase in FINAL_PHASES or status.phase == Phase.PREVIEWED:
-            self.say(
-                f"{status.phase}: {status.message}",
-                "bold red" if status.blockers or status.failure else "bold",
-            )
+            style = "bold red" if status.blockers or status.failure else "bold"
+            self.say(f"{status.phase}: {status.message}", style)

@@ -1,7 +1,7 @@
 """Prints a drain's or a Defrag's status, as text or as JSON."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import typer
@@ -60,18 +60,15 @@ def print_findings(console: Console, status: MoveStatus) -> None:
 
 def print_moves(console: Console, moves: Sequence[Move], ledger: Ledger | None = None) -> None:
     """Prints a table of the moves. With a ledger, it shows each pod's GPUs too."""
-
-    def gpus(move: Move) -> list[str]:
-        return [str(ledger.gpus(ledger.pods[move.uid].requests))] if ledger else []
-
-    def wave(move: Move) -> list[str]:
-        return [str((move.wave or 0) + 1)] if waves else []
-
-    waves = any(move.wave for move in moves)
-    headings = [*(["WAVE"] if waves else []), "POD", *(["GPUS"] if ledger else []), "ACTION", "FROM", "TO"]
-    rows = ([*wave(m), m.key, *gpus(m), m.action, m.source_node, destination(m)] for m in moves)
+    columns: dict[str, Callable[[Move], str]] = {}
+    if any(move.wave for move in moves):
+        columns["WAVE"] = lambda move: str((move.wave or 0) + 1)
+    columns["POD"] = lambda move: move.key
+    if ledger:
+        columns["GPUS"] = lambda move: str(ledger.gpus(ledger.pods[move.uid].requests))
+    columns |= {"ACTION": lambda move: move.action, "FROM": lambda move: move.source_node, "TO": destination}
     if moves:
-        console.print(table(headings, rows))
+        console.print(table(list(columns), ([cell(move) for cell in columns.values()] for move in moves)))
 
 
 def print_preview(preview: "Preview") -> None:
@@ -109,10 +106,6 @@ def print_pictures(
 
 def _gpu_resource(ledger: Ledger, nodes: Sequence[str]) -> str:
     """Returns the GPU resource to draw for these nodes, or "" if they have none."""
-    found = {
-        name
-        for node in nodes
-        for name, count in ledger.slots[node].node.allocatable.items()
-        if count and ledger.is_gpu(name)
-    }
+    offers = (ledger.slots[node].node.allocatable for node in nodes)
+    found = {name for offer in offers for name, count in offer.items() if count and ledger.is_gpu(name)}
     return GPU if GPU in found else min(found, default="")

@@ -47,9 +47,8 @@ def _print_nodes(console: Console, pool: Pool, namespace: str, everything: bool)
     if len(shown) < len(pool.nodes):
         left_out = sum(map(len, groups[len(shown) :]))
         rest = f", and {left_out} with less free are left out" if left_out else ""
-        print_line(
-            console, f"A row shows one of several nodes that are alike{rest}. --all lists each.", "dim"
-        )
+        note = f"A row shows one of several nodes that are alike{rest}. --all lists each."
+        print_line(console, note, "dim")
 
 
 def _alike(pool: Pool) -> list[list[NodeState]]:

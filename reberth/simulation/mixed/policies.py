@@ -20,19 +20,16 @@ class Dispatched(QueuePolicy):
 
     def starts(self, state: SchedulerState) -> Iterator[tuple[Job, int]]:
         if any(state.idle):
-            fleet = Fleet(state.models, state.free_in())
-            for key, booking in self.dispatcher.bookings(
-                fleet, list(state.waiting.values()), state.now
-            ).items():
+            fleet, waiting = Fleet(state.models, state.free_in()), list(state.waiting.values())
+            for key, booking in self.dispatcher.bookings(fleet, waiting, state.now).items():
                 if booking.wait == 0:
                     yield state.waiting[key], booking.host
 
     def ask_again(self, state: SchedulerState) -> float:
         if not any(state.idle):
             return inf
-        return min(
-            [state.next_recheck(), *(at for at in self.dispatcher.deadlines.values() if at > state.now)]
-        )
+        deadlines = (at for at in self.dispatcher.deadlines.values() if at > state.now)
+        return min([state.next_recheck(), *deadlines])
 
 
 class FirstFree(QueuePolicy):

@@ -1,1 +1,1 @@
-"""A cluster as `kubectl get` saved it: bytes to documents, documents to a snapshot, and what is missing."""
+"""Reads a cluster from the files that `kubectl get` saved, and fills in the kinds that they lack."""

@@ -1,4 +1,4 @@
-"""Documents to a ledger and the objects beside it."""
+"""Builds a ledger and the other objects of a cluster from saved JSON or YAML files."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,13 +20,13 @@ _KINDS = {kind for _, kind in SHAPES}
 class SavedCluster:
     ledger: Ledger = field(default_factory=Ledger)
     objects: Objects = field(default_factory=Objects)
-    """Pods and nodes too."""
+    """Every object that was read, pods and nodes too."""
     kinds: set[str] = field(default_factory=set)
-    """Those that were saved: there is an object of the kind, or a list of that type."""
+    """The kinds that were saved: the files have an object of the kind, or a list of that type."""
 
 
 def read_saved(files: Iterable[tuple[str, bytes]]) -> SavedCluster:
-    """Takes names and contents. Of two copies of an object, the later counts. Raises Unreadable."""
+    """Reads (name, content) pairs, or raises Unreadable. Of two copies of an object, the later counts."""
     saved, names = SavedCluster(), []
     for name, data in files:
         names.append(name)

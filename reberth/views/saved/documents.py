@@ -1,4 +1,4 @@
-"""Bytes to JSON values, however a shell or an editor has encoded and joined them."""
+"""Parses a file into JSON or YAML documents, however a shell or an editor has encoded and joined them."""
 
 import codecs
 import json
@@ -31,11 +31,11 @@ _WORDS = {
 
 
 class Unreadable(ValueError):
-    """Its text names the place."""
+    """A file cannot be read as Kubernetes objects. The text names the file and the line."""
 
 
 def read_documents(name: str, data: bytes) -> Iterator[tuple[str, Any]]:
-    """Each document, after the place where it starts."""
+    """Yields (place, document) pairs, where the place is the file and line at which the document starts."""
     if len(data) > MOST_BYTES:
         raise Unreadable(f"{name} is larger than {MOST_BYTES >> 20} MiB. Plan from the cluster itself.")
     text = _text(name, data)
@@ -68,9 +68,8 @@ def _from_json(name: str, text: str) -> Iterator[tuple[str, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             problem = error.msg.removesuffix(" at") if text[error.pos :].strip() else "it is cut short"
-            raise Unreadable(
-                f"{name}, line {error.lineno}, column {error.colno}: not JSON: {problem}"
-            ) from error
+            place = f"{name}, line {error.lineno}, column {error.colno}"
+            raise Unreadable(f"{place}: not JSON: {problem}") from error
         except RecursionError:
             raise Unreadable(f"{name}, line {line}: the document is nested too deeply") from None
         except ValueError as error:
@@ -79,14 +78,14 @@ def _from_json(name: str, text: str) -> Iterator[tuple[str, Any]]:
 
 
 @dataclass(slots=True)
-class _Open:
-    """A mapping or a sequence whose end has not come yet."""
+class _OpenCollection:
+    """A YAML mapping or sequence whose end has not been read yet."""
 
     mapping: bool
     anchor: str | None
     line: int
     items: list[tuple[Any, int]] = field(default_factory=list)
-    """Each with its line. In a mapping, keys and values take turns."""
+    """The items so far, each with its line. In a mapping, keys and values alternate."""
     size: int = 1
     """How many values it has, with aliases written out."""
 
@@ -104,8 +103,11 @@ def _from_yaml(name: str, text: str) -> Iterator[tuple[str, Any]]:
 
 
 def _assemble(name: str, events: Iterator[Any]) -> Iterator[tuple[str, Any]]:
-    """PyYAML's own composer recurses in C without a limit, and lets a repeated key hide a whole list."""
-    stack: list[_Open] = []
+    """Builds documents from YAML events.
+
+    PyYAML's own composer recurses in C without a limit, and lets a repeated key hide a whole list.
+    """
+    stack: list[_OpenCollection] = []
     anchors: dict[str | None, tuple[Any, int]] = {}
     aliased = 0
     for event in events:
@@ -117,7 +119,7 @@ def _assemble(name: str, events: Iterator[Any]) -> Iterator[tuple[str, Any]]:
         elif isinstance(event, yaml.CollectionStartEvent):
             if len(stack) >= _DEEPEST:
                 raise Unreadable(f"{name}, line {line}: nested more than {_DEEPEST} deep")
-            stack.append(_Open(isinstance(event, yaml.MappingStartEvent), event.anchor, line))
+            stack.append(_OpenCollection(isinstance(event, yaml.MappingStartEvent), event.anchor, line))
             continue
         elif isinstance(event, yaml.CollectionEndEvent):
             done = stack.pop()
@@ -143,12 +145,12 @@ def _assemble(name: str, events: Iterator[Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _plain(text: str) -> Any:
-    """Times and fractions stay text, as they are in Kubernetes' JSON."""
+    """Returns an unquoted scalar's value. Times and fractions stay text, as in Kubernetes' JSON."""
     return int(text) if _INTEGER.fullmatch(text) else _WORDS.get(text, text)
 
 
-def _parts(document: _Open) -> Iterator[list[tuple[Any, int]]]:
-    """`kubectl get -o yaml >> FILE` writes no `---`: the next document starts where the first key returns."""
+def _parts(document: _OpenCollection) -> Iterator[list[tuple[Any, int]]]:
+    """Splits a mapping where its first key repeats, since `kubectl get -o yaml >> FILE` writes no `---`."""
     items = document.items
     starts = [at for at in range(0, len(items), 2) if items[at][0] == items[0][0]]
     return (items[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))

@@ -4,7 +4,7 @@ Where a kind was saved, an object that is missing is taken to be deleted, as it 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -17,6 +17,7 @@ from reberth.workloads.adapters import adapter_for
 from reberth.workloads.deployment import TEMPLATE_HASH_LABEL
 
 _USUAL_POD_LIMIT = 110
+_BOUND = {"pv.kubernetes.io/bind-completed": "yes"}
 _LIKE = "each replaces its pods with ones like them"
 _ASSUMED = {
     "ReplicaSet": _LIKE,
@@ -64,13 +65,11 @@ def fill_gaps(saved: SavedCluster, pods: Sequence[PodInfo], *, surge: bool = Fal
     notes += _complete_nodes(saved)
     named = {pod.node for pod in saved.ledger.pods.values() if pod.node and not pod.finished}
     if absent := named - saved.ledger.slots.keys():
-        more = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
-        notes.append(f"The file has pods on {min(absent)}{more}, but no such node; they count for nothing.")
+        notes.append(f"The file has pods on {_first_of(absent)}, but no such node; they count for nothing.")
     namespaces = list(saved.ledger.namespaces())
     if len(namespaces) == 1 and "Namespace" not in saved.kinds:
-        notes.insert(
-            0, f"The file has pods of {namespaces[0]} only; assumed that no other namespace has any."
-        )
+        note = f"The file has pods of {namespaces[0]} only; assumed that no other namespace has any."
+        notes.insert(0, note)
     if notes:
         notes.append(f"This saves all that a plan reads: {SAVE_COMMAND}")
     if "GpuProfile" not in saved.kinds and _models_matter(saved, pods):
@@ -86,20 +85,19 @@ def _models_matter(saved: SavedCluster, pods: Sequence[PodInfo]) -> bool:
 def _complete_nodes(saved: SavedCluster) -> list[str]:
     """Gives nodes that were written by hand the Ready condition and the pod limit that a kubelet reports."""
     ledger, notes = saved.ledger, []
-    silent = [name for name, node in saved.objects.all("Node").items() if not _tells_readiness(node)]
+    if silent := [name for name, node in saved.objects.all("Node").items() if not _tells_readiness(node)]:
+        notes.append(f"The file has no Ready condition for {_first_of(silent)}; assumed Ready.")
     for name in silent:
         ledger.put_node(replace(ledger.slots[name].node, ready=True))
-    unlimited = [slot.node for slot in ledger.slots.values() if PODS not in slot.node.allocatable]
-    for node in unlimited:
+    if unlimited := {name: s.node for name, s in ledger.slots.items() if PODS not in s.node.allocatable}:
+        notes.append(f"The file has no pod limit for {_first_of(unlimited)}; assumed {_USUAL_POD_LIMIT}.")
+    for node in unlimited.values():
         ledger.put_node(replace(node, allocatable={**node.allocatable, PODS: _USUAL_POD_LIMIT}))
-    for nodes, what, assumed in (
-        (silent, "Ready condition", "Ready"),
-        ([node.name for node in unlimited], "pod limit", _USUAL_POD_LIMIT),
-    ):
-        if nodes:
-            more = f" and {len(nodes) - 1} more" if nodes[1:] else ""
-            notes.append(f"The file has no {what} for {min(nodes)}{more}; assumed {assumed}.")
     return notes
+
+
+def _first_of(names: Collection[str]) -> str:
+    return f"{min(names)} and {len(names) - 1} more" if len(names) > 1 else min(names)
 
 
 def _tells_readiness(node: Json) -> bool:
@@ -128,23 +126,14 @@ def _add_owner(saved: SavedCluster, pod: PodInfo, owner: Owner, replicas: int) -
 
 
 def _add_claim(saved: SavedCluster, namespace: str, name: str) -> str:
-    """Returns the kind that tells where the claim can be used."""
+    """Adds a missing PersistentVolumeClaim and its volume. Returns the kind that says where it is usable."""
     objects, kind = saved.objects, "PersistentVolumeClaim"
     if kind not in saved.kinds:
-        volumes = objects.all("PersistentVolume").items()
-        bound = (
-            volume
-            for volume, body in volumes
-            if [dig(body, "spec", "claimRef", key) for key in ("namespace", "name")] == [namespace, name]
-        )
-        meta = {
-            "name": name,
-            "namespace": namespace,
-            "annotations": {"pv.kubernetes.io/bind-completed": "yes"},
-        }
-        objects.add(
-            {"kind": kind, "metadata": meta, "spec": {"volumeName": next(bound, f"{namespace}/{name}")}}
-        )
+        claims = ((pv, dig(body, "spec", "claimRef")) for pv, body in objects.all("PersistentVolume").items())
+        bound = (pv for pv, ref in claims if (dig(ref, "namespace"), dig(ref, "name")) == (namespace, name))
+        meta = {"name": name, "namespace": namespace, "annotations": _BOUND}
+        spec = {"volumeName": next(bound, f"{namespace}/{name}")}
+        objects.add({"kind": kind, "metadata": meta, "spec": spec})
     volume = dig(objects.get(kind, name, namespace), "spec", "volumeName")
     if not volume:
         return "StorageClass"

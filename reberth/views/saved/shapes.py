@@ -1,4 +1,4 @@
-"""The kinds that a plan reads, and what it relies on in each. No API server has checked a file."""
+"""Declares the fields that a plan relies on in each kind, since no API server has validated a saved file."""
 
 import re
 from typing import Annotated, Any
@@ -13,7 +13,7 @@ from reberth.workloads.adapters import ADAPTERS
 _Amount = int | Annotated[str, Meta(pattern=r"^[0-9]{1,3}%$")] | None
 
 
-class _Metadata(Struct, rename="camel"):
+class _ObjectMeta(Struct, rename="camel"):
     name: Annotated[str, Meta(pattern=r"^[!-~]+$")]
     namespace: str = ""
     uid: str = ""
@@ -23,7 +23,7 @@ class _Metadata(Struct, rename="camel"):
 
 
 class _Object(Struct):
-    metadata: _Metadata
+    metadata: _ObjectMeta
 
 
 class _WithSpec(_Object):
@@ -111,7 +111,7 @@ SHAPES: dict[tuple[str, str], type[_Object]] = {
     ("storage.k8s.io", "VolumeAttachment"): _WithSpec,
     (GROUP, "GpuProfile"): _GpuProfile,
 }
-"""By API group and kind."""
+"""What an object must look like, by its API group and kind."""
 
 CLUSTER_SCOPED = frozenset(
     {"Node", "Namespace", "PersistentVolume", "StorageClass", "CSINode", "CSIDriver", "VolumeAttachment"}
@@ -122,4 +122,4 @@ SAVE_COMMAND = (
     "pvc,pv,sc,csinodes,csidrivers,volumeattachments > cluster.json"
 )
 SAVE_PROFILES = "kubectl get -A -o json gpuprofiles >> cluster.json"
-"""A command of its own, since kubectl saves nothing if the cluster lacks one of the kinds."""
+"""Saves the GpuProfiles. It is separate, since kubectl saves nothing if the cluster lacks a kind."""

@@ -4,9 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reberth.sandbox.client import Client
+from reberth.sandbox.client import Client, Watcher
 from reberth.sandbox.errors import RequestFailed
-from reberth.sandbox.watcher import Watcher
 from tests.support import build
 
 

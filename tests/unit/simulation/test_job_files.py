@@ -3,8 +3,7 @@
 import pytest
 
 from reberth.simulation.csv_table import TraceError
-from reberth.simulation.mixed.inputs import read_tasks
-from reberth.simulation.mixed.workload import NodePool, Task
+from reberth.simulation.mixed.workload import NodePool, Task, read_tasks
 
 POOLS = [NodePool("K80", 1, 8), NodePool("V100", 1, 4)]
 HEADER = "job,duration,arrival,gpus,priority,k80,v100\n"
