@@ -57,11 +57,11 @@ def reachable(nodes, pods):
                     undo()
             bring_back()
 
-    visit(frozenset(), to_status(pods))
+    visit(frozenset(), to_move(pods))
     return seen
 
 
-def to_status(pods):
+def to_move(pods):
     return [one for one in pods if one.node.startswith("s") and one.labels["fate"] != "skip"]
 
 
@@ -83,7 +83,7 @@ def test_each_mix_of_options_gives_the_best_plan_that_any_order_and_targets_give
     seen = Counter()
     for seed in range(150):
         nodes, pods = dressed(cluster, seed)
-        outcomes, everyone = reachable(nodes, pods), {one.name for one in to_status(pods)}
+        outcomes, everyone = reachable(nodes, pods), {one.name for one in to_move(pods)}
         whole = any(len(outcome) == len(everyone) for outcome in outcomes)
         for options in mixes:
             answer, case = plan(nodes, pods, options), (seed, options)
