@@ -1,1 +1,1 @@
-"""The controller that carries out drains."""
+"""The controller, which carries out drains, Defrags and JobTransfers, and serves the webhook."""

@@ -106,7 +106,7 @@ class GpuPreference:
 
 class GpuPreferences:
     def __init__(self, ledger: Ledger, profiles: Profiles, events: PodEvents, *, timed: bool) -> None:
-        """`timed` is True if the strategy is completion-time."""
+        """Starts with no GPU models counted. `timed` is True if the strategy is completion-time."""
         self._ledger, self.profiles, self._events, self._timed = ledger, profiles, events, timed
         self._models = {resource: Counter[str]() for resource in ledger.gpu_resources}
 

@@ -12,7 +12,7 @@ from reberth.api import names
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
-from reberth.placement.rules.fit import Shortfall, shortfall
+from reberth.placement.rules.misfit import Shortfall, shortfall
 from reberth.placement.rules.node_unschedulable import NodeUnschedulable
 from reberth.placement.scoring.strategies import Strategy
 from reberth_extender.gpu_models import GpuPreference
@@ -30,7 +30,7 @@ class Demand:
     def __init__(
         self, pod: PodInfo, gpu_resources: Names, dynamic: Names = (), preference: GpuPreference | None = None
     ) -> None:
-        """`dynamic` names the resources that a DeviceClass serves on nodes that do not advertise them."""
+        """Picks the requests to check. `dynamic` names the resources that a DeviceClass serves."""
         self.pod, self.preference = pod, preference
         # GPUs come first, to be the reason given. Other extended resources are left to the scheduler,
         # which may have been told to ignore them.

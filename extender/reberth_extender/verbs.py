@@ -41,7 +41,7 @@ class Extender:
     def __init__(
         self, api: Api, cache: ClusterCache, strategy: Strategy, objective: CompletionObjective | None = None
     ) -> None:
-        """With an objective, pods that state a duration are queued by a CompletionScheduler."""
+        """Builds the verbs' helpers, and a CompletionScheduler if there is an objective."""
         self._cache, self._ledger, self._strategy = cache, cache.ledger, strategy
         self._binder = Binder(api, cache)
         self._requeuer = Requeuer(api)

@@ -11,7 +11,7 @@ def has_finalizer(body: Json) -> bool:
 
 
 async def set_finalizer(api: Api, kind: Kind, meta: Json, wanted: bool) -> Json | None:
-    """Returns the resource as it then is, or None if it is gone. One that is being deleted gets none."""
+    """Adds (unless being deleted) or removes the finalizer. Returns the resource, or None if gone."""
 
     def change(live: Json) -> Json | None:
         if has_finalizer(live) == wanted or (wanted and "deletionTimestamp" in live["metadata"]):

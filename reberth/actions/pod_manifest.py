@@ -5,7 +5,7 @@ import copy
 from reberth.api import names
 from reberth.kube.client.api import Json
 from reberth.model.objects import dig
-from reberth.placement.rules.gpu_models import ADDED_MARK
+from reberth.placement.gpu_models import ADDED_MARK
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _TOKEN_VOLUME = "kube-api-access-"

@@ -35,7 +35,7 @@ class PodRule(Model):
 
 
 def read_pod_rules(text: str) -> tuple[PodRule, ...]:
-    """Rules as JSON, which no API server has checked. Raises ValueError, naming the field."""
+    """Parses and validates pod rules from JSON. Raises ValueError, naming the field."""
     try:
         # A misspelt condition that was dropped would leave a rule that matches every pod.
         found = TypeAdapter(tuple[PodRule, ...]).validate_json(text, extra="forbid")

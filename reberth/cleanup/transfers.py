@@ -1,4 +1,4 @@
-"""Withdraws a JobTransfer with no controller, and so with no sight of any other cluster.
+"""Withdraws a JobTransfer while the controller is stopped, using only the local cluster.
 
 Starting is stored before a clone is released. In an earlier phase the original can therefore be resumed;
 from then on only somebody who looks at the target can tell. The advice says what they must do.

@@ -1,1 +1,1 @@
-"""The command line, one file a command."""
+"""The `reberth` command line: its commands, options and output."""

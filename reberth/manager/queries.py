@@ -11,7 +11,7 @@ from reberth.model.ledger import NodeState
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU
 from reberth.placement.rules.all_rules import misfit
-from reberth.placement.rules.fit import shortfall
+from reberth.placement.rules.misfit import shortfall
 from reberth.solver.min_moves.problem import Found, MoveRules, PodNeeds, RoomGoal, RunningPod, Solution
 from reberth.solver.min_moves.search import fewest_moves
 from reberth.solver.packing import Packed, Problem, pack

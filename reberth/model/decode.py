@@ -15,17 +15,20 @@ from reberth.model.requests import pod_requests
 from reberth.model.resources import from_thousandths, parse_quantity
 from reberth.model.selectors import Labels, NodeTerm, Requirement, Selector
 
+GANG_ANNOTATIONS = (
+    "scheduling.k8s.io/group-name",
+    "scheduling.volcano.sh/group-name",
+    "pod-group-name",
+    "gang.scheduling.koordinator.sh/name",
+    "yunikorn.apache.org/task-group-name",
+)
 _KEPT_ANNOTATIONS = (
     f"{names.GROUP}/",
     "karpenter.sh/do-not-",
     "cluster-autoscaler.kubernetes.io/safe-to-evict",
     "kubernetes.io/config.mirror",
     "batch.kubernetes.io/job-index-failure-count",
-    "scheduling.k8s.io/group-name",
-    "scheduling.volcano.sh/group-name",
-    "pod-group-name",
-    "gang.scheduling.koordinator.sh/name",
-    "yunikorn.apache.org/task-group-name",
+    *GANG_ANNOTATIONS,
 )
 _NOTHING: Labels = {}
 _NO_VOLUMES = Volumes()

@@ -12,13 +12,13 @@ from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.all_rules import FIT_RULES
 from reberth.placement.rules.base import FitRule, InterPodRule, NodeRule, PodCache, RuleContext
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 
 Undo = Callable[[], object]
 
 
 class Snapshot:
-    """A cluster to change and question. Never write to `ledger` directly: the rules keep indexes of it."""
+    """A copy of the cluster for trying moves. Never write to `ledger` directly: the rules index it."""
 
     def __init__(self, ledger: Ledger, objects: Objects) -> None:
         """Copies the ledger. Fences are left out: each is gone within moments."""

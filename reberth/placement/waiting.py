@@ -11,7 +11,7 @@ from reberth.model.ledger import Ledger, NodeState
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, figure
-from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement.rules.misfit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
 
 _NOT_READY = Misfit("NodeNotReady", "cannot run on a node that is not Ready")

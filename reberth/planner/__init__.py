@@ -1,1 +1,1 @@
-"""A snapshot goes in; a plan or its blockers come out."""
+"""Plans drains, Defrags and transfers on a snapshot, and returns a plan or its blockers."""

@@ -9,7 +9,7 @@ from reberth.api.moves import Action, Blocker
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.model.pod import PodInfo
 from reberth.placement.quarantine import quarantined
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment import preemption
 from reberth.planner.assignment.explain import explain, quarantine_warnings, unmodelled_blocker

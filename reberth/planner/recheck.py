@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from reberth.api import names
 from reberth.api.moves import Blocker, Move
 from reberth.model.pod import PodInfo
-from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement.rules.misfit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment import preemption
 from reberth.planner.assignment.targets import objection
@@ -18,7 +18,7 @@ from reberth.planner.request import PlanRequest
 
 
 def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo | None) -> str | None:
-    """Returns what now rules the move out, reading on from the pod's name. The snapshot is left as it was."""
+    """Returns why the move is now ruled out, as words to follow the pod's name. Changes nothing."""
     pod = snapshot.ledger.pods[move.uid]
     if pod.node not in request.nodes and not consents(pod, movable_in(snapshot.objects)):
         return f"no longer consents to being moved ({names.MOVABLE_LABEL})"

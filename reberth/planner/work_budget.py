@@ -23,7 +23,7 @@ class WorkBudget:
         return self._left >= 0
 
     def clock(self, size: int, free_steps: int = 0) -> Expired:
-        """Returns the `expired` for one search of `size` nodes and pods. It gets only part of the budget."""
+        """Returns a callback that stops a search of `size` nodes and pods once its share is spent."""
         steps = count(1 - free_steps)
 
         def expired() -> bool:

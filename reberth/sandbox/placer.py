@@ -1,4 +1,4 @@
-"""Puts a workload's first pods on chosen nodes, and leaves its template, so its later pods, free.
+"""Puts a workload's first pods on chosen nodes, without constraining its later pods.
 
 It is an admission webhook that sets `nodeName`. Binding the pods after their creation would race the
 scheduler.

@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 from reberth.api import names
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.model.ledger import Ledger
-from reberth.placement.room import Room, gpu_kinds, held_by_node, survey
+from reberth.placement.gpu_usage import Room, gpu_kinds, held_by_node, survey
 
 _STATES = ("used", "held", "free", "closed")
 _WAITS = ("gated", "too_big", "full", "fragmented", "other")

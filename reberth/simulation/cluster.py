@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from reberth.model.ledger import Ledger
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import CPU, GPU, MEMORY
-from reberth.placement.rules.fit import shortfall
+from reberth.placement.rules.misfit import shortfall
 from reberth.simulation.workload import Size, Workload
 
 NAMESPACE = "simulation"

@@ -8,7 +8,7 @@ from reberth.model.decode import selector_from_json
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
-from reberth.placement.room import Room, gpu_kinds, held_by_node, survey
+from reberth.placement.gpu_usage import Room, gpu_kinds, held_by_node, survey
 from reberth.placement.waiting import PendingCause, causes, waiting_gpu_pods
 from reberth.views.source import Reading, Source
 

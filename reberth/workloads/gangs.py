@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from reberth.model.decode import GANG_ANNOTATIONS
 from reberth.model.pod import PodInfo
 
 _GANG_LABELS = (
@@ -16,14 +17,6 @@ _GANG_LABELS = (
     "leaderworkerset.sigs.k8s.io/name",
     "spark-app-selector",
 )
-# `reberth.model.decode` keeps only the annotations that it lists.
-_GANG_ANNOTATIONS = (
-    "scheduling.k8s.io/group-name",
-    "scheduling.volcano.sh/group-name",
-    "pod-group-name",
-    "gang.scheduling.koordinator.sh/name",
-    "yunikorn.apache.org/task-group-name",
-)
 
 
 class Gang(NamedTuple):
@@ -34,7 +27,7 @@ class Gang(NamedTuple):
 
 def gang_of(pod: PodInfo) -> Gang | None:
     """Returns the gang that a gang scheduler's or a training operator's mark puts the pod in."""
-    for keys, marks in ((_GANG_LABELS, pod.labels), (_GANG_ANNOTATIONS, pod.annotations)):
+    for keys, marks in ((_GANG_LABELS, pod.labels), (GANG_ANNOTATIONS, pod.annotations)):
         for key in keys:
             if name := marks.get(key):
                 return Gang(key, name)

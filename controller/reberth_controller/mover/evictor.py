@@ -100,7 +100,7 @@ class Evictor:
         return self._goal.setback()
 
     def _due(self) -> list[Move]:
-        """Returns the moves that are first in their sequence. A postponed workload gets one try at a time."""
+        """Returns a batch of pending moves whose turn has come; one at most per postponed workload."""
         now, due = self._context.clock.monotonic(), []
         busy_sequences, tried = set(), set()
         for move in (move for move in self._operation.status.moves if not move.awaits_room):
@@ -136,7 +136,7 @@ class Evictor:
         return True
 
     async def _evict(self, batch: list[Move]) -> None:
-        """Stores the intent first, so that no eviction goes uncounted if its reply is lost."""
+        """Evicts the batch, storing the intent first so that an eviction with a lost reply is counted."""
         operation, by_workload = self._operation, defaultdict(list)
         for move in batch if operation.may_evict else ():
             by_workload[move.workload_ref].append(move)

@@ -1,4 +1,4 @@
-"""Fences nodes, one user at a time. The taint closes a node while its room changes hands."""
+"""Sets and lifts fence taints, which close a node during a hand-over, under a lock for each node."""
 
 import asyncio
 import secrets
@@ -13,7 +13,7 @@ from reberth.kube.client.parallel import each
 
 class Fences:
     def __init__(self, api: Api, needed: Callable[[str], bool]) -> None:
-        """`needed(node)` is true while only the fence keeps room there, for a later wave or a hand-over."""
+        """Takes `needed(node)`, true while a later wave or a hand-over still needs the node's fence."""
         self._api = api
         self._needed = needed
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()

@@ -133,7 +133,7 @@ class Lifecycle:
         reporting.record_outcome(self._context, operation, await self._goal.release())
 
     async def _report_retry(self, error: ApiError) -> None:
-        """Shows the error, and gives up in the end: a broken admission webhook answers 500 for ever."""
+        """Puts the error in the status, and aborts once errors have lasted longer than the move timeout."""
         status, timeout = self._status, self._goal.move_timeout
         if status.failure or status.phase in FINAL_PHASES:
             return

@@ -15,8 +15,8 @@ from reberth.kube.retry import Backoff
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth_controller.mover.hold_index import Holds, all_holds
-from reberth_controller.mover.newer_release import OperationModel, read_or_approximate
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, advance, state_of
+from reberth_controller.mover.unreadable import OperationModel, read_or_approximate
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.metrics import OutcomeCounter
 from reberth_controller.runtime.status import StatusWriter
@@ -38,7 +38,7 @@ class Setback:
 
 
 class Operation:
-    """Changes are made in memory. `flush` writes them, before anything is done that depends on them."""
+    """A running NodeDrain or Defrag. Call `flush` to store its status before acting on a change."""
 
     def __init__(self, context: Context, model: OperationModel, body: Json) -> None:
         self._context, self._model, self.kind = context, model, model.kind

@@ -12,13 +12,13 @@ from reberth.model.objects import dig
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.lifecycle import Lifecycle
-from reberth_controller.mover.newer_release import OperationModel
 from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.unreadable import OperationModel
 from reberth_controller.runtime.reconciler import Reconciler
 
 
 class OperationReconciler(Reconciler):
-    """Its keys are UIDs. One call of `reconcile` lasts as long as the operation does."""
+    """Runs each NodeDrain or Defrag, keyed by UID. One `reconcile` lasts the whole operation."""
 
     def __init__(
         self,

@@ -56,7 +56,7 @@ class GateSweeper(Reconciler):
 
 
 class LeftoverSweeper(Reconciler):
-    """Has a key for each sort of leftover, so that an error with one sort does not hold up the others."""
+    """Clears leftover holds, fences, labels and detached pods, each sort under a key of its own."""
 
     def __init__(self, coordinator: Coordinator) -> None:
         super().__init__()

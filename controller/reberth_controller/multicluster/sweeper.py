@@ -26,7 +26,7 @@ _ORPHAN_SECONDS = 3600.0  # a clone of no known transfer may be another installa
 
 
 class TransferSweeper(Reconciler):
-    """Its keys are the members' names, so that a slow member holds up no other."""
+    """Deletes stray clones and old JobTransfers, keyed by member so that a slow one delays no other."""
 
     kinds = (MEMBER_CLUSTER, JOB_TRANSFER)
 

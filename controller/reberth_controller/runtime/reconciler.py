@@ -33,7 +33,7 @@ class Reconciler(ABC):
 
     @abstractmethod
     async def reconcile(self, key: str) -> float | None:
-        """Does the work. Returns the seconds until it is to be requeued, or None to wait for `enqueue`."""
+        """Reconciles one key. Returns the seconds until a requeue, or None to wait for `enqueue`."""
 
     def title(self, key: str) -> str:
         """Returns what the log calls this key."""

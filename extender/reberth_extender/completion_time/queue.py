@@ -88,7 +88,7 @@ class GpuQueue:
                 member.closed, member.job = member.closed - {left}, None
 
     def skip_absent(self, woken_before: float) -> list[PodInfo]:
-        """Marks absent each woken pod that did not come for its GPU, and others that could have come.
+        """Marks absent each woken pod that was not retried in time, and silent pods that fit its GPU.
 
         Returns those others that we once refused, since they may only be waiting to be woken.
         """

@@ -85,7 +85,7 @@ class Gone(ApiError):
 
 
 class Invalid(ApiError):
-    """422. A JSON patch whose `test` fails gives this too."""
+    """422: the object failed validation, or a JSON patch's `test` failed."""
 
 
 class TooManyRequests(ApiError):

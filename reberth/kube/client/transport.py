@@ -22,7 +22,7 @@ class Transport:
     def __init__(
         self, credentials: Credentials, user_agent: str, timeout: float, *, largest: float = math.inf
     ) -> None:
-        """`largest` bounds the bytes of a reply, and of a line of a stream."""
+        """Opens the HTTP sessions. `largest` bounds the bytes of a reply, or of a stream's line."""
         self._largest = largest
         self.credentials = credentials
         self._timeout = timeout

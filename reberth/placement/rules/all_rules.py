@@ -4,9 +4,9 @@ from reberth.model.ledger import NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import FitRule
-from reberth.placement.rules.fit import Misfit, shortfall
 from reberth.placement.rules.gpu_profile import GpuProfileFit
 from reberth.placement.rules.inter_pod_affinity import PodAffinity, PodAntiAffinity
+from reberth.placement.rules.misfit import Misfit, shortfall
 from reberth.placement.rules.node_affinity import NodeAffinity
 from reberth.placement.rules.node_ports import NodePorts
 from reberth.placement.rules.node_resources_fit import NodeResourcesFit

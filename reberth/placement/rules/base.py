@@ -13,8 +13,8 @@ from reberth.model.node import NodeInfo
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Selector
-from reberth.placement.rules.fit import Misfit
-from reberth.placement.rules.gpu_models import GpuModels
+from reberth.placement.gpu_models import GpuModels
+from reberth.placement.rules.misfit import Misfit
 from reberth.placement.rules.topology_counts import TopologyCounts
 from reberth.placement.rules.volumes.claims import Claims, ClaimUsers
 

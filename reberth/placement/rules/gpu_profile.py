@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import NodeRule
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 
 
 class GpuProfileFit(NodeRule):

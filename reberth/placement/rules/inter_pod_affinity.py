@@ -10,7 +10,7 @@ from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo, PodTerm
 from reberth.model.selectors import Selector
 from reberth.placement.rules.base import InterPodRule, PodCache, RuleContext
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 from reberth.placement.rules.topology_counts import BySelector, DomainCounts, label_keys
 
 _RULE = "InterPodAffinity"

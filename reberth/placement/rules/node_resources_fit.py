@@ -3,11 +3,11 @@
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import FitRule
-from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement.rules.misfit import Misfit, shortfall
 
 
 class NodeResourcesFit(FitRule):
-    """The one rule that is neither a NodeRule nor an InterPodRule: the solvers count room themselves."""
+    """Checks the pod's requests against free room. Not a NodeRule: solvers count room themselves."""
 
     def misfit(self, pod: PodInfo, node: NodeInfo) -> Misfit | None:
         short = shortfall(pod.requests, self.context.ledger.slots[node.name].free)

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from reberth.model.node import UNSCHEDULABLE_TAINT, NodeInfo, Taint
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import NodeRule
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 
 _CORDON = Taint(UNSCHEDULABLE_TAINT)
 

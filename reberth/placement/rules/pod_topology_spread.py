@@ -8,7 +8,7 @@ from reberth.model.node import NodeInfo
 from reberth.model.pod import EXPECTED, PodInfo, Spread
 from reberth.model.selectors import Selector
 from reberth.placement.rules.base import InterPodRule, PodCache, RuleContext
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 from reberth.placement.rules.node_affinity import selects
 from reberth.placement.rules.taint_toleration import tolerates
 from reberth.placement.rules.topology_counts import DomainCounts, label_keys

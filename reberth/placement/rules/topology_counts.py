@@ -105,7 +105,7 @@ class TopologyCounts:
     def track(
         self, key: Hashable, fresh: DomainCounts, selector: Selector | None, namespaces: Iterable[str]
     ) -> DomainCounts:
-        """Returns the live counts for `key`: at first `fresh`, given the pods that the last two select."""
+        """Returns the live counts for `key`, first filling `fresh` with the selected pods if it is new."""
         if key not in self._tracked:
             self._tracked[key] = fresh
             if selector is not None:

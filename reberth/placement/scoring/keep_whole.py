@@ -46,7 +46,7 @@ def _shapes(amounts: Iterable[Resources], resource: str) -> Counter[Shape]:
 
 
 def _worth(pods: Counter[Shape], nodes: Counter[Shape]) -> dict[Shape, float]:
-    """Returns `Mix.worth`. Each large pod shape's demand is split among the nodes that could host it."""
+    """Returns each node shape's worth when empty: its relative share of the demand of large pods."""
     worth: dict[Shape, float] = {}
     for (gpus, cpu, memory), demand in _large(pods).most_common(_MOST_SHAPES):
         hosts = [node for node in nodes if node[0] >= gpus and node[1] >= cpu and node[2] >= memory]

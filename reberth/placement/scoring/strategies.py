@@ -93,7 +93,7 @@ class ByModel(Strategy):
     """Ranks nodes by their model of GPU first, and by the given strategy within a model."""
 
     def __init__(self, strategy: Strategy, order: Callable[[str], float]) -> None:
-        """`order` is lower for a better model."""
+        """Wraps `strategy`. `order` gives a lower number to a better GPU model."""
         self.name, self._strategy, self._order = strategy.name, strategy, order
 
     def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[NodeState]) -> list[Rank]:

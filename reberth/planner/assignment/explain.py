@@ -7,8 +7,8 @@ from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, describe, figure
-from reberth.placement.rules import gpu_models
-from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement import gpu_models
+from reberth.placement.rules.misfit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment import preemption
 from reberth.planner.assignment.assign import dimensions

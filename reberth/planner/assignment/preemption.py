@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
-from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement.rules.misfit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.targets import Exclusions, Targets
 from reberth.planner.assignment.what_if import what_if

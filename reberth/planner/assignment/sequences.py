@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import InterPodRule
-from reberth.placement.rules.fit import shortfall
+from reberth.placement.rules.misfit import shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.relations import Partition, Relations
 from reberth.planner.assignment.what_if import after_moves, make_way, what_if

@@ -7,7 +7,7 @@ from typing import Self
 from reberth.model.ledger import NodeState
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import NodeTerm
-from reberth.placement.rules.fit import Misfit, shortfall
+from reberth.placement.rules.misfit import Misfit, shortfall
 from reberth.placement.rules.volumes.claims import Claims
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.request import PlanRequest

@@ -15,7 +15,7 @@ from reberth.model.objects import Json, dig
 from reberth.model.pod import EXPECTED, PodInfo
 from reberth.model.resources import Resources
 from reberth.model.selectors import NodeTerm
-from reberth.placement.rules.gpu_models import ADDED_MARK
+from reberth.placement.gpu_models import ADDED_MARK
 from reberth.workloads.base import Templates
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ def replacement_for(pod: PodInfo, templates: Templates) -> PodInfo:
 
 
 def go_to_different_nodes(one: Json, other: Json) -> bool:
-    """True if room that suits a pod of one template may not suit a pod of the other."""
+    """True if the templates differ in placement constraints. Requests are not compared."""
 
     def rules(template: Json) -> tuple[object, ...]:
         pod = pod_from_json({"spec": template.get("spec") or {}})

@@ -31,7 +31,7 @@ class MovablePods:
     def __init__(
         self, targets: Targets, wanting: Sequence[PodInfo], moves: Sequence[PlannedMove], may_slow: MaySlow
     ) -> None:
-        """`wanting` are the pods that the room is for, and `moves` those that the plan has in any case."""
+        """Finds what may move to make room for `wanting`, beside the `moves` that the plan has anyway."""
         snapshot = targets.snapshot
         self._may_slow = may_slow
         self._slower: dict[str, frozenset[str]] = {}

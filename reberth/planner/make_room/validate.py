@@ -66,7 +66,7 @@ class Validator(MoveRules[Plan]):
         return with_fields(plan, moves=in_waves(self.snapshot, plan.moves), optimal=optimal)
 
     def limited(self, steps: int) -> Expired:
-        """Returns an `expired` that allows so many steps. Running out makes the whole search inconclusive."""
+        """Returns a callback that is true after `steps` calls, and then marks the search inconclusive."""
         clock = count()
 
         def expired() -> bool:

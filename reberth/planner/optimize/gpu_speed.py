@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from reberth.api import names
 from reberth.api.nodedrain import Objective
-from reberth.placement.rules.fit import shortfall
+from reberth.placement.rules.misfit import shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.optimize.fewest_nodes import on_fewer_nodes, receivers

@@ -10,7 +10,7 @@ from reberth.model.node import NodeInfo
 from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Requirement
-from reberth.placement.rules.gpu_models import GpuModels
+from reberth.placement.gpu_models import GpuModels
 from reberth.placement.speeds import Profile, names_model
 from reberth.planner.transfer.scale_up import node_of
 

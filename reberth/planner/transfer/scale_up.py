@@ -11,7 +11,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo, Taint
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, PODS, from_thousandths, is_gpu, parse_quantity
-from reberth.placement.rules.fit import shortfall
+from reberth.placement.rules.misfit import shortfall
 from reberth.placement.snapshot import Snapshot, Undo
 
 _HOSTNAME = "kubernetes.io/hostname"

@@ -21,10 +21,10 @@ class RunningJob(NamedTuple):
 
 
 class SchedulerState:
-    """What a policy may know: the time, the idle GPUs, and the waiting and running jobs as they state."""
+    """What a policy may know: the time, the idle GPUs, and the jobs with their stated durations."""
 
     def __init__(self, pools: Sequence[NodePool]) -> None:
-        """Starts empty. Each pool counts as a model; a job's duration is infinite where it does not fit."""
+        """Starts with every GPU idle and no jobs. Each pool counts as one GPU model."""
         self.pools = pools
         self.models = np.repeat(np.arange(len(pools)), [pool.nodes for pool in pools])
         self.idle = [pool.gpus for pool in pools for _ in range(pool.nodes)]

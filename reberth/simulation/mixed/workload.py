@@ -30,7 +30,7 @@ class NodePool(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """A job as it really is. A policy sees only what it states."""
+    """A simulated job with its true duration. A policy sees only the stated one."""
 
     name: str
     duration: float

@@ -159,7 +159,7 @@ class Draft:
         self.unplaced.insert(position, pending)
 
     def least(self, limit: int, moves: int, gpus: int) -> Cost:
-        """Returns a lower bound on the cost of any plan of up to `limit` moves that adds at least so much."""
+        """Returns a lower bound on the cost of a plan within `limit` that adds `moves` and `gpus` or more."""
         made = len(self.leaving)
         moves, gpus = made + max(moves, self._nodes_wanted() - len(self.unplaced)), self.gpus + gpus
         for size in self._sizes.union([needs.size[0] for needs in self.leaving.values()]):

@@ -7,7 +7,7 @@ from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.in_tree import ZONE
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 from reberth.placement.snapshot import Snapshot
 from tests.differential.clusters import BOUND, DISK
 from tests.support import build

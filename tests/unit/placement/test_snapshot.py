@@ -9,7 +9,7 @@ from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.placement.rules import topology_counts
-from reberth.placement.rules.fit import shortfall
+from reberth.placement.rules.misfit import shortfall
 from reberth.placement.snapshot import Snapshot
 from tests.differential.clusters import NAMESPACES, RandomCluster
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from reberth.api import names
 from reberth.api.defrag import DefragSpec
 from reberth.model.resources import GPU
-from reberth.placement.rules.fit import shortfall
+from reberth.placement.rules.misfit import shortfall
 from reberth.planner.defrag import plan_defrag
 from reberth.planner.drain import plan_drain
 from reberth.planner.request import defrag_request

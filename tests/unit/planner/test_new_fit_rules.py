@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from reberth.placement.rules.all_rules import FIT_RULES
 from reberth.placement.rules.base import InterPodRule, NodeRule
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 from reberth.planner.result import Infeasible, Plan
 from tests.unit.planner import shifting
 from tests.unit.planner import small_worlds as small

@@ -14,7 +14,7 @@ from reberth.model.pod import PodInfo
 from reberth.planner.request import PlanRequest, defrag_request
 from reberth.planner.result import Answer, Infeasible, Plan
 from reberth.workloads.owners import pods_of
-from reberth_controller.controllers.defrag.deliver import deliver, toleration_denied
+from reberth_controller.controllers.defrag.waiting_pod import deliver, toleration_denied
 from reberth_controller.mover import reporting
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.holds.reserve import Reservation
@@ -23,7 +23,7 @@ from reberth_controller.mover.planning import Planning
 
 
 class DefragGoal:
-    """Implements `mover.goal.Goal`."""
+    """The Goal of a Defrag: frees nodes, or makes room for a waiting pod."""
 
     def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
         self._coordinator, self._context = coordinator, coordinator.context

@@ -40,7 +40,7 @@ _TICK, _SHORTEST_PAUSE = 5.0, 0.25
 
 
 class DefragPolicyReconciler(Reconciler):
-    """Has a single key, since the policies share their cooldowns and run one Defrag at a time."""
+    """Reconciles all DefragPolicies under one key: they share cooldowns and run one Defrag at a time."""
 
     kinds = (DEFRAG_POLICY, DEFRAG)
 

@@ -9,7 +9,7 @@ _DAYS = tuple(Day)
 
 
 def is_open(window: Window, now: float) -> bool:
-    """Raises LookupError, ValueError or OSError if the time zone is not known here."""
+    """True if `now` is in the window. An unknown time zone raises LookupError, ValueError or OSError."""
     local = datetime.fromtimestamp(now, ZoneInfo(window.time_zone))
     clock, days = f"{local:%H:%M}", window.days or _DAYS
     opened_today = _DAYS[local.weekday()] in days and window.start <= clock

@@ -26,7 +26,7 @@ class QueueReason(NamedTuple):
 
 
 class OtherDrains:
-    """One look at all operations, against which each queued drain is checked without another."""
+    """A snapshot of all operations, which tells each queued drain whether it must wait."""
 
     def __init__(self, coordinator: Coordinator) -> None:
         self._ledger, self._active = coordinator.context.ledger, coordinator.active()
@@ -56,7 +56,7 @@ class OtherDrains:
         return None
 
     def still(self, conflict: QueueReason, drain: Operation, rules: Snapshot) -> bool:
-        """True if the drain still waits for that. A queue that only moves up costs no status write."""
+        """True if `conflict` still holds the drain back. Moving up the queue does not count as a change."""
         now = self.conflict(drain, rules)
         return now == conflict or (conflict == self._full and now is not None and now.reason == _CAPPED)
 

@@ -25,7 +25,7 @@ from reberth_controller.mover.planning import Planning
 
 
 class NodeDrainGoal:
-    """Implements `mover.goal.Goal`."""
+    """The Goal of a NodeDrain: cordons its nodes and plans how to empty them."""
 
     def __init__(self, queue: DrainQueue, coordinator: Coordinator, operation: Operation) -> None:
         self._queue, self._coordinator, self._context = queue, coordinator, coordinator.context

@@ -28,7 +28,7 @@ class DrainedNodes:
         return [node for node in nodes if node.name in slots and slots[node.name].node.uid == node.uid]
 
     def replaced(self) -> list[Blocker]:
-        """Returns a blocker for each node whose name another has taken, since that one is not drained."""
+        """Returns a blocker for each selected node that a new Node of the same name has replaced."""
         slots = self._context.ledger.slots
         return [
             Blocker(

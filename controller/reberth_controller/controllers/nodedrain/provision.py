@@ -11,7 +11,7 @@ from reberth.kube.client.parallel import each
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import NodeTerm, Requirement, Selector
-from reberth.placement.rules.gpu_models import GpuModels
+from reberth.placement.gpu_models import GpuModels
 from reberth.placement.rules.volumes.claims import Claims
 from reberth.planner.request import MovePolicy
 from reberth.planner.result import Plan
@@ -26,7 +26,7 @@ _SEEN_WITHIN = 5.0
 async def provision(
     coordinator: Coordinator, operation: Operation, policy: MovePolicy, plan: Plan, objects: Objects
 ) -> None:
-    """Creates an unbound hold for each unplaced pod, after holding the room that those would land in."""
+    """Holds room for the pods that fit, then creates an unbound hold for each unplaced pod."""
     context = coordinator.context
     claims, models = Claims(objects), GpuModels(context.ledger, objects)
     demands, wanting = {}, {}

@@ -1,4 +1,4 @@
-"""Stores a pod that has no controller around its eviction, and tries the way back as a dry run."""
+"""Saves a bare pod in a Secret before its eviction, and tries recreating it as a dry run."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress

@@ -15,7 +15,7 @@ from reberth.kube.gather import gather
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
-from reberth.placement.rules.gpu_models import GpuModels
+from reberth.placement.gpu_models import GpuModels
 from reberth.placement.scoring.strategies import BEST_FIT
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.targets import Targets

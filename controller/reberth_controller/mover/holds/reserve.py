@@ -12,7 +12,7 @@ from reberth.kube.client.errors import Conflict
 from reberth.kube.client.parallel import each
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
-from reberth.placement.rules.fit import shortfall
+from reberth.placement.rules.misfit import shortfall
 from reberth.planner.result import Plan
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.holds.pods import hold_name, hold_pod, release

@@ -7,7 +7,7 @@ from reberth.api import names
 from reberth.api.moves import Move, MoveState
 from reberth.model.objects import controller_of
 from reberth.model.pod import PodInfo
-from reberth.placement.rules.fit import shortfall
+from reberth.placement.rules.misfit import shortfall
 from reberth.workloads.adapters import adapter_for
 from reberth.workloads.owners import belongs_to, keeps_pod_names, workloads_of
 from reberth_controller.mover.coordinator import Coordinator

@@ -27,7 +27,7 @@ _BETWEEN_CYCLES = 1.0
 
 
 class BalancePolicyReconciler(Reconciler):
-    """Has a single key, since the policies share one queue of Jobs."""
+    """Reconciles all BalancePolicies under one key, since they share one queue of Jobs."""
 
     kinds = (BALANCE_POLICY, JOB_TRANSFER)  # no cycle may begin before the transfers are listed
 

@@ -13,7 +13,7 @@ from reberth.kube.client.errors import Gone, KubeError
 from reberth.model.groups import Groups
 from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
-from reberth.placement.room import is_open
+from reberth.placement.gpu_usage import is_open
 from reberth.planner.transfer import jobs
 
 UNKNOWN_MODEL = "unknown"

@@ -19,7 +19,7 @@ _DEFAULT_LOCAL = MemberCluster(metadata=Metadata(name=LOCAL), spec=MemberCluster
 
 
 class MemberReconciler(Reconciler):
-    """Has two keys for each member, NAME/connection and NAME/status, so that none waits for another."""
+    """Connects to each member and reports its status, under the keys NAME/connection and NAME/status."""
 
     kinds = (MEMBER_CLUSTER,)
 

@@ -53,7 +53,7 @@ class OriginalJob(JobClient):
         self.suspend_unanswered = False
 
     async def _void_late_requests(self, job: Json) -> None:
-        """Changes an annotation, since a waiting Job keeps its version and a late suspension would apply."""
+        """Bumps the Job's resourceVersion by an annotation, so that a delayed suspend request conflicts."""
         name = self._record.name
         pointer = None if annotation(job, names.TRANSFER_ANNOTATION) == name else name
         try:

@@ -28,7 +28,7 @@ _RELEASE_SECONDS = 10.0  # for the target's Job controller to show that it has s
 
 
 class PhaseHandlers:
-    """Each handler returns whether to wait for a change before the next one runs."""
+    """Handles a transfer's phases. Each handler returns whether to wait for a change before the next."""
 
     def __init__(
         self, record: TransferRecord, original: OriginalJob, clone: CloneJob, transfers: Iterable[JobTransfer]
@@ -171,7 +171,7 @@ class PhaseHandlers:
         return end is None
 
     async def _finish(self) -> bool:
-        """Gives the clone the original's time to live: any sooner, it could go before its result is read."""
+        """Finishes the transfer. Only now does the clone get its TTL, so it outlasts reading its result."""
         status = self._status
         if status.started_at and status.reason != "CloneDeleted":
             try:

@@ -14,7 +14,7 @@ from reberth_controller.runtime.status import StatusSuperseded
 
 
 class TransferReconciler(Reconciler):
-    """Its keys are UIDs."""
+    """Advances each unfinished JobTransfer, keyed by UID."""
 
     kinds = (JOB_TRANSFER,)
 

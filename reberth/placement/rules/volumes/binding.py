@@ -6,7 +6,7 @@ from reberth.model.node import NodeInfo
 from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import NodeRule
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 from reberth.placement.rules.volumes.claims import Reach
 
 _MIGRATED = "storage.alpha.kubernetes.io/migrated-plugins"

@@ -10,7 +10,7 @@ from reberth.model.node import NodeInfo
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import InterPodRule, RuleContext
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 from reberth.placement.rules.volumes.restrictions import share_a_claim
 
 _Disk = tuple[str, str]

@@ -6,7 +6,7 @@ from reberth.model.in_tree import BETA_REGION, BETA_ZONE, REGION, ZONE, ZONE_LAB
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import NodeRule
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 
 _SUCCESSORS = {BETA_ZONE: ZONE, BETA_REGION: REGION}
 

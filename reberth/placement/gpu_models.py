@@ -10,7 +10,7 @@ from reberth.model.node import NodeInfo
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Labels, NodeTerm, Requirement
-from reberth.placement.rules.fit import Misfit
+from reberth.placement.rules.misfit import Misfit
 from reberth.placement.speeds import Profile, preference_rank, preferred_models, profile_for
 
 RULE = "GpuModel"
