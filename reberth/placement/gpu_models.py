@@ -49,7 +49,7 @@ class GpuModels:
         return self._verdicts[key]
 
     def ruled_out(self, pod: PodInfo) -> frozenset[str]:
-        """Returns the cluster's models that the pod cannot run on."""
+        """Returns the cluster's GPU models on which the pod's GpuProfile gives it the speed 0."""
         if (profile := self.profile_of(pod)) is None:
             return frozenset()
         if (key := (pod.namespace, profile.name)) not in self._ruled_out:
@@ -57,7 +57,7 @@ class GpuModels:
         return self._ruled_out[key]
 
     def model_affinity(self, pod: PodInfo) -> Requirement | None:
-        """Returns a node affinity requirement that keeps the pod off such models, on future nodes too."""
+        """Returns a node affinity requirement barring GPU models with speed 0, on future nodes too."""
         profile = self.profile_of(pod)
         named = [name for name, speed in profile.speeds if not speed] if profile else ()
         if not named:
@@ -66,7 +66,7 @@ class GpuModels:
         return Requirement(self._ledger.model_label, "NotIn", (*sorted(values), ADDED_MARK))
 
     def with_model_affinity(self, pod: PodInfo) -> PodInfo:
-        """Returns the pod with `model_affinity` added to each term of its required node affinity."""
+        """Returns the pod with its required node affinity narrowed to bar the GPU models it cannot use."""
         if (added := self.model_affinity(pod)) is None:
             return pod
         if pod.node_affinity is None:
@@ -76,7 +76,7 @@ class GpuModels:
         return replace(pod, node_affinity=tuple(narrowed))
 
     def slower(self, pod: PodInfo, than: str | None) -> frozenset[str]:
-        """Returns the cluster's models that are slower or less preferred for the pod than node `than`'s."""
+        """Returns the GPU models that are slower or less preferred for the pod than that of node `than`."""
         profile = self.profile_of(pod)
         preferred = () if profile else self._preference(pod)
         if not (profile or preferred) or (source := self._ledger.slots.get(than or "")) is None:

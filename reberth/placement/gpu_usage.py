@@ -49,7 +49,7 @@ def held_by_node(ledger: Ledger, resource: str, namespace: str) -> Counter[str]:
 
 
 def survey(slots: Iterable[NodeState], resource: str, holds: Counter[str]) -> Room:
-    """Returns these nodes' totals for one kind of GPU. `holds` comes from `held_by_node`."""
+    """Totals one kind of GPU on these nodes: used, held, free and so on. `holds` is GPUs held by node."""
     nodes = total = taken = held = free = closed = stranded = largest = largest_node = 0
     for slot in slots:
         node = slot.node

@@ -16,7 +16,7 @@ _REJECTED = "UnexpectedAdmissionError"
 
 
 def quarantined(ledger: Ledger, now: float) -> frozenset[str]:
-    """Returns the nodes to avoid at `now`, in seconds since the epoch, going by the ledger's failed pods."""
+    """Returns the nodes in quarantine at `now` (epoch seconds), going by the ledger's failed pods."""
     rejections = Rejections(ledger)
     for pod in ledger.failed.values():
         rejections.note(pod)

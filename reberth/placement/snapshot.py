@@ -73,7 +73,7 @@ class Snapshot:
         return None
 
     def misfit(self, pod: PodInfo, node_name: str, *, any_model: bool = False) -> Misfit | None:
-        """Returns the verdict of the first rule that keeps this unbound pod off the node, or None.
+        """Returns why the first failing fit rule keeps this unbound pod off the node, or None if it fits.
 
         `any_model` judges as kube-scheduler alone would, which reads no GpuProfile.
         """
@@ -84,7 +84,7 @@ class Snapshot:
         return None
 
     def fixed_misfit(self, pod: PodInfo, node: NodeInfo, *, any_model: bool = False) -> Misfit | None:
-        """Like `misfit`, but checks only the NodeRules, whose verdicts no move can change."""
+        """Returns why the pod cannot use the node, by the rules that ignore room and other pods, or None."""
         for rule in self._applicable.of(pod, self._rules_for):
             verdict = rule in self._node_rules and rule.misfit(pod, node)
             if verdict and (rule.known_to_scheduler or not any_model):
@@ -98,22 +98,22 @@ class Snapshot:
         return any(rule.misfit(pod, node) for rule in rules if rule.only_repels)
 
     def admitting(self, pod: PodInfo, nodes: Sequence[NodeInfo], among: Sequence[int]) -> Sequence[int]:
-        """Returns those of the positions `among` whose nodes pass `fixed_misfit`. None may be cordoned."""
+        """Returns the indexes in `among` whose (uncordoned) nodes suit the pod, room and other pods aside."""
         for rule in self._node_rules:
             if rule.applies_to(pod):
                 among = rule.admitting(pod, nodes, among)
         return among
 
     def shape(self, pod: PodInfo) -> int:
-        """Returns a number such that pods with the same one pass `fixed_misfit` on the same nodes."""
+        """Returns a number shared by pods that may use the same nodes, room and other pods aside."""
         return self._shapes.of(pod, self._shape_of)
 
     def traits(self, pod: PodInfo) -> Hashable:
-        """Returns all that the InterPodRules read of a pod, other than the labels in their `keys_read`."""
+        """Returns a key of all that the fit rules between pods read of this pod, except its labels."""
         return pod.namespace, pod.terminating, *[rule.traits(pod) for rule in self.inter_pod_rules]
 
     def depends_on_neighbours(self, pod: PodInfo) -> bool:
-        """False if resources and the NodeRules alone decide where the pod fits, wherever other pods go.
+        """True if other pods may change where this pod fits, other than by taking room.
 
         That covers the pods that the snapshot has or has had. For any other, ask `interacts`.
         """

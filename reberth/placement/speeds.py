@@ -26,7 +26,7 @@ def _words(name: str) -> str:
 
 
 def names_model(name: str, model: str) -> bool:
-    """True if the name matches by whole words, in any case: A100 matches NVIDIA-A100-80GB; A10 does not."""
+    """True if `name` is in the GPU `model` by whole words, in any case: A100, not A10, is in NVIDIA-A100."""
     return _words(name) in _words(model)
 
 
@@ -54,7 +54,7 @@ class Profile:
         return next((speed for name, speed in self.speeds if names_model(name, model)), None)
 
     def guess_on(self, model: str) -> float:
-        """Returns the speed on this model. One that is not listed gets the lowest speed above 0."""
+        """Returns the speed on this GPU model, or the profile's lowest speed above 0 if it is not listed."""
         speed = self.speed_on(model)
         return min((known for _, known in self.speeds if known), default=1.0) if speed is None else speed
 
@@ -82,7 +82,7 @@ def _seconds(text: str) -> float:
 
 
 def duration_at(stated: float, speed: float) -> float:
-    """Returns the duration at this speed: infinite at 0, else at most a century, so its end is a date."""
+    """Returns `stated` seconds divided by `speed`: inf at 0, else at most a century, so its end is a date."""
     return min(stated / speed, 10 * _LONGEST) if speed else inf
 
 

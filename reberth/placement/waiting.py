@@ -31,7 +31,7 @@ def waiting_gpu_pods(ledger: Ledger) -> list[PodInfo]:
 
 
 def causes(ledger: Ledger, objects: Objects) -> Iterator[tuple[PodInfo, PendingCause]]:
-    """Yields each pending GPU pod with its cause. Each is judged alone, so two may fit in the same room."""
+    """Yields each pending GPU pod and why it waits. Each is judged alone, so two may fit the same room."""
     snapshot = Snapshot(ledger, objects)
     snapshot.honour_nominations()
     known: dict[Hashable, PendingCause] = {}

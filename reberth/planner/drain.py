@@ -90,7 +90,7 @@ class _DrainPlanner:
         """The targets with GPU pods kept off quarantined nodes. None if that makes no difference."""
 
     def move_all(self, blockers: list[Blocker]) -> Answer:
-        """Plans every move. Given `blockers`, it refuses, and adds any that a lack of room would raise."""
+        """Returns a plan for all pods, or why not. Given `blockers`, it refuses, adding any for room."""
         # A quarantined node is the last resort. If one is needed, its hold will test it.
         search = self.search.to(self.healthy) if self.healthy else self.search
         found, tried = search.run(self._expired)
@@ -110,7 +110,7 @@ class _DrainPlanner:
         return Plan(best, optimal=improver.optimal)
 
     def _without_room(self, blockers: list[Blocker], tried: Targets) -> Answer:
-        """Makes room with extra moves if the policy allows them and room is all that lacks, or refuses."""
+        """Plans to move other nodes' pods too, if the policy allows and only room is lacking, or refuses."""
         answer: Answer = Infeasible([])
         if self._request.policy.max_extra_moves and not blockers:
             answer = plan_extra_moves(self.search, self._suspect, self._expired)
@@ -119,7 +119,7 @@ class _DrainPlanner:
         return Infeasible(blockers + explain(self.search.relations, tried) + answer.blockers)
 
     def finish(self, plan: Plan, staying: list[PlannedMove], warnings: list[str]) -> Plan:
-        """Returns the plan with the Wait and Skip pods appended, and with all of its warnings."""
+        """Returns the plan with all of its warnings, and with the skipped and awaited pods appended."""
         gpu_targets = (m.target for m in plan.moves if m.replacement and m.replacement.uid in self._on_gpus)
         risks = quarantine_warnings(self._suspect, gpu_targets) + slowdowns(self._snapshot, plan.moves)
         moves = plan.moves + [with_fields(move, sequence=None) for move in staying]

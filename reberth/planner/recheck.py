@@ -18,7 +18,7 @@ from reberth.planner.request import PlanRequest
 
 
 def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo | None) -> str | None:
-    """Returns why the move is now ruled out, as words to follow the pod's name. Changes nothing."""
+    """Returns why the move is now ruled out, as words to follow the pod's name, or None. Changes nothing."""
     pod = snapshot.ledger.pods[move.uid]
     if pod.node not in request.nodes and not consents(pod, movable_in(snapshot.objects)):
         return f"no longer consents to being moved ({names.MOVABLE_LABEL})"

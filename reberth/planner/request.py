@@ -68,7 +68,7 @@ class PlanRequest:
 
 
 def drain_request(nodes: tuple[str, ...], spec: NodeDrainSpec) -> PlanRequest:
-    """Translates a NodeDrain's spec, whose nodes have been selected."""
+    """Returns the planner's request to empty `nodes` under the options of a NodeDrain's spec."""
     targets = spec.targets or TargetNodes()
     policy = MovePolicy(
         pod_rules=tuple(spec.pod_rules or ()),
@@ -86,7 +86,7 @@ def drain_request(nodes: tuple[str, ...], spec: NodeDrainSpec) -> PlanRequest:
 
 
 def defrag_request(spec: DefragSpec) -> PlanRequest:
-    """Translates a Defrag's spec."""
+    """Returns the planner's request for the goal and options of a Defrag's spec."""
     pod = f"{spec.make_room_for.namespace}/{spec.make_room_for.name}" if spec.make_room_for else None
     policy = MovePolicy(delete_empty_dir_data=spec.delete_empty_dir_data, max_extra_moves=spec.max_moves)
     return PlanRequest(room_for=pod, free_nodes=spec.free_nodes or 0, policy=policy)

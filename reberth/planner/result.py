@@ -75,7 +75,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Infeasible:
-    """It is proven that there is no plan, for these reasons."""
+    """The planner's answer when it has proven that no plan exists, with the blockers that say why."""
 
     blockers: list[Blocker]
 

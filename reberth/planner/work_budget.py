@@ -23,7 +23,7 @@ class WorkBudget:
         return self._left >= 0
 
     def clock(self, size: int, free_steps: int = 0) -> Expired:
-        """Returns a callback that stops a search of `size` nodes and pods once its share is spent."""
+        """Returns a callback that charges `size` units a step, and is True once the search must stop."""
         steps = count(1 - free_steps)
 
         def expired() -> bool:

@@ -36,13 +36,13 @@ FIT_RULES: tuple[type[FitRule], ...] = (
 
 
 def node_misfit(pod: PodInfo, node: NodeInfo) -> Misfit | None:
-    """Checks only the cordon, taints and node affinity, for callers that have no Snapshot."""
+    """Returns why a cordon, taint or node affinity keeps the pod off the node, or None. Needs no snapshot."""
     untolerated = NodeUnschedulable.misfit(pod, node) or TaintToleration.misfit(pod, node)
     return untolerated or NodeAffinity.misfit(pod, node)
 
 
 def misfit(pod: PodInfo, slot: NodeState) -> Misfit | None:
-    """Checks `node_misfit`, and then the node's free resources."""
+    """Returns why a cordon, taint, node affinity or lack of room keeps the pod off the node, or None."""
     if verdict := node_misfit(pod, slot.node):
         return verdict
     return Misfit("NodeResourcesFit", str(short)) if (short := shortfall(pod.requests, slot.free)) else None

@@ -31,7 +31,7 @@ class RuleContext:
 
 
 class PodCache(dict[str, tuple[PodInfo, T]]):
-    """One computed value for each UID, kept until a different pod object has that UID."""
+    """Caches one computed value for each pod UID, until a different pod object has that UID."""
 
     def of(self, pod: PodInfo, compute: Callable[[PodInfo], T]) -> T:
         known = self.get(pod.uid)
@@ -62,11 +62,11 @@ class NodeRule(FitRule):
     """A rule whose verdict depends on the pod and the node, and on no other pod."""
 
     def shape(self, pod: PodInfo) -> Hashable:
-        """Returns all that the rule reads of any pod: pods with equal shapes pass on the same nodes."""
+        """Returns a key of all that the rule reads of a pod. Pods with equal keys pass on the same nodes."""
         return pod.uid if self.applies_to(pod) else None
 
     def admitting(self, pod: PodInfo, nodes: Sequence[NodeInfo], among: Sequence[int]) -> Sequence[int]:
-        """Returns those of the positions `among` whose nodes pass. None of the nodes is cordoned."""
+        """Returns the indexes in `among` of the `nodes` that pass this rule. None of them is cordoned."""
         return [index for index in among if not self.misfit(pod, nodes[index])]
 
 
@@ -76,7 +76,7 @@ class InterPodRule(FitRule):
     only_repels = False
 
     def depends_on_neighbours(self, pod: PodInfo) -> bool:
-        """False if no pod that the snapshot has, or has had, can change a verdict on this one."""
+        """True if a pod that the snapshot has, or has had, may change the rule's verdict on this pod."""
         return self.applies_to(pod)
 
     def refers_to(self, pod: PodInfo, other: PodInfo) -> bool:
@@ -84,15 +84,15 @@ class InterPodRule(FitRule):
         return self.applies_to(pod)
 
     def selectors(self, pod: PodInfo) -> Iterable[Selector | None]:
-        """Returns label selectors such that every pod that this one `refers_to` matches one of them."""
+        """Returns label selectors that together match every pod which this pod's constraints involve."""
         return [Selector()] if self.depends_on_neighbours(pod) else ()
 
     def traits(self, pod: PodInfo) -> Hashable:
-        """Returns all that the rule reads of any pod, placed or not, beyond its namespace and `keys_read`."""
+        """Returns a key of all that the rule reads of a pod, bound or not, except namespace and labels."""
         return pod.uid
 
     def node_traits(self, pods: Sequence[PodInfo], node: NodeInfo) -> Hashable:
-        """Returns all that the rule reads of a node for pods that it applies to, beyond `keys_read`."""
+        """Returns a key of all that the rule reads of a node to place `pods`, except topology labels."""
         return node.name
 
     def keys_read(self, pods: Sequence[PodInfo]) -> Iterable[tuple[str, Iterable[str]]]:
@@ -100,15 +100,15 @@ class InterPodRule(FitRule):
         return ()
 
     def order_matters(self, moves: Sequence[Sequence[PodInfo]]) -> bool:
-        """False if these moves, each a pod and then any replacement, pass in every order or in none."""
+        """True if the verdicts may depend on the order of the moves, each a pod and any replacement."""
         return any(self.applies_to(pod) for pods in moves for pod in pods)
 
     def worst_cases(self, pod: PodInfo, others: Sequence[PodInfo]) -> Iterable[Sequence[PodInfo]] | None:
-        """Returns subsets of `others` such that a bound pod that passes beside each passes beside any.
+        """Returns the subsets of `others` to test: a bound pod that passes beside each passes beside any.
 
         None, for unknown, makes the pods move one at a time. A rule that `only_repels` is not asked.
         """
         return None
 
     def pod_changed(self, pod: PodInfo, change: int) -> None:
-        """Called after a pod is added (+1) or removed (-1), for a rule that keeps an index."""
+        """Updates the rule's own index, if it has one, after a pod is added (+1) or removed (-1)."""

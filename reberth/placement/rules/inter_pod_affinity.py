@@ -26,7 +26,7 @@ class _TermRule(InterPodRule):
 
     @abstractmethod
     def traits(self, pod: PodInfo) -> tuple[PodTerm, ...]:
-        """Returns the pod's terms."""
+        """Returns the pod's required pod affinity or anti-affinity terms, whichever this rule checks."""
 
     def refers_to(self, pod: PodInfo, other: PodInfo) -> bool:
         return _matches_any(self.context.objects, self.traits(pod), pod.namespace, other)
@@ -135,7 +135,7 @@ class PodAntiAffinity(_TermRule):
         return [(term.topology_key, self._count(pod.namespace, term, (term,))) for term in pod.anti_affinity]
 
     def _repelling(self, pod: PodInfo) -> list[tuple[str, AntiAffinity]]:
-        """Returns the known anti-affinities that match the pod, each with its term's topology key."""
+        """Returns the other pods' anti-affinities that match this pod, each with its topology key."""
         if not self._scanned:
             self._scanned = True
             self._learn(self.context.ledger.anti_affinities())

@@ -17,7 +17,7 @@ _RULE = "PodTopologySpread"
 
 
 class _Skew(NamedTuple):
-    """One constraint of one pod, with a live count of the pods that it selects."""
+    """One topology spread constraint of a pod, with a live count by domain of the pods it selects."""
 
     constraint: Spread
     counts: DomainCounts
@@ -91,7 +91,7 @@ class PodTopologySpread(InterPodRule):
         return _Skew(constraint, counts, domains, int(selector is not None and selector.matches(pod.labels)))
 
     def _eligible(self, pod: PodInfo, constraint: Spread) -> Mapping[str, str]:
-        """Returns the domain of each node that counts, cordoned or not. It needs all of the pod's keys."""
+        """Maps each eligible node with all of the pod's topology keys, even if cordoned, to its domain."""
         slots, domains = self.context.ledger.slots, self.context.counts.domains
         nodes = domains(constraint.topology_key)
         for key in {other.topology_key for other in pod.spread} - {constraint.topology_key}:

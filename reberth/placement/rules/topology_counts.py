@@ -43,7 +43,7 @@ class BySelector(Generic[T]):
 
 
 class DomainCounts:
-    """How many of the pods that `counts` accepts are in each domain."""
+    """Counts, in each topology domain, the pods that the predicate `counts` accepts."""
 
     def __init__(self, counts: Callable[[PodInfo], bool], domains: Mapping[str, str]) -> None:
         self._counts = counts
@@ -105,7 +105,7 @@ class TopologyCounts:
     def track(
         self, key: Hashable, fresh: DomainCounts, selector: Selector | None, namespaces: Iterable[str]
     ) -> DomainCounts:
-        """Returns the live counts for `key`, first filling `fresh` with the selected pods if it is new."""
+        """Returns the live pod counts by domain cached under `key`. If there are none, it fills `fresh`."""
         if key not in self._tracked:
             self._tracked[key] = fresh
             if selector is not None:

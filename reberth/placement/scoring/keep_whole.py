@@ -1,4 +1,4 @@
-"""Ranks nodes for keep-whole, by what a placement costs later pods: whole nodes and stranded GPUs."""
+"""Ranks nodes for the strategy keep-whole: keep nodes empty for large pods, and GPUs from lacking CPU."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ _Ranks = list[tuple[int, ...]]
 
 @dataclass(frozen=True)
 class Mix:
-    """The sizes to expect of future pods, learned from those in a ledger, for one kind of GPU."""
+    """The CPU and memory per GPU that pods ask for, and how much large pods depend on each node size."""
 
     cpu_per_gpu: float
     memory_per_gpu: float
@@ -46,7 +46,7 @@ def _shapes(amounts: Iterable[Resources], resource: str) -> Counter[Shape]:
 
 
 def _worth(pods: Counter[Shape], nodes: Counter[Shape]) -> dict[Shape, float]:
-    """Returns each node shape's worth when empty: its relative share of the demand of large pods."""
+    """Returns, for each node size, the share of large pods' demand that one such node serves (mean 1)."""
     worth: dict[Shape, float] = {}
     for (gpus, cpu, memory), demand in _large(pods).most_common(_MOST_SHAPES):
         hosts = [node for node in nodes if node[0] >= gpus and node[1] >= cpu and node[2] >= memory]
@@ -61,7 +61,7 @@ def _worth(pods: Counter[Shape], nodes: Counter[Shape]) -> dict[Shape, float]:
 
 
 def _large(pods: Counter[Shape]) -> Counter[Shape]:
-    """Returns the GPUs requested by each of the largest shapes, which make up half of multi-GPU demand.
+    """Returns the total GPUs requested at each of the largest pod sizes: half of multi-GPU demand.
 
     Smaller pods find room in the gaps. Nodes that were kept whole for them would mostly stand idle.
     """
@@ -90,7 +90,7 @@ _learned: WeakKeyDictionary[Ledger, _Learned] = WeakKeyDictionary()
 
 
 def recent_mix(ledger: Ledger, resource: str) -> Mix:
-    """Returns the ledger's Mix, cached until many pods have changed: computing it reads every pod."""
+    """Returns statistics of the ledger's pod and node sizes. They read every pod, so they are cached."""
     learned = _learned.get(ledger)
     if learned is None or not learned.serves(ledger):
         learned = _learned[ledger] = _Learned(len(ledger.pods), len(ledger.slots))
@@ -101,8 +101,9 @@ def recent_mix(ledger: Ledger, resource: str) -> Mix:
 
 
 def gpu_pod_ranks(mix: Mix, resource: str, asks: Resources, slots: Iterable[NodeState]) -> _Ranks:
-    """Ranks nodes by the worth lost plus the GPUs that the pod strands there, then by fewest free GPUs.
+    """Ranks nodes for a GPU pod, lowest best: by the harm to later pods, then by fewest free GPUs.
 
+    Harm is the node's lost worth to large pods, plus the GPUs left without CPU or memory.
     A node with `used` GPUs taken keeps 1 / (used + 1) of its worth: the fewer that have to end, the sooner
     it is whole again.
     """

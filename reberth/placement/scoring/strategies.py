@@ -22,7 +22,7 @@ class Strategy(ABC):
         """Returns a rank for each node, in order. The caller has checked that the pod fits them."""
 
     def tiers(self, ledger: Ledger, pod: PodInfo) -> list[Sequence[str]] | None:
-        """Returns groups of equally ranked node names, best first, if an index has them. Not all need fit."""
+        """Returns node names grouped by rank, best first, fitting or not; None if no index has them."""
         return None
 
     def choose(self, ledger: Ledger, pod: PodInfo) -> str | None:
@@ -77,7 +77,7 @@ class _KeepWhole(Strategy):
 
 
 class SparingGpus(Strategy):
-    """Sends a pod with no GPU where it strands the fewest GPUs. GPU pods go by the given strategy."""
+    """Puts a GPU-less pod where it leaves the fewest GPUs short of CPU or memory; others by `strategy`."""
 
     def __init__(self, strategy: Strategy) -> None:
         self.name, self._strategy = strategy.name, strategy

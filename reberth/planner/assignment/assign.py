@@ -1,4 +1,4 @@
-"""Translates pods and targets into the integer problem that `pack` solves."""
+"""Assigns pods to target nodes by room, by translating both into an integer bin-packing problem."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -37,7 +37,7 @@ def problem_of(pods: Sequence[PodInfo], targets: Targets, *, spare_slots: int = 
 
 
 def assign(pods: Sequence[PodInfo], targets: Targets, expired: Expired) -> tuple[int, ...] | Unsolved:
-    """Returns a target's index for each pod, going by room and by the rules that no move can change."""
+    """Returns a target's index for each pod, or why not. It ignores the fit rules between pods."""
     # First try, greedily, to leave each node one free pod slot for whatever else starts there.
     few = len(pods) ** 2 < len(targets.names)
     listed = shortlist(pods, targets, spare_slots=1) if few else range(len(targets.names))
@@ -49,7 +49,7 @@ def assign(pods: Sequence[PodInfo], targets: Targets, expired: Expired) -> tuple
 
 
 def problem_apart(targets: Targets, relations: Relations, expired: Expired) -> Problem | Unsolved:
-    """Returns a packing problem that any plan for these replacements, or for some of them, must satisfy.
+    """Returns a bin-packing problem for the replacements, which any plan for all or some must satisfy.
 
     It also keeps pods off the nodes from which a pod that stays repels them, and counts replicas that
     cannot share a node as wanting a resource of which the node has one.

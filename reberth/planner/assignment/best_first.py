@@ -33,7 +33,7 @@ class BestFirst:
         self._roomy: dict[Hashable, Iterator[Rank]] = {}
 
     def nodes(self, pod: PodInfo, used: Mapping[int, Rank]) -> Iterator[int]:
-        """Yields the pod's targets that have room. `used` has the new rank of each node that got a pod."""
+        """Yields the pod's targets with room, best fit first. `used` re-ranks the nodes that got a pod."""
         allowed = self._targets.allowed(pod)
         least = (0, *[pod.requests.get(resource) or -inf for resource in self._resources])
         if (allowed, least) not in self._roomy:

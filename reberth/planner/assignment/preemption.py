@@ -22,7 +22,7 @@ RULE = "WouldBePreempted"
 
 
 def with_contenders(ledger: Ledger, pods: Sequence[PodInfo]) -> list[PodInfo]:
-    """Returns the pods, plus possible preemptors with PersistentVolumeClaims or affinity terms to look up."""
+    """Returns `pods`, plus waiting pods that may preempt them and have volumes or affinity to look up."""
     lowest = min((pod.priority for pod in pods), default=inf)
     waiting = (pod for pod in ledger.waiting.values() if pod.priority > lowest and pod.preempts)
     linked = (p for p in waiting if p.volumes.claims or p.volumes.ephemeral or p.affinity or p.anti_affinity)
@@ -55,7 +55,7 @@ def is_stuck(snapshot: Snapshot, waiting: PodInfo) -> bool:
 
 
 def preemptor(snapshot: Snapshot, preemptors: Iterable[PodInfo], bound: PodInfo) -> PodInfo | None:
-    """Returns the first of the preemptors that would evict `bound`, which is in the snapshot."""
+    """Returns the first of `preemptors` that would preempt `bound`, a pod in the snapshot, or None."""
     for waiting in preemptors:
         if (
             waiting.priority > bound.priority
@@ -74,7 +74,7 @@ def threat(waiting: PodInfo, bound: PodInfo) -> Misfit:
 def stuck_preemptors(
     snapshot: Snapshot, moves: Sequence[PlannedMove], holds: Collection[str]
 ) -> list[PodInfo]:
-    """Returns the stuck pods that these moves may unblock. The holds must still be in the snapshot."""
+    """Returns waiting pods that cannot bind or preempt until these moves. Call before removing `holds`."""
     new = [move.replacement for move in moves if move.replacement]
     if not new:
         return []
@@ -92,7 +92,7 @@ def stuck_preemptors(
 def preempted_targets(
     preemptors: Sequence[PodInfo], moves: Sequence[PlannedMove], targets: Targets
 ) -> Exclusions:
-    """Returns the targets on which a replacement would be preempted even if no other joined it."""
+    """Returns, by replacement UID, the targets on which a waiting pod would preempt it even alone."""
     snapshot = targets.snapshot
     contested = [name for name in targets.names if any(could_use(snapshot, pod, name) for pod in preemptors)]
     exclusions: dict[str, dict[str, Misfit]] = {}
@@ -111,7 +111,7 @@ def preempted_targets(
 def ways_to_avoid(
     snapshot: Snapshot, preemptors: Sequence[PodInfo], moves: Sequence[PlannedMove]
 ) -> list[Exclusions]:
-    """Returns exclusions to try, each taking one pod off a target with a preemption, if there is one."""
+    """Returns ways to avoid the first preemption of a replacement, if any: each bars a pod from the node."""
     if not preemptors:
         return []
     bound = [replace(move.replacement, node=move.target) for move in moves if move.replacement]

@@ -36,7 +36,7 @@ class Partition:
 
 
 class Relations:
-    """Groups moves, by their position in `moves`. Moves of one *kind* look the same to every fit rule."""
+    """Groups the indexes of moves that affect one another. Moves of one *kind* look alike to all rules."""
 
     def __init__(self, snapshot: Snapshot, moves: Sequence[PlannedMove]) -> None:
         self.snapshot, self.moves = snapshot, moves
@@ -100,7 +100,7 @@ class Relations:
         return not any(rule.order_matters(pods) for rule in self.snapshot.inter_pod_rules)
 
     def traits(self, pod: PodInfo) -> Hashable:
-        """Returns all that the InterPodRules read of this pod."""
+        """Returns a key of all that the fit rules between pods read of this pod, labels included."""
         labels = frozenset(item for item in pod.labels.items() if item[0] in self._label_keys)
         return labels, self.snapshot.traits(pod)
 
@@ -111,7 +111,7 @@ class Relations:
         return self.traits(move.pod), self.traits(new), rules, move.surge
 
     def _candidate_pairs(self) -> set[tuple[int, int]]:
-        """Returns the pairs of kinds that may interact, both ways round. Usually they are very few."""
+        """Returns the pairs of kinds (sets of like moves) that may affect each other, in both orders."""
         pods = [
             (kind, pod)
             for kind, members in enumerate(self._members)
@@ -178,7 +178,7 @@ class NodeLikeness:
         )
 
     def surroundings(self, index: int) -> Hashable:
-        """Returns all that the InterPodRules read of a node and of the pods on it."""
+        """Returns a key of all that the fit rules between pods read of a target and of the pods on it."""
         slot = self._targets.slot(index)
         node, shares_domain = slot.node, self._snapshot.counts.shares_domain
         traits = tuple([rule.node_traits(pods, node) for rule, pods in self._rules])

@@ -52,7 +52,7 @@ def in_sequences(relations: Relations, targets: Mapping[int, str | None]) -> lis
 
 
 def _sensitive(relations: Relations, group: Sequence[int], bound: Mapping[int, PodInfo]) -> set[int]:
-    """Returns the group's moves whose replacement would not fit in the worst state of the others."""
+    """Returns the group's moves whose replacement may not fit while the others are under way."""
     snapshot, moves = relations.snapshot, relations.moves
     moving = [position for position in group if position in bound]
     found = set()
@@ -132,7 +132,7 @@ def _next_wave(relations: Relations) -> tuple[list[PlannedMove], list[PlannedMov
 def _leaves_room(
     move: PlannedMove, free: Counter[str], wave: Sequence[PlannedMove], passed: Sequence[PlannedMove]
 ) -> bool:
-    """True if the `passed` moves, which this one overtakes, still have room on its target afterwards."""
+    """True if the deferred moves `passed` still have room on this move's target if it joins `wave`."""
     if not any(other.target == move.target for other in passed):
         return True
     free = free.copy()

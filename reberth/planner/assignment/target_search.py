@@ -34,7 +34,7 @@ _Moves = Generator[bool, None, None]
 
 @dataclass(frozen=True)
 class TargetSearch:
-    """Some moves and the nodes that they may use. Running the search leaves the snapshot as it was."""
+    """A search for a target node for each of some moves. It leaves the snapshot as it was."""
 
     snapshot: Snapshot
     targets: Targets
@@ -50,7 +50,7 @@ class TargetSearch:
         return TargetSearch(self.snapshot, self.targets, Relations(self.snapshot, moves), self.preemptors)
 
     def run(self, expired: Expired) -> tuple[list[PlannedMove] | Unsolved, Targets]:
-        """Returns the moves, placed so that none is preempted, and the targets by which to word a refusal.
+        """Returns the moves with targets on which none is preempted, or why not, and the targets tried.
 
         Those targets carry the exclusions, if any, that were added to avoid a preemption.
         """
@@ -73,7 +73,7 @@ class TargetSearch:
         return Unsolved.INFEASIBLE, refuted
 
     def within(self, work: WorkBudget) -> list[PlannedMove] | Unsolved:
-        """Runs the search, and charges it to the work budget."""
+        """Returns the moves with their targets, or why there are none. The search is charged to `work`."""
         nodes, pods = len(self.targets.names), len(self.relations.moves)
         ordered = pods - len(self.relations.plain)
         kinds = len({self.relations.kinds[position] for group in self.relations.groups for position in group})
@@ -92,7 +92,7 @@ class TargetSearch:
 
 
 def _find_assignment(targets: Targets, relations: Relations, expired: Expired) -> Assignment | Unsolved:
-    """Returns targets and an order for all moves. Quick tries and proofs come before the full search."""
+    """Returns targets and an order for all moves, or why not. Quick tries come before the full search."""
     relaxed = _pack(relations.moves, range(len(relations.moves)), targets, expired)
     if isinstance(relaxed, Unsolved) or not relations.groups:
         return relaxed
@@ -201,7 +201,7 @@ class _OrderSearch:
     def _placements(
         self, positions: Iterable[int], given: Mapping[int, int | None] | None, likeness: NodeLikeness | None
     ) -> _Moves:
-        """Makes each possible next move in the snapshot, and undoes it when resumed or closed."""
+        """Yields with each possible next move made in the snapshot; undoes it when resumed or closed."""
         for position in positions:
             move = self._moves[position]
             with ExitStack() as stack:

@@ -20,7 +20,7 @@ Exclusions = Mapping[str, Mapping[str, Misfit]]
 
 
 class Targets:
-    """The nodes that are not being drained. The solver knows them by their index in `names`."""
+    """The candidate targets (nodes not being drained), and which each pod may use, by index in `names`."""
 
     def __init__(self, snapshot: Snapshot, request: PlanRequest) -> None:
         self.snapshot, self.ledger, self.request = snapshot, snapshot.ledger, request
@@ -76,7 +76,7 @@ class Targets:
         return other
 
     def excluding(self, exclusions: Exclusions) -> Self:
-        """Returns a copy with these exclusions added."""
+        """Returns a copy that also bars each replacement, by UID, from the nodes given for it."""
         other = copy(self)
         merged = {uid: {**self._exclusions.get(uid, {}), **more} for uid, more in exclusions.items()}
         other._exclusions = {**self._exclusions, **merged}

@@ -12,7 +12,7 @@ from reberth.workloads.deployment import as_detached
 
 
 def what_if(snapshot: Snapshot, *, gone: Iterable[PodInfo] = (), bound: Iterable[PodInfo] = ()) -> ExitStack:
-    """Removes the pods `gone`, and then adds the pods `bound`. Closing the stack undoes both."""
+    """Removes the pods `gone` from the snapshot, and adds `bound`. Closing the result undoes both."""
     stack = ExitStack()
     for pod in gone:
         stack.callback(snapshot.remove(pod.uid))
@@ -28,5 +28,5 @@ def after_moves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> ExitStack:
 
 
 def make_way(snapshot: Snapshot, move: PlannedMove) -> Undo:
-    """Removes the old pod, or detaches it for a surge: the state in which its replacement is bound."""
+    """Removes the move's old pod from the snapshot, or detaches it for a surge. Returns the undo."""
     return snapshot.put(as_detached(move.pod)) if move.surge else snapshot.remove(move.pod.uid)

@@ -1,4 +1,4 @@
-"""What the checks of a plan's moves share: the cluster, the request, and all that they have found so far."""
+"""The state shared by the checks of a plan's moves: snapshot, request, and findings so far."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

@@ -145,7 +145,10 @@ class Allowance:
 
 
 def allowance_of(budget: Json, pods: Sequence[PodInfo], objects: Objects) -> Allowance:
-    """Counts the selected `pods` as the disruption controller does, since the budget's own status lags."""
+    """Returns how many of a PodDisruptionBudget's `pods` are Ready, could be, and have to be.
+
+    It counts as the disruption controller does, since the budget's own status lags.
+    """
     spec, generation = budget["spec"], budget["metadata"].get("generation", 0)
     observed = dig(budget, "status", "observedGeneration", default=0) >= generation
     status = (budget.get("status") or {}) if observed else {}

@@ -17,7 +17,7 @@ from reberth.workloads.owners import chain_of
 
 
 def review_quotas(moves: Sequence[PlannedMove], context: ReviewContext) -> None:
-    """Blocks the surges that a ResourceQuota rules out, and queues those that must take turns."""
+    """Blocks the surges that a ResourceQuota rules out, and sequences those it cannot admit at once."""
     objects = context.snapshot.objects
     charges: dict[tuple[str, str, str], list[tuple[PlannedMove, int]]] = defaultdict(list)
     for move in (move for move in moves if move.surge):

@@ -74,7 +74,7 @@ def _unbarred(terms: tuple[NodeTerm, ...] | None) -> tuple[NodeTerm, ...] | None
 
 
 def _revised(live: PodInfo, before: Json | None, after: Json) -> PodInfo:
-    """Returns a pod of the new template, with whatever the live pod has beyond the old one."""
+    """Predicts a pod of the template `after`, keeping what admission added to `live` beyond `before`."""
     new = _read(after)
     old = _read(before) if before else new
     added = {name: amount - old.requests.get(name, 0) for name, amount in live.requests.items()}

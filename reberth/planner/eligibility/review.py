@@ -49,7 +49,7 @@ def review_moves(moves: Sequence[PlannedMove], snapshot: Snapshot, request: Plan
 
 
 def _review_workloads(moves: Sequence[PlannedMove], context: ReviewContext) -> None:
-    """Asks each workload's adapter about its evictions."""
+    """Records each workload's blockers and warnings for its evictions, and whether they go singly."""
     snapshot = context.snapshot
     by_owner = defaultdict(list)
     for move in moves:
@@ -78,7 +78,7 @@ def _warn_of_slow_end(moves: Sequence[PlannedMove], context: ReviewContext) -> N
 
 
 def _in_order(moves: Sequence[PlannedMove], context: ReviewContext) -> list[PlannedMove]:
-    """Sorts the moves, and gives each queue a `sequence` number. Queues that share a pod become one."""
+    """Sorts the moves, and numbers each set that must go one at a time. Sets sharing a pod are merged."""
     numbers: dict[str, int] = {}
     for number, queue in enumerate(queue for queue in context.queues if len(queue) > 1):
         joined = {numbers.get(move.pod.uid) for move in queue}

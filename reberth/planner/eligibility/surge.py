@@ -20,7 +20,7 @@ _SHARED_MODES = frozenset({"ReadWriteMany", "ReadOnlyMany"})
 
 
 def with_strategy(move: PlannedMove, objects: Objects, request: PlanRequest) -> PlannedMove | Blocker:
-    """Makes the move a surge under SurgeFirst, unless the pod is not Ready and so serves nobody."""
+    """Returns the move, made a surge or a blocker under SurgeFirst if a Deployment's pod is Ready."""
     pod = move.pod
     if not request.policy.surge or move.action != Action.MOVE or not pod.ready:
         return move

@@ -31,7 +31,7 @@ class MovablePods:
     def __init__(
         self, targets: Targets, wanting: Sequence[PodInfo], moves: Sequence[PlannedMove], may_slow: MaySlow
     ) -> None:
-        """Finds what may move to make room for `wanting`, beside the `moves` that the plan has anyway."""
+        """Indexes the pods that may move to make room for `wanting`, beside the plan's own `moves`."""
         snapshot = targets.snapshot
         self._may_slow = may_slow
         self._slower: dict[str, frozenset[str]] = {}
@@ -138,7 +138,7 @@ class MovablePods:
         return self._neighbours[new.uid]
 
     def review(self, uids: Iterable[str]) -> Review:
-        """Returns the review of these pods' moves together with the plan's other moves. It is cached."""
+        """Returns the blockers, warnings and order of these pods' moves with the plan's others, cached."""
         key = frozenset(uids)
         if key not in self._reviews:
             moves = sorted((self.moves[uid] for uid in key), key=lambda move: move.pod.key)

@@ -22,7 +22,7 @@ _UNLIMITED = 1 << 60
 
 
 def plan_extra_moves(whole: TargetSearch, suspect: frozenset[str], expired: Expired) -> Answer:
-    """Plans a drain whose own search is infeasible. A refusal's blockers say why no extra move helps."""
+    """Plans a drain that does not fit by also moving other nodes' pods, or says why that cannot help."""
     if whole.relations.groups and _infeasible_with_any_room(whole, expired):
         return Infeasible([])
     moves = whole.relations.moves
@@ -48,7 +48,7 @@ def _infeasible_with_any_room(whole: TargetSearch, expired: Expired) -> bool:
 
 
 class _DrainValidator(Validator):
-    """Validates a drain's extra moves. The drained pods go last, since they free no room that is of use."""
+    """Checks moves that make room for a drain. Drained pods go last, as they free no room of use."""
 
     def __init__(self, movable: MovablePods, goal: RoomGoal, whole: TargetSearch) -> None:
         self._moves, self._preemptors = whole.relations.moves, whole.preemptors

@@ -1,4 +1,4 @@
-"""Runs the search for extra moves, for a drain and for a Defrag alike, and words the blockers if it fails."""
+"""Searches for moves of consenting pods that make room for a drain or a Defrag, or words the blockers."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ _MOST_STEPS = 30
 
 
 def make_room(task: Task, request: PlanRequest, suspect: frozenset[str], expired: Expired) -> Answer:
-    """Returns the fewest moves that do the task. It uses `suspect` nodes if no quick plan avoids them."""
+    """Returns the fewest moves that make the room, or why not. `suspect` nodes are a last resort."""
     if suspect:
         plan = _search(task, replace(request, avoid=request.avoid | suspect), expired, exhaustive=False)
         if isinstance(plan, Plan):  # With those nodes, fewer moves might do.
@@ -38,7 +38,7 @@ def make_room(task: Task, request: PlanRequest, suspect: frozenset[str], expired
 
 
 def _search(task: Task, request: PlanRequest, expired: Expired, *, exhaustive: bool) -> Answer:
-    """Searches once. Only an exhaustive search says why it failed, since the others have a fall-back."""
+    """Searches once for moves that make room. Only if `exhaustive` does a refusal say why."""
     if isinstance(validator := task(request, None), Blocker):
         return Infeasible([validator])
     most = max(request.policy.max_extra_moves - request.moves_made, 0)
@@ -52,7 +52,7 @@ def _search(task: Task, request: PlanRequest, expired: Expired, *, exhaustive: b
 
 
 def _avoid_slower_gpus(plan: Plan, most: int, movable: MovablePods, task: Task, expired: Expired) -> Plan:
-    """Returns a plan that slows fewer pods and costs no more, or else `plan`, with its `most` extra moves."""
+    """Returns a plan of up to `most` extra moves, no costlier, with fewer pods on slower GPUs, or `plan`."""
     tries, preferred = count(), movable.targets.preferred_names()
 
     def cost(moves: Sequence[PlannedMove]) -> tuple[int, ...]:

@@ -19,14 +19,14 @@ _MOST_ORDERS = 300
 
 
 class Validator(MoveRules[Plan]):
-    """The solver's rules for a Defrag: the extra moves go first, and `ending` checks that the goal is met."""
+    """Tells the solver which pods may move, and checks its solutions against the fit rules and the goal."""
 
     def __init__(self, movable: MovablePods, goal: RoomGoal) -> None:
         self.movable, self.snapshot, self.goal = movable, movable.snapshot, goal
         self._stuck: dict[str, bool] = {}
 
     def ending(self, plan: Solution, moved: Sequence[PlannedMove]) -> Plan | None:
-        """Returns the later moves and the cleared nodes, or None. The snapshot has the extra moves made."""
+        """Returns the rest of the plan, given a snapshot with `moved` made, or None if the goal is missed."""
         names = self.movable.targets.names
         if self.movable.wanting:
             node = names[plan.nodes[0]]
@@ -62,7 +62,7 @@ class Validator(MoveRules[Plan]):
         return Plan(moves, reviewed.warnings, cleared=ending.cleared)
 
     def finished(self, plan: Plan, *, optimal: bool) -> Plan:
-        """Returns a plan from `validate` with its moves grouped into waves."""
+        """Returns the plan with its moves grouped into waves, and marked as proven optimal or not."""
         return with_fields(plan, moves=in_waves(self.snapshot, plan.moves), optimal=optimal)
 
     def limited(self, steps: int) -> Expired:

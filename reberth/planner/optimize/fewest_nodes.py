@@ -60,7 +60,7 @@ def on_fewer_nodes(search: TargetSearch, than: int, work: WorkBudget) -> list[Pl
 
 
 def _demand_and_supply(search: TargetSearch, problem: Problem) -> tuple[Row, list[_Target]]:
-    """Returns the pods' total need, and the nodes that can take any, each after those that dominate it."""
+    """Returns the pods' total need, and the nodes that can take any of them, the roomiest first."""
     shapes, rooms = shapes_of(problem), nodes_of(problem.free).rooms
     by_allowed = defaultdict(list)
     for shape in shapes:
@@ -109,7 +109,7 @@ def _cover(nodes: Sequence[_Target], demand: Row, most: int, work: WorkBudget) -
 
 
 def _sets(nodes: list[_Target], demand: Row, size: int, work: WorkBudget) -> Iterator[list[_Target]]:
-    """Yields each set of `size` nodes that has enough in total and includes all that dominate a member."""
+    """Yields each set of `size` nodes that meets `demand` in total and omits no better peer of a member."""
     size = min(size, len(nodes))
     columns = zip(*(node.supply for node in nodes), strict=True)
     if not nodes or not all(sum(sorted(c)[-size:]) >= d for c, d in zip(columns, demand, strict=True)):
@@ -142,7 +142,7 @@ def _sets(nodes: list[_Target], demand: Row, size: int, work: WorkBudget) -> Ite
 
 
 def _undominated(nodes: list[_Target], size: int, work: WorkBudget) -> tuple[list[_Target], list[set[int]]]:
-    """Returns the nodes that fewer than `size` dominate, and for each the positions of those that do."""
+    """Returns the nodes that fewer than `size` peers match or beat in room, and those peers' positions."""
     kept: list[_Target] = []
     above: list[set[int]] = []
     peers: dict[Hashable, list[int]] = defaultdict(list)

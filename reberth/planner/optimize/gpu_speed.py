@@ -33,7 +33,7 @@ def slowed(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove
 
 
 def avoid_slower_gpus(search: TargetSearch, moves: list[PlannedMove], expired: Expired) -> list[PlannedMove]:
-    """Returns a plan that slows fewer pods, if any. It keeps the preferred nodes and FewestNodes' count."""
+    """Returns a plan with fewer pods on slower GPUs and no worse by the other objectives, or `moves`."""
     snapshot, targets, work = search.snapshot, search.targets, WorkBudget(expired)
     if not slowed(snapshot, moves):
         return moves
@@ -72,7 +72,10 @@ def with_fewer_slowed(
     role: Callable[[str], Hashable],
     ruled_out: Iterable[Hashable] = (),
 ) -> Plan:
-    """Replans to keep all slowed pods off slower GPUs, then each half of them, higher priorities first."""
+    """Returns a plan that puts fewer pods on slower GPUs, if replanning finds one, or else `best`.
+
+    It tries to spare all such pods, then each half of them, higher priorities first.
+    """
     may_slow = {move.pod.uid: move.pod.priority for move in slowed(snapshot, best.moves)}
     batches, hopeless = [sorted(may_slow, key=lambda uid: -may_slow[uid])], set(ruled_out)
     while batches:
@@ -89,7 +92,7 @@ def with_fewer_slowed(
 
 
 def slowdowns(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[str]:
-    """Returns warnings for the pods that get a slower GPU. Pods share one, as a status keeps only so many."""
+    """Returns warnings for pods that get a slower GPU, grouped by models, as a status keeps only so many."""
     models, groups = snapshot.models, defaultdict(list)
     for move in slowed(snapshot, moves):
         source, target = (models.model_on(n) or "an unknown model" for n in (move.pod.node, move.target))

@@ -16,7 +16,7 @@ from reberth.solver.result import Expired, Unsolved
 
 
 class Improver:
-    """Keeps the best plan that it has seen. Between equals, the first stays."""
+    """Seeks the plan with most pods on preferred nodes, then fewest nodes if asked. Ties keep the first."""
 
     def __init__(self, moves: list[PlannedMove], targets: Targets, expired: Expired) -> None:
         self.best = moves
@@ -28,7 +28,7 @@ class Improver:
 
     @property
     def optimal(self) -> bool | None:
-        """Whether the best plan is proven optimal, given that it moves all it can. None if nobody asked."""
+        """True if no plan for these pods can be better. None unless FewestNodes or allowPartial is set."""
         if self._fewest:
             return self._preferred_work.complete and self._fewest_work.complete
         return self._may_be_partial or None
@@ -38,7 +38,7 @@ class Improver:
         self._fewest_work.complete = False
 
     def consider(self, search: TargetSearch, moves: list[PlannedMove]) -> None:
-        """Searches the plans for the search's moves, starting from `moves`, and keeps any better one."""
+        """Looks for better targets than `moves` for the same pods, and keeps the best plan so far."""
         self._offer(moves)
         if not self._preferred:
             if self._fewest:
@@ -92,7 +92,7 @@ class Improver:
         yield from map(confining, chosen)
 
     def _near(self, targets: Targets) -> Targets:
-        """Returns only the preferred nodes and the best plan's. They are usually enough, and far fewer."""
+        """Narrows the targets to preferred nodes and the best plan's: usually enough, and far fewer."""
         names = self._preferred.union(move.target for move in self.best if move.target)
         return targets.only(index for index, name in enumerate(targets.names) if name in names)
 

@@ -1,4 +1,4 @@
-"""Chooses, by branch and bound, which pods to take if not all fit: the most of one tier, then of the next."""
+"""Chooses, by branch and bound, which pods to take if not all fit: the most of each priority tier in turn."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -38,7 +38,7 @@ def room_share(need: Row, room: Row) -> tuple[int, Row]:
 
 
 def have_room(problem: Problem, pods: Sequence[int], work: WorkBudget) -> bool:
-    """True if a placement of these of the problem's pods is found within the work budget."""
+    """True if the solver finds room for all of `pods`, indexes into the problem, within the work budget."""
     size = 10 + len(problem.free) + len(pods)
     part = problem.only(pods, problem.free)
     return not pods or (work.spend(size) and isinstance(pack(part, work.clock(size)), Packed))
@@ -87,7 +87,7 @@ def _most_beside(chosen: list[int], more: Sequence[int], fits: _Fits) -> int:
 
 
 class _UpperBound:
-    """Bounds a subset's count by tier: the smallest pods, put in the pooled room one resource at a time."""
+    """An upper bound on how many pods of each priority tier fit: the smallest, in all room pooled."""
 
     def __init__(self, groups: Sequence[AlikePods]) -> None:
         self._groups = groups
@@ -98,7 +98,7 @@ class _UpperBound:
         ]
 
     def above(self, counts: Sequence[int], room: Row) -> Row:
-        """Returns the bound, given how many pods are taken from each of the first groups."""
+        """Returns at most how many pods of each tier fit, given `counts` taken from the first groups."""
         groups, settled = self._groups, len(counts)
         left, score = list(room), [0] * len(self._tiers)
         for group, count in zip(groups, counts, strict=False):

@@ -88,7 +88,7 @@ class PodChooser:
         self._to_beat: Row = ()
 
     def largest(self, work: WorkBudget) -> _Choice:
-        """Returns the best subset found. The first, greedy one is worked out even if time has run out."""
+        """Returns the best set of moves found, with its search. A greedy one is made even if time is up."""
         best = self._greedy()
         self._to_beat = self._score(best[1])
         for best in self._plans(lambda score: score > self._to_beat, work):
@@ -96,7 +96,7 @@ class PodChooser:
         return best
 
     def as_large(self, moves: Sequence[PlannedMove], work: WorkBudget) -> Iterator[_Choice]:
-        """Yields the other subsets that have a plan, and as many pods at each priority as `moves`."""
+        """Yields the other sets of pods that have a plan, and as many pods at each priority as `moves`."""
         score, known = self._score(moves), {move.pod.uid for move in moves}
         for search, found in self._plans(lambda other: other >= score, work):
             if self._score(found) == score and {move.pod.uid for move in found} != known:

@@ -17,7 +17,7 @@ from reberth.planner.result import PlannedMove, blocker
 
 class SubsetReviewer:
     def __init__(self, whole: Review, snapshot: Snapshot, request: PlanRequest) -> None:
-        """Sorts out the pods that are blocked even alone. The snapshot must still be as `whole` saw it."""
+        """Separates the pods that are blocked even alone. The snapshot must still be as `whole` saw it."""
         self._snapshot, self._request = Snapshot(snapshot.ledger, snapshot.objects), request
         self.cost = 50 + len(snapshot.ledger.pods) // 20
         """The units of a work budget that one review takes."""
@@ -50,7 +50,7 @@ class SubsetReviewer:
         return move.pod.owner in self._owners
 
     def limit_key(self, move: PlannedMove) -> Hashable:
-        """Returns a key that is equal for moves which a review treats alike. None if there is no limit."""
+        """Returns a key equal for moves that count alike against a disruption limit, or None if none does."""
         if not self.is_limited(move):
             return None
         pod = move.pod
@@ -60,7 +60,7 @@ class SubsetReviewer:
     def within_limits(
         self, moves: Sequence[PlannedMove], beside: Sequence[PlannedMove] = ()
     ) -> list[PlannedMove]:
-        """Returns the moves that pass review when added one at a time to the moves `beside`."""
+        """Returns the moves that disruption limits allow when added one at a time to the moves `beside`."""
         taken = [move for move in beside if self.is_limited(move)]
         spent: set[Hashable] = set()
         passed = []
@@ -74,6 +74,6 @@ class SubsetReviewer:
         return passed
 
     def objection(self, move: PlannedMove) -> Blocker:
-        """Returns the blocker of a pod that stays because its limit is used up."""
+        """Returns the blocker of a pod that stays as its Job or PodDisruptionBudget can spare no more."""
         message = "cannot leave with the others, as its Job or budget can spare no more. Drain again later."
         return self._objections.get(move.pod.uid) or blocker(move.pod, Reason.DISRUPTION_BUDGET, message)

@@ -28,7 +28,7 @@ _DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 
 
 def clone_of(job: Json, source: str, context: CloneOverrides) -> Json:
-    """Returns the clone, suspended and with no name yet. `source` is the member cluster that has the Job."""
+    """Returns a copy of the Job for another cluster, suspended and unnamed. `source` has the original."""
     old, spec = job["metadata"], copy.deepcopy(job["spec"])
     for field in ("selector", "manualSelector", "ttlSecondsAfterFinished"):
         spec.pop(field, None)

@@ -33,7 +33,7 @@ class Fit:
 
 
 def too_few_gpus(pod: PodInfo, count: int, ledger: Ledger, shapes: Sequence[NodeShape]) -> Blocker | None:
-    """Returns a blocker if free GPUs alone rule the pods out. It is worded like those of `fit`."""
+    """Returns a blocker if the free GPUs, with those of nodes that can be added, cannot take `count` pods."""
     for resource in filter(is_gpu, pod.requests):
         needed = pod.requests[resource]
         rooms = [(max(slot.free.get(resource, 0), 0), 1) for slot in ledger.slots.values()]
@@ -71,7 +71,7 @@ def fit(
     shapes: Sequence[NodeShape],
     expired: Expired,
 ) -> Fit | Blocker | OutOfTime:
-    """Returns a node for each pod, or a blocker that reads on from "would not start there: ".
+    """Returns a node for each of a Job's pods, or a blocker worded to follow "would not start there: ".
 
     `expected` are the pods of transfers in flight that have no node. It modifies the snapshot.
     """

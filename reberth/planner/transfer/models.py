@@ -30,7 +30,7 @@ def profile_and_affinity(
 
 
 def cost_of(gpus_per_pod: int, models: Sequence[str], costs: Mapping[str, float]) -> float | None:
-    """Returns the cost of one pod on each of `models`, or None if one has no cost. The longest name wins."""
+    """Sums one pod's cost on each GPU model listed, by its longest name in `costs`. None if one has none."""
     total = 0.0
     for model in models if gpus_per_pod else ():
         naming = [name for name in sorted(costs) if names_model(name, model or "unknown")]

@@ -65,7 +65,7 @@ class PodPlacer:
         return left
 
     def one_by_one_scaling_up(self, pods: Sequence[PodInfo]) -> list[PodInfo]:
-        """Does as `one_by_one`, and adds nodes for the pods that the present ones do not take."""
+        """Binds each pod in turn, adding simulated nodes for those that do not fit. Returns the rest."""
         left = self.one_by_one(pods)
         if added := self.scale_up.add(self.scale_up.most_for(left)):
             left = self.one_by_one(left)

@@ -14,7 +14,7 @@ _IN_CONTAINERS = {
 
 
 def references(spec: Json) -> list[tuple[str, str]]:
-    """Returns the kind and name of each, except the ServiceAccount `default`, which every namespace has."""
+    """Returns the kind and name of each object that a pod spec needs, but the ServiceAccount `default`."""
     found = {(kind, name) for kind, name in _named(spec) if name}
     return sorted(found - {("ServiceAccount", "default")})
 

@@ -42,7 +42,7 @@ class ScaleUp:
         self._undo: dict[str, Undo] = {}
 
     def most_for(self, pods: Sequence[PodInfo], *, useless_too: bool = False) -> dict[int, int]:
-        """Returns how many nodes of each shape the pods could use, within `maxNodes`, largest first."""
+        """Returns how many new nodes of each shape the pods could use, within `maxNodes`, largest first."""
         snapshot, shapes = self._snapshot, self._shapes
         left = [nodes_left(shape, snapshot.ledger) for shape in shapes]
         sorts = [(snapshot.shape(pod), frozenset(pod.requests.items())) for pod in pods] if any(left) else []

@@ -54,7 +54,10 @@ class DepthFirstSearch(Generic[T]):
         self._tried: dict[Hashable, set[int]] = defaultdict(set)
 
     def run(self) -> bool:
-        """Searches, and returns True if it finished. A drain's pods can outnumber Python's stack frames."""
+        """Searches for a cheaper plan than `best`, and returns True unless work or time ran out.
+
+        It keeps its own stack, as a drain's pods can outnumber Python's stack frames.
+        """
         stack = [self._empty(0)]
         while stack and not self._spent(_BRANCH_WORK):
             if (branch := next(stack[-1], None)) is None:
@@ -78,7 +81,7 @@ class DepthFirstSearch(Generic[T]):
         return cost[0] <= self._most and (self.best is None or cost < self.best.cost)
 
     def _empty(self, start: int) -> Branches:
-        """Chooses the nodes that are to be empty, the cheapest first."""
+        """Yields a search branch for each choice of nodes to empty, the cheapest first."""
         draft, nodes = self._draft, self._cluster.emptiable
         wanted = self._cluster.goal.empty - len(draft.emptied)
         if not wanted:
@@ -99,7 +102,7 @@ class DepthFirstSearch(Generic[T]):
                     yield self._empty(position + 1)
 
     def _place(self) -> Branches:
-        """Tries each node for the next unplaced pod. No node is over capacity when it is called."""
+        """Yields a search branch for each node that the next pod could take. None is over capacity yet."""
         draft = self._draft
         if not self._may_improve():
             return
@@ -196,7 +199,7 @@ class DepthFirstSearch(Generic[T]):
         return [pod for pod in pods if pod not in self._draft.leaving and pod not in self._staying]
 
     def _evict_one_of(self, pods: Sequence[RunningPod], then: Callable[[], Branches]) -> Branches:
-        """Tries moving each pod. Once all plans that move it are seen, it stays in the later branches."""
+        """Yields a search branch for moving each pod. Once tried, a pod stays put in the later branches."""
         seen = set()
         for pod in pods:
             needs = self._cluster.needs_of(pod) if self._may_improve(1, pod.gpus) else None

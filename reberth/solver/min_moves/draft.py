@@ -13,7 +13,7 @@ from reberth.solver.packing.problem import Row
 
 
 class ClusterIndex(Generic[T]):
-    """Answers the search's questions about the cluster before any move. Answers are worked out once."""
+    """Caches, for the cluster before any move, which nodes have room and what freeing room would cost."""
 
     def __init__(self, goal: RoomGoal, rules: MoveRules[T]) -> None:
         self.goal, self.rules, self.free = goal, rules, goal.free
@@ -57,7 +57,7 @@ class ClusterIndex(Generic[T]):
         return fewest_covering(sizes, short)
 
     def _cost_of_freeing(self, gpus: int) -> dict[int, int]:
-        """Returns the ways to get `gpus` GPUs free on one node, as GPUs to move by number of moves.
+        """Maps each number of moves that could leave `gpus` GPUs free on one node to the fewest GPUs moved.
 
         No node has that many now. So no pod of that size can move yet, and only smaller pods can leave.
         """
@@ -73,7 +73,7 @@ class ClusterIndex(Generic[T]):
 
 
 class PendingPod(NamedTuple):
-    """A pod that needs a node: an arrival, known by its position, or a running pod that leaves its node."""
+    """A pod that needs a node: a new one, known by its index, or a running pod that leaves its node."""
 
     needs: PodNeeds
     who: int | RunningPod
@@ -89,7 +89,7 @@ class PendingPod(NamedTuple):
 
 
 class Draft:
-    """The pods that leave, those that have a new node, and the resulting room."""
+    """The search's partial plan: the pods that leave, those that have a new node, and the room left."""
 
     def __init__(self, cluster: ClusterIndex[Any]) -> None:
         self._cluster = cluster
@@ -159,7 +159,7 @@ class Draft:
         self.unplaced.insert(position, pending)
 
     def least(self, limit: int, moves: int, gpus: int) -> Cost:
-        """Returns a lower bound on the cost of a plan within `limit` that adds `moves` and `gpus` or more."""
+        """Returns a lower bound on (moves, GPUs moved) for a plan within `limit` that adds at least these."""
         made = len(self.leaving)
         moves, gpus = made + max(moves, self._nodes_wanted() - len(self.unplaced)), self.gpus + gpus
         for size in self._sizes.union([needs.size[0] for needs in self.leaving.values()]):

@@ -13,7 +13,7 @@ MayFollow = Callable[[Sequence[Relocation], Relocation], bool]
 def in_order(
     free: Sequence[Row], moves: Sequence[Relocation], expired: Expired, may_follow: MayFollow | None = None
 ) -> tuple[Relocation, ...] | Unsolved:
-    """Returns the moves in an order that works, as near to the given order as it can be."""
+    """Orders the moves so that each target has room in its turn, near the given order, or says why not."""
     room = {node: free[node] for move in moves for node in (move.pod.node, move.target)}
     done: list[Relocation] = []
     dead_ends: set[tuple[int, ...]] = set()

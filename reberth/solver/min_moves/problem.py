@@ -64,7 +64,7 @@ class RoomGoal:
     """How many of those nodes must be empty in the end. No pod moves to them."""
 
     def total_shortage(self) -> tuple[int, int, int] | None:
-        """Returns a resource, its need and its free amount, if all nodes together lack it. No move helps."""
+        """Returns a resource that all nodes together lack, with its need and free amount, or None."""
         for resource, sizes in enumerate(zip(*(pod.size for pod in self.arrivals), strict=True)):
             if sum(sizes) > (free := sum([room[resource] for room in self.free if room[resource] > 0])):
                 return resource, sum(sizes), free
@@ -72,7 +72,7 @@ class RoomGoal:
 
 
 class MoveRules(ABC, Generic[T]):
-    """The rules other than room. The search calls them as late and as seldom as it can."""
+    """The caller's rules, other than room, on which pods may move. They are asked as seldom as possible."""
 
     inconclusive = False
     """True once `validate` has refused a plan that may be right. Nothing is proven after that."""
@@ -94,7 +94,7 @@ class MoveRules(ABC, Generic[T]):
         return True
 
     def interacting(self, moved: Sequence[RunningPod]) -> Iterable[RunningPod]:
-        """Returns the pods whose node affects where these pods or the arrivals fit, room aside."""
+        """Returns the pods whose node affects where `moved` or the goal's new pods fit, room aside."""
         return ()
 
 

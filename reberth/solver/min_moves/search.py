@@ -26,7 +26,7 @@ def fewest_moves(
     best: Found[T] | None = None
 
     def deepen(least: int, work: int, width: int | None) -> int:
-        """Searches with ever more moves. Returns the lowest number that has not been searched to the end."""
+        """Searches with a rising limit on moves. Returns the lowest limit not searched to the end."""
         nonlocal best
         limit = least
         while limit <= most_moves:

@@ -1,4 +1,4 @@
-"""Searches exactly, depth first with one shape a level. The stack is explicit, so size hits no limit."""
+"""Packs pods by exact backtracking, a set of like pods a level. Its stack is explicit, so any size works."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ Split = list[tuple[int, int]]
 
 @dataclass(slots=True)
 class _ShapeChoice:
-    """The choice of nodes for one shape."""
+    """One level of the backtracking: the ways to share one set of identical pods among the nodes."""
 
     shape: Shape
     state: _State
@@ -83,7 +83,7 @@ class _Backtracker:
     def _open(
         self, depth: int, shape: Shape, demand: RemainingNeeds, rooms: dict[int, Row]
     ) -> _ShapeChoice | None:
-        """Returns the level that places `shape`, or None if the pods from there on cannot fit in `rooms`."""
+        """Returns the ways to place the identical pods `shape`, or None if the pods left cannot all fit."""
         places = 0
         usable: dict[int, Row] = {}
         for node, room in rooms.items():
@@ -124,7 +124,7 @@ class _Backtracker:
             unused += len(parted)
 
     def _largest_first(self, shapes: list[Shape]) -> Work[list[Shape]]:
-        """Sorts shapes by their share of the room open to them, so a small pod with few nodes is large."""
+        """Sorts sets of identical pods by one pod's share of the room open to it, the largest first."""
         rooms = self._nodes.rooms
         totals: dict[frozenset[int] | None, Row] = {}
         for allowed in {shape.allowed for shape in shapes}:

@@ -36,12 +36,12 @@ class RemainingNeeds:
         )
 
     def within(self, pods: int, rooms: list[Row]) -> bool:
-        """True if places for so many pods, and these rooms pooled into one, would be enough."""
+        """True if `pods` pod slots, and `rooms` pooled into one, are enough for the pods still to place."""
         return pods >= self.pods and all(map(ge, map(sum, zip(*rooms, strict=True)), self.total))
 
 
 def demands_of(shapes: list[Shape]) -> list[RemainingNeeds]:
-    """Returns, for each position in `shapes`, the needs of that shape and all after it."""
+    """Returns, for each set of identical pods in `shapes`, the combined needs of it and all after it."""
     demands: list[RemainingNeeds] = []
     for shape in reversed(shapes):
         pods, need = len(shape.pods), shape.need
@@ -59,7 +59,7 @@ def demands_of(shapes: list[Shape]) -> list[RemainingNeeds]:
 
 
 def fits_alone(shape: Shape, rooms: list[Row]) -> bool:
-    """True if the pods of one shape would all fit if there were no others."""
+    """True if this set of identical pods would all fit in `rooms` if there were no other pods."""
     left = len(shape.pods)
     for node in range(len(rooms)) if shape.allowed is None else shape.allowed:
         left -= shape.copies_in(rooms[node])

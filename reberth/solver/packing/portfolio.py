@@ -16,7 +16,7 @@ Method = Work[Outcome | None]
 
 
 def interleave(methods: Sequence[tuple[Method, float]], expired: Expired) -> Outcome:
-    """Returns the first answer of any method. Each has its share of the steps; one must never give up."""
+    """Runs methods in turn, by their shares of steps, until one answers. One must never give up."""
     shares = dict(methods)
     spent = dict.fromkeys(shares, 0.0)
     while True:

@@ -53,7 +53,7 @@ Outcome = Packed | Unsolved
 
 @dataclass(frozen=True, slots=True)
 class Nodes:
-    """The nodes, with no negative room."""
+    """Each node's room with negative amounts raised to 0, and which nodes had such amounts."""
 
     rooms: list[Row]
     overcommitted: frozenset[int]
@@ -94,7 +94,7 @@ class Shape:
 
 
 def shapes_of(problem: Problem) -> list[Shape]:
-    """Returns the problem's shapes: the largest first, and of equal ones the one with the fewest nodes."""
+    """Groups pods of equal need and allowed nodes: the largest first, then those with the fewest nodes."""
     pods: dict[tuple[Row, frozenset[int] | None], list[int]] = {}
     for pod, need in enumerate(problem.needs):
         allowed = None if problem.allowed is None else problem.allowed[pod]

@@ -61,7 +61,10 @@ class Claims:
         return self._named[namespace, name]
 
     def _ephemeral(self, pod: PodInfo, volume: Ephemeral) -> Claim:
-        """Returns the pod's own claim, or one from the template: a replacement never inherits its claim."""
+        """Returns an ephemeral volume's PersistentVolumeClaim: the pod's own, or one from the template.
+
+        A replacement never inherits the old pod's.
+        """
         name = f"{pod.name}-{volume.name}"
         claim = self._objects.get("PersistentVolumeClaim", name, pod.namespace)
         if claim and (owner := controller_of(claim)) and owner.uid == pod.uid:

@@ -21,7 +21,7 @@ class Dispatcher:
         """For each job that has left a GPU idle: from when it takes any. Call `bookings` again by then."""
 
     def bookings(self, fleet: Fleet, jobs: Sequence[Job], now: float) -> dict[str, Booking]:
-        """Books jobs on `fleet`, which it changes, until no GPU is idle. Returns the bookings by job key."""
+        """Gives jobs a host and start time until no GPU is idle. Returns those by key; changes `fleet`."""
         if self.deadlines:
             self.deadlines = {job.key: self.deadlines[job.key] for job in jobs if job.key in self.deadlines}
         found: dict[str, Booking] = {}

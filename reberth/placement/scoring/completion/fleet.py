@@ -51,7 +51,7 @@ class Fleet:
         room: Floats | None = None,
         room_later: Floats | None = None,
     ) -> None:
-        """Takes a row for each host. `free_in` is infinite for a missing GPU, or one with no known end.
+        """Stores each host's GPU model, and the seconds until each GPU is free (inf if absent or unknown).
 
         `room` is what the host has free now beside GPUs, and `room_later` once all known ends have come.
         """
@@ -86,7 +86,7 @@ class Fleet:
         return waits, waits + durations
 
     def best(self, waits: Floats, ends: Floats, costs: Floats) -> Booking | None:
-        """Returns a booking on the cheapest host. Ties go to the soonest, then to the best fit."""
+        """Returns a booking on the cheapest host, or None. Ties go to the soonest, then the best fit."""
         host = int(costs.argmin())
         if costs[host] == inf:
             return None
@@ -98,7 +98,7 @@ class Fleet:
         return Booking(host, float(waits[host]), float(ends[host]))
 
     def at_once(self, job: Job, but: NDArray[np.bool_]) -> Booking | None:
-        """Returns a booking on the fastest host with idle GPUs, even if they are kept for another job."""
+        """Returns a booking now on the fastest host outside `but`, even on GPUs kept for another job."""
         usable = (self._idle >= job.gpus) & ~but
         if job.hosts is not None:
             usable &= job.hosts
@@ -128,10 +128,10 @@ def _lacks(room: Floats, needs: Floats) -> NDArray[np.bool_]:
 
 
 def remaining(expected: float, elapsed: float) -> float:
-    """Returns the seconds left, never 0. A late job is taken to need as long again as it is late."""
+    """Estimates a running job's seconds left, never 0: if late, as long again as it is late, or inf."""
     return abs(expected - elapsed) or expected / 1000 if elapsed < _RECHECKS[-1] * expected else inf
 
 
 def next_recheck(expected: float, elapsed: float) -> float:
-    """Returns the seconds until jobs that wait for this one's GPUs should be booked again, if it runs on."""
+    """Returns the seconds until a running job next overruns so far that waiting jobs must be rebooked."""
     return next((times * expected - elapsed for times in _RECHECKS if times * expected > elapsed), inf)

@@ -31,7 +31,7 @@ class Ranking(NamedTuple):
 
 
 def rank(objective: CompletionObjective, fleet: Fleet, jobs: Sequence[Job]) -> Ranking:
-    """Returns the objective's ranking of `jobs`, which must be in order of arrival."""
+    """Returns the order in which `jobs` (given by arrival) choose a host, and each host's cost to them."""
     if objective == CompletionObjective.ARRIVAL_ORDER or len(jobs) < 2:
         return Ranking(range(len(jobs)), lambda _, ends: ends)
     pools = _Pools(fleet, jobs)
@@ -59,7 +59,7 @@ class _Pools:
         self._one_hot = np.eye(count)
 
     def choose(self, costs: Floats) -> Floats:
-        """Returns shares that put each job wholly on its cheapest model."""
+        """Returns a model-by-job matrix with 1 at each job's cheapest GPU model, and 0 elsewhere."""
         return np.asarray(self._one_hot.take(costs.argmin(axis=0), axis=1))
 
     def on_likeliest(self, shares: Floats) -> Floats:
@@ -96,8 +96,9 @@ def _for_mean(pools: _Pools) -> Ranking:
 
 
 def _for_makespan(pools: _Pools) -> Ranking:
-    """Ranks jobs for the earliest last end, by raising models' prices until all pools end together.
+    """Ranks jobs and their hosts so that the last job ends as early as possible.
 
+    It raises the price of busy GPU models until all models finish their work together.
     The longest jobs choose first: the cheapest host on which they end in time, or else the soonest to end.
     """
     earliest = pools.durations + pools.soonest[:, None] + pools.barred

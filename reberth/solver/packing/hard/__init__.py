@@ -12,6 +12,6 @@ from reberth.solver.packing.problem import Nodes, Shape
 
 
 def methods_for(nodes: Nodes, shapes: list[Shape]) -> list[tuple[Method, float]]:
-    """Returns each method with its share of the steps. There is none for a problem too large for arrays."""
+    """Returns the packing methods for hard problems, each with its share of steps; none if too large."""
     table = table_of(nodes, shapes)
     return [] if table is None else [(complete_nodes(table), 16), (repair(table), 12)]

@@ -1,4 +1,4 @@
-"""Does bin completion on bit sets, with no relaxation, which is far cheaper once few patterns are left."""
+"""Packs a whole node at a time using bit sets, which is far cheaper once few sets of pods remain to try."""
 
 from bisect import bisect_right
 
@@ -15,7 +15,10 @@ _TRIES_A_STEP = 4
 def search_bit_sets(
     patterns: Patterns, left: Ints, shapes: int, waste: Ints, slack: int, tries: int
 ) -> Work[list[int] | Unsolved | None]:
-    """Returns patterns that place all pods left within `slack`, or None. They must be sorted by waste."""
+    """Returns the patterns (each one node's pods) that place all pods left, wasting at most `slack`.
+
+    It returns INFEASIBLE if none do, and None after `tries` tries. `patterns` must be sorted by waste.
+    """
     # `over[entry][n]` has a bit for each pattern that uses more than n of that shape or kind.
     over: list[list[int]] = []
     for entry in range(len(left) - 1):

@@ -36,7 +36,10 @@ _MOST_ROWS = 500
 
 
 def complete_nodes(table: Table) -> Work[Packed | Unsolved | None]:
-    """Decides the problem if its patterns can be listed. If not, places or refutes its largest pods first."""
+    """Packs by filling a whole node at a time. Returns a placement, INFEASIBLE, or None on giving up.
+
+    If too many sets of pods fit a node to list, it does so for the largest pods, then searches locally.
+    """
     kinds, shapes = kinds_of(table), len(table.shapes)
     if not kinds:
         return Unsolved.INFEASIBLE
@@ -87,7 +90,7 @@ class _PatternSearch:
         """Whether to take a pattern at once when the relaxation uses it whole. A restart ends that."""
 
     def run(self, left: Ints) -> Work[tuple[int, ...] | None]:
-        """Returns the patterns of a placement, or None if there is none. It restarts, keeping dead ends."""
+        """Returns a pattern (set of pods) for each node used, or None if the pods cannot all be placed."""
         everything = np.packbits(np.ones(len(self._patterns), np.bool_))
         root = _Branch(left, (), everything, np.zeros(0, np.int64))
         dead_ends: set[bytes] = set()
@@ -114,7 +117,7 @@ class _PatternSearch:
         return None
 
     def _split(self, branch: _Branch) -> Work[list[_Branch]]:
-        """Returns the branches below this one, which use and forbid one pattern, the more promising last."""
+        """Returns two branches that forbid and use one set of pods for a node; none at a dead end."""
         left = branch.left
         columns = np.unpackbits(branch.open).view(np.bool_).nonzero()[0]
         patterns = self._patterns.only(columns)
@@ -166,7 +169,7 @@ class _PatternSearch:
         return [_Branch(left, branch.chosen, np.packbits(still_open), likely), using]
 
     def _branching_pattern(self, patterns: Patterns, useful: Flags, amounts: Floats) -> int:
-        """Returns the pattern to branch on next, topped up with whatever other pods still fit."""
+        """Returns the index of the set of pods to try on a node next, topped up with others that fit."""
         best = int(np.where(useful, amounts, -1).argmax())
         if amounts[best] < _WHOLE or not self._diving:
             # Settle the pod with the fewest choices and the most conflicts: a mistake there shows soonest.
@@ -181,7 +184,7 @@ class _PatternSearch:
 
 
 def _waste(patterns: Patterns, left: Ints, weights: Ints) -> tuple[Ints, int]:
-    """Returns how far each pattern falls short of the heaviest of its kind, and the total slack."""
+    """Returns how much less each pattern (one node's pods) weighs than the most, and the total to spare."""
     padded = np.zeros(len(left), np.int64)
     padded[: len(weights)] = weights
     carried = np.zeros(len(patterns), np.int64)

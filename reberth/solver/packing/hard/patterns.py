@@ -16,7 +16,7 @@ _CELLS_A_STEP = 12_000
 
 @dataclass(frozen=True, slots=True)
 class Patterns:
-    """Patterns as columns, each of which lists what it uses up: one node of a kind, and then its pods.
+    """The sets of pods that one node could take, as columns: a kind of node, and then its pods' shapes.
 
     Shapes and kinds are numbered together, shapes first. The number after them all pads short columns.
     """
@@ -30,14 +30,14 @@ class Patterns:
 
     @property
     def steps(self) -> int:
-        """The steps that one pass over all patterns takes."""
+        """The work, in solver steps, of one pass over these arrays."""
         return 1 + self.uses.size // _CELLS_A_STEP
 
     def only(self, columns: Ints) -> "Patterns":
         return Patterns(self.uses.take(columns, axis=1), self.copy.take(columns, axis=1))
 
     def within(self, left: Ints) -> Flags:
-        """Returns which patterns use no more of anything than is left."""
+        """Returns a flag for each set of pods: whether `left` still has its pods and its kind of node."""
         possible = np.ones(len(self), np.bool_)
         most = np.minimum(left, _MOST_PODS_ON_A_NODE).astype(np.int8)
         for uses, copy in zip(self.uses, self.copy, strict=True):
@@ -54,7 +54,7 @@ def kinds_of(table: Table) -> list[list[int]]:
 
 
 def patterns_of(table: Table, kinds: list[list[int]], shapes: int) -> Work[Patterns | None]:
-    """Returns all patterns made of the first `shapes` shapes, kind by kind, or None if they are too many."""
+    """Lists each set of pods, of the first `shapes` sizes, that fits a kind of node. None if too many."""
     samples = [nodes[0] for nodes in kinds]
     takes, rooms = table.takes[:, samples], table.rooms[:, samples]
     uses = np.arange(shapes, shapes + len(kinds), dtype=np.int16)[None]

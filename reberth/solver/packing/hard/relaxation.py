@@ -1,4 +1,4 @@
-"""Solves the linear relaxation, in which a node may take fractions of patterns. It only guides the search."""
+"""Solves the packing's linear relaxation, in which pods may be split among nodes, to guide the search."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,10 @@ class LpSolution:
 
 
 def relax(patterns: Patterns, left: Ints, shapes: int, likely: Ints) -> Work[LpSolution]:
-    """Runs the revised simplex method on a pool of columns, which starts as `likely` and gains the best."""
+    """Solves the packing as a linear program. Returns how hard each pod is to place, and the columns used.
+
+    It runs the revised simplex method on a pool of columns, which starts as `likely` and gains the best.
+    """
     rows = len(left) - 1
     # A use's gain is its worth less its dual price, so a column's reduced cost is the sum over its uses.
     worth = np.concatenate([np.full(shapes, _POD_WORTH), np.full(rows - shapes, -1.0), [0.0]])
@@ -76,7 +79,7 @@ def relax(patterns: Patterns, left: Ints, shapes: int, likely: Ints) -> Work[LpS
 
 
 def _best(columns: Ints, scores: Floats) -> Ints:
-    """Returns the best column of each stretch, since the very best ones mostly share the same few pods."""
+    """Returns the top-scoring column of each run of `columns`: the best overall mostly share their pods."""
     each = -(-len(columns) // _NEW_COLUMNS)
     groups = -(-len(columns) // each)
     padded = np.zeros(groups * each)

@@ -28,7 +28,7 @@ _FLAT = 0.3
 
 
 def repair(table: Table, start: Sequence[list[int]] = ()) -> Work[Packed | None]:
-    """Looks for a placement for as long as it is run. `start` has nodes for the first shapes' pods."""
+    """Packs by moving and swapping pods until no node is overfull. `start` has the first pods' nodes."""
     if not table.takes.any(axis=1).all():
         return None
     search = _Repair(table)

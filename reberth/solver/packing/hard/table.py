@@ -34,7 +34,7 @@ class Table:
     """By shape and node: whether the pod is allowed there, and fits if it is alone."""
 
     def placement(self, homes: list[list[int]]) -> Packed:
-        """Returns the solution, given for each shape the nodes of its pods."""
+        """Returns the node of every pod, given the nodes chosen for each set of identical pods."""
         targets: dict[int, int] = {}
         for shape, nodes in zip(self.shapes, homes, strict=True):
             targets.update(zip(shape.pods, sorted(self.nodes[nodes].tolist()), strict=True))
