@@ -16,14 +16,14 @@ _PERIOD = 60.0
 
 
 class DeviceClasses:
-    """Polls the DeviceClasses. There are few, they seldom change, and before 1.34 the API does not exist."""
+    """Polls the DeviceClasses, which seldom change, for the extended resources that they serve."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
         self.resources: frozenset[str] = frozenset()
 
     async def run(self) -> NoReturn:
-        """Keeps `resources` current, until it is cancelled."""
+        """Refreshes `resources` from the DeviceClasses each minute, until cancelled. Empty before 1.34."""
         backoff = Backoff(1.0, 5.0)
         while True:
             pause = _PERIOD

@@ -44,7 +44,7 @@ class Profiles:
         return speeds.profile_for(pod, profiles.values()) if profiles else None
 
     async def first_sync(self) -> None:
-        """Waits briefly for the first list, so that no pod is sent to a model that it cannot run on."""
+        """Waits up to 2 s for the first list of GpuProfiles, lest a pod go to a GPU that it cannot use."""
         if not self._synced.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._synced.wait(), _FIRST_SYNC_SECONDS)
@@ -120,7 +120,10 @@ class GpuPreferences:
                         del models[model]
 
     def of(self, pod: PodInfo, *, warn: bool = False) -> GpuPreference | None:
-        """Returns the pod's preference. An unusable annotation is ignored, and with `warn` gets an Event."""
+        """Returns the pod's preferred GPU models, GpuProfile and duration; None without any, or a GPU.
+
+        An unusable annotation is ignored, and with `warn` gets an Event.
+        """
         profile, said = self.profiles.of(pod), pod.annotations
         if not (profile or names.PREFERENCE_ANNOTATION in said or names.DURATION_ANNOTATION in said):
             return None

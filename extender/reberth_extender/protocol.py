@@ -110,14 +110,14 @@ class _Score(Struct, rename="pascal", gc=False):
 
 
 class _ByName(Struct, rename="pascal"):
-    """The usual request, with node names only. It is decoded in one pass, since there are thousands."""
+    """A filter or prioritize request with node names only, the usual form. It is decoded in one pass."""
 
     pod: Raw
     node_names: list[str]
 
 
 class _Envelope:
-    """A request's top level. Go matches keys in any case, and writes null for those that it does not use."""
+    """A request's top-level JSON fields. As in Go, keys match in any case, and null means unset."""
 
     def __init__(self, fields: Mapping[str, Raw]) -> None:
         self._fields = {key.lower(): value for key, value in fields.items()}

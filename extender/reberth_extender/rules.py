@@ -1,4 +1,4 @@
-"""The extender's decisions, as functions of the ledger.
+"""The extender's filter, score and bind decisions, as functions of the ledger.
 
 The scheduler has applied its own rules before it calls. What is checked again here is what can change
 behind its back: room, and at bind a fence or a cordon.
@@ -30,7 +30,7 @@ class Demand:
     def __init__(
         self, pod: PodInfo, gpu_resources: Names, dynamic: Names = (), preference: GpuPreference | None = None
     ) -> None:
-        """Picks the requests to check. `dynamic` names the resources that a DeviceClass serves."""
+        """Keeps the pod's GPU and built-in requests. `dynamic` names resources that a DeviceClass serves."""
         self.pod, self.preference = pod, preference
         # GPUs come first, to be the reason given. Other extended resources are left to the scheduler,
         # which may have been told to ignore them.
@@ -47,7 +47,7 @@ class Demand:
         return short
 
     def countable(self, slot: NodeState) -> bool:
-        """True if the ledger, which cannot count a DeviceClass's GPUs, shows room on a usable model."""
+        """True if the node has room for the pod, without DRA devices, and a GPU model that it can use."""
         fits = shortfall(self._requests, slot.free) is None
         return fits and not (self.preference and self.preference.objection(slot.node))
 
@@ -55,7 +55,10 @@ class Demand:
 def filter_nodes(
     demand: Demand, candidates: Iterable[str], slots: Mapping[str, NodeState], quarantined: Names
 ) -> Filtered:
-    """Returns filter's verdict. No reason names a node, as the scheduler's Event groups equal reasons."""
+    """Sorts the candidate nodes into those that pass, fail, or fail beyond the help of preemption.
+
+    No reason names a node, as the scheduler's Event groups equal reasons.
+    """
     passed: list[str] = []
     failed: dict[str, str] = {}
     unresolvable: dict[str, str] = {}
@@ -92,12 +95,12 @@ def score(
 
 
 def fence_values(pod: PodInfo) -> set[str]:
-    """Returns the fences that the pod tolerates by value. A toleration of every fence counts for none."""
+    """Returns the values of the fence taints that the pod tolerates. A wildcard toleration adds none."""
     return {t.value for t in pod.tolerations if t.key == names.FENCE and t.value}
 
 
 def fenced_with(values: Names, slots: Iterable[NodeState | None]) -> str | None:
-    """Returns the node that has one of these fences, if any."""
+    """Returns the name of the first node whose fence taint has one of these values, or None."""
     for slot in filter(None, slots):
         if any(taint.key == names.FENCE and taint.value in values for taint in slot.node.taints):
             return slot.node.name
@@ -130,5 +133,5 @@ def what_if(slot: NodeState, arriving: Iterable[PodInfo] = (), leaving: Iterable
 
 
 def unseen(node: NodeInfo, ledger: Ledger) -> NodeState:
-    """Returns the state of a node that the scheduler sent and the ledger does not have yet."""
+    """Returns the pods and free room of a node that the scheduler sent and the ledger does not have yet."""
     return what_if(NodeState(node, node.allocatable, {}), ledger.pods_on(node.name).values())

@@ -31,10 +31,10 @@ def winners(
     guessed: Mapping[str, NodeState],
     quarantined: Collection[str],
 ) -> list[str]:
-    """Returns the best nodes that have room and are not in quarantine, or none.
+    """Returns the names of the best-ranked candidates that have room and are not in quarantine, if any.
 
-    `guessed` has the slots to use in place of the ledger's. A tie is cut to `LONGEST_TIE`, unless the pod has
-    preferences, which may be for any node of it.
+    `guessed` has node states to use in place of the ledger's. A tie is cut to `LONGEST_TIE`, unless the pod
+    has preferences, which may be for any node of it.
     """
     offered = guessed.keys() & request.names if guessed else ()
     slots = {name: guessed[name] for name in offered if name not in quarantined}
@@ -59,10 +59,10 @@ def winners(
 
 
 def _offered(tiers: Sequence[Sequence[str]], names: list[str], apart: set[str]) -> Iterator[Iterator[str]]:
-    """Yields each tier's offered nodes in the scheduler's order, in which a cut tie spans the zones.
+    """Yields, for each tier of equally good nodes, those that are in `names` and not in `apart`.
 
-    The order starts in the middle. A node at the edge of the scheduler's sample can fall between the samples
-    of later laps, and would stay part full.
+    They come in the scheduler's order, so that a cut tie spans the zones, but from its middle: a node at the
+    edge of the scheduler's sample can fall between later samples, and would stay part full.
     """
     middle = len(names) // 2
     offered: set[str] | None = None
@@ -76,7 +76,7 @@ def _offered(tiers: Sequence[Sequence[str]], names: list[str], apart: set[str]) 
 
 
 def _first(pod: PodInfo, tied: Iterator[NodeState]) -> list[NodeState]:
-    """Returns up to `LONGEST_TIE` nodes, with those last that have an untolerated PreferNoSchedule taint."""
+    """Returns up to `LONGEST_TIE` of the tied nodes. Those with an untolerated PreferNoSchedule go last."""
     welcome: list[NodeState] = []
     reluctant: list[NodeState] = []
     for slot in tied:

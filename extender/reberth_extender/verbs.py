@@ -41,7 +41,7 @@ class Extender:
     def __init__(
         self, api: Api, cache: ClusterCache, strategy: Strategy, objective: CompletionObjective | None = None
     ) -> None:
-        """Builds the verbs' helpers, and a CompletionScheduler if there is an objective."""
+        """Sets up the handlers' state. With an `objective`, pods that state a duration are queued by it."""
         self._cache, self._ledger, self._strategy = cache, cache.ledger, strategy
         self._binder = Binder(api, cache)
         self._requeuer = Requeuer(api)
@@ -130,7 +130,7 @@ class Extender:
         return message
 
     async def preempt(self, request: Preemption) -> dict[str, Victims]:
-        """Returns the nodes on which the pod would pass filter once the victims are gone."""
+        """Returns the proposed victims by node, keeping the nodes where the pod would then pass filter."""
         pod, demand, slots = request.pod, self._demand(request.pod), self._ledger.slots
         fences = rules.fence_values(pod)
         if fences and (target := rules.fenced_with(fences, slots.values())):
@@ -211,7 +211,7 @@ class Extender:
         return shortlist.winners(strategy, self._ledger, demand, request, guessed, self._quarantined())
 
     async def _refresh_nodes(self, nodes: Iterable[str]) -> None:
-        """Reads a few nodes live. Decide again even if that fails: a watch may have changed them."""
+        """Rereads the first few of these nodes, and their pods, from the API server. A failure is logged."""
         try:
             await self._cache.confirm(islice(nodes, _MOST_REFRESHED), _READ_SECONDS)
         except KubeError as error:
@@ -226,7 +226,7 @@ class Extender:
         return {name: rules.unseen(node, self._ledger) for name, (node, _) in sent if name not in slots}
 
     def _guessed(self, request: Candidates) -> dict[str, NodeState]:
-        """Returns the nodes that the ledger lacks, or that await a bind, as scoring should see them."""
+        """Returns, for scoring, the nodes that the ledger lacks, and those with unbound pods counted in."""
         guessed = self._unseen(request)
         for name, arriving in self._in_flight.expected().items():
             if slot := guessed.get(name) or self._ledger.slots.get(name):
@@ -251,7 +251,7 @@ class Extender:
         return self._rejections.nodes(time.time())
 
     def _start_cycle(self, pod: PodInfo) -> None:
-        """Forgets what was kept of the pod's previous scheduling cycle."""
+        """Forgets the pod's earlier refusal and expected bind, as the scheduler is trying it again."""
         self._requeuer.drop(pod.uid)
         self._in_flight.drop(pod.uid)
 

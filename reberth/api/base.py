@@ -40,7 +40,7 @@ def paused_until(policy: dict[str, Any]) -> float:
 
 
 def rules(*checks: tuple[str, str]) -> dict[str, Any]:
-    """Schema keys for CEL rules, each with the message that `kubectl apply` shows."""
+    """Returns `x-kubernetes-validations` for pairs of a CEL rule and the message shown when it fails."""
     return {"x-kubernetes-validations": [{"rule": rule, "message": message} for rule, message in checks]}
 
 

@@ -1,4 +1,4 @@
-"""Defrag: make room with the fewest moves."""
+"""The Defrag resource, which makes room for a waiting pod, or frees nodes, with the fewest moves."""
 
 from typing import Annotated, Any, ClassVar
 

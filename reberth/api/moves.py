@@ -123,7 +123,7 @@ class Move(StatusModel):
 
     @property
     def workload_ref(self) -> WorkloadRef:
-        """The workload whose next pod replaces this one; the pod itself if it has no controller."""
+        """The workload whose next pod replaces the moved one; the pod itself if it has no controller."""
         return self._ref(self.workload)
 
     @property
@@ -141,7 +141,7 @@ class Move(StatusModel):
 
     @property
     def awaits_room(self) -> bool:
-        """True while this move has no hold. After the first wave, only later waves' moves are."""
+        """True if the move has a target node, but no hold there yet, as in a wave that has not begun."""
         return self.state == MoveState.PLANNED and self.target_node is not None
 
     @property
@@ -219,7 +219,7 @@ class MoveStatus(Conditioned):
 
     @property
     def begun_moves(self) -> list[Move]:
-        """The moves that a later plan keeps: those whose pod has been touched, or that have ended."""
+        """The moves that a new plan must keep: those whose pod is evicted or detached, or that have ended."""
         return [move for move in self.moves if not move.pending and move.action != Action.SKIP]
 
     @property

@@ -1,4 +1,4 @@
-"""NodeDrain: empty some nodes, or leave them as they are."""
+"""The NodeDrain resource, which empties nodes if all of their pods can move, and else leaves them."""
 
 from enum import StrEnum
 from typing import Any, ClassVar

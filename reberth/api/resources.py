@@ -1,4 +1,4 @@
-"""The custom resources that Reberth defines. Apart from the package's root, so that names import quickly."""
+"""Lists Reberth's custom resources. It is apart from `__init__`, so that importing names stays quick."""
 
 from reberth.api.balance_policy import BalancePolicy
 from reberth.api.base import Resource

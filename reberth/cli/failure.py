@@ -1,4 +1,4 @@
-"""Ends a command that could not do its work with one line and the exit code 2. The code 1 means "no"."""
+"""Ends a command that could not do its work with one line and exit code 2, since 1 means a refusal."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def reported(*expected: type[Exception]) -> Iterator[None]:
 
 
 def explained(error: Exception) -> str:
-    """Returns the error's text, with the way out added for a missing permission or a 401."""
+    """Returns the error's text for a user, with advice on the fix for a missing permission or a 401."""
     if isinstance(error, Forbidden) and (denied := _DENIED.search(error.message)):
         user, verb, resource, group, namespace = denied.groups()
         what = f"{verb} {resource}{f'.{group}' if group else ''}"

@@ -1,4 +1,4 @@
-"""Fetches the objects beside pods and nodes that planning for some pods needs. Read-only.
+"""Fetches what a plan reads besides pods and nodes: owners, PodDisruptionBudgets, storage and so on.
 
 It runs before every batch of evictions, so it asks for nothing that these pods cannot need.
 """
@@ -46,7 +46,7 @@ async def gather(
 
 
 async def gather_to_place(api: Api, pod: PodInfo, others: Iterable[PodInfo]) -> Objects:
-    """Returns only the objects that the fit rules read, for a new pod and for others that wait."""
+    """Fetches the GpuProfiles, storage objects and namespaces needed to fit `pod` beside waiting `others`."""
     pods = [pod, *(other for other in others if other.has_claims or other.affinity or other.anti_affinity)]
     storage = _storage(api, pods, one_by_one=0)  # a member's account may get a claim in few namespaces
     return Objects(await _joined([_profiles(api, [pod], []), storage, _namespaces(api, pods)]))
@@ -59,7 +59,7 @@ async def movable_namespaces(api: Api) -> set[str]:
 
 @dataclass(frozen=True)
 class ApiReader:
-    """Reads a live cluster for `reberth.pipeline`."""
+    """Fetches from the API server the objects that a plan needs besides pods and nodes."""
 
     api: Api
     notes: list[str] | None = None

@@ -1,4 +1,4 @@
-"""The one retry policy. `KubeError.temporary` says which failures are retried, and this says how soon."""
+"""Exponential back-off, and a loop that retries a call. `KubeError.temporary` says what is worth a retry."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ class Backoff:
         return delay
 
     async def wait(self, what: str, error: Exception) -> None:
-        """Logs the error and sleeps. An error that is not the API's is a bug, and gets its traceback."""
+        """Logs the error, and sleeps for the next delay. One that is not the API's gets its traceback."""
         delay, bug = self.next(), None if isinstance(error, KubeError) else error
         log.warning("Trying again in %.1f s: %s", delay, error, extra={"resource": what}, exc_info=bug)
         await asyncio.sleep(delay)

@@ -1,4 +1,4 @@
-"""Checks on what callers pass in. Each returns the value in the form that is stored."""
+"""Validates the Python API's arguments, and returns them in the form that is stored."""
 
 from collections.abc import Iterable
 from math import inf
@@ -22,7 +22,7 @@ def checked_name(kind: str, name: object) -> str:
 
 
 def checked_size(owner: str, field: str, size: object) -> int:
-    """Returns the size as an int. NumPy's integers pass; a bool does not, as it is always a mistake."""
+    """Returns a resource amount as an int. Raises if it is negative, a bool or no integer; NumPy's pass."""
     if isinstance(size, bool) or not isinstance(size, int | Integral):
         way_out = "; for fractions use a smaller unit, such as millicores" if isinstance(size, float) else ""
         raise WrongType(f"{owner}: {field} must be an integer, not {size!r}{way_out}")

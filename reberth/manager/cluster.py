@@ -150,7 +150,7 @@ class ClusterManager:
         return node
 
     def _moves_from(self, source: NodeState, seconds: float, extra: int) -> dict[str, str]:
-        """Returns the pods' new nodes: the strategy's choices, or the exact search's if they strand a pod."""
+        """Returns a new node for each pod of `source`, by the strategy or by search, or raises NoRoom."""
         name = source.node.name
         pods = sorted(source.pods.values(), key=largest_first)
         trial = self._ledger.copy()

@@ -2,15 +2,15 @@
 
 
 class ReberthError(Exception):
-    """The base of the errors below."""
+    """The base of every error that the Python API raises."""
 
 
 class InvalidInput(ReberthError, ValueError):
-    """A size, a name or an option that cannot be right."""
+    """Raised for a resource amount, a name or an option that is not valid."""
 
 
 class WrongType(InvalidInput, TypeError):
-    """Invalid input that Python's own functions would answer with a TypeError."""
+    """Raised for an argument of the wrong type. It is a TypeError too."""
 
 
 class UnknownName(InvalidInput, KeyError):

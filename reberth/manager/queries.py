@@ -1,4 +1,4 @@
-"""Answers questions about a list of nodes. Nothing is changed, and no answer depends on the list's order."""
+"""Finds the nodes that fit a pod, and plans drains, on a list of nodes. Their order does not matter."""
 
 from collections.abc import Collection, Iterable, Sequence
 from time import monotonic
@@ -75,7 +75,10 @@ def why_no_node(pod: PodInfo, slots: Collection[NodeState]) -> Waiting | None:
 def search_moves(
     source: NodeState, others: Iterable[NodeState], seconds: float, max_extra_moves: int
 ) -> dict[str, str] | None:
-    """Returns each pod's new node, in move order, or None if it is proven that they do not all fit."""
+    """Searches for new nodes for all pods of `source`. Returns them in move order, or None if none exist.
+
+    Up to `max_extra_moves` other pods may move first. Raises SearchTimeout after `seconds`.
+    """
     deadline = monotonic() + seconds
 
     def expired() -> bool:
@@ -104,7 +107,7 @@ def search_moves(
 
 
 class _AnyPod(MoveRules[Solution]):
-    """Rules under which every pod may move, and only room counts."""
+    """Tells the search for extra moves that every pod may move, and that only free room limits where."""
 
     def __init__(self, slots: Sequence[NodeState]) -> None:
         self._slots = slots

@@ -1,4 +1,4 @@
-"""Pods and nodes as callers describe them, checked when they are made, and their sizes in ledger terms."""
+"""The Python API's Pod and Node, which validate their fields, and their conversion for the ledger."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ FIELDS: Final = {GPU: "gpu", CPU: "cpu", MEMORY: "memory_gb"}
 
 @dataclass(frozen=True)
 class Pod:
-    """What a pod asks for: non-negative integers, in any one unit for each resource."""
+    """A pod's name and its requests of CPU, memory and GPUs: non-negative integers, in any one unit each."""
 
     name: str
     cpu: int
@@ -29,7 +29,7 @@ class Pod:
 
 @dataclass(frozen=True, init=False)
 class Node:
-    """A node's capacity and its pods. Its free room is the one less the other.
+    """A node's name, its capacity and its pods. Its free room is the capacity less the pods' requests.
 
     The pods may exceed the capacity, as they do when a GPU fails under them. The node then takes no pod
     that asks for that resource.

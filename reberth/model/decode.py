@@ -174,7 +174,7 @@ def _affinity(
 
 
 def _pod_term(term: wire.PodAffinityTerm, labels: Labels) -> PodTerm:
-    """Returns the term with (mis)matchLabelKeys folded in. The API server does that only for pods."""
+    """Decodes a pod affinity term, adding (mis)matchLabelKeys to its selector, as templates lack that."""
     selector = _selector(term.label_selector)
     folded = tuple(
         Requirement(key, operator, (labels[key],))

@@ -1,4 +1,4 @@
-"""An index of pods by key, with copy-on-write groups: a copy pays only for the groups that change."""
+"""An index of pods by any key, such as a namespace. Copies share each group until it changes."""
 
 from collections.abc import Hashable, KeysView, Mapping
 from typing import Generic, TypeVar

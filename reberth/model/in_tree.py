@@ -47,7 +47,7 @@ def driver_of(provisioner: str) -> str:
 def migrated_affinity(
     plugin: Plugin, terms: tuple[NodeTerm, ...] | None, labels: Labels
 ) -> tuple[NodeTerm, ...] | None:
-    """Returns a volume's node affinity after CSI migration, in which zones go by the driver's label."""
+    """Returns an in-tree volume's node affinity after CSI migration, with the driver's own zone label."""
     if not plugin.zone_label:
         return terms
     keys = {requirement.key for term in terms or () for requirement in term.match_expressions}

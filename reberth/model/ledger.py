@@ -50,14 +50,14 @@ class Ledger:
         self._without_node = Groups[str]()
 
     def set_gpu_resources(self, resources: Iterable[str]) -> None:
-        """Names the resources that the chart's `gpuResources` lists, and indexes the nodes by them."""
+        """Sets which extended resources count as GPUs, and indexes the nodes by how much of each is free."""
         self.gpu_resources = tuple(resources)
         self._by_free: dict[str, dict[int, list[str]]] = {name: {} for name in self.gpu_resources}
         for name, slot in list(self.slots.items()):
             self._replace(name, None, slot)
 
     def by_free(self, resource: str = GPU) -> Mapping[int, Sequence[str]]:
-        """Returns sorted node names, by how much of one of `gpu_resources` they have free."""
+        """Returns the sorted names of nodes, keyed by how much of this GPU resource they have free."""
         return self._by_free[resource]
 
     def is_gpu(self, resource: str) -> bool:

@@ -1,4 +1,4 @@
-"""Holds the other objects that a plan reads: owners, PodDisruptionBudgets, storage and namespaces.
+"""Holds what a plan reads besides pods and nodes: owners, PodDisruptionBudgets, storage and namespaces.
 
 A plan reads a handful of them, once, so they stay as JSON.
 """
@@ -32,7 +32,7 @@ class Objects:
         return self._by_kind.get((kind, namespace), {})
 
     def resolve(self, owner: Owner, namespace: str) -> Json | None:
-        """Returns the object that an owner reference names, unless it is a later one with another UID."""
+        """Returns the object that an owner reference names, or None if it is missing or has another UID."""
         obj = self.get(owner.kind, owner.name, namespace)
         if obj and obj["metadata"].get("uid", owner.uid) != owner.uid:
             return self._by_uid.get((owner.kind, owner.name, owner.uid))

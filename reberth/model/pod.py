@@ -79,7 +79,7 @@ class HostPort(Struct, frozen=True):
 
 
 class Ephemeral(Struct, frozen=True):
-    """A generic ephemeral volume. Each pod gets a claim of its own, called `<pod>-<name>`."""
+    """A generic ephemeral volume. Each pod gets its own PersistentVolumeClaim, called `<pod>-<name>`."""
 
     name: str
     storage_class: str | None = None

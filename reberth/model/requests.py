@@ -71,7 +71,7 @@ def _shared(amounts: Iterable[tuple[str, int]]) -> Resources:
 
 
 def _running(container: Container, status: ContainerStatus | None, infeasible: bool) -> _Amounts:
-    """Returns a container's requests. In an in-place resize, the most that it asks, has or was granted."""
+    """Returns a container's requests. In an in-place resize, the largest of desired, allocated and actual."""
     if status is None or status.resources is None:
         return _declared(container.resources)
     requests = {} if infeasible else _declared(container.resources)
@@ -81,7 +81,7 @@ def _running(container: Container, status: ContainerStatus | None, infeasible: b
 
 
 def _declared(resources: ContainerResources | None) -> _Amounts:
-    """Returns the requests, with limits for missing ones. The API server fills those in only for pods."""
+    """Returns a container's requests, with its limits for missing ones, as templates are not defaulted."""
     if resources is None:
         return {}
     return _amounts((resources.limits or {}) | (resources.requests or {}))

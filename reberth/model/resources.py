@@ -33,7 +33,7 @@ def parse_quantity(quantity: str | int | float) -> int:
 
 
 def from_thousandths(resource: str, thousandths: int) -> int:
-    """Returns the amount in kube-scheduler's units. Sum first and round last, as it does."""
+    """Converts thousandths to millicores for CPU, else to whole units, rounded up. Sum before calling it."""
     return thousandths if resource == CPU else -(-thousandths // 1000)
 
 

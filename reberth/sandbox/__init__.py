@@ -1,1 +1,1 @@
-"""A real control plane on loopback, with stand-in nodes. `reberth.sandbox.sandbox.Sandbox` starts one."""
+"""A real Kubernetes control plane on loopback, with simulated nodes, for demos and tests."""

@@ -38,7 +38,7 @@ def amounts(quantities: Json | None) -> Counter[str]:
 
 
 def requests(pod: Json) -> Counter[str]:
-    """Returns what a pod takes from its node, its slot under "pods" included."""
+    """Returns a pod's total resource requests, with its overhead and one of the resource "pods"."""
     spec = pod["spec"]
     running: Counter[str] = Counter()
     peak: Counter[str] = Counter()
@@ -69,7 +69,7 @@ def lack_of_room(needs: Counter[str], used: Counter[str], node: Json) -> Rejecti
 
 
 def mismatch(pod: Json, node: Json, neighbours: Iterable[Json]) -> Rejection | None:
-    """Checks node affinity, host ports and taints. A kubelet enforces only NoExecute taints."""
+    """Returns why a kubelet would reject the pod for node affinity, host ports or NoExecute taints, if so."""
     spec = pod["spec"]
     if not _selects(spec, node):
         return Rejection("NodeAffinity", "the node does not match the pod's selector or affinity")

@@ -26,7 +26,7 @@ class NodeFault(StrEnum):
 
 @dataclasses.dataclass(frozen=True)
 class PodBehaviour:
-    """A stand-in pod's timing, in seconds, and outcome. Each field has an annotation, spelt with hyphens."""
+    """How a simulated pod starts, runs and exits, in seconds. A pod's annotation can override each field."""
 
     start_delay: float = 0.1
     """The time from admission to Running. Not zero, since races hide behind instant changes."""
@@ -39,7 +39,7 @@ class PodBehaviour:
     never_ready: bool = False
 
     def for_pod(self, pod: Json) -> "PodBehaviour":
-        """Returns these defaults with the pod's annotations applied. Raises ValueError for a bad one."""
+        """Returns a copy with the pod's sandbox annotations applied. Raises ValueError for a bad one."""
         changes: Json = {}
         for key, text in pod["metadata"].get("annotations", {}).items():
             if key.startswith(PREFIX):

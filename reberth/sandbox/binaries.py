@@ -45,7 +45,7 @@ def find(
     *,
     announce: Callable[[str], object] = lambda message: None,
 ) -> Binaries:
-    """Returns the programs in `folder` or REBERTH_BINARIES; else the cached ones, downloaded on first use.
+    """Returns the control plane's binaries: those in `folder` or REBERTH_BINARIES, else a cached download.
 
     `version` defaults to REBERTH_KUBERNETES_VERSION, then to the first of KUBERNETES_VERSIONS.
     """

@@ -9,7 +9,7 @@ IMAGE = "example.invalid/stand-in"
 
 
 def node(name: str, *, gpu: int) -> Json:
-    """Returns a Ready node."""
+    """Returns the manifest of a Ready node with this many GPUs."""
     room = statuses.NODE_DEFAULTS | _quantities(gpu)
     labels = {
         "kubernetes.io/hostname": name,

@@ -150,7 +150,7 @@ class Client:
         return answer
 
     def connect(self) -> http.client.HTTPSConnection:
-        """Returns a connection of its own, with no time-out, for a watch."""
+        """Returns a new HTTPS connection to the API server, with no time-out, for a watch."""
         return http.client.HTTPSConnection(urlsplit(self.url).netloc, context=self._tls)
 
     def close(self) -> None:
@@ -158,7 +158,7 @@ class Client:
 
 
 class Watcher:
-    """Calls `on_event(type, object)` for what exists, before it returns, then for each change in order."""
+    """Calls `on_event(type, object)` for each existing object of a kind, then from a thread per change."""
 
     def __init__(self, client: Client, kind: str, on_event: Callable[[str, Json], object]) -> None:
         self.objects: dict[str, Json] = {}

@@ -36,7 +36,7 @@ CONTROLLERS = (
 
 
 class ControlPlane:
-    """The control plane's three processes, not yet started, and an administrator's client and kubeconfig."""
+    """etcd, kube-apiserver and kube-controller-manager, not yet started, and an admin's client."""
 
     def __init__(self, workspace: Workspace, binaries: Binaries) -> None:
         self._workspace = workspace

@@ -118,7 +118,7 @@ class Kubelet:
             log.exception("The stand-in kubelet failed on node %s", node_name)
 
     def _report_node(self, node: Json) -> Json:
-        """Adopts a new node, and keeps the Ready condition in step with the fault annotation."""
+        """Patches in a node's default capacity and the Ready state for its simulated fault; returns it."""
         name, ready = node["metadata"]["name"], _READY_UNDER.get(_fault(node), "True")
         status: Json = {}
         metadata: Json = {"resourceVersion": node["metadata"]["resourceVersion"]}

@@ -16,7 +16,7 @@ ACCOUNT = "reberth-member"
 
 
 def allow_multi_cluster(hub: Sandbox) -> None:
-    """Gives the controller the rights that `FLAG` needs."""
+    """Grants the hub's controller the RBAC rights that `--multi-cluster` needs."""
     for item in multi_cluster_objects():
         hub.client.apply(item)
 
@@ -28,7 +28,7 @@ def admit_locally(hub: Sandbox, namespace: str) -> None:
 
 
 def admit(member: Sandbox, namespaces: Iterable[str]) -> str:
-    """Returns the token of an account that may work on Jobs in these namespaces."""
+    """Creates a ServiceAccount in the member that may manage Jobs in these namespaces. Returns its token."""
     for item in member_objects():
         member.client.apply(item)
     for namespace in namespaces:

@@ -18,7 +18,7 @@ START_TIMEOUT = 120.0
 
 
 class Workspace:
-    """Owns what a sandbox takes from the machine, and gives it back on `close` or when this process dies."""
+    """A sandbox's temporary folder, ports and child processes, freed on `close` or when this process dies."""
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="reberth-sandbox-"))
@@ -130,7 +130,7 @@ class Process:
             time.sleep(0.05)
 
     def check(self) -> None:
-        """Raises, with the end of its log, unless it is running."""
+        """Raises SandboxError, with the end of the process's log, unless the process is running."""
         if self.child is None:
             raise self._failure("was never started")
         if not self.running:

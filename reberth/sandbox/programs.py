@@ -18,7 +18,7 @@ _YEAR = 365 * 24 * 3600
 
 
 class Server(Process):
-    """A process with a port, and a kubeconfig that holds no more rights than it has in a real cluster."""
+    """A sandbox's scheduler, extender or controller process, with a port and only its real RBAC rights."""
 
     def __init__(
         self,

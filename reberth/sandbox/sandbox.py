@@ -20,7 +20,7 @@ from reberth.sandbox.waiting import wait_for
 
 
 class Sandbox:
-    """A local cluster, at first with no nodes. A server that is left out can be started later."""
+    """A local cluster with Reberth and no nodes, for a `with` block. Servers left out can start later."""
 
     def __init__(
         self, binaries: Binaries | None = None, *, extender: bool = True, controller: bool = True

@@ -16,7 +16,7 @@ class TimedOut(SandboxError):
 def wait_for(
     condition: Callable[[], T | None], what: str, *, timeout: float = 60, describe: Callable[[], str] = str
 ) -> T:
-    """Returns the condition's first true value. An AssertionError from it counts as "not yet"."""
+    """Polls `condition` and returns its first true value, or raises TimedOut. AssertionErrors are retried."""
     deadline, pause = time.monotonic() + timeout, 0.01
     while True:
         began = time.monotonic()

@@ -75,7 +75,7 @@ class CertificateBundle:
 def issue(
     hosts: Iterable[str], now: datetime, previous: CertificateBundle | None = None, *, sandbox: bool = False
 ) -> CertificateBundle:
-    """Returns a new certificate for the hosts. A sandbox's is a client certificate too.
+    """Returns a new serving certificate for the hosts, with its key and CA. A sandbox's suits clients too.
 
     The previous hosts are kept, or replicas with different URLs would replace each other's for ever.
     """

@@ -56,7 +56,7 @@ class _Server(uvicorn.Server):
 async def serve(
     app: FastAPI, host: str, port: int, *, tls: ssl.SSLContext | None = None
 ) -> AsyncIterator[int]:
-    """Serves during the block, and yields the port.
+    """Serves the app over HTTP or HTTPS until the block ends, and yields the port that it listens on.
 
     On the way out, requests in flight get five seconds to finish. A port that is taken is an OSError.
     """

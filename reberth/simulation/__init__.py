@@ -1,1 +1,1 @@
-"""Traces and workloads to run the real strategies and planner on."""
+"""Offline simulations that compare Reberth's placement and queueing with other schedulers' policies."""

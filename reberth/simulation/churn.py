@@ -22,7 +22,7 @@ CpuPods = Literal["none", "scheduler", "policy"]
 
 @dataclass
 class RunCounts:
-    """What one run asked for and refused after its warm-up. Large pods ask for the most GPUs."""
+    """Counts of the GPUs and pods asked for and refused in one simulation run, after its warm-up."""
 
     gpus_asked: int = 0
     gpus_refused: int = 0
@@ -47,7 +47,7 @@ class RunCounts:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The runs of one policy on one workload. Shares are means over the seeds."""
+    """One policy's simulation runs on one workload, and the mean shares of demand that it refused."""
 
     runs: Sequence[RunCounts]
 
@@ -81,7 +81,7 @@ class Comparison:
     """Each policy's outcome by its name, with the pooled limit last."""
 
     def gap_closed(self, policy: str) -> float | None:
-        """Returns how far the policy gets from best fit (0) to the limit (1), or None if there is no gap."""
+        """Returns the share of best fit's refusals from fragmentation that the policy avoids, if any."""
         if BASELINE not in self.outcomes:
             return None
         baseline = self.outcomes[BASELINE].refused
@@ -98,7 +98,7 @@ def compare(
     cpu_pods: CpuPods = "none",
     after_run: Callable[[], object] = lambda: None,
 ) -> Comparison:
-    """Gives every policy, and the pooled limit, the same arrivals for each seed."""
+    """Simulates each policy, and all nodes pooled into one, on the same arrivals. Returns their refusals."""
     runs: dict[str, list[RunCounts]] = {name: [] for name in (*(policy.name for policy in policies), LIMIT)}
     for seed in seeds:
         arrivals = workload.arrivals(seed, load, cpu_pods=cpu_pods != "none")

@@ -37,7 +37,7 @@ class Cluster:
             self._reindex(node.name)
 
     def fitting(self, size: Size) -> list[str]:
-        """Returns the nodes with room. Of those with equal capacity and room, only the first by name."""
+        """Returns the nodes with room for a pod of this size; of identical ones, only the first by name."""
         cpu, memory, gpu = size
         return [
             names[0]
@@ -47,7 +47,7 @@ class Cluster:
         ]
 
     def bind(self, pod: PodInfo, node: str) -> None:
-        """Places a pod, or moves one that runs."""
+        """Puts a new or running simulated pod on the node. Raises ValueError if it does not fit."""
         if short := shortfall(pod.requests, self.ledger.slots[node].free):
             raise ValueError(f"the policy put the pod {pod.name} on {node}, but it {short}")
         old = self.ledger.put_pod(replace(pod, node=node))

@@ -147,7 +147,7 @@ def _rows(path: Path, lines: list[str], start: int, delimiter: str, header: list
 
 
 def _readings(text: str) -> dict[str, float]:
-    """Returns the text's value under each decimal mark that makes a number of it."""
+    """Parses a number with "." and with "," as the decimal mark. Returns the values that work, by mark."""
     text = text.replace("\u2212", "-")
     return {
         mark: float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(mark, "."))

@@ -61,7 +61,7 @@ class PlacementPolicy:
 
 
 def by_strategy(strategy: Strategy, cluster: Cluster) -> Chooser:
-    """Returns a chooser that lets an extender's strategy rank the nodes, by capacity and room alone."""
+    """Returns a function that picks a pod's node: of those with room, the one that `strategy` ranks best."""
     ledger, slots = cluster.ledger, cluster.ledger.slots
 
     def choose(pod: PodInfo, size: Size) -> str | None:
@@ -73,7 +73,7 @@ def by_strategy(strategy: Strategy, cluster: Cluster) -> Chooser:
 
 
 def by_cost(cost: Cost, cluster: Cluster) -> Chooser:
-    """Returns a chooser of the cheapest node. It caches costs, and recomputes those of changed nodes."""
+    """Returns a function that picks a pod's node: of those with room, the one of least `cost`, cached."""
     names = sorted(cluster.capacity)
     places = {name: place for place, name in enumerate(names)}
     known: dict[Size, tuple[int, dict[str, int]]] = {}
@@ -100,14 +100,14 @@ def by_cost(cost: Cost, cluster: Cluster) -> Chooser:
 
 
 def default_scoring(capacity: Size, free: Amounts, pod: Size) -> int:
-    """Returns the cost under kube-scheduler's LeastAllocated and BalancedAllocation, which ignore GPUs."""
+    """Returns a node's LeastAllocated plus BalancedAllocation score, negated. Both ignore GPUs."""
     cpu = (free[0] - pod[0]) / (capacity[0] or 1)
     memory = (free[1] - pod[1]) / (capacity[1] or 1)
     return -((int(100 * cpu) + int(100 * memory)) // 2 + int(100 - 50 * abs(cpu - memory)))
 
 
 def most_allocated(capacity: Size, free: Amounts, pod: Size) -> int:
-    """Returns the cost under MostAllocated with the weights 1, 1 and 5. GPUs count only for a GPU pod."""
+    """Returns a node's MostAllocated score, negated. CPU and memory weigh 1; GPUs 5, if the pod asks any."""
     cpus, memory, gpus = capacity
     score = 100 * (cpus - free[0] + pod[0]) // (cpus or 1)
     score += 100 * (memory - free[1] + pod[1]) // (memory or 1)
@@ -115,7 +115,7 @@ def most_allocated(capacity: Size, free: Amounts, pod: Size) -> int:
 
 
 def fragmentation_gradient(cluster: Cluster) -> Chooser:
-    """Returns a chooser that adds least to the free GPUs that a random pod cannot use.
+    """Returns a function that picks the node where a pod adds least to the GPUs that later pods cannot use.
 
     This is Weng et al., ATC 2023, for whole GPUs. As in the paper, it is told the workload's mix of shapes.
     """
@@ -148,7 +148,7 @@ POLICIES: Final[Mapping[str, PlacementPolicy]] = {
 
 
 def defragmenting(max_moves: int) -> PlacementPolicy:
-    """Returns best fit, with the real planner making room for a pod that fits nowhere. Moves take no time."""
+    """Returns a best-fit policy that moves up to `max_moves` pods, at once, for one that fits nowhere."""
     return PlacementPolicy(f"defrag-{max_moves}", POLICIES["best-fit"].start, partial(_rescue, max_moves))
 
 

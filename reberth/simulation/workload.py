@@ -55,7 +55,7 @@ class Workload:
         return sum(node.allocatable.get(GPU, 0) for node in self.nodes)
 
     def arrivals(self, seed: int, load: float, *, cpu_pods: bool = False) -> list[Arrival]:
-        """Returns Poisson arrivals that ask for `load` of the GPUs, with exponential lifetimes, by time.
+        """Returns random pods, by start time, that on average ask for the share `load` of the GPUs.
 
         The GPU pods of a seed are the same with or without the pods that ask for no GPU.
         """

@@ -2,4 +2,4 @@
 
 
 class Failure(Exception):
-    """A question that cannot be answered, such as for bad input. Its text is all that a user needs."""
+    """A command cannot do its work, as with bad input. Its text is the whole message for the user."""

@@ -34,7 +34,7 @@ class Installation:
 
 
 async def find_installation(api: "Api", namespace: str | None) -> Installation:
-    """Looks for the controller in `namespace`, or else everywhere. With none, returns the defaults."""
+    """Returns the settings of the controller in `namespace`, or else in any; with none, the defaults."""
     for scope in [namespace] if namespace else [None, names.DEFAULT_NAMESPACE]:
         try:
             found = [await api.list(kinds.DEPLOYMENT, scope, fields={"metadata.name": n}) for n in _SERVERS]

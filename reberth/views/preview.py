@@ -1,4 +1,4 @@
-"""Previews a drain or a Defrag: asks the planner what the controller would, and returns it as a status."""
+"""Previews a drain or a Defrag: plans it as the controller would, and returns the plan as a status."""
 
 import time
 from collections.abc import Callable

@@ -43,7 +43,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Source:
-    """Where to read from: the files if there are any, and otherwise the kubeconfig's cluster."""
+    """Where to read a cluster from: saved files if any are given, and otherwise the kubeconfig's server."""
 
     kubeconfig: str | None = None
     context: str | None = None
@@ -81,7 +81,7 @@ class Source:
 
     @contextmanager
     def blaming_files(self, verb: str) -> Iterator[None]:
-        """Reports a crash as the files' fault: the planner trusts objects to be as an API server has them."""
+        """Turns a crash in the block into a Failure that blames the input files, if files were read."""
         try:
             yield
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:

@@ -15,7 +15,7 @@ from reberth.views.source import Reading, Source
 
 @dataclass(frozen=True)
 class Pool:
-    """The chosen nodes that have one kind of GPU."""
+    """The selected nodes that have one GPU resource, with their GPU counts, each and in total."""
 
     resource: str
     room: Room
@@ -31,7 +31,7 @@ class Pool:
 
 
 class Usage:
-    """The GPUs of the nodes that `selector` chooses, and why each GPU pod of the cluster waits."""
+    """The report of `reberth top`: GPU usage on the selected nodes, and why each pending GPU pod waits."""
 
     def __init__(self, reading: Reading, objects: Objects, selector: Json | None) -> None:
         ledger, self.namespace, self.notes = reading.ledger, reading.installed.namespace, reading.notes

@@ -1,4 +1,4 @@
-"""Writes Bindings, and finds out what became of one whose reply was lost.
+"""Writes pods' Bindings to the API server, and finds out what became of one whose reply was lost.
 
 Both wrong answers cost. Room that is given back too early can be taken twice, and a success that is reported
 without a Binding leaks the GPUs in the scheduler's cache for good.
@@ -27,13 +27,13 @@ class Binder:
         self._writing: dict[str, asyncio.Task[str | None]] = {}
 
     def start(self, binding: Binding) -> None:
-        """Starts writing the Binding. It takes the room at once, for as long as the pod may be bound."""
+        """Starts writing the Binding, and counts the pod on its node at once, unless and until that fails."""
         self._cache.assume(binding.uid, binding.node)
         task = self._writing[binding.uid] = asyncio.create_task(self._write(binding))
         task.add_done_callback(lambda _: self._finished(binding.uid, task))
 
     async def outcome(self, uid: str) -> str | None:
-        """Waits for the pod's Binding, and returns why it failed, if it did. Cancelling spares the write."""
+        """Waits for the pod's Binding. Returns why it failed, or None. If cancelled, the write goes on."""
         task = self._writing.get(uid)
         return await asyncio.shield(task) if task else None
 

@@ -29,7 +29,10 @@ class InFlight:
         self._late = False  # while binds do not come, as when no bindVerb is set, nobody waits for them
 
     def placed(self, pod: PodInfo, best: list[str]) -> list[str]:
-        """Records that the pod will go to one of `best`. Returns those that the scheduler may choose from."""
+        """Records that the pod will go to one of the `best` nodes. Returns the ones to offer the scheduler.
+
+        That is all of them, or only one if the pod may wait for a volume and its bind is not waited for.
+        """
         self.drop(pod.uid)
         now = time.monotonic()
         while self._awaited and next(iter(self._awaited.values())) < now:
@@ -60,7 +63,7 @@ class InFlight:
             self._landed.set()
 
     async def settle(self) -> None:
-        """Returns when the binds of the pods placed so far have come, or are overdue."""
+        """Waits until the scheduler has called bind for each pod placed so far, or a call is overdue."""
         for uid in () if self._late else list(self._awaited):
             while (left := self._awaited.get(uid, 0) - time.monotonic()) > 0:
                 self._landed.clear()

@@ -1,4 +1,4 @@
-"""Sends a pod that we refused back to the scheduler as soon as the reason is gone.
+"""Makes the scheduler retry a pod that the extender refused, as soon as the reason is gone.
 
 The scheduler saw room where we saw none, so no event that it waits for will come, and the pod could sit in
 its queue for five minutes. Any change to the pod makes it try again.
@@ -40,7 +40,7 @@ class Requeuer:
         self._due: asyncio.Queue[_Refusal] = asyncio.Queue()
 
     def refused(self, pod: PodInfo, nodes: Iterable[str], resolved: Callable[[str], bool]) -> None:
-        """Wakes the pod once `resolved(node)` holds after a change to one of the nodes or to its pods."""
+        """Records a refusal. The pod is retried once one of the nodes changes and `resolved(node)` holds."""
         self.drop(pod.uid)
         if len(self._refusals) >= _MOST_KEPT:
             self.drop(next(iter(self._refusals)))
@@ -53,7 +53,7 @@ class Requeuer:
         self._due.put_nowait(self._refusals[pod.uid])
 
     def reconsider(self) -> None:
-        """Checks every refusal again, after a change that may affect any node."""
+        """Queues for a retry each refused pod whose reason is gone, after a change that affects all nodes."""
         for node in list(self._by_node):
             self.changed(node)
 

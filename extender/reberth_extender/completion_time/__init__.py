@@ -1,1 +1,1 @@
-"""The strategy `completion-time`, which queues pods that state a duration."""
+"""The strategy `completion-time`: queues pods that state a duration, and picks who gets each GPU."""

@@ -1,4 +1,4 @@
-"""Forecasts when each GPU will be free, from the ledger, as the arrays that the Dispatcher works on."""
+"""Forecasts when each GPU will be free, from the ledger and the durations that running pods state."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import suppress
@@ -36,7 +36,7 @@ class Occupant(NamedTuple):
 
 
 class Hosts:
-    """Numbers the nodes that have this kind of GPU. It is valid until a node changes."""
+    """The nodes that have one GPU resource, numbered for use in arrays. Valid until a node changes."""
 
     def __init__(self, ledger: Ledger, resource: str) -> None:
         self._ledger, self._resource = ledger, resource
@@ -54,7 +54,7 @@ class Hosts:
         return self._ledger.model_of(self._nodes[host])
 
     def open_to(self, pod: PodInfo, closed: Collection[str] = ()) -> NDArray[np.bool_]:
-        """Returns a mask of the hosts that could take the pod if they were empty, less the `closed`."""
+        """Returns a mask of the nodes that could take the pod if empty, less those named in `closed`."""
         shape = pod.tolerations, *pod.node_selector.items(), pod.node_affinity
         if (mask := self._open.get(shape)) is None:
             if len(self._open) >= _MOST_SHAPES:
@@ -69,9 +69,10 @@ class Hosts:
     def fleet(
         self, occupants: Iterable[Occupant], wanted: NDArray[np.bool_], avoided: Collection[str]
     ) -> Fleet:
-        """Returns when each GPU of the wanted hosts will be free. Only occupants' GPUs are expected back.
+        """Returns how soon each GPU of the `wanted` nodes is free, and their other room, as arrays.
 
-        The avoided nodes are left out while another host has a free GPU.
+        A busy GPU is expected back only if one of `occupants` has it. The `avoided` nodes are left out while
+        another node has a free GPU.
         """
         rooms = [self._ledger.slots[name].free for name in self.names]
         idle, room = [room.get(self._resource, 0) for room in rooms], _table(rooms)
@@ -99,7 +100,7 @@ class Hosts:
         return Fleet(self.model_numbers, free_in, np.maximum(room, 0), np.maximum(room + returned, 0))
 
     def _row(self, idle: int, ends: list[float]) -> list[float]:
-        """Returns when each GPU of a host is free. If it has lost GPUs, the first pods to end free none."""
+        """Returns the seconds until each GPU of a node is free. If overfull, the first to end free none."""
         times = [0.0] * min(idle, self._width) + sorted(ends)[max(-idle, 0) :]
         return (times + [inf] * self._width)[: self._width]
 
@@ -133,7 +134,7 @@ class RunningPods:
         self._runs: dict[str, _Run] = {}
 
     def note(self, pod: PodInfo, now: float) -> bool:
-        """Records a pod's latest state. Returns True if its earlier estimate no longer holds."""
+        """Records when a running GPU pod began, and its duration. True if an earlier estimate is now void."""
         old = self._runs.pop(pod.uid, None)
         has_gpus = any(map(pod.requests.get, self._ledger.gpu_resources))
         with suppress(ValueError):

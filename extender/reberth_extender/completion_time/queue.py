@@ -1,4 +1,4 @@
-"""The queue of pods that wait for one kind of GPU, their latest bookings, and filter's answer to each."""
+"""The queue of pods that wait for one kind of GPU, and each one's booking: its planned node and start."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -57,7 +57,7 @@ class GpuQueue:
         return self._hosts
 
     def enqueue(self, new: QueuedPod) -> bool:
-        """Adds or updates a waiting pod. Returns True if that makes the bookings stale."""
+        """Adds or updates a waiting pod. Returns True if the queue must be planned again because of it."""
         known = self.members.setdefault(new.pod.uid, new)
         if known is not new:
             if _terms(known) == _terms(new):
@@ -81,16 +81,17 @@ class GpuQueue:
         member.job, self.stale = None, True
 
     def room_changed(self, left: str | None) -> None:
-        """Marks the bookings stale, and reopens `left`, the node that a pod has left, to every pod."""
+        """Marks the queue for replanning, and lets every pod try `left` again, the node that a pod left."""
         self.stale = True
         for member in self.members.values():
             if left in member.closed:
                 member.closed, member.job = member.closed - {left}, None
 
     def skip_absent(self, woken_before: float) -> list[PodInfo]:
-        """Marks absent each woken pod that was not retried in time, and silent pods that fit its GPU.
+        """Stops planning for the pods that were given a GPU, but that the scheduler did not retry in time.
 
-        Returns those others that we once refused, since they may only be waiting to be woken.
+        Pods that fit that GPU and were not retried since are left out too. Returns those of them that we
+        once refused, since they may only be waiting to be woken.
         """
         to_wake = []
         for uid, late in list(self.members.items()):
@@ -119,7 +120,7 @@ class GpuQueue:
         return self.hosts.names[booking.host] if booking and not booking.wait else None
 
     def can_answer(self, member: QueuedPod, offered: Collection[str], now: float) -> bool:
-        """True if even stale bookings can answer this pod: it has a GPU in them, or has chosen to wait."""
+        """True if filter can answer with no replanning: the pod has an offered node, or chose to wait."""
         uid = member.pod.uid
         if member.job is None or uid not in self.bookings:
             return False
@@ -158,7 +159,7 @@ class GpuQueue:
 
 
 def _terms(member: QueuedPod) -> object:
-    """Returns the parts of a queued pod that can change while it waits."""
+    """Returns what can change while a pod is queued: its GPU preference, tolerations and requests."""
     return member.preference, member.pod.tolerations, member.pod.requests
 
 
@@ -169,7 +170,7 @@ def _could_take(job: Job | None, holder: Job | None, booking: Booking | None) ->
 
 
 def narrow(queue: GpuQueue, member: QueuedPod, verdict: Filtered, events: PodEvents) -> Filtered:
-    """Narrows filter's verdict on one pod to what the queue's bookings allow."""
+    """Returns filter's verdict cut to the nodes that the queue lets the pod take now, which may be none."""
     pod = member.pod
     if node := queue.node_now(pod.uid):
         return Filtered([node])

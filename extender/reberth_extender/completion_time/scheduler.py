@@ -1,4 +1,4 @@
-"""The strategy `completion-time`: a pod that states a duration gets a GPU only when it is booked on one.
+"""The strategy `completion-time`: a pod that states a duration gets a GPU only when its turn comes.
 
 The scheduler offers a freed GPU to whichever pod is first in its own queue. So all others are refused, and
 the one that the dispatcher chose is woken. All of this is in memory: a restart only restarts the waits.
@@ -59,7 +59,7 @@ class CompletionScheduler:
         self._changed = asyncio.Event()
 
     def admit(self, pod: PodInfo, verdict: Filtered) -> Filtered:
-        """Narrows filter's verdict to the node on which the pod is booked to start now, if any."""
+        """Queues a pod that states a duration, and passes only the node where it is to start now, if any."""
         now = time.time()
         self._catch_up(now)
         if self._granted.pop(pod.uid, None) or pod.scheduler not in self._schedulers:
@@ -130,7 +130,7 @@ class CompletionScheduler:
         self._changed.set()
 
     async def run(self) -> NoReturn:
-        """Renews the bookings and wakes pods whenever something changes, until it is cancelled."""
+        """Replans the queues at each change, and has pods retried whose turn has come, until cancelled."""
         due = inf
         while True:
             if (began := time.time()) >= due:
@@ -147,7 +147,7 @@ class CompletionScheduler:
                     await self._changed.wait()
 
     def _tick(self, now: float) -> float:
-        """Expires what is overdue and renews stale bookings. Returns when it must next run at the latest."""
+        """Expires overdue turns and replans stale queues. Returns the time by which it must run again."""
         if not self._schedulers:  # as in a replica that stands by
             return inf
         self._catch_up(now)
@@ -193,7 +193,7 @@ class CompletionScheduler:
                 yield Occupant(pod, pod.nominated, inf, counted=False)
 
     def _enqueue(self, pod: PodInfo, now: float) -> GpuQueue | None:
-        """Queues the pod and returns its queue, or None if it needs no booking, as when it is nominated."""
+        """Queues the pod and returns its queue. None if it states no duration, or is gated or nominated."""
         preference = self._preferences.of(pod)
         schedulable = pod.uid and not (pod.gates or pod.terminating or pod.nominated)
         if not (schedulable and preference and preference.duration):

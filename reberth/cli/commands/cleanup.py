@@ -1,4 +1,4 @@
-"""`reberth cleanup`: removes what drains have left, for an uninstall."""
+"""`reberth cleanup`: removes what drains, Defrags and transfers have left, for an uninstall."""
 
 from typing import Annotated
 

@@ -72,7 +72,7 @@ def defrag(
 
 
 def _read_nodes(source: "Source") -> "Reading | None":
-    """Reads the nodes for the pictures before and after. A Defrag goes ahead without them."""
+    """Reads the nodes and pods, to draw them before and after a Defrag. None if they cannot be read."""
 
     async def load(reading: "Reading") -> "Reading":
         return reading

@@ -45,7 +45,7 @@ class DemoCluster:
             self.console.print(line)
 
     def show(self, caption: str, ledger: Ledger | None = None) -> Ledger:
-        """Draws the cluster as it is now, unless given another moment. Returns what it drew."""
+        """Draws each node's GPUs from `ledger`, or else from the live cluster. Returns the ledger drawn."""
         ledger = ledger or self.ledger()
         self.console.print()
         self.say(caption)
@@ -61,7 +61,7 @@ class DemoCluster:
         return ledger
 
     def reset(self, namespace: str, **gpus: int) -> None:
-        """Replaces the cluster with empty nodes of these names and sizes. New pods go in `namespace`."""
+        """Deletes all workloads and nodes, and creates nodes with these GPUs and a namespace for new pods."""
         for kind in _CLEARED:
             _wait(partial(self._clear, kind), f"every {kind} to go")
         self._namespace = namespace
@@ -116,9 +116,9 @@ class DemoCluster:
 
     @contextmanager
     def before_first_eviction(self) -> Iterator[list[Ledger]]:
-        """Yields a list that gets the pods as they stood just before the first one was told to stop.
+        """Yields a list, to which a watch adds the ledger as it was just before the block's first eviction.
 
-        That moment is too short to poll for, so it is taken from a watch.
+        That moment is too short to poll for.
         """
         ledger, moment = self.ledger(), list[Ledger]()
 

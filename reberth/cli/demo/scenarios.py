@@ -76,7 +76,7 @@ def _refusal(demo: DemoCluster) -> None:
 
 
 def _tight_cluster(demo: DemoCluster, namespace: str) -> Ledger:
-    """Builds a cluster in which, whatever the order of evictions, the stock scheduler strands a pod."""
+    """Builds, draws and returns a cluster in which `kubectl drain n1` always leaves a pod Pending."""
     demo.reset(namespace, n1=16, n2=8, n3=8)
     demo.start(
         (builders.deployment("serve", gpu=2, cpu=8), ["n1"] * 3),

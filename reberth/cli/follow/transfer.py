@@ -58,7 +58,7 @@ class TransferFollower(Follower):
         await self._delete_and_wait()
 
     async def _give_up(self) -> None:
-        """Deletes a transfer that no controller answered, lest it send the Job once one is started."""
+        """Deletes a transfer that no controller answered, so that none acts on it later, and reports that."""
         watch_lost = self._watch.error is not None
         await self._delete_and_wait()
         if watch_lost:
@@ -73,7 +73,7 @@ class TransferFollower(Follower):
             )
 
     async def _winner(self) -> JobTransfer | None:
-        """Returns the JobTransfer that last sent this Job. The Job's UID counts, as names are reused."""
+        """Returns the latest JobTransfer whose clone of this Job started, or None. Jobs match by UID too."""
         try:
             everyone = map(JobTransfer.model_validate, await self._api.list(JOB_TRANSFER, self._namespace))
         except KubeError:

@@ -51,7 +51,7 @@ class Connection:
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Lets a command take a dataclass of options: Typer sees the fields, and the command the whole."""
+    """Decorates a Typer command so that each field of its dataclass parameters becomes an option."""
     parameters: list[inspect.Parameter] = []
     groups: dict[str, Any] = {}
     for name, parameter in inspect.signature(command).parameters.items():

@@ -144,7 +144,7 @@ class KubectlSyntax(TyperCommand):
 
 @dataclass(frozen=True)
 class KubectlFlags:
-    """The flags that scripts pass to `kubectl drain`. One that cannot be honoured says so."""
+    """The flags of `kubectl drain` that `reberth drain` accepts. One that it cannot honour warns or fails."""
 
     dry_run: Annotated[
         Literal["none", "client", "server"],

@@ -33,7 +33,7 @@ def written(seconds: int) -> str:
 
 
 def generated_name(*stems: str) -> str:
-    """Returns the stems with a random suffix. Unlike generateName's, it is known even if a reply is lost."""
+    """Returns a name of the stems and a random suffix. Unlike generateName's, it survives a lost reply."""
     words = [word for stem in stems for word in re.findall("[a-z0-9]+", stem[:40])]
     return "-".join([*words, secrets.token_hex(3)])
 

@@ -24,7 +24,7 @@ _MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class Picture:
-    """A Rich renderable: a row for each node, then the pods that wait for `resource`."""
+    """Draws, through Rich, a bar of used, held and free GPUs for each node, then the pods that wait."""
 
     ledger: Ledger
     nodes: Sequence[str] | None = None
@@ -62,7 +62,7 @@ class Picture:
         return pod.requests.get(self.resource, 0)
 
     def _parts(self, slot: NodeState) -> list[tuple[str, int]]:
-        """Returns a kind and a GPU count for each pod, largest first and holds last, then for free room."""
+        """Returns a node's bar as ("used", "held" or "free", GPUs) pairs: one for each pod, then the free."""
         pods = sorted(slot.pods.values(), key=lambda pod: (is_hold(pod, self.namespace), -self._asks(pod)))
         parts = [("held" if is_hold(pod, self.namespace) else "used", self._asks(pod)) for pod in pods]
         parts.append(("free", slot.free.get(self.resource, 0)))
@@ -79,7 +79,7 @@ class Picture:
 
 
 class Legend:
-    """A Rich renderable: what the marks of a `Picture` mean."""
+    """Draws, through Rich, the key to the marks for used, held and free GPUs."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         marks = _ASCII_MARKS if options.ascii_only else _MARKS

@@ -22,7 +22,7 @@ _NO_TARGET = {Action.EVICT: "(evicted)", Action.WAIT: "(left to end)", Action.SK
 
 
 def new_console(*, stderr: bool = False) -> Console:
-    """Returns a console that folds no line in a pipe, so that grep finds each whole."""
+    """Returns a Rich console that wraps no lines when its output is piped, so that grep finds each whole."""
     console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
         console.width = 10_000

@@ -29,7 +29,7 @@ _LONGEST_ERROR = 4096
 
 
 class Credentials:
-    """The address of one API server and what authenticates to it. Made by `load` or `from_secret`.
+    """The address of one API server, and the token and TLS context with which to call it.
 
     The kubeconfig is read once, so `kubectl config use-context` cannot move a running command to another
     cluster. The files and plugins that it names are read again each minute, and after a 401.
@@ -72,7 +72,7 @@ class Credentials:
 
     @classmethod
     async def from_secret(cls, data: bytes, *, allow_unsafe: bool = False) -> Self:
-        """Loads a Secret's kubeconfig. A ConfigError's text is a clause about it, and never quotes it."""
+        """Loads a Secret's kubeconfig. Raises ConfigError if it is unusable, without quoting its content."""
         trust = Trust.UNSAFE_SECRET if allow_unsafe else Trust.SECRET
         return await cls(await asyncio.to_thread(read_kubeconfig, {Path(): data}, trust))._read()
 
@@ -93,7 +93,7 @@ class Credentials:
         self._due = self._plugin_due = 0.0
 
     def redact(self, text: str) -> str:
-        """Returns an error's text with every part of a Secret's token hidden."""
+        """Returns the error text with tokens that came from a Secret masked, even if quoted only in part."""
         text = text if self._own else text[:_LONGEST_ERROR]
         hidden = bytearray(len(text))
         for token in self._hidden_tokens:
@@ -107,7 +107,7 @@ class Credentials:
         return text
 
     def scrub(self, reply: bytes) -> bytes:
-        """Returns a reply with every whole token of a Secret hidden."""
+        """Returns the API reply with each whole token that came from a Secret replaced by `[hidden]`."""
         for token in self._hidden_tokens:
             if len(token) >= _PIECE:  # a shorter one could be part of any name
                 reply = reply.replace(token.encode(), _HIDDEN.encode())
@@ -184,7 +184,7 @@ def _read_files(paths: str) -> dict[Path, bytes]:
 
 
 def _service_account() -> Kubeconfig:
-    """Returns the pod's own service account, as the `kubernetes` package finds and checks it."""
+    """Returns a kubeconfig for the pod's own service account, as the `kubernetes` package finds it."""
     import kubernetes.aio
 
     package: Any = kubernetes.aio

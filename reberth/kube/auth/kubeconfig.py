@@ -39,12 +39,12 @@ class Trust(Enum):
 
 
 class UnsafeKubeconfig(ConfigError):
-    """The kubeconfig would run a command, or read a file, with this process's own rights."""
+    """Raised for a Secret's kubeconfig that would run a command or read a file as this process."""
 
 
 @dataclass(frozen=True, repr=False)
 class NamedEntry:
-    """One cluster, user or context. Its relative paths start at `folder`."""
+    """One cluster, user or context of a kubeconfig. Its relative paths start at `folder`."""
 
     name: object
     fields: dict[str, Any]
@@ -83,7 +83,7 @@ class NamedEntry:
             raise ConfigError(f"cannot read the file of {field}: {cause}") from None
 
     async def run_exec_plugin(self, server: str) -> "NamedEntry":
-        """Returns the status of its ExecCredential. A Secret's plugin gets no stdin, and is never quoted."""
+        """Runs the exec plugin and returns its ExecCredential's status. A Secret's has no stdin or stderr."""
         plugin, own = self.fields["exec"], self.trust is Trust.OWN
         try:
             spec = {"interactive": own and sys.stdout.isatty(), "cluster": {"server": server}}
@@ -134,7 +134,7 @@ class NamedEntry:
 
 
 class Kubeconfig(NamedTuple):
-    """The chosen context's cluster, user and namespace."""
+    """The cluster, user and namespace of a kubeconfig's chosen context."""
 
     cluster: NamedEntry
     user: NamedEntry
@@ -142,7 +142,10 @@ class Kubeconfig(NamedTuple):
 
 
 def read_kubeconfig(files: Mapping[Path, bytes], trust: Trust, context: str | None = None) -> Kubeconfig:
-    """Merges the files and picks a context. The first entry of a name wins, and the last current-context."""
+    """Merges kubeconfig files, and returns the checked cluster, user and namespace of one context.
+
+    The first entry of a name wins, and the last current-context.
+    """
     own, current = trust is Trust.OWN, None
     entries: dict[str, list[NamedEntry]] = {"cluster": [], "user": [], "context": []}
     for path, data in files.items():
@@ -200,7 +203,7 @@ def _parse(data: bytes, trust: Trust, subject: str) -> dict[str, Any]:
 
 
 def _entries(config: dict[str, Any], kind: str, trust: Trust, folder: Path) -> list[NamedEntry]:
-    """Returns the clusters, users or contexts. A malformed one is skipped in the user's own file."""
+    """Returns a kubeconfig's clusters, users or contexts. Only the user's own may have bad ones, skipped."""
     items = config.get(f"{kind}s") or []
     sound = [
         NamedEntry(item.get("name"), item.get(kind) or {}, trust, folder)

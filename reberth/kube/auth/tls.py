@@ -13,7 +13,7 @@ from reberth.kube.client.errors import ConfigError
 def client_context(
     authority: bytes, certificate: bytes, key: bytes, *, verify: bool, prompt: bool
 ) -> ssl.SSLContext:
-    """Returns the context for an API server. With no `authority`, the system's are trusted."""
+    """Returns a TLS context for calling an API server. With no `authority`, the system's CAs are trusted."""
     try:
         with _as_file(authority) as path:
             context = ssl.create_default_context(cafile=path if authority else None)
@@ -40,7 +40,7 @@ def load_key_pair(context: ssl.SSLContext, certificate: bytes, key: bytes, *, pr
 
 @contextmanager
 def _as_file(data: bytes) -> Iterator[str]:
-    """Yields a path for `ssl` to read. Except on Windows it is unlinked, so a kill leaves nothing."""
+    """Yields a temporary path with `data`, for `ssl`. Except on Windows, even a kill leaves no file."""
     if os.name == "nt":
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "pem")).write_bytes(data)

@@ -51,7 +51,7 @@ class ClusterCache:
 
     @property
     def synced(self) -> bool:
-        """True if both first lists are complete."""
+        """True once the nodes and the pods have both been listed in full."""
         return self._pods.synced and self._nodes.synced
 
     @property
@@ -65,29 +65,29 @@ class ClusterCache:
 
     @property
     def error(self) -> KubeError | None:
-        """Why a watch is down, while one is."""
+        """The error that has broken the watch of pods or of nodes, or None while both work."""
         return self._pods.error or self._nodes.error
 
     @property
     def skipped(self) -> int:
-        """How many times a pod or a node could not be read."""
+        """How many times a pod or a node was left out because it could not be decoded."""
         return self._pods.skipped + self._nodes.skipped
 
     async def run(self) -> NoReturn:
-        """Runs until it is cancelled."""
+        """Watches nodes and pods, and keeps the ledger current, until it is cancelled."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._nodes.run())
             await self._pods.run()
         raise AssertionError("a watch never returns")
 
     async def load(self) -> Ledger:
-        """Lists once, for a caller that wants a snapshot and no watch. A failure is raised, not retried."""
+        """Lists nodes and pods once, with no watch, and returns the ledger. A failure is not retried."""
         await self._nodes.load()
         await self._pods.load()
         return self.ledger
 
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
-        """Calls `subscriber(old, new)` after each change to a pod or a node. Returns its own undo."""
+        """Calls `subscriber(old, new)` at each change to a pod or node. Returns a function to unsubscribe."""
         self._subscribers += (subscriber,)
 
         def unsubscribe() -> None:
@@ -97,7 +97,7 @@ class ClusterCache:
 
     @contextmanager
     def subscribed(self, subscriber: Subscriber) -> Iterator[None]:
-        """Subscribes for the length of a block."""
+        """Calls `subscriber(old, new)` at each change to a pod or a node, until the block ends."""
         unsubscribe = self.subscribe(subscriber)
         try:
             yield
@@ -118,7 +118,7 @@ class ClusterCache:
         return True
 
     async def confirm(self, node_names: Iterable[str], timeout: float = 30.0) -> None:
-        """Reads these nodes and their pods live, so that the ledger is no older for them than this call."""
+        """Rereads these nodes and their pods from the API server into the ledger, ahead of the watch."""
         turns = asyncio.Semaphore(_PARALLEL_READS)
 
         async def read(name: str) -> None:
@@ -143,11 +143,11 @@ class ClusterCache:
                 task.cancel()
 
     async def confirm_nodes(self) -> None:
-        """Reads every node live, without its pods."""
+        """Rereads every node, but no pods, from the API server into the ledger."""
         await self._nodes.read(None, lambda: self._node_names)
 
     async def confirm_pod(self, namespace: str, name: str, uid: str) -> PodInfo | None:
-        """Reads one pod live. None when there is no pod of that name and UID."""
+        """Rereads one pod into the ledger, and returns it. None if no pod has that name and UID."""
 
         def known() -> list[str]:
             pod = self.ledger.pods.get(uid)
@@ -163,7 +163,7 @@ class ClusterCache:
         self._record(replace(pod, node=node))
 
     def forget(self, uid: str) -> None:
-        """Takes back an assumption. Does nothing once the cluster has shown the pod bound or gone."""
+        """Counts a pod that was assumed to be bound as waiting again, unless it is really bound or gone."""
         if self._assumed.pop(uid, None) is not None:
             self._record(replace(self.ledger.pods[uid], node=None))
 

@@ -40,7 +40,7 @@ class Timing:
 
     @property
     def stale_after(self) -> float:
-        """The age at which the copy is stale: time to notice a dead watch and hear from its successor."""
+        """The seconds of silence after which the cache is stale: time to notice and replace a dead watch."""
         return 2 * (self.period + self.slack)
 
 
@@ -64,7 +64,7 @@ _decode_event = msgspec.json.Decoder(_Event).decode
 
 
 class Watch(Generic[T]):
-    """Calls `put(item)` for each new or changed object, and `remove(uid)` for each that is gone.
+    """Watches one kind: calls `put(item)` for each new or changed object, and `remove(uid)` when one goes.
 
     A list removes what vanished only after its last page, so the copy is never half empty. A name that was
     reused may therefore be put under its new UID before the old UID is removed.
@@ -106,7 +106,7 @@ class Watch(Generic[T]):
 
     @property
     def age(self) -> float:
-        """Seconds since the last sign of life. Infinite before the first list."""
+        """Seconds since the watch last heard from the API server. Infinite before the first list."""
         return self._clock.monotonic() - self._alive
 
     @property
@@ -114,7 +114,7 @@ class Watch(Generic[T]):
         return self.age < self.timing.stale_after
 
     async def run(self) -> NoReturn:
-        """Runs until it is cancelled. Every API failure is tried again."""
+        """Lists and watches the objects until it is cancelled. Every API failure is tried again."""
         relisting = asyncio.create_task(self._relist_now_and_then())
         try:
             await self._follow()
@@ -122,7 +122,7 @@ class Watch(Generic[T]):
             relisting.cancel()
 
     async def load(self) -> None:
-        """Lists everything, once. Enough by itself for a caller that wants a snapshot."""
+        """Lists the objects once, calling `put` and `remove` for what changed. It starts no watch."""
         self._position, _ = await self._list(self._namespace, self._fields, lambda: self._versions)
         self._alive, self._must_list, self.error = self._clock.monotonic(), False, None
         self.listed.set()
@@ -213,7 +213,7 @@ class Watch(Generic[T]):
                 log.warning("Cannot list %s: %s", self._kind.plural, error)
 
     async def _list(self, namespace: str | None, fields: Selector, expected: _Uids) -> tuple[int, bool]:
-        """Merges a snapshot into the copy. Returns its version, and whether it changed anything."""
+        """Lists objects, and calls `put` and `remove`. Returns the resourceVersion, and if any changed."""
         seen: set[str] = set()
         version, changed, position = 0, False, self._position
         self._reads += 1
@@ -243,7 +243,7 @@ class Watch(Generic[T]):
         return version, changed
 
     def _start_over(self, version: int) -> None:
-        """Forgets all versions, because they went backwards: etcd was restored from a backup."""
+        """Forgets all resourceVersions and forces a new list, as they went backwards in an etcd restore."""
         log.warning("The version of %s fell from %d to %d", self._kind.plural, self._position, version)
         self._versions = dict.fromkeys(self._versions, 0)
         self._removed.clear()

@@ -42,7 +42,7 @@ class _PageMetadata(msgspec.Struct):
 
 
 class Page(msgspec.Struct):
-    """Part of a list. Its items are still bytes, so that a bad one spoils no other."""
+    """One page of a list reply. Its items are still bytes, so that a bad one spoils no other."""
 
     metadata: _PageMetadata
     items: list[msgspec.Raw] | None = None
@@ -83,7 +83,7 @@ class Api:
     async def pages(
         self, kind: Kind, namespace: str | None = None, *, labels: Selector = None, fields: Selector = None
     ) -> AsyncIterator[Page]:
-        """Yields one consistent snapshot, no older than this call, a page at a time."""
+        """Lists the matching objects, and yields the pages of one consistent and current result."""
         params = {**selector_params(labels, fields), "limit": str(PAGE_SIZE)}
         while True:
             page = self._decode(await self.transport.call("GET", kind.path(namespace), params), Page)

@@ -22,7 +22,7 @@ async def edit(
     subresource: str | None = None,
     dry_run: bool = False,
 ) -> Json | None:
-    """Applies the merge patch that `change` makes of the live object, unless that has changed meanwhile.
+    """Reads an object and applies the merge patch that `change` returns for it, again after a conflict.
 
     `change` returns None when nothing is to be done, which makes a repeat after a lost reply harmless.
     Returns the object as it then is; None if it is gone, or is not the one with `uid`.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class KubeError(Exception):
-    """`str(error)` is one line for a user to read."""
+    """The base of all errors in reaching or calling a cluster. Its text is one line for a user to read."""
 
     temporary = False
     """Whether trying again may succeed. Every retry goes by this."""
@@ -19,13 +19,13 @@ class ConfigError(KubeError):
 
 
 class WriteRefused(KubeError):
-    """`Api.may_write` said no, so the call was never sent."""
+    """A write was not sent, because this replica is not the leader."""
 
     temporary = True
 
 
 class Unreachable(KubeError):
-    """No answer came. A write may have happened all the same."""
+    """The API server gave no usable answer. A write may have happened all the same."""
 
     temporary = True
 
@@ -89,14 +89,14 @@ class Invalid(ApiError):
 
 
 class TooManyRequests(ApiError):
-    """429: throttling, or a disruption budget, which has the cause `DisruptionBudget`."""
+    """429: throttling, or an eviction that a PodDisruptionBudget refused (cause `DisruptionBudget`)."""
 
 
 _BY_STATUS = {403: Forbidden, 404: NotFound, 409: Conflict, 410: Gone, 422: Invalid, 429: TooManyRequests}
 
 
 def error_from_reply(status: int, body: bytes, call: str = "") -> ApiError:
-    """Reads a Status object. A proxy on the way may have sent anything else."""
+    """Returns the ApiError for a failed reply, whose body is a Status object or any text from a proxy."""
     try:
         parsed = json.loads(body)
         status = status or int(parsed["code"])

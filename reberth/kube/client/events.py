@@ -50,7 +50,7 @@ class Events:
         self.post(about, reason, message, warning=warning)
 
     def report_once(self, about: Json, reason: str, message: str) -> None:
-        """Reports a warning, unless the same one was reported lately. It is for loops that meet it again."""
+        """Logs a warning and posts it as an Event, unless this object had the same message lately."""
         if (key := (about["uid"], message)) not in self._reported:
             self._reported.append(key)
             self.report(about, reason, message, warning=True)

@@ -9,7 +9,10 @@ R = TypeVar("R")
 
 
 async def each(items: Iterable[T], call: Callable[[T], Awaitable[R]], width: int = 16) -> list[R]:
-    """Returns each item's result. A failure is raised once all calls end, so none lands after a clean-up."""
+    """Runs `call` on each item, `width` at a time, and returns the results in order.
+
+    A failure is raised only once all calls have ended, so that none lands after a clean-up.
+    """
     turns = asyncio.Semaphore(width)
 
     async def take_turn(item: T) -> R:

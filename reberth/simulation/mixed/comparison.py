@@ -15,7 +15,7 @@ _HEADINGS = ("makespan", "mean completion", "95th percentile")
 
 
 class Figures(NamedTuple):
-    """One run's makespan, from the first arrival, and its jobs' completion times, from their own."""
+    """A run's makespan, and the mean and 95th percentile of its jobs' times from arrival to end."""
 
     makespan: float
     mean_completion: float
@@ -79,6 +79,6 @@ def svg(results: Results) -> str:
 
 
 def _number_format(results: Results) -> str:
-    """Returns a format that shows three digits or more, in whatever unit the jobs came."""
+    """Returns a number format with enough decimals to give the least mean completion time three digits."""
     least = min(figures.mean_completion for figures in means(results).values()) or 1
     return f",.{max(0, 2 - floor(log10(least)))}f"

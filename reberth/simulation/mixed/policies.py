@@ -1,4 +1,4 @@
-"""The queue policies: four simple rules from the study, and the extender's `Dispatcher` by objective."""
+"""The queue policies to simulate on mixed GPUs: four simple rules, and each `completion-time` objective."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
@@ -33,7 +33,7 @@ class Dispatched(QueuePolicy):
 
 
 class FirstFree(QueuePolicy):
-    """Starts each job on the first node with room. As under kube-scheduler, one with none blocks nobody."""
+    """A policy that starts each job on the first node with room. A job that fits nowhere blocks no other."""
 
     def starts(self, state: SchedulerState) -> Iterator[tuple[Job, int]]:
         free = [(host, int(state.models[host])) for host, idle in enumerate(state.idle) if idle]
@@ -51,7 +51,7 @@ class FirstFree(QueuePolicy):
 
 
 class FastestOnly(FirstFree):
-    """Starts a job only on its fastest model. Of equally fast ones, the last counts as the newest."""
+    """A policy that starts a job only on its fastest GPU model; of equally fast ones, the last listed."""
 
     def __init__(self) -> None:
         self._fastest: dict[str, str] = {}
@@ -64,7 +64,7 @@ class FastestOnly(FirstFree):
 
 
 class EarliestFinish(QueuePolicy):
-    """Queues each job, for good, at the node on which it should end first."""
+    """A policy that queues each arriving job, for good, at the node where it should end first."""
 
     def __init__(self, *, longest_first: bool = False) -> None:
         self._longest_first = longest_first

@@ -21,7 +21,7 @@ class RunningJob(NamedTuple):
 
 
 class SchedulerState:
-    """What a policy may know: the time, the idle GPUs, and the jobs with their stated durations."""
+    """What a simulated queue policy may see: the time, the idle GPUs, and the jobs' stated durations."""
 
     def __init__(self, pools: Sequence[NodePool]) -> None:
         """Starts with every GPU idle and no jobs. Each pool counts as one GPU model."""
@@ -35,7 +35,7 @@ class SchedulerState:
         self._empty = np.where(np.arange(max(self.idle)) < np.array(self.idle)[:, None], 0, inf)
 
     def free_in(self) -> Floats:
-        """Returns the expected time until each GPU of each host is free, as a `Fleet` takes it."""
+        """Returns an array, by node and GPU, of the expected time until that GPU is free."""
         times, filled = self._empty.copy(), [0] * len(self.idle)
         for host, gpus, began, expected in self.running.values():
             times[host, filled[host] : filled[host] + gpus] = remaining(expected, self.now - began)
@@ -43,17 +43,17 @@ class SchedulerState:
         return times
 
     def next_recheck(self) -> float:
-        """Returns when `free_in` may next change other than by the passing of time."""
+        """Returns the next time at which the estimate of a running job's end may have to be revised."""
         rechecks = (next_recheck(run.expected, self.now - run.began) for run in self.running.values())
         return self.now + min(rechecks, default=inf)
 
 
 class QueuePolicy(Protocol):
     def starts(self, state: SchedulerState) -> Iterable[tuple[Job, int]]:
-        """Yields the jobs that begin now, each with its host. Each has begun before the next is taken."""
+        """Yields each job to start now, with its node's index. `state` is updated after each is yielded."""
 
     def ask_again(self, state: SchedulerState) -> float:
-        """Returns when `starts` should next be called, if no job arrives or ends before."""
+        """Returns when the policy should next be asked to start jobs, if none arrives or ends before."""
         return inf
 
 
@@ -65,7 +65,7 @@ class JobRun(NamedTuple):
 
 
 def replay(tasks: Sequence[Task], pools: Sequence[NodePool], policy: QueuePolicy) -> list[JobRun]:
-    """Runs the tasks under the policy, and returns their runs by start. Each must fit some pool."""
+    """Simulates the jobs, which must each fit a pool, and returns each one's node, start and end."""
     state, runs = SchedulerState(pools), []
     future = deque(sorted(range(len(tasks)), key=lambda index: tasks[index].arrival))
     ends: list[tuple[float, str]] = []

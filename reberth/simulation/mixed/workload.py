@@ -52,7 +52,7 @@ STUDY_SEEDS = range(1000, 1050)
 
 
 def study(seed: int) -> list[Task]:
-    """Returns the 200 jobs, in hours, of K. Annamuhammedov's study.
+    """Generates 200 random jobs, with hours and speeds on three GPU models, as in K. Annamuhammedov's study.
 
     The study is Heterogeneous Hardware and Advanced Scheduling (2026).
     """
@@ -66,7 +66,7 @@ def study(seed: int) -> list[Task]:
 
 
 def misstated(tasks: Sequence[Task], factor: float, seed: int) -> list[Task]:
-    """Returns the tasks, each stating from 1/factor to factor times its duration, log-uniformly."""
+    """Returns the jobs, each misstating its duration by a log-uniform factor from 1/factor to factor."""
     chance = random.Random(f"estimates {seed}")  # not the stream that made the tasks
     return [replace(task, misstated_by=factor ** chance.uniform(-1, 1)) for task in tasks]
 

@@ -26,7 +26,7 @@ class SavedCluster:
 
 
 def read_saved(files: Iterable[tuple[str, bytes]]) -> SavedCluster:
-    """Reads (name, content) pairs, or raises Unreadable. Of two copies of an object, the later counts."""
+    """Builds a cluster from (file name, content) pairs, or raises Unreadable. An object's last copy wins."""
     saved, names = SavedCluster(), []
     for name, data in files:
         names.append(name)
@@ -66,7 +66,7 @@ def _objects(place: str, document: Any, kinds: set[str]) -> Iterator[tuple[str, 
 
 
 def _shape_of(obj: Json) -> type | None:
-    """Returns what the object must look like, or None if no plan reads its group and kind."""
+    """Returns the schema to validate a saved object with, or None if no plan reads its group and kind."""
     if version := obj.get("apiVersion"):
         return SHAPES.get((str(version).rpartition("/")[0], obj["kind"]))
     return next((shape for (_, kind), shape in SHAPES.items() if kind == obj["kind"]), None)

@@ -145,12 +145,12 @@ def _assemble(name: str, events: Iterator[Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _plain(text: str) -> Any:
-    """Returns an unquoted scalar's value. Times and fractions stay text, as in Kubernetes' JSON."""
+    """Returns an unquoted YAML scalar as an int, a bool, None or text. Times and fractions stay text."""
     return int(text) if _INTEGER.fullmatch(text) else _WORDS.get(text, text)
 
 
 def _parts(document: _OpenCollection) -> Iterator[list[tuple[Any, int]]]:
-    """Splits a mapping where its first key repeats, since `kubectl get -o yaml >> FILE` writes no `---`."""
+    """Splits a YAML mapping into documents where its first key repeats, as `kubectl get >>` adds no `---`."""
     items = document.items
     starts = [at for at in range(0, len(items), 2) if items[at][0] == items[0][0]]
     return (items[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))

@@ -1,4 +1,4 @@
-"""Adds stand-ins for the kinds that were not saved, so that nodes and pods alone give a plan.
+"""Makes up the owners and volumes that saved files lack, so that nodes and pods alone give a plan.
 
 Where a kind was saved, an object that is missing is taken to be deleted, as it would be in the cluster.
 """
@@ -37,7 +37,7 @@ _ASSUMED = {
 
 
 def fill_gaps(saved: SavedCluster, pods: Sequence[PodInfo], *, surge: bool = False) -> list[str]:
-    """Adds what a plan for these pods needs, and returns a sentence for each assumption."""
+    """Makes up the owners and volumes that the files lack for these pods. Returns a note per assumption."""
     needed: set[str] = set()
     replicas = Counter(pod.owner for pod in saved.ledger.pods.values() if not pod.finished)
     for pod in pods:
@@ -83,7 +83,7 @@ def _models_matter(saved: SavedCluster, pods: Sequence[PodInfo]) -> bool:
 
 
 def _complete_nodes(saved: SavedCluster) -> list[str]:
-    """Gives nodes that were written by hand the Ready condition and the pod limit that a kubelet reports."""
+    """Gives saved nodes the Ready condition and pod limit that they lack. Returns a note per assumption."""
     ledger, notes = saved.ledger, []
     if silent := [name for name, node in saved.objects.all("Node").items() if not _tells_readiness(node)]:
         notes.append(f"The file has no Ready condition for {_first_of(silent)}; assumed Ready.")
@@ -126,7 +126,10 @@ def _add_owner(saved: SavedCluster, pod: PodInfo, owner: Owner, replicas: int) -
 
 
 def _add_claim(saved: SavedCluster, namespace: str, name: str) -> str:
-    """Adds a missing PersistentVolumeClaim and its volume. Returns the kind that says where it is usable."""
+    """Makes up a PersistentVolumeClaim and its volume, where the saved files lack those kinds.
+
+    Returns the kind that decides which nodes can use it: PersistentVolume if bound, else StorageClass.
+    """
     objects, kind = saved.objects, "PersistentVolumeClaim"
     if kind not in saved.kinds:
         claims = ((pv, dig(body, "spec", "claimRef")) for pv, body in objects.all("PersistentVolume").items())
