@@ -1,4 +1,4 @@
-"""The one way from a PlanRequest to its answer, for the controller and the command line alike."""
+"""Reads the objects that a plan depends on, and runs the planner, for the controller and the CLI alike."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -20,7 +20,7 @@ from reberth.planner.result import Answer, OutOfTime
 
 
 class ObjectReader(Protocol):
-    """Supplies the objects beside pods and nodes, from an API server or from saved files."""
+    """Reads what planning needs besides pods and nodes, such as workloads, from a cluster or saved files."""
 
     async def movable_namespaces(self) -> set[str]: ...
 
@@ -47,7 +47,7 @@ def find_plan(
     cancelled: Callable[[], bool] = lambda: False,
     way_out: str | None = None,
 ) -> Answer:
-    """Runs the planner for at most `seconds`, counted from this call. It changes the snapshot."""
+    """Returns a drain's or Defrag's plan, or its blockers, within `seconds`. It changes the snapshot."""
     deadline = monotonic() + seconds
     planner = plan_defrag if request.is_defrag else plan_drain
     answer = planner(snapshot, request, lambda: monotonic() > deadline or cancelled())

@@ -1,4 +1,4 @@
-"""Starts the server. Imports make no garbage, and looking for it would take a third of the start."""
+"""Starts the controller. Garbage collection is off during imports: it would take a third of the start."""
 
 import gc
 

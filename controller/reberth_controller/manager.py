@@ -51,7 +51,7 @@ class Manager:
         self._informer = Informer(context.api, self._reconcilers)
 
     async def run(self) -> None:
-        """Runs until it is cancelled."""
+        """Resumes unfinished operations, then runs all reconcilers and their watches until cancelled."""
         coordinator, informer = self.coordinator, self._informer
         # Every operation is known before anything is swept, or a resumed one would lose its holds and gates.
         for reconciler in self._reconcilers:

@@ -57,7 +57,7 @@ def is_untouched(pod: Json | None, uid: str) -> bool:
 
 
 async def store(api: Api, namespace: str, move: Move, drain_uid: str, *, dry_run: bool = False) -> Json:
-    """Writes the pod's Secret, and returns its manifest. Raises NotFound or Conflict if the pod has gone."""
+    """Saves the pod's manifest in a Secret and returns it. Raises NotFound or Conflict if the pod is gone."""
     pod = await api.get(POD, move.pod, move.namespace)
     if pod["metadata"]["uid"] != move.uid:
         raise Conflict(409, "Conflict", f"{move.key} is another pod by now")
@@ -75,7 +75,7 @@ async def store(api: Api, namespace: str, move: Move, drain_uid: str, *, dry_run
 
 
 def is_expired(secret: Json, now: float) -> bool:
-    """True once no eviction that was sent with this Secret can still be carried out."""
+    """True once the stored pod's Secret is so old that an unanswered eviction can no longer take effect."""
     return now - epoch(secret["metadata"]["creationTimestamp"]) > LATEST_EVICTION
 
 
@@ -84,7 +84,7 @@ async def discard(api: Api, namespace: str, uid: str) -> None:
 
 
 async def restore(api: Api, namespace: str, stored: StoredPod) -> Json | None:
-    """Creates the pod again if its name is free. Returns the pod of that name, which may be the old one."""
+    """Recreates the pod if its name is free, then deletes its Secret. Returns whichever pod has the name."""
     pod = await api.find(POD, stored.name, stored.namespace)
     if pod is None:
         try:

@@ -10,7 +10,7 @@ from reberth.model.objects import dig
 async def cordon(
     api: Api, node: str, node_uid: str, drain_uid: str, *, with_label: bool = True, dry_run: bool = False
 ) -> None:
-    """Cordons the node. Another drain's cordon becomes shared; anybody else's stays theirs."""
+    """Cordons and labels the node for a drain. It shares another drain's cordon, but claims nobody else's."""
 
     def change(live: Json) -> Json | None:
         patch: Json = {"metadata": {}}
@@ -43,7 +43,7 @@ def cordoned_by(node: Json) -> list[str]:
 
 
 async def release_node(api: Api, node: str, drain_uid: str, *, uncordon: bool) -> None:
-    """Removes the drain's label and, with `uncordon`, its share of the cordon."""
+    """Removes the drain's label. With `uncordon`, also lifts its cordon, unless others still want that."""
 
     def change(live: Json) -> Json | None:
         patch: Json = {"metadata": {}}

@@ -12,7 +12,7 @@ from reberth.workloads.deployment import TEMPLATE_HASH_LABEL
 
 
 async def detach(api: Api, move: Move, *, dry_run: bool = False) -> None:
-    """Makes the ReplicaSet let go of the pod. It is one patch, so the pod always has an owner."""
+    """Takes the pod out of its ReplicaSet by a label, making the Deployment its owner in the same patch."""
     name = move.workload_ref.name
     uid = (await api.get(DEPLOYMENT, name, move.namespace))["metadata"]["uid"]
     await _set_condition(api, move.namespace, move.pod, move.uid, detached=True, dry_run=dry_run)
@@ -36,7 +36,7 @@ async def detach(api: Api, move: Move, *, dry_run: bool = False) -> None:
 
 
 async def reattach(api: Api, pod: PodInfo, replica_set: Json) -> None:
-    """Gives the pod back to its ReplicaSet, as its controller at once: until adopted it would look bare."""
+    """Restores a detached pod's hash label and, so that it never looks bare, its ReplicaSet as controller."""
     meta = replica_set["metadata"]
     controller = reference(REPLICA_SET, meta["name"], meta["uid"])
 

@@ -26,7 +26,7 @@ async def set_fence(api: Api, node: str, token: str | None, *, dry_run: bool = F
 async def let_through(
     api: Api, pod: PodInfo, token: str, *, keep_off: str | None = None, dry_run: bool = False
 ) -> None:
-    """Gives the pod a toleration of one fence. `keep_off`, a drain's UID, bars it from that drain's nodes."""
+    """Makes the pod tolerate the fence `token`. `keep_off`, a drain's UID, bars that drain's nodes to it."""
     toleration = {"key": names.FENCE, "operator": "Equal", "value": token, "effect": "NoSchedule"}
 
     def change(live: Json) -> Json | None:

@@ -1,4 +1,4 @@
-"""Finds what drains have left, each with the write that removes it."""
+"""Finds what Reberth has left in a cluster, such as holds, fences and gates, and how to remove each."""
 
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -33,7 +33,7 @@ _POLICIES = (kinds.DEFRAG_POLICY, kinds.BALANCE_POLICY)
 
 
 class NotYet(Exception):
-    """A leftover cannot be removed yet. The text says what it waits for."""
+    """Raised when cleanup cannot remove an object yet. The text says what it waits for."""
 
 
 CleanupStep = tuple[str, str, str]
@@ -53,7 +53,7 @@ class Leftover:
 
 
 async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
-    """Returns the leftovers in stages. Holds go just before gates, so that replacements may get the room."""
+    """Returns all that cleanup must remove, in ordered stages. Holds precede gates, to free their room."""
     webhook = await _deletion(api, kinds.WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
     resources = {kind: await _list(api, kind) for kind in _custom_kinds()}
     nodes = await api.list(NODE)
@@ -123,7 +123,7 @@ def _reopens(drain: Json) -> bool:
 
 
 async def _deletion(api: Api, kind: Kind, name: str, namespace: str | None = None) -> list[Leftover]:
-    """Returns the stage that deletes this object, which is empty if there is none."""
+    """Returns a list with the cleanup step that deletes this object, or an empty one if it does not exist."""
     found, delete = await api.find(kind, name, namespace), partial(api.delete, kind, name, namespace)
     return [Leftover(kind.kind, title(found["metadata"]), "delete", delete)] if found else []
 
@@ -170,7 +170,7 @@ def _on_resources(api: Api, resources: dict[Kind, list[Json]], nodes: list[Json]
 
 
 async def _end_surge(api: Api, pod: PodInfo) -> None:
-    """Reattaches a detached pod, whose ReplicaSet then deletes the least ready of its pods, or evicts it."""
+    """Reattaches a detached pod, or evicts it if its ReplicaSet is gone. Raises NotYet if it must stay."""
     name = pod.annotations[names.DETACHED_FROM_ANNOTATION]
     replica_set = await replica_set_of(api, pod)
     deployment = await api.find(kinds.DEPLOYMENT, name, pod.namespace)

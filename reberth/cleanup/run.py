@@ -81,11 +81,11 @@ async def _sweep(
 
 
 class ControllerRunning(KubeError):
-    """A controller is at work, or may be."""
+    """Raised when cleanup cannot go ahead because a controller is running, or may be."""
 
 
 async def _check_namespace(api: Api, namespace: str) -> None:
-    """Raises if Reberth is installed in another namespace, where its Lease would not keep it out."""
+    """Raises if Reberth is installed in another namespace, since cleanup would then take the wrong Lease."""
     configuration = await api.find(WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
     for entry in dig(configuration, "webhooks", default=[]):
         home = dig(entry, "namespaceSelector", "matchLabels", "kubernetes.io/metadata.name")
@@ -96,7 +96,10 @@ async def _check_namespace(api: Api, namespace: str) -> None:
 
 
 async def _stop_controller(api: Api, namespace: str) -> list[tuple[str, str]]:
-    """Cancels what is under way, lets the controller wind that down, then stops it."""
+    """Pauses policies, cancels drains, Defrags and transfers, and then scales the controller to zero.
+
+    It first waits a while for them to end. Returns the kind and name of each that it cancelled.
+    """
     cancelled: dict[str, tuple[str, str]] = {}  # by UID
     deadline, paused_until = time.monotonic() + _WIND_DOWN, time.time() + _PAUSE
     while True:  # a policy may have been creating a Defrag or JobTransfer just as it was paused
@@ -118,7 +121,7 @@ async def _stop_controller(api: Api, namespace: str) -> list[tuple[str, str]]:
 async def _as_leader(
     api: Api, namespace: str, work: Callable[[Api], Awaitable[None]], *, stopping: bool
 ) -> None:
-    """Runs `work` with an Api that writes only while the Lease is ours."""
+    """Takes the controller's Lease, and runs `work` with an Api that writes only while that is held."""
     home = await api.find(NAMESPACE, namespace)
     lease = await api.find(LEASE, names.CONTROLLER_LEASE, namespace)
     if lease is None and dig(home, "status", "phase") != "Active":

@@ -1,7 +1,7 @@
 """Withdraws a JobTransfer while the controller is stopped, using only the local cluster.
 
-Starting is stored before a clone is released. In an earlier phase the original can therefore be resumed;
-from then on only somebody who looks at the target can tell. The advice says what they must do.
+No clone is unsuspended before the phase Starting, so until then the original Job can safely be resumed. Later
+only somebody who looks at the target cluster can tell, and is given advice on what to do.
 """
 
 import json
@@ -37,7 +37,10 @@ def is_undecided(transfer: Json) -> bool:
 
 
 async def withdraw(api: Api, body: Json) -> None:
-    """Deletes an undecided JobTransfer and sees to its Job. `body` was read under the controller's Lease."""
+    """Deletes a JobTransfer in flight, and resumes or suspends its Job. Raises ByHand with what is left.
+
+    `body` must have been read under the controller's Lease.
+    """
     transfer = JobTransfer.model_validate(body)
     meta, phase = transfer.metadata, transfer.status.phase
     # First, so that a controller that comes back to a cleanup that was broken off releases no clone.
@@ -62,7 +65,7 @@ async def _take_back(api: Api, transfer: JobTransfer) -> str:
 
 
 async def _leave(api: Api, transfer: JobTransfer) -> str:
-    """Suspends an original that still waits, since its clone may run, and annotates it with what to do."""
+    """Suspends the original Job if it still waits, as its clone may run. Annotates and returns advice."""
     meta, spec = transfer.metadata, transfer.spec
     listed = await api.list(POD, meta.namespace) if spec.from_cluster == LOCAL else []
     own = [pod for pod in listed if (by := controller_of(pod)) and by.uid == transfer.status.job_uid]

@@ -9,7 +9,7 @@ ADAPTERS = (DeploymentAdapter(), ReplicaSetAdapter(), JobAdapter(), CronJobAdapt
 
 
 def adapter_for(group: str | None, kind: str) -> Adapter | None:
-    """Finds the adapter by group and kind, since other operators have a Job or a StatefulSet of their own."""
+    """Returns a workload kind's adapter, or None. The group counts: other operators have their own Job."""
     for adapter in ADAPTERS:
         if adapter.kind.kind == kind and group in (adapter.kind.group, None):
             return adapter

@@ -38,7 +38,7 @@ class Objection(NamedTuple):
 
 @dataclass(frozen=True)
 class Disruption:
-    """What one plan would do to the pods of one controller."""
+    """The evictions that one plan would make among one controller's pods, with the context to judge them."""
 
     pods: Sequence[tuple[PodInfo, Action]]
     """Each has the action Move or Evict."""
@@ -52,7 +52,7 @@ class Disruption:
 
 @dataclass
 class Findings:
-    """An adapter's answer to a Disruption."""
+    """A workload's objections to planned evictions, its warnings, and whether pods must go one at a time."""
 
     objections: list[Objection] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -74,14 +74,14 @@ class OwnerLink:
 
 
 class Adapter:
-    """Describes one kind of workload. The defaults suit one with `spec.replicas` and `spec.template`."""
+    """Says how one kind of workload replaces evicted pods. Defaults assume `spec.replicas` and a template."""
 
     kind: ClassVar[Kind]
     revisions: ClassVar[Kind | None] = None
     """The kind of object in which it keeps its earlier pod templates."""
 
     def parent(self, own: WorkloadRef, pod_labels: Labels) -> WorkloadRef | None:
-        """Returns the workload above this one, if a pod alone shows it: the webhook can read nothing else."""
+        """Returns the owner of `own`, if its name and a pod's labels tell: the webhook can read no more."""
         return None
 
     def templates(self, body: Json, pod: PodInfo, above: Sequence[OwnerLink], objects: Objects) -> Templates:
@@ -93,15 +93,15 @@ class Adapter:
         return None
 
     def review(self, body: Json, disruption: Disruption) -> Findings:
-        """Checks all of a plan's evictions from this workload together."""
+        """Returns the objections and warnings for all of a plan's evictions from this workload together."""
         return Findings()
 
     def owes_pod(self, body: Json, pods: Sequence[PodInfo], evicted: str) -> bool:
-        """True if it will still replace the pod of that name. `pods` are its other live ones."""
+        """True if the workload will still replace the pod named `evicted`. `pods` are its other live ones."""
         return len(pods) < int(body["spec"].get("replicas", 1))
 
     def has_failed(self, body: Json) -> bool:
-        """True if it has failed for good, and so creates no more pods."""
+        """True if the workload has failed for good, and so creates no more pods."""
         return False
 
 

@@ -62,7 +62,7 @@ def as_detached(pod: PodInfo) -> PodInfo:
 
 
 def _during_rollout(own: Json, deployment: Json, objects: Objects) -> Templates:
-    """Returns both templates if a rollout is under way, since it may replace the replacement."""
+    """Returns the ReplicaSet's pod template, and in a rollout the newest: a replacement may use either."""
     newest = dig(deployment, "spec", "template", default=own)
     if deployment["spec"].get("paused") or _alike(own, newest):
         return Templates(own)

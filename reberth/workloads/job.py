@@ -42,7 +42,7 @@ class JobAdapter(Adapter):
         return Objection(pod, Reason.JOB_WOULD_FAIL, message) if why else None
 
     def review(self, body: Json, disruption: Disruption) -> Findings:
-        """Objects if the evictions together would take the Job over its backoffLimit."""
+        """Objects to moves that would fail the Job, as by backoffLimit, or not be replaced. Else warns."""
         found, title = Findings(), f"Job {disruption.pods[0][0].namespace}/{body['metadata']['name']}"
         # Under the other policy a pod is among the failures from the moment that it terminates.
         counted_late = body["spec"].get("podReplacementPolicy") == "Failed"

@@ -33,7 +33,7 @@ def templates_of(pod: PodInfo, chain: list[OwnerLink], objects: Objects) -> Temp
 
 
 def workloads_from(namespace: str, name: str, owner: Owner | None, labels: Labels) -> list[WorkloadRef]:
-    """Returns a pod's controller and, last, the outermost workload that the pod alone shows."""
+    """Returns a pod's controller (or itself, if bare), then any Deployment that its name and labels imply."""
     if owner is None:
         return [WorkloadRef(namespace, "", "Pod", name)]
     own, adapter = owner.ref(namespace), adapter_for(owner.group, owner.kind)
@@ -55,7 +55,7 @@ def keeps_pod_names(workload: WorkloadRef) -> bool:
 
 
 def belongs_to_node(pod: PodInfo) -> bool:
-    """True for a mirror pod or a DaemonSet's, which would come straight back. As kubectl, of any group."""
+    """True for a mirror pod or a DaemonSet's (of any API group, as in kubectl), which a drain ignores."""
     if "kubernetes.io/config.mirror" in pod.annotations:
         return True
     return pod.owner is not None and pod.owner.kind == "DaemonSet"

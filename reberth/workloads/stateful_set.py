@@ -37,7 +37,7 @@ class StatefulSetAdapter(Adapter):
         return Templates(revision(own), newest, either=rolling and partition is None)
 
     def review(self, body: Json, disruption: Disruption) -> Findings:
-        """Objects to moving a pod above one that is not Ready, since OrderedReady would not replace it."""
+        """Under OrderedReady, has pods move one at a time, and objects if a lower ordinal is not Ready."""
         if body["spec"].get("podManagementPolicy") == "Parallel":
             return Findings()
         name, owner = body["metadata"]["name"], disruption.pods[0][0].owner

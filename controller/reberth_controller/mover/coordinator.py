@@ -1,4 +1,4 @@
-"""What operations that run side by side share: each other's moves, the fences, and the turns to plan."""
+"""Shares state among concurrent operations: each other's moves, the fences, and the planning lock."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
@@ -38,7 +38,7 @@ class Coordinator:
 
     @asynccontextmanager
     async def turn_to_begin(self, operation: Operation) -> AsyncIterator[None]:
-        """Takes `planning` for a first plan. An operation in mid-flight waits behind one such at most."""
+        """Holds the planning lock for a first plan. A running operation waits behind one newcomer at most."""
         async with self._newcomers, self.planning:
             self.beginning = operation
             try:
@@ -54,14 +54,14 @@ class Coordinator:
         return (move for operation in self.operations.values() for move in operation.status.moves)
 
     def snapshot(self, objects: Objects) -> Snapshot:
-        """Copies the cluster with each hand-over counted once: by its hold, or else by its replacement."""
+        """Returns a snapshot that counts a pending replacement's room once: as its hold, or as itself."""
         snapshot = Snapshot(self.context.ledger, objects)
         for move, replacement, hold in self._hand_overs():
             snapshot.put(replace(replacement, node=None if hold else move.target_node, nominated=None))
         return snapshot
 
     async def read_afresh(self, moves: Iterable[Move]) -> None:
-        """Reads live whatever a write for these moves may have changed, in case its reply never came."""
+        """Refreshes the cache's nodes and pods for the unfinished moves, in case a write's reply was lost."""
         cache, live = self.context.cache, [move for move in moves if move.pending or move.in_flight]
         await cache.confirm(node for m in live for node in (m.source_node, m.target_node) if node)
         matched = (move for move in live if move.replacement_uid)

@@ -1,4 +1,4 @@
-"""Decides which pods of a plan are evicted, or detached, now. It looks at the cluster afresh just before."""
+"""Evicts, or for a surge detaches, the pods of a plan whose turn has come, after a fresh check of each."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -81,7 +81,7 @@ class Evictor:
                     self._operation.advance(move, MoveEvent.NOT_EVICTED)
 
     def _setback(self) -> Setback | None:
-        """Returns what the ledger alone shows to be wrong with the rest of the plan."""
+        """Returns a setback if the cache shows a hold, target or fence lost, or the plan no longer enough."""
         ledger, holds, status = self._context.ledger, self._operation.holds(), self._operation.status
         for move in status.moves:
             if move.state != MoveState.HELD or not move.target_node:
@@ -100,7 +100,7 @@ class Evictor:
         return self._goal.setback()
 
     def _due(self) -> list[Move]:
-        """Returns a batch of pending moves whose turn has come; one at most per postponed workload."""
+        """Returns the moves whose eviction is due; at most one for each workload that is backing off."""
         now, due = self._context.clock.monotonic(), []
         busy_sequences, tried = set(), set()
         for move in (move for move in self._operation.status.moves if not move.awaits_room):
@@ -124,7 +124,7 @@ class Evictor:
         return not gating or await webhook_knows(self._context, max(gating, key=lambda hold: hold.version))
 
     async def _seems_allowed(self, move: Move) -> bool:
-        """Tries a postponed eviction as a dry run, so that waiting for a budget costs no status writes."""
+        """False if a dry run of a postponed eviction still gets a 429. A real try costs a status write."""
         if move.workload_ref in self._postponed and not move.surge and move.uid not in self._unanswered:
             try:
                 await evict(self._context.api, move.namespace, move.pod, move.uid, dry_run=True)
@@ -151,7 +151,7 @@ class Evictor:
                     operation.advance(move, MoveEvent.NOT_EVICTED, move.message)
 
     async def _evict_in_turn(self, moves: list[Move]) -> None:
-        """Goes through one workload's moves, and leaves the rest for later once one is refused."""
+        """Evicts or detaches one workload's pods in order, and postpones the rest once one is refused."""
         for position, move in enumerate(moves):
             if not self._operation.may_evict:
                 break
@@ -190,7 +190,7 @@ class Evictor:
         context.events.post(about, "Evicted", f"Evicted by {operation.title}{room}")
 
     async def _detach(self, move: Move) -> None:
-        """Detaches the pod. The next round reads the move's new state off it, as it would after a crash."""
+        """Detaches the pod from its ReplicaSet. The next round updates the move from the pod's labels."""
         context = self._context
         await detach(context.api, move)
         if detached_from(await context.cache.confirm_pod(move.namespace, move.pod, move.uid)):

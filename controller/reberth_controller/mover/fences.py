@@ -13,7 +13,7 @@ from reberth.kube.client.parallel import each
 
 class Fences:
     def __init__(self, api: Api, needed: Callable[[str], bool]) -> None:
-        """Takes `needed(node)`, true while a later wave or a hand-over still needs the node's fence."""
+        """Sets up the per-node locks. `needed(node)` is true while a wave or hand-over needs its fence."""
         self._api = api
         self._needed = needed
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -39,7 +39,7 @@ class Fences:
             await each(ordered, self._lift)
 
     async def lift_if_idle(self, node: str) -> None:
-        """Lifts the node's fence, unless a block has it or it is still needed."""
+        """Lifts the node's fence, unless an `around` block is using it or a wave or hand-over needs it."""
         lock = self._lock(node)
         if not lock.locked():
             async with lock:

@@ -1,4 +1,4 @@
-"""The interface between the mover and a kind of resource that moves pods."""
+"""The interface that NodeDrain and Defrag each implement for the shared code that moves pods."""
 
 from typing import Protocol
 
@@ -7,14 +7,14 @@ from reberth_controller.mover.operation import Setback
 
 
 class Goal(Protocol):
-    """What is particular to a NodeDrain or to a Defrag. The lifecycle and the mover do the rest."""
+    """The steps in which a NodeDrain and a Defrag differ: planning, time limits, completion and release."""
 
     @property
     def move_timeout(self) -> float:
-        """Seconds that one move may take."""
+        """Returns the seconds that one move may take."""
 
     def request(self) -> PlanRequest:
-        """Returns what the planner is asked now. Each move is checked against it before its eviction."""
+        """Returns the current request to the planner. Each move is checked against it before its eviction."""
 
     def stop_if_overdue(self) -> None:
         """Stops the operation if a time limit of its spec has run out."""
@@ -23,7 +23,7 @@ class Goal(Protocol):
         """Returns a change in the cluster that leaves the plan's moves possible, but no longer enough."""
 
     async def begin(self) -> None:
-        """Previews, refuses, holds room for a first plan, or waits until it is worth calling again."""
+        """Tries to start: previews a dry run, refuses, holds room for a first plan, or waits for a retry."""
 
     async def plan_again(self) -> None:
         """Plans whatever is left to do and holds room for it, or else stops or goes back to waiting."""
@@ -32,7 +32,7 @@ class Goal(Protocol):
         """Does what follows the last move, and returns a setback if the goal is not reached after all."""
 
     async def release(self) -> str:
-        """Takes this kind's own marks off the nodes. Returns the message for a success."""
+        """Unlabels the operation's nodes, and uncordons them if due. Returns the message for a success."""
 
     async def finalize(self) -> None:
         """Removes the finalizer of an operation that has ended, or keeps it for a later deletion."""

@@ -1,4 +1,4 @@
-"""The life of an operation: plan, hold, move, release. It can be entered at any point, as after a crash."""
+"""Takes an operation through planning, holding, moving and release. It can resume at any point."""
 
 import asyncio
 from contextlib import suppress
@@ -21,7 +21,7 @@ from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 from reberth_controller.runtime.status import StatusSuperseded
 
 MOST_PLANS = 10
-"""In a row, with no pod moved in between."""
+"""The most plans in a row, with no pod moved in between, before an operation fails."""
 _FIRST_STATUS_WITHIN = 0.5
 
 
@@ -34,7 +34,7 @@ class Lifecycle:
         self._merely_delayed = False  # Waiting only for its first turn to be planned
 
     async def run(self) -> None:
-        """Returns once the operation is over. Raises only StatusSuperseded."""
+        """Runs the operation to its end, with retries. Raises only if another writer changes its status."""
         backoff = Backoff()
         while True:
             try:
@@ -81,7 +81,7 @@ class Lifecycle:
         self._merely_delayed = False
 
     async def _report_delay(self) -> None:
-        """Gives an operation a status while it still waits for its turn to be planned, or for its search."""
+        """Writes a Planning or Queued status if the operation has none yet after a short delay."""
         await asyncio.sleep(_FIRST_STATUS_WITHIN)
         coordinator, operation = self._coordinator, self._operation
         if self._status.phase or operation.stopping:
@@ -121,7 +121,7 @@ class Lifecycle:
                 await self._goal.plan_again()
 
     async def _finish(self) -> None:
-        """Releases everything, and only then sets the final phase: whoever sees it finds nothing left."""
+        """Removes the operation's holds, fences and node labels, and only then sets its final phase."""
         status, operation = self._status, self._operation
         operation.stop_if_cancelled()
         await operation.flush()
@@ -149,7 +149,7 @@ class Lifecycle:
         return now - self._errors_since.setdefault(stage, now)
 
     async def _abort(self, reason: Reason, message: str) -> None:
-        """Stops evicting. If it had stopped already, gives up the moves in flight too."""
+        """Stops the operation for this reason. If it had stopped already, fails its moves in flight too."""
         operation, cache = self._operation, self._context.cache
         if self._status.phase in FINAL_PHASES:
             return

@@ -1,4 +1,4 @@
-"""Carries out the moves in a status, in rounds, until none is in flight and none can start."""
+"""Carries out an operation's moves, in rounds, until none is in flight and none can start."""
 
 import asyncio
 from collections import defaultdict
@@ -55,7 +55,7 @@ class Mover:
         self._namespaces = {context.settings.namespace, *(move.namespace for move in self._status.moves)}
 
     async def run(self, *, resumed: bool) -> None:
-        """Runs rounds until there is no more to do. Temporary errors are retried, and others raised."""
+        """Advances the moves until none is in flight or can start. Retries only temporary errors."""
         unsubscribe = self._context.cache.subscribe(self._notice)
         backoff, in_doubt = Backoff(), resumed
         try:
@@ -110,7 +110,7 @@ class Mover:
         return not (busy or (operation.may_evict and self._this_wave()))
 
     async def _store_matches(self) -> None:
-        """Writes the status. If that keeps failing, pods that are evicted already still get their room."""
+        """Writes the status, or raises. If that keeps failing, it starts the due hand-overs regardless."""
         try:
             await self._operation.flush()
         except ApiError:
@@ -120,7 +120,7 @@ class Mover:
         self._last_stored = self._context.clock.monotonic()
 
     def _this_wave(self) -> list[Move]:
-        """Returns the moves that have yet to begin. Pods that are left to end do not hold up a later wave."""
+        """Returns this wave's moves that have not begun. Pods that are left to end delay no later wave."""
         pending = [move for move in self._status.moves if move.pending]
         if any(move.awaits_room for move in pending):
             return [move for move in pending if not move.awaits_room and move.action != Action.WAIT]
@@ -162,7 +162,7 @@ class Mover:
             operation.stop(Reason.EVICTION_STALLED, message, move)
 
     def _cancel(self, now: float) -> None:
-        """Ends each move in flight once its pod has its room, or once the grace period is over."""
+        """Stops a deleted operation. Cancels each move in flight once its pod has room, or time is up."""
         self._cancelled_at = self._cancelled_at or now
         self._operation.stop_if_cancelled()
         for move in self._idle_moves():

@@ -76,7 +76,7 @@ class Operation:
         return not self.stopping and self.status.holds_true(RESERVED)
 
     def update(self, body: Json, deleted: bool) -> None:
-        """Takes a newer spec and metadata. The status in memory is never older than the resource's."""
+        """Adopts a watch event's newer spec and metadata, or its deletion. The status in memory is kept."""
         self.writer.gone |= deleted
         if not deleted and body["metadata"]["generation"] > self.metadata.generation:
             resource, unreadable = read_or_approximate(self._model, {**body, "status": {}})
@@ -103,7 +103,7 @@ class Operation:
         self.stop_for(Blocker(reason=reason, message=message, **pod))
 
     def stop_for(self, failure: Blocker) -> None:
-        """Cancels the moves that have not begun. Those in flight still finish. The first failure is kept."""
+        """Stops the operation: keeps its first failure, and cancels moves not begun. Others still finish."""
         if self.status.failure is None:
             self.status.failure, self.status.message = failure, f"Stopping: {failure}"
         for move in self.status.moves:
@@ -115,13 +115,13 @@ class Operation:
             self.stop(Reason.CANCELLED, f"{self.title} was deleted.")
 
     def set_back(self, setback: Setback) -> None:
-        """Holds evictions back until the rest has been planned again."""
+        """Records a setback, and pauses evictions until the remaining moves have been planned again."""
         self.status.avoided_nodes = sorted({*self.status.avoided_nodes, *setback.avoid})
         self.set_condition(RESERVED, False, "PlanningAgain", setback.message)
         self.warn("PlanningAgain", f"Planned again, since {setback.message.rstrip('.')}.")
 
     def lose_room(self, message: str) -> None:
-        """Reports lost room, and has the rest planned again: the evicted pod may take its room."""
+        """Warns that held room was lost, and has pending moves replanned: the evicted pod may take theirs."""
         self._counter.lose_room(message)
         self.warn("RoomLost", f"Held room was lost. {message}")
         if any(move.pending for move in self.status.moves):
@@ -143,7 +143,7 @@ class Operation:
             self._context.events.report(self.reference, reason, message, warning=True)
 
     async def flush(self) -> None:
-        """Writes the status. Once the operation is stopping, a failed write does not hold up its release."""
+        """Writes the status. Once the operation is stopping, a failure is only logged, so cleanup goes on."""
         monotonic = self._context.clock.monotonic
         try:
             if not self.stopping or monotonic() >= self._next_try:
@@ -155,7 +155,7 @@ class Operation:
             self._next_try = monotonic() + self._backoff.next()
 
     async def write_status(self) -> None:
-        """Writes the status, or raises. A change of phase is an Event too."""
+        """Updates progress and metrics, and writes the status or raises. Posts an Event for a new phase."""
         async with self._lock:
             status = self.status
             counted = [move for move in status.moves if move.action != Action.SKIP]

@@ -1,4 +1,4 @@
-"""Asks the planner on an operation's behalf, with what that and the other operations have done so far."""
+"""Runs the planner for an operation, allowing for the moves that it and other operations have begun."""
 
 import asyncio
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ class Planning:
         self._coordinator, self._context, self._operation = coordinator, coordinator.context, operation
 
     def complete(self, goal: PlanRequest) -> PlanRequest:
-        """Adds the controller's settings to a request, and the nodes and pods that are spoken for."""
+        """Returns the request with the controller's settings, and the nodes and pods that operations use."""
         operation, settings = self._operation, self._context.settings
         others = [other.status for other in self._coordinator.active(but=operation)]
         taken = {name for other in others for name in (*(n.name for n in other.nodes), *other.fenced_nodes)}
@@ -50,7 +50,7 @@ class Planning:
         return await gather_objects(ApiReader(self._context.api), self._context.ledger, request)
 
     async def search(self, snapshot: Snapshot, request: PlanRequest) -> Answer:
-        """Finds a plan, and tries its writes as dry runs. The event loop goes on serving the webhook."""
+        """Searches for a plan in a thread, and dry-runs its writes. Returns the plan, or the blockers."""
         context, operation, abandoned = self._context, self._operation, False
 
         def in_thread() -> Answer:

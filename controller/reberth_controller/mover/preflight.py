@@ -1,4 +1,4 @@
-"""Tries each kind of write as a dry run, so that a policy's denial comes before anything is touched."""
+"""Dry-runs each kind of write in a plan, so that RBAC or admission denies it before anything changes."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -24,7 +24,7 @@ _ALLOW_OWNERS = "Set the chart's value drain.allowOwnerChanges to true, or use m
 
 
 async def preflight(context: Context, operation: Operation, moves: Sequence[PlannedMove]) -> list[Blocker]:
-    """Returns a blocker for each denied write. One pod stands for its workload, and one hold for its size."""
+    """Dry-runs the moves' writes, once per workload, hold size or node. Returns a blocker for each denial."""
     api = context.api
     trials: dict[object, tuple[PlannedMove, str, Trial]] = {}
     for planned in moves:
@@ -58,7 +58,7 @@ async def preflight(context: Context, operation: Operation, moves: Sequence[Plan
 
 
 async def denial(write: Trial) -> str | None:
-    """Returns the message if the write is denied. A 429 is no denial, and a 5xx is raised."""
+    """Runs the write, and returns the message if it is denied. 404, 409 and 429 are not; a 5xx is raised."""
     try:
         await write()
     except (Conflict, NotFound, TooManyRequests):

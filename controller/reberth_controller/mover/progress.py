@@ -1,4 +1,4 @@
-"""Turns what the ledger shows into events for each move, and ends the moves that have taken too long."""
+"""Updates each move's state from its pods in the ledger, and fails the moves that have taken too long."""
 
 from reberth.api.moves import Action, Move, MoveState
 from reberth.api.reasons import Reason
@@ -34,7 +34,7 @@ def observe(ledger: Ledger, operation: Operation, move: Move) -> None:
 
 
 def undo_surge(operation: Operation, move: Move, cause: str) -> None:
-    """Takes a surge back, to be planned again. That is possible since its old pod still serves."""
+    """Resets a surge, whose old pod still serves, to be planned again; in a failed operation, cancels it."""
     operation.advance(move, MoveEvent.CANCELLED if operation.status.failure else MoveEvent.SURGE_UNDONE)
     if operation.status.failure is None:
         operation.set_back(Setback(cause))
@@ -54,7 +54,7 @@ def _observe_surge(operation: Operation, move: Move, old: PodInfo | None) -> Non
 
 
 def _observe_departure(operation: Operation, move: Move, old: PodInfo | None) -> None:
-    """Handles a pod that somebody else removed, that ended, or whose eviction was never answered."""
+    """Advances a pending move whose pod has ended, or left by another's hand or an unanswered eviction."""
     if move.action == Action.WAIT:
         if old is None or old.finished:
             operation.advance(move, MoveEvent.FINISHED)
@@ -88,7 +88,7 @@ def _lingers(old: PodInfo | None) -> bool:
 
 
 def time_out(ledger: Ledger, operation: Operation, move: Move, timeout: float) -> None:
-    """Fails an overdue move, with a blocker that says at which stage it is stuck."""
+    """Fails an overdue move, saying where it is stuck. Only warns if an unready pod's replacement is too."""
     old, new = ledger.pods.get(move.uid), ledger.pods.get(move.replacement_uid or "")
     after, waits = f"after {timeout:g} s", move.message or "waits"
     if move.detached and move.state == MoveState.RETIRING:

@@ -1,4 +1,4 @@
-"""Reconciles the resources that move pods: runs the lifecycle of each that has work left."""
+"""Reconciles NodeDrains and Defrags: runs each that has work left, from planning to its end."""
 
 import asyncio
 from collections.abc import Callable
@@ -34,7 +34,7 @@ class OperationReconciler(Reconciler):
         self._reading = asyncio.Lock()  # so that operations begin in the order of their creation
 
     def resume(self, bodies: list[Json]) -> None:
-        """Registers the unfinished resources of a list that has just been read."""
+        """Registers each listed resource that has work left as an operation, so that its holds are kept."""
         self._resumed = {body["metadata"]["uid"]: self._register(body) for body in bodies if has_work(body)}
 
     def observe(self, kind: Kind, body: Json, deleted: bool) -> None:
@@ -60,7 +60,7 @@ class OperationReconciler(Reconciler):
         return 0  # it may have been edited as it ended
 
     async def _load(self, uid: str) -> Operation | None:
-        """Reads the resource live, since an event may carry a status that is older than the last write."""
+        """Reads the resource live, as events may be stale. Returns its operation, if it has work left."""
         if (event := self._latest.get(uid)) is None:
             return None
         async with self._reading:

@@ -1,4 +1,4 @@
-"""Words an operation's status: its plan, a preview, a refusal, a wait, and the outcome."""
+"""Fills in an operation's status for a plan, a dry run, a refusal, a wait, and the outcome."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ def forget_preview(operation: Operation) -> None:
 
 
 def record_plan(operation: Operation, plan: Plan) -> list[Move]:
-    """Puts the plan in place of the moves that have not begun. Returns its moves as the status has them."""
+    """Records the plan in the status, replacing the moves that have not begun. Returns the new moves."""
     status, begun = operation.status, operation.status.begun_moves
     # Each wave is planned afresh, as the first of what is left.
     past = max(((move.wave or 0) + 1 for move in begun), default=0)

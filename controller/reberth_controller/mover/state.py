@@ -76,7 +76,7 @@ def state_of(move: Move) -> State:
 
 
 def next_state(state: State, event: MoveEvent) -> State:
-    """Looks the transition up. Raises ValueError for an event that cannot happen in this state."""
+    """Returns the state that the event leads to. Raises ValueError if it cannot happen in this state."""
     sources, target = TRANSITIONS[event]
     if state not in sources:
         raise ValueError(f"{event.name} cannot happen to a move that is {state}")
@@ -84,7 +84,7 @@ def next_state(state: State, event: MoveEvent) -> State:
 
 
 def advance(move: Move, event: MoveEvent, now: float, message: str | None = None) -> None:
-    """Applies an event to the move. One that has ended stays as it is, since a late call may still report."""
+    """Changes the move's state and message by the event. A move that has ended ignores late events."""
     if not (move.pending or move.in_flight):
         return
     state, move.message = next_state(state_of(move), event), message

@@ -18,7 +18,7 @@ _GATED_TICK, _SWEEP_INTERVAL = 0.1, 2.0
 
 
 class GateSweeper(Reconciler):
-    """Lifts the gate at once from a pod that replaces nothing. The webhook gates all of a workload's."""
+    """Ungates new pods that replace no moved pod, since the webhook gates all of a moving workload's."""
 
     def __init__(self, coordinator: Coordinator) -> None:
         super().__init__()
@@ -56,7 +56,7 @@ class GateSweeper(Reconciler):
 
 
 class LeftoverSweeper(Reconciler):
-    """Clears leftover holds, fences, labels and detached pods, each sort under a key of its own."""
+    """Periodically removes the holds, fences, node labels and detached pods that no operation needs."""
 
     def __init__(self, coordinator: Coordinator) -> None:
         super().__init__()

@@ -49,7 +49,7 @@ class TransferSweeper(Reconciler):
         return 0 if member else None
 
     async def _delete_stray_clones(self, member: Member) -> None:
-        """Deletes the clones that were created after their transfer had given up. None has run."""
+        """Deletes never-resumed clones whose transfer gave up, and hour-old ones of no known transfer."""
         for job in [job for job in member.cache.jobs.values() if transfer_of(job) and is_unreleased(job)]:
             meta, transfer = job["metadata"], self._transfers.get(transfer_of(job))
             old = self._context.clock.now() - epoch(meta["creationTimestamp"]) > _ORPHAN_SECONDS

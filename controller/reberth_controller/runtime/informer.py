@@ -29,7 +29,7 @@ class Informer:
         self._deleted: defaultdict[Kind, set[str]] = defaultdict(set)
 
     def deliver(self, kind: Kind, body: Json, deleted: bool) -> None:
-        """Passes an event on, unless a later state of that resource has been passed on already."""
+        """Passes a watch event to the kind's reconcilers, unless they have seen that or a later version."""
         meta = body["metadata"]
         known, version = self._known[kind].get(meta["uid"]), int(meta["resourceVersion"])
         if meta["uid"] in self._deleted[kind] or (
@@ -48,7 +48,7 @@ class Informer:
                 log.exception("An event was dropped", extra={"resource": f"{kind.kind} {meta['name']}"})
 
     async def sync(self, kind: Kind) -> list[Json]:
-        """Lists the kind, for as many tries as that takes, and delivers what has changed. Oldest first."""
+        """Lists the kind, with retries, and tells the reconcilers of changes. Returns it, oldest first."""
         known, self._deleted[kind] = self._known[kind], set()
         before = dict(known)
         bodies = await until_done(kind.plural, partial(self._api.list, kind))

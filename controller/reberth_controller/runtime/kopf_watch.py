@@ -25,7 +25,7 @@ _IDENTITY: Any = "reberth"
 
 
 async def follow(kinds: Iterable[Kind], listener: Listener) -> NoReturn:
-    """Calls the listener on the caller's loop, until cancelled."""
+    """Watches the kinds until cancelled, and calls the listener with each event on the caller's loop."""
     loop = asyncio.get_running_loop()
     registry = _registry(kinds, lambda *change: loop.call_soon_threadsafe(listener, *change))
     stop = threading.Event()
@@ -56,7 +56,7 @@ def _operate(registry: kopf.OperatorRegistry, stop: threading.Event) -> None:
 
 
 def _registry(kinds: Iterable[Kind], listener: Listener) -> kopf.OperatorRegistry:
-    """Registers event handlers only: with its other handlers, kopf keeps state of its own on the resource."""
+    """Returns a kopf registry that passes events to the listener. Other handlers would write to resources."""
     registry = kopf.OperatorRegistry()
     kopf.on.login(registry=registry)(_log_in)
 
@@ -69,7 +69,7 @@ def _registry(kinds: Iterable[Kind], listener: Listener) -> kopf.OperatorRegistr
 
 
 async def _log_in(**_: Any) -> kopf.AiohttpSession:
-    """Gives kopf the same credentials as every other call. It asks again after a 401."""
+    """Returns a session for kopf with the controller's own credentials. kopf asks again after a 401."""
     credentials = await Credentials.load(None, None)
     authorization = await credentials.authorization()
     session = aiohttp.ClientSession(

@@ -33,7 +33,7 @@ WEBHOOK_DECISIONS = Counter("reberth_webhook_decisions", "New pods that the webh
 
 
 class OutcomeCounter:
-    """Counts each outcome in one status once. Those that it starts with were counted by an earlier leader."""
+    """Counts an operation's new outcomes and blockers in Prometheus, once each, even across leaders."""
 
     def __init__(self, kind: Kind, status: MoveStatus) -> None:
         self._kind, self._status = kind.kind, status

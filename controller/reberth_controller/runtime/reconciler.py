@@ -18,7 +18,7 @@ R = TypeVar("R", bound=Resource)
 
 
 class Reconciler(ABC):
-    """Works on keys, such as UIDs, or on a single key for all. No key is ever reconciled twice at once."""
+    """The base of all controllers: calls `reconcile` for each enqueued key, never twice at once for one."""
 
     kinds: tuple[Kind, ...] = ()
     """The custom resources that `observe` is told of. `run` starts once each has been listed."""
@@ -28,7 +28,7 @@ class Reconciler(ABC):
         self._new_keys: asyncio.Queue[str] = asyncio.Queue()
 
     def observe(self, kind: Kind, body: Json, deleted: bool) -> None:
-        """Takes note of a resource that was listed, changed or deleted. By default, enqueues one key."""
+        """Handles a resource that was listed, changed or deleted. By default, enqueues the empty key."""
         self.enqueue()
 
     @abstractmethod
@@ -47,7 +47,7 @@ class Reconciler(ABC):
         self._due[key].set()
 
     async def run(self) -> None:
-        """Runs until it is cancelled."""
+        """Reconciles the enqueued keys, each in its own task, until cancelled."""
         async with asyncio.TaskGroup() as tasks:
             while True:
                 tasks.create_task(self._work_on(await self._new_keys.get()))
@@ -67,7 +67,7 @@ class Reconciler(ABC):
 
 
 def read_or_report(events: Events, model: type[R], body: Json) -> R | None:
-    """Parses a resource. One that a newer release has written is reported once, and left alone."""
+    """Parses a resource. If it is invalid, as from a newer release, posts one Event and returns None."""
     try:
         return model.model_validate(body)
     except ValidationError as error:

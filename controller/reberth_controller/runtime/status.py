@@ -57,7 +57,7 @@ class StatusWriter:
         return await self._api.patch(kind, name, patch, self._namespace, style="json", subresource="status")
 
     def _catch_up(self, live: Json | None) -> None:
-        """Takes the live version, if the status in it is one of this writer's own."""
+        """Adopts the live resourceVersion, or sets `gone`. Raises if another writer changed the status."""
         if live is None or live["metadata"]["uid"] != self._meta["uid"]:
             self.gone = True
         elif live.get("status") == self._stored or live.get("status") in self._unanswered:

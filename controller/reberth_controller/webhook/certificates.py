@@ -67,7 +67,7 @@ class SelfSignedCertificate:
         self._backoff = Backoff(longest=_PERIOD)
 
     async def load(self) -> None:
-        """Returns once `context` has a certificate."""
+        """Loads the Secret's certificate into the TLS context, issuing one if need be. Retries until done."""
         while self._serving is None:
             try:
                 self._serve(await self._current_bundle())
@@ -99,7 +99,7 @@ class SelfSignedCertificate:
         self._published = bundle
 
     async def _current_bundle(self) -> CertificateBundle:
-        """Returns the Secret's certificate, renewed if due. Of replicas that race, all but one conflict."""
+        """Returns the Secret's certificate, issuing one if due. If replicas race, all but one conflict."""
         secret = await self._api.find(SECRET, names.WEBHOOK_SECRET, self._namespace)
         now, stored = datetime.now(UTC), None
         if secret is not None:

@@ -1,4 +1,4 @@
-"""Decides how the webhook patches a new pod. A patch that did not apply would reject the pod."""
+"""Builds the webhook's JSON patch for a new pod. It must apply cleanly, or the pod would be rejected."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -86,7 +86,7 @@ def patch_for(pod: NewPod, namespace: str, holds: HoldIndex) -> list[Json]:
 
 
 def route(pod: NewPod) -> list[Json]:
-    """Returns the patch that sends a pod to Reberth's scheduler. The chart has selected it."""
+    """Returns the patch that gives an unbound pod of the default scheduler to Reberth's scheduler."""
     if pod.spec.node_name or pod.spec.scheduler_name != _DEFAULT_SCHEDULER:
         return []
     return [{"op": "add", "path": "/spec/schedulerName", "value": names.SCHEDULER_NAME}]
@@ -103,6 +103,6 @@ def needs_gate(pod: NewPod, namespace: str, holds: HoldIndex) -> bool:
 
 
 def _remove(path: str, items: list[str], unwanted: str) -> list[Json]:
-    """Returns operations that remove `unwanted` from a list, last first, since each shifts what follows."""
+    """Returns JSON patch operations that remove `unwanted` from a list, last first, as indexes shift."""
     places = [place for place, item in enumerate(items) if item == unwanted]
     return [{"op": "remove", "path": f"{path}/{place}"} for place in reversed(places)]

@@ -35,8 +35,9 @@ async def serve_webhook(
     ready: asyncio.Event,
     cert_dir: Path | None = None,
 ) -> NoReturn:
-    """Serves until it is cancelled. The caller runs `cache`, and `api` must write whoever leads.
+    """Serves the admission webhook over TLS until cancelled, and sets `ready` once it is trusted.
 
+    The caller runs `cache`, and `api` must be able to write even when this replica does not lead.
     With `url`, listens on that URL's port and points the webhook configuration there. A URL that the API
     server would not take is a ValueError, and a port that is taken an OSError. With `cert_dir`, somebody
     else issues the certificate and keeps the configuration.

@@ -1,1 +1,1 @@
-"""What is particular to a Defrag. The mover does the rest."""
+"""The Defrag controller's own logic. Moving the pods is left to the `mover` package."""

@@ -1,4 +1,4 @@
-"""What is particular to a Defrag: choosing the nodes to free, and giving the room to the waiting pod."""
+"""Plans a Defrag: chooses the nodes to free, and at the end gives the room to any waiting pod."""
 
 from dataclasses import replace
 from typing import cast
@@ -23,7 +23,7 @@ from reberth_controller.mover.planning import Planning
 
 
 class DefragGoal:
-    """The Goal of a Defrag: frees nodes, or makes room for a waiting pod."""
+    """Plans and completes one Defrag, which frees nodes or makes room for a pending pod."""
 
     def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
         self._coordinator, self._context = coordinator, coordinator.context
@@ -147,6 +147,6 @@ class DefragGoal:
         return next((pod for pod in pods if self._ledger.gpus(pod.requests) and not pod.terminating), None)
 
     def _other_defrag(self) -> Operation | None:
-        """Returns a Defrag that is at work. A second would plan around room that is about to change."""
+        """Returns another active Defrag, if any. A second would plan around room that is about to change."""
         others = self._coordinator.active(but=self._operation)
         return next((other for other in others if other.kind == self._operation.kind), None)

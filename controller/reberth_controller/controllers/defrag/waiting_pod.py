@@ -1,4 +1,4 @@
-"""Gives the freed room to the pod that it was made for. Until then the node's fence has kept it."""
+"""Hands the room that a Defrag has freed, and kept fenced, to the pending pod that it was made for."""
 
 from functools import partial
 
@@ -19,7 +19,7 @@ _KEPT_FOR = 2 * BIND_TIMEOUT
 
 
 async def toleration_denied(api: Api, pod: PodInfo) -> Blocker | None:
-    """Returns a blocker if the pod may not be let through a fence, so that the moves would be for nothing."""
+    """Returns a blocker if a dry run of giving the pod a fence's toleration is denied: no move would help."""
     if (why := await denial(partial(let_through, api, pod, "dry-run", dry_run=True))) is None:
         return None
     message = f"cannot be given room: the toleration that it needs was denied: {why}. Allow that for Reberth."

@@ -1,4 +1,4 @@
-"""Keeps what a policy has moved in its status, for its cooldowns and its hourly limit."""
+"""Records a DefragPolicy's recent Defrags in its status, for its cooldowns and hourly limit on moves."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,7 +15,7 @@ HOUR = 3600
 def recent_defrags(
     policy: DefragPolicy, own: Sequence[Defrag], ledger: Ledger, now: float
 ) -> list[PastDefrag]:
-    """Returns the next `status.recent`, oldest first. It outlasts the Defrags that it is copied from."""
+    """Returns the policy's new `status.recent`: summaries of its Defrags, even deleted ones, oldest first."""
     known = {past.name: past for past in policy.status.recent}
     seen = {defrag.metadata.name: summarise(defrag, defrag.status.moves, ledger) for defrag in own}
     for name, past in known.items():

@@ -21,11 +21,11 @@ MOST_IN_COOLDOWN = 700
 AFTER_FAILURE = 900
 _SHORTEST_DELAY, _LONGEST_DELAY = 10.0, 300.0
 _UNWATCHED = 1800.0
-"""The longest that a failed attempt is believed, since only pods and nodes are watched for changes."""
+"""Seconds until a failed attempt is retried with no change seen: only pods and nodes are watched."""
 
 
 class PolicyState(NamedTuple):
-    """The reason and the message of a policy's condition."""
+    """The reason and the message of a DefragPolicy's condition Active: what it does, or why it is idle."""
 
     reason: str
     message: str
@@ -41,7 +41,7 @@ class PlanAttempt:
 
 @dataclass(frozen=True)
 class FailedAttempt:
-    """An attempt that led to no Defrag."""
+    """Records why and when planning for a pod led to no Defrag, and how long to wait before a retry."""
 
     why: PolicyState
     basis: object
@@ -97,7 +97,7 @@ def decide(policy: DefragPolicy, inputs: PolicyInputs) -> PlanAttempt | PolicySt
 
 
 def overdue(spec: DefragPolicySpec, inputs: PolicyInputs) -> list[PodInfo]:
-    """Returns the GPU pods that have waited too long, by priority and age, but no gated or nominated one."""
+    """Returns the policy's GPU pods pending too long, by priority and age, bar gated or nominated ones."""
     selector, latest = selector_of(spec.pod_selector), inputs.now - seconds(spec.pending_for)
     pods = (
         pod

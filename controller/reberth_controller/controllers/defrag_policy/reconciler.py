@@ -1,4 +1,4 @@
-"""Reconciles all DefragPolicies in rounds. Each starts from a live read, so a restart is like any other."""
+"""Reconciles all DefragPolicies in rounds. Each round reads them live, so a restart needs no recovery."""
 
 import asyncio
 import secrets
@@ -113,7 +113,7 @@ class DefragPolicyReconciler(Reconciler):
     async def _attempt(
         self, policy: DefragPolicy, body: Json, attempt: PlanAttempt, inputs: PolicyInputs
     ) -> str | None:
-        """Plans as a Defrag for the pod would, and creates one if moves help. Returns its name."""
+        """Plans room for the pod, and creates a Defrag if moves help. Returns its name, or notes why not."""
         context, pod, failed_attempts = self._context, attempt.pod, self._failed[_key(policy)]
 
         def give_up(reason: str, message: str, basis: object = attempt.basis) -> None:

@@ -1,4 +1,4 @@
-"""Tells whether a policy's time window is open, by the wall clock, also on the days when that jumps."""
+"""Tells whether a DefragPolicy's time window is open, by local time, also across daylight saving changes."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo

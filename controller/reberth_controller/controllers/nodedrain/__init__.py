@@ -1,1 +1,1 @@
-"""What is particular to a NodeDrain. The mover does the rest."""
+"""The NodeDrain controller's own logic. Moving the pods is left to the `mover` package."""

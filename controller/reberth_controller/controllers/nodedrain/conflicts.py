@@ -26,7 +26,7 @@ class QueueReason(NamedTuple):
 
 
 class OtherDrains:
-    """A snapshot of all operations, which tells each queued drain whether it must wait."""
+    """A view of all operations, which tells a drain if an overlap or the cap on nodes makes it wait."""
 
     def __init__(self, coordinator: Coordinator) -> None:
         self._ledger, self._active = coordinator.context.ledger, coordinator.active()
@@ -43,7 +43,7 @@ class OtherDrains:
         self._full = QueueReason(_CAPPED, f"this cluster drains at most {self._cap} {nodes} at once")
 
     def conflict(self, drain: Operation, rules: Snapshot) -> QueueReason | None:
-        """Returns why the drain may not begin now. `rules` is from `rules_between`."""
+        """Returns why the drain must queue, or None. `rules` tells whether two drains' pods interact."""
         for other in self._active:
             if other is not drain and (overlap := self._overlap(drain, other, rules)):
                 return QueueReason("Queued", f"{other.title} is {overlap}")
@@ -56,7 +56,7 @@ class OtherDrains:
         return None
 
     def still(self, conflict: QueueReason, drain: Operation, rules: Snapshot) -> bool:
-        """True if `conflict` still holds the drain back. Moving up the queue does not count as a change."""
+        """True if the drain is still queued for the same reason. Moving up the queue is not a change."""
         now = self.conflict(drain, rules)
         return now == conflict or (conflict == self._full and now is not None and now.reason == _CAPPED)
 
@@ -76,7 +76,7 @@ class OtherDrains:
     def _interacting(
         self, drain: Operation, other: Operation, rules: Snapshot
     ) -> tuple[Move, PodInfo] | None:
-        """Finds a move of the other that bears on a pod's affinity, spread or ports, which no hold shows."""
+        """Returns a move of `other` and a pod of `drain` that interact, as by affinity, spread or ports."""
         own = _own_pods(self._ledger, drain)
         dependent = [pod for pod in own if rules.depends_on_neighbours(pod)]
         for move in _under_way(other):

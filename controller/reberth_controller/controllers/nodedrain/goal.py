@@ -1,4 +1,4 @@
-"""What is particular to a NodeDrain: choosing and cordoning its nodes, queueing, and waiting for a plan."""
+"""Plans a NodeDrain: chooses and cordons its nodes, queues behind others, and waits if it is blocked."""
 
 from dataclasses import replace
 from typing import cast
@@ -25,7 +25,7 @@ from reberth_controller.mover.planning import Planning
 
 
 class NodeDrainGoal:
-    """The Goal of a NodeDrain: cordons its nodes and plans how to empty them."""
+    """Cordons one NodeDrain's nodes, plans how to empty them, and releases them at the end."""
 
     def __init__(self, queue: DrainQueue, coordinator: Coordinator, operation: Operation) -> None:
         self._queue, self._coordinator, self._context = queue, coordinator, coordinator.context
@@ -106,7 +106,7 @@ class NodeDrainGoal:
             await self._reservation.confirm(setback, self.move_timeout)
 
     async def _reserve_first_plan(self, timer: RequeueTimer) -> tuple[list[Blocker], Setback | None]:
-        """Plans, and then reserves or refuses. Returns blockers instead if the drain is to wait for them."""
+        """Plans, then holds room or refuses the drain. Returns any blockers to wait for, and any setback."""
         spec, operation, may_wait = self._spec, self._operation, self._may_wait()
         provisions = may_wait and spec.capacity == Capacity.PROVISION
         with timer.timing():

@@ -59,7 +59,7 @@ class DrainedNodes:
         return []
 
     async def cordon_now(self) -> None:
-        """Cordons before there is a plan. The label is left to a drain that may be at work on the node."""
+        """Cordons the nodes before there is a plan, but does not label them: another drain may be at work."""
         await self._store_choice()
         await each(self.present(), lambda n: cordon(self._api, n.name, n.uid, self._uid, with_label=False))
 
@@ -80,11 +80,11 @@ class DrainedNodes:
         await each(nodes, lambda node: release_node(self._api, node.name, self._uid, uncordon=uncordon))
 
     async def _store_choice(self) -> None:
-        """Writes the finalizer and the nodes, for whoever goes on after a crash or a deletion."""
+        """Stores the finalizer and the chosen nodes, so a cordon can be undone after a crash or deletion."""
         await self._operation.writer.set_finalizer(True)
         await self._operation.write_status()
 
     def _are_tainted(self) -> bool:
-        """True once the cordon's taint has come. Until then a node is a spread domain even under Honor."""
+        """True once all nodes have the cordon's taint, or on a cancel. Topology spread goes by the taint."""
         nodes = (self._context.ledger.slots[source.name].node for source in self.present())
         return self._operation.cancelled or all(Taint(UNSCHEDULABLE_TAINT) in node.taints for node in nodes)

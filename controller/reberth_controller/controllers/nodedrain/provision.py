@@ -26,7 +26,7 @@ _SEEN_WITHIN = 5.0
 async def provision(
     coordinator: Coordinator, operation: Operation, policy: MovePolicy, plan: Plan, objects: Objects
 ) -> None:
-    """Holds room for the pods that fit, then creates an unbound hold for each unplaced pod."""
+    """Holds room for the pods that fit, and creates a pending hold for each other one, for an autoscaler."""
     context = coordinator.context
     claims, models = Claims(objects), GpuModels(context.ledger, objects)
     demands, wanting = {}, {}

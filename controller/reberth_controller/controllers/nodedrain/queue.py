@@ -1,4 +1,4 @@
-"""The drains that are queued behind others. One task checks them all, against one look at the others."""
+"""Lets queued drains wait for their turn. One task polls for all of them, on one view of the operations."""
 
 import asyncio
 from collections.abc import Callable
@@ -17,7 +17,7 @@ class DrainQueue(Reconciler):
         self._waiting: dict[asyncio.Future[None], Callable[[OtherDrains], bool]] = {}
 
     async def wait(self, is_over: Callable[[OtherDrains], bool]) -> None:
-        """Returns once `is_over` is true, and raises what it raises."""
+        """Waits until `is_over`, polled with a view of all operations, is true. Raises what it raises."""
         if not self._waiting:
             self.enqueue()
         over = asyncio.get_running_loop().create_future()

@@ -14,7 +14,7 @@ _DELAY_FACTOR = 10
 
 
 def is_worth_waiting(spec: NodeDrainSpec, answer: Answer) -> bool:
-    """True if waiting could remove the blockers. Under Provision alone, only a new node must be able to."""
+    """True if a drain has blockers to wait for: any under whenBlocked: Wait, else if new nodes would help."""
     if spec.when_blocked == WhenBlocked.WAIT:
         return bool(answer.blockers)
     if not isinstance(answer, Plan) or not answer.unplaced:
@@ -31,12 +31,12 @@ class RequeueTimer:
         self._changed = False
 
     def notice(self, old: Entry, new: Entry) -> None:
-        """Takes a change from the cache. Subscribe it before the plan is made, so that none is missed."""
+        """Notes if a pod or node change may unblock the drain. Subscribe it before planning, to miss none."""
         self._changed = self._changed or may_unblock(old, new)
 
     @contextmanager
     def timing(self) -> Iterator[None]:
-        """Wraps planning, and sets the delay by how long that took."""
+        """Times the planning in its block, and sets the delay until the next plan in proportion."""
         began = self._now()
         yield
         now = self._now()

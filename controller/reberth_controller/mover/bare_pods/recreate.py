@@ -1,4 +1,4 @@
-"""Creates stored pods again: for a move, and for whatever a crash or a deleted drain left unfinished."""
+"""Recreates evicted bare pods from the Secrets that store them, also after a crash or a deleted drain."""
 
 from reberth.actions.bare_pods import (
     StoredPod,
@@ -75,7 +75,7 @@ class Recreator:
 
 
 async def account_for_stored(context: Context, operation: Operation) -> None:
-    """Creates the stored pods of an operation that is ending, and warns of each Secret that stays."""
+    """Recreates an ending operation's evicted bare pods from their Secrets, and warns of each that fails."""
 
     async def account(move: Move) -> None:
         if (secret := await _secret_of(context, move)) is None:
@@ -98,7 +98,7 @@ async def account_for_stored(context: Context, operation: Operation) -> None:
 
 
 class StoredPodSweeper(Reconciler):
-    """Creates the stored pods whose drain has ended or is gone, and deletes Secrets that are not needed."""
+    """Recreates bare pods from their Secrets if their drain has ended or is gone. Deletes spent Secrets."""
 
     def __init__(self, coordinator: Coordinator) -> None:
         super().__init__()

@@ -13,7 +13,7 @@ from reberth_controller.runtime.context import Context
 
 @asynccontextmanager
 async def stored_first(context: Context, operation: Operation, move: Move) -> AsyncIterator[None]:
-    """Wraps an eviction: stores a pod that is to be recreated, and discards it after a refusal."""
+    """Saves a pod to be recreated in a Secret before the block evicts it. A refusal deletes the Secret."""
     api, namespace, recreates = context.api, context.settings.namespace, move.action == Action.RECREATE
     if recreates:
         await store(api, namespace, move, operation.uid)
@@ -31,7 +31,7 @@ async def stored_first(context: Context, operation: Operation, move: Move) -> As
 
 
 async def try_recreating(context: Context, operation: Operation, move: Move) -> None:
-    """Stores and creates the pod as dry runs. That its name is taken is found last, after admission."""
+    """Dry-runs saving and recreating a bare pod. Raises any denial, but for a taken name or a full quota."""
     manifest = await store(context.api, context.settings.namespace, move, operation.uid, dry_run=True)
     try:
         with suppress(Conflict):

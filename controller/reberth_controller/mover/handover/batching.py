@@ -1,6 +1,6 @@
-"""Lets the replacements for one node share a hand-over, where they arrive a moment apart.
+"""Delays a hand-over briefly, so that replacements that arrive for one node a moment apart share it.
 
-A node has one fence at a time, so a pod that just misses one waits for its end, and then settles twice more.
+A node has one fence at a time, so a pod that just misses one must wait for its end, and then for its own.
 """
 
 from collections.abc import Iterable, Mapping
@@ -22,7 +22,7 @@ class HandOverBatcher:
         pods: Mapping[str, PodInfo],
         now: float,
     ) -> dict[str, list[Move]]:
-        """Returns the batches to start now, by node. One waits if another pod is on its way there."""
+        """Returns the moves to hand over now, by node. A node's wait briefly if another pod is due there."""
         expecting = {move.target_node for move in moves if move.state == MoveState.EVICTING}
 
         def can_wait(move: Move) -> bool:

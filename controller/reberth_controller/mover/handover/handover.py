@@ -1,4 +1,4 @@
-"""Passes held room to the pods that it was held for, on one node, so that no rival can slip in between."""
+"""Hands a node's held room to the replacements, behind a fence, so that no other pod can take it."""
 
 import asyncio
 from collections.abc import Sequence
@@ -113,7 +113,7 @@ class HandOvers:
     def _check_fit(
         self, node: str, moves: Sequence[Move], objects: Objects
     ) -> tuple[list[Pair], list[tuple[Pair, str]]]:
-        """Returns the pods that can take their room now, and those that never can. The rest must wait."""
+        """Returns the replacements that fit the node now, and with a reason those that never will."""
         snapshot = self._coordinator.snapshot(objects)
         snapshot.honour_nominations()
         holds = self._operation.holds()
@@ -170,7 +170,7 @@ class HandOvers:
         return next((node for *_, node in ranked if snapshot.misfit(pod, node) is None), None)
 
     def _give_up(self, move: Move, cause: str) -> None:
-        """Leaves the replacement to its scheduler."""
+        """Records that the move has lost its room, and leaves the replacement to its scheduler."""
         self._operation.advance(move, MoveEvent.ROOM_LOST, f"has no room held any more: {cause}")
         self._operation.lose_room(f"{move.key} {move.message}.")
 

@@ -23,7 +23,7 @@ _NO_DISRUPTION = {
 
 
 def hold_name(operation: Operation, move: Move, requests: Resources) -> str:
-    """Returns a name that follows from the room, so that a repeat after a lost reply cannot hold it twice."""
+    """Returns the hold's name. It is deterministic, so a retry after a lost reply creates no second hold."""
     identity = f"{operation.uid} {move.uid} {move.target_node} {sorted(requests.items())}"
     return f"hold-{move.pod[:40].rstrip('.-')}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 

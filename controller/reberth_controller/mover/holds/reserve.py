@@ -27,7 +27,7 @@ Wanted = tuple[Move, PodInfo]
 
 
 class Reservation:
-    """Takes an operation from a plan to running holds. With no `cordon`, its own nodes are fenced instead."""
+    """Stores a plan and holds its room. The nodes to empty are cordoned by `cordon`, or else fenced."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Reservation:
         return setback
 
     async def confirm(self, setback: Setback | None, timeout: float) -> None:
-        """Waits for the holds to run, and then allows evictions. Call it once the planning lock is free."""
+        """Waits for the holds to run and allows evictions, or records a setback. Call it outside the lock."""
         status, operation = self._status, self._operation
         if not (setback or operation.stopping):
             setback = await self._wait_for_holds(min(timeout, HOLD_TIMEOUT))
@@ -98,7 +98,7 @@ class Reservation:
         return later if self._cordon else later | {node.name for node in self._status.nodes}
 
     async def _wait_for_holds(self, timeout: float) -> Setback | None:
-        """Waits until each hold is Running, which shows that its kubelet has admitted it."""
+        """Waits until each hold is Running, so admitted by its kubelet. Returns a setback if one is not."""
         operation, moves = self._operation, self._next_wave()
 
         def unstarted() -> list[tuple[Move, PodInfo | None]]:
@@ -125,7 +125,10 @@ class Reservation:
 async def create_holds(
     coordinator: Coordinator, operation: Operation, wanted: Sequence[Wanted], *, keep: Collection[str] = ()
 ) -> Setback | None:
-    """Creates the wanted holds that do not exist yet, and releases all others but those named in `keep`."""
+    """Creates the missing holds behind a fence, and deletes the operation's others but those in `keep`.
+
+    Returns a setback if the room has been taken.
+    """
     context, holds = coordinator.context, operation.holds().all
     by_name = {hold_name(operation, move, new.requests): (move, new) for move, new in wanted}
     kept = {hold.name for hold in holds if hold.name in by_name and not (hold.finished or hold.terminating)}

@@ -16,7 +16,7 @@ class HoldRestorer:
         self._seen: dict[str, PodInfo] = {}  # each move's hold, by the UID of its pod
 
     def lost(self, moves: list[Move]) -> dict[str, list[Move]]:
-        """Returns the moves whose hold has vanished, by target. Call it every round, to see holds first."""
+        """Returns the moves whose hold has vanished since an earlier call, by target. Call it each round."""
         holds, lost = self._operation.holds(), defaultdict(list)
         for move in moves:
             if hold := holds.of(move):

@@ -28,7 +28,7 @@ def could_replace(move: Move, pod: PodInfo) -> bool:
 
 
 def by_workload(pods: Iterable[PodInfo]) -> defaultdict[str, list[PodInfo]]:
-    """Indexes pods under the `key` of each workload that they belong to."""
+    """Groups pods by workload key, each both under its controller and under the workload above that."""
     index = defaultdict(list)
     for pod in pods:
         for workload in workloads_of(pod):
@@ -63,7 +63,7 @@ class Matcher:
         """By UID, for a controller that is named like a revision of a moving workload: whether it is one."""
 
     async def match_waiting(self) -> None:
-        """Gives each evicted pod's hold to a new pod of its workload that fits it, smallest hold first."""
+        """Matches each move that awaits a replacement to a pending pod that fits its hold, smallest first."""
         await self._verify_revisions()
         if not (moves := self.awaiting()):
             return
@@ -112,7 +112,7 @@ class Matcher:
         operation.advance(move, MoveEvent.REPLACEMENT_FOUND, operation.remarks.get(move.uid))
 
     async def _verify_revisions(self) -> None:
-        """Reads each new ReplicaSet that seems to be a moving Deployment's: anyone can choose such a name."""
+        """Notes whether new ReplicaSets named like a moving Deployment's are its own: names can be forged."""
         api, moves = self._context.api, {move.workload_ref.key: move for move in self.awaiting()}
         for pod in list(self._context.ledger.waiting.values()) if moves else ():
             move, owner = moves.get(workloads_of(pod)[-1].key), pod.owner

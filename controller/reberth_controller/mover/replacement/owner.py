@@ -20,7 +20,7 @@ _FIRST_INTERVAL, _LONGEST_INTERVAL = 0.5, 4.0
 
 
 class OwnerCheck:
-    """Reads, now and then, the owners of the moves that no new pod has matched so far."""
+    """Polls the workloads of moves with no replacement yet, and ends or fails those that will get none."""
 
     def __init__(self, context: Context, operation: Operation, matcher: Matcher) -> None:
         self._context, self._operation, self._matcher = context, operation, matcher
@@ -63,7 +63,7 @@ class OwnerCheck:
         return (adapter, body) if adapter and body else None
 
     def _settle_for_best(self, move: Move, hold: PodInfo | None, siblings: Sequence[PodInfo]) -> None:
-        """Takes the best pod that the owner has created, since no other will come, or else ends the move."""
+        """Matches the move to the likeliest pod, as no other will come; or ends it once its old pod has."""
         elsewhere = self._matcher.unmatched(pod for pod in siblings if pod.node != move.source_node)
         old = self._context.ledger.pods.get(move.uid)
         if found := self._matcher.candidates(move, hold, elsewhere):

@@ -35,7 +35,7 @@ def orphans(coordinator: Coordinator, pods: Iterable[PodInfo]) -> list[PodInfo]:
 
 
 async def give_back(coordinator: Coordinator, pods: Iterable[PodInfo]) -> None:
-    """Reattaches each orphan among the pods whose ReplicaSet would then delete a pod that has no node."""
+    """Reattaches detached pods that no move tends, if the ReplicaSet would then delete an unbound pod."""
     context = coordinator.context
     async with coordinator.reattaching:  # even with none to give, since callers count on a return being over
         for orphan in orphans(coordinator, pods):
@@ -51,7 +51,10 @@ async def give_back(coordinator: Coordinator, pods: Iterable[PodInfo]) -> None:
 
 
 async def remove_if_spare(context: Context, pod: PodInfo) -> None:
-    """Removes a detached pod if its Deployment has all that it wants without it. Raises as evicting does."""
+    """Evicts a detached pod that its Deployment can spare; at zero replicas, reattaches it to be deleted.
+
+    Raises the eviction's errors.
+    """
     name = pod.annotations[names.DETACHED_FROM_ANNOTATION]
     replica_set = await _replica_set(context, pod)
     owner = await context.api.find(DEPLOYMENT, name, pod.namespace) or replica_set
@@ -79,7 +82,7 @@ async def sweep_orphans(coordinator: Coordinator) -> None:
 
 @contextmanager
 def _reporting(context: Context, pod: PodInfo, what: str, *, retried: bool = False) -> Iterator[None]:
-    """Reports an error with one pod, so that the others go on. With `retried`, a temporary one is raised."""
+    """Turns an error in the block into an Event on the pod. With `retried`, a temporary one is raised."""
     try:
         yield
     except Exception as error:  # its owner can edit its marks into anything

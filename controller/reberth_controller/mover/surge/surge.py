@@ -1,4 +1,4 @@
-"""Finishes surges: evicts the detached pod once its replacement serves, or gives it back on a stop."""
+"""Finishes surges: evicts the detached pod once its replacement serves, or reattaches it after a failure."""
 
 from contextlib import suppress
 

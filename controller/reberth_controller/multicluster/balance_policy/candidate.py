@@ -34,7 +34,7 @@ class OfferFacts:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A cluster in which a Job would start."""
+    """The facts for ranking one cluster for a Job: the Job, its source, that cluster, and cost and speed."""
 
     job: JobFacts
     source: ClusterFacts

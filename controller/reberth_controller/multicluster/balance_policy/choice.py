@@ -29,7 +29,7 @@ class Choice:
         self._filter, self._score = _compile("filter", spec.filter), _compile("score", spec.score)
 
     def rank(self, candidate: Candidate, failures: int = 0) -> Rank | Blocker:
-        """Ranks the cluster or rules it out. `failures` counts the Job's failed transfers to it."""
+        """Returns the cluster's sort key or a blocker. `failures` counts the Job's failed transfers to it."""
         cluster, offer = candidate.cluster, candidate.offer
         try:
             if self._filter and not self._filter.evaluate(candidate):

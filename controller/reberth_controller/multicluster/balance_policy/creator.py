@@ -34,7 +34,7 @@ class TransferCreator:
     async def send(
         self, queued: QueuedJob, target: TargetCluster, accepts: Callable[[OfferFacts], bool]
     ) -> bool:
-        """Asks the target again under its lock, and creates the transfer if all holds. True if created."""
+        """Creates the Job's JobTransfer if, checked under the target's lock, it still fits. True if done."""
         member, name = target.member, queued.history.next_name()
         async with member.admission:
             found = await target.ask(queued.source, queued.job)

@@ -1,4 +1,4 @@
-"""Makes one pass over the queue, and sends each Job to the best member that says it will start there."""
+"""Makes one pass over the waiting Jobs, and sends each to the best member in which it would start."""
 
 import asyncio
 from collections.abc import Mapping
@@ -47,7 +47,7 @@ class BalanceCycle:
         return self._creator.recent_error(queued)
 
     async def _try_targets(self, queued: QueuedJob) -> ActiveCondition | None:
-        """Asks the allowed members, and tries them from the best down. Returns why none took the Job."""
+        """Sends the Job to the best allowed member in which it would start, or returns why none took it."""
         excluded = {queued.source.name, *(transfer.spec.to_cluster for transfer in queued.history.undecided)}
         allowed = (self._targets.keys() & (queued.policy.spec.to_clusters or self._targets)) - excluded
         targets = [self._targets[name] for name in sorted(allowed)]
@@ -70,7 +70,7 @@ class BalanceCycle:
         return None if queued.history.undecided else _why_no_target(queued, verdicts)
 
     def _known_answer(self, queued: QueuedJob, target: TargetCluster) -> OfferFacts | Blocker | None:
-        """Returns the target's answer if it is known without a request."""
+        """Returns why the Job cannot go there, or its cached cost and speed, or None if that is not known."""
         member, job, wait = target.member, queued.facts, queued.policy.spec.pending_for
         if not member.spec.allows(job.namespace):
             return Blocker(reason="NamespaceNotAllowed", message=f"Its namespaces lack {job.namespace}.")
@@ -85,7 +85,7 @@ class BalanceCycle:
     def _rank(
         self, queued: QueuedJob, target: TargetCluster, answer: OfferFacts | Blocker | None = None
     ) -> Rank | Blocker:
-        """Ranks the target by this answer, or else by the last that it gave."""
+        """Returns the target's sort key for the Job, or a blocker, by `answer` or else its last fit check."""
         if isinstance(answer := answer or target.last_answer(queued.uid), Blocker):
             return answer
         assert isinstance(queued.policy.choice, Choice)
@@ -93,7 +93,7 @@ class BalanceCycle:
         return queued.policy.choice.rank(candidate, len(queued.history.failures_in(target.member.name)))
 
     async def _send(self, queued: QueuedJob, target: TargetCluster) -> bool:
-        """Creates the transfer. True if that is done, or a slow member has yet to confirm its offer."""
+        """Creates the JobTransfer. True if that is done, or a slow member is still being checked for it."""
         work = self._creator.send(
             queued, target, lambda new: isinstance(self._rank(queued, target, new), Rank)
         )

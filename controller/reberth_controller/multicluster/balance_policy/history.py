@@ -1,4 +1,4 @@
-"""Finds a Job's JobTransfers, whoever created them, and works out what they allow for its next one."""
+"""Finds a Job's JobTransfers, whoever created them, to tell if it may have another, and by what name."""
 
 import hashlib
 import re
@@ -69,7 +69,7 @@ class Histories:
 
 
 def may_be_pruned(transfer: JobTransfer, identity: str | None, jobs: Collection[str], now: float) -> bool:
-    """True an hour after a policy's transfer ended, if its Job is not among the source's `jobs` any more."""
+    """True if a policy's transfer ended over an hour ago, and its Job is not among the source's `jobs`."""
     status = transfer.status
     return (
         status.phase in ENDED

@@ -32,8 +32,8 @@ class JobQueue:
     def __init__(
         self, policies: Sequence[Policy], members: Mapping[str, Member], histories: Histories, now: float
     ) -> None:
-        """Gives each Job to the first policy by name that selects it, even a suspended or broken one: a slip
-        in a strict policy must not hand its Jobs to a lax one."""
+        """Queues the members' waiting Jobs, each under the first policy by name that selects it. Even a
+        suspended or broken one counts: a slip in a strict policy must not hand its Jobs to a lax one."""
         self._policies, self._members, self.now = sorted(policies, key=lambda p: p.name), members, now
         self.skipped: defaultdict[str, list[ActiveCondition]] = defaultdict(list)  # by policy
         self.jobs: list[QueuedJob] = []

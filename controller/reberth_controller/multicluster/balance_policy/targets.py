@@ -1,4 +1,4 @@
-"""Asks members for offers, so that a slow one holds up no other and a long queue floods none."""
+"""Checks whether Jobs would start in members, with caching and time limits, so a slow one delays no other."""
 
 import asyncio
 import logging
@@ -32,7 +32,7 @@ class _Answer(NamedTuple):
 
 
 class TargetCluster:
-    """Asks one member for offers and caches the answers. It does one thing at a time, in its own task."""
+    """Checks whether Jobs would start in one member, one at a time in a task, and caches the answers."""
 
     def __init__(self, context: Context, member: Member, tasks: asyncio.TaskGroup) -> None:
         self._context, self._clock, self.member, self._tasks = context, context.clock, member, tasks
@@ -62,7 +62,7 @@ class TargetCluster:
         return self.task
 
     def cached_answer(self, job_uid: str) -> OfferFacts | Blocker | None:
-        """Returns the last answer for the Job, unless it has expired. Freed GPUs expire a refusal."""
+        """Returns the Job's last fit check here, or None if it has expired. Freed GPUs expire a refusal."""
         if self.late or (last := self._answers.get(job_uid)) is None:
             return _LATE if self.late else None
         age, free_gpus = self._clock.monotonic() - last.at, self.facts.free_gpus
@@ -76,7 +76,7 @@ class TargetCluster:
         return _LATE if self.late or job_uid not in self._answers else self._answers[job_uid].reply
 
     async def ask(self, source: Member, job: Json) -> Offer | None:
-        """Asks for an offer and caches the answer, for twice as long each time. Returns None if refused."""
+        """Returns what the member would run for the Job, or None. Caches the answer, longer each time."""
         member, uid = self.member, job["metadata"]["uid"]
         spec, free_gpus, last = member.spec, self._free_gpus(), self._answers.get(uid)
         lifetime = min(2 * last.lifetime, _LONGEST_LIFETIME) if last else _SHORTEST_LIFETIME
@@ -112,7 +112,7 @@ class TargetCluster:
 
 
 async def wait_for(targets: Sequence[TargetCluster]) -> None:
-    """Waits a short while for the tasks of the targets that are not slow, and marks the unfinished late."""
+    """Waits briefly for the targets' fit checks, but not slow targets', and marks the unfinished as late."""
     if tasks := [target.task for target in targets if target.task and not target.slow]:
         await asyncio.wait(tasks, timeout=_WAIT_SECONDS)
     for target in targets:

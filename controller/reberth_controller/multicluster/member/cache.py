@@ -104,7 +104,7 @@ class MemberCache:
                 self.ran.add(after)
 
     async def _forget_deleted_jobs(self) -> NoReturn:
-        """Drops a Job from `bound` and `ran` once it is missing twice: a pod may be seen before its Job."""
+        """Periodically forgets that deleted Jobs ran, once missing twice: a pod may show before its Job."""
         missing: set[str] = set()
         while True:
             await asyncio.sleep(_FORGET_SECONDS)

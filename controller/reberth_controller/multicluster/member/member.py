@@ -32,7 +32,7 @@ _TICK, _LONGEST_RETRY, _CONFIG_RETRY = 0.1, 2.0, 15.0
 
 
 class IncomingPods(NamedTuple):
-    """All the parallel pods of a transfer in flight. Those of the clone that exist must not count twice."""
+    """The pods that a transfer in flight will bring to a member, with its clone's UID to count none twice."""
 
     pods: Sequence[PodInfo]
     clone_uid: str = ""
@@ -71,14 +71,14 @@ class Member:
         return self._context.ledger if self.name == LOCAL else self.cache.cluster.ledger
 
     def snapshot(self, objects: Objects) -> Snapshot:
-        """Copies the cluster for a search. The local one's copy accounts for the moves in flight."""
+        """Returns a snapshot of the member. The local cluster's accounts for the moves in flight."""
         return self._local_snapshot(objects) if self.name == LOCAL else Snapshot(self.ledger, objects)
 
     def disconnect(self, why: ConnectionProblem) -> None:
         self._api, self._watching, self._problem = None, None, why
 
     async def connect(self, secret: str | None) -> NoReturn:
-        """Stays connected by the Secret's latest kubeconfig; with no Secret, to the controller's cluster."""
+        """Keeps watching the member by the Secret's latest kubeconfig; with no Secret, the local cluster."""
         if secret is None:
             await self._keep_watching(self._context.api)
         namespace, fields = self._context.settings.namespace, {"metadata.name": secret}

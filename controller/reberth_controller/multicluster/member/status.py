@@ -31,7 +31,7 @@ class MemberStatusReporter:
         self._settled_at = context.clock.monotonic()
 
     def update(self, resource: MemberCluster, body: Json) -> None:
-        """Takes the stored resource, on which the next report builds."""
+        """Remembers the MemberCluster as it is stored, for the next status write to start from."""
         self._resource, self._writer = resource, StatusWriter(self._context.api, MEMBER_CLUSTER, body)
 
     async def report(self) -> None:

@@ -20,7 +20,7 @@ _NOT_IN_FLIGHT = (None, TransferPhase.PENDING, *DECIDED)
 
 
 def why_it_stays(state: JobState) -> Blocker | None:
-    """Returns why the original may not be sent, or None if it may."""
+    """Returns why the Job may not be sent to another cluster, such as that it has started, or None."""
     title = "The Job {namespace}/{name}".format_map(state.job["metadata"])
     if suspended_for(state.job):
         if where := annotation(state.job, names.RUNS_ON_ANNOTATION):
@@ -34,7 +34,7 @@ def why_it_stays(state: JobState) -> Blocker | None:
 
 
 def why_not_allowed(record: TransferRecord, original: JobClient, clone: JobClient) -> Blocker | None:
-    """Checks that both members exist and allow the namespace: first, so a user learns nothing otherwise."""
+    """Returns a blocker unless both members exist and allow the namespace. Run it first, to leak nothing."""
     for job in (original, clone):
         if job.member is None:
             message = f"There is no MemberCluster {job.cluster}. See `kubectl get memberclusters`."
@@ -61,7 +61,7 @@ def conflicting_transfer(record: TransferRecord, transfers: Iterable[JobTransfer
 async def name_clone(
     record: TransferRecord, clone: JobClient, body: Json, transfers: Iterable[JobTransfer]
 ) -> CloneStatus | Blocker:
-    """Chooses the original's name if it is free, else one with a suffix. Pods with a subdomain need it."""
+    """Names the clone after its Job, with a suffix if taken. Then a Job with a subdomain gets a blocker."""
     namespace, name = body["metadata"]["namespace"], record.spec.job
     with clone.connected() as target:
         taken = await target.api.exists(JOB, name, namespace)

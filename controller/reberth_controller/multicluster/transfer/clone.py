@@ -1,7 +1,7 @@
-"""Creates, reads and deletes the clone: the copy of the Job in the target.
+"""Creates, reads and deletes the clone: the copy of the Job in the target cluster.
 
-It is created suspended, and released only once its UID is in the status. A creation whose reply was lost may
-still arrive after the original has been resumed, and then runs nothing.
+It is created suspended, and released (unsuspended) only once its UID is in the status. A creation whose reply
+was lost may still arrive after the original has been resumed, and then runs nothing.
 """
 
 from msgspec.structs import replace
@@ -63,7 +63,7 @@ class CloneJob(JobClient):
             await member.api.delete(JOB, meta["name"], meta["namespace"], uid=meta["uid"])
 
     async def reserve_room(self, original: JobState) -> Offer | Blocker:
-        """Asks the target for an offer, and counts its pods among the target's incoming ones."""
+        """Checks that the Job would start in the target, and if so counts its pods against the room there."""
         context, uid = self._record.context, self._record.uid
         with self.connected() as target:
             async with target.admission:
@@ -73,7 +73,7 @@ class CloneJob(JobClient):
         return answer
 
     def keep_room(self, job: Json) -> None:
-        """Ties the incoming pods to the clone. After a restart, they are rebuilt from its template."""
+        """Keeps counting the clone's pods against the target's room; after a restart, from its template."""
         with self.connected() as member:
             meta, uid = job["metadata"], self._record.uid
             if known := member.incoming.get(uid):

@@ -40,7 +40,7 @@ async def missing(api: Api, clone: Json) -> Blocker | None:
 
 
 async def admitted_pod(api: Api, clone: Json, name: str, transfer_uid: str) -> Json:
-    """Creates the Job, and a pod as its controller would, as dry runs. A denial is raised."""
+    """Dry-runs creating the clone and one of its pods. Returns the pod as admitted, or raises the denial."""
     prefix, meta = f"{name[:40].rstrip('.-')}-", clone["metadata"]
     labels = {**meta["labels"], names.CLONE_LABEL: transfer_uid or "dry-run"}
     body = {**clone, "metadata": {**meta, "generateName": prefix, "labels": labels}}

@@ -1,4 +1,4 @@
-"""Reads and patches one of a transfer's two Jobs, in its member cluster."""
+"""Reads and patches a JobTransfer's original Job or its clone, in the member cluster that has it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ class MemberError(KubeError):
 
 @dataclass(frozen=True)
 class JobState:
-    """A Job and its pods, read live in that order. The member's cache remembers pods that came and went."""
+    """A Job and its pods, read live in that order, which tell whether it has had a node, run or stopped."""
 
     uid: str
     job: Json
@@ -45,7 +45,7 @@ class JobState:
 
     @property
     def has_stopped(self) -> bool:
-        """True if no pod is left, none will come, and the watch has seen all that they did."""
+        """True if the Job has ended or is suspended, and all its pods have finished, in the cache too."""
         halted = jobs.ending(self.job) or (
             jobs.is_suspended(self.job) and jobs.condition(self.job, "Suspended")
         )
@@ -136,7 +136,7 @@ class JobClient(ABC):
         *,
         as_read: bool = True,
     ) -> Json:
-        """Patches the Job. With `as_read` it names the version, so any later write voids a late request."""
+        """Patches and returns the Job. With `as_read`, it conflicts if the Job changed since it was read."""
         meta = job["metadata"]
         metadata: Json = {"uid": meta["uid"], "annotations": dict(annotations or {})}
         if as_read:

@@ -35,7 +35,7 @@ _LONGEST_DENIAL = 600
 
 @dataclass(frozen=True)
 class Offer:
-    """What a target would run for a Job that fits there."""
+    """What a cluster would run for a Job that fits there: the clone, its pods, and their cost and speed."""
 
     clone: Json  # suspended; it lacks only its name, and the label of its transfer
     pods: Sequence[PodInfo]  # all of its parallel pods, as admission would make them
@@ -45,7 +45,10 @@ class Offer:
 async def offer(
     context: Context, source: Member, target: Member, job: Json, *, transfer_uid: str = ""
 ) -> Offer | Blocker:
-    """Returns an offer or a refusal, or raises a temporary error. To act on it, hold `target.admission`."""
+    """Checks whether the Job would start in `target`. Returns an Offer, or a Blocker saying why not.
+
+    Raises temporary errors. To act on the answer, hold the lock `target.admission`.
+    """
     namespace, name = job["metadata"]["namespace"], job["metadata"]["name"]
     for member in (target,) if source.name == LOCAL else (target, source):
         if not member.spec.allows(namespace):

@@ -63,7 +63,7 @@ class OriginalJob(JobClient):
                 raise
 
     async def yield_to_clone(self) -> bool:
-        """Suspends the Job for good, as its clone runs. False if it or another clone started first."""
+        """Suspends the original for good, as its clone runs. False if it, or another clone, started first."""
         if (state := await self.read()) is None:
             return True
         job, path = state.job, self._record.clone_path

@@ -1,7 +1,7 @@
-"""Handles each phase of a transfer. Every handler begins with a live read, so any can be repeated.
+"""Handles each phase of a JobTransfer. Every handler begins with a live read, so any can be repeated.
 
-No clone has been released before the phase Starting is stored. From then on, the original is resumed only
-when the clone has been seen to have stopped, and never to have run.
+No clone is released (unsuspended) before the phase Starting is stored. From then on, the original Job is
+resumed only when the clone has been seen to have stopped, and never to have run.
 """
 
 from collections.abc import Iterable
@@ -171,7 +171,7 @@ class PhaseHandlers:
         return end is None
 
     async def _finish(self) -> bool:
-        """Finishes the transfer. Only now does the clone get its TTL, so it outlasts reading its result."""
+        """Marks the transfer finished, and copies the Job's TTL to the clone, now that its result is read."""
         status = self._status
         if status.started_at and status.reason != "CloneDeleted":
             try:
@@ -193,7 +193,7 @@ class PhaseHandlers:
         self._record.enter(Phase.STARTING, f"Waiting for the clone {self._record.clone_path} to start.")
 
     def _is_release_unseen(self, state: JobState) -> bool:
-        """True while the Job controller may not have finished with the clone's release.
+        """True, for a limited time, while the Job controller may not have finished unsuspending the clone.
 
         It creates pods before it clears the condition Suspended. Suspended again in between, the clone would
         seem to have stopped with its pods still to come.
@@ -217,7 +217,7 @@ class PhaseHandlers:
         return None
 
     async def _back_out(self) -> bool:
-        """Resumes the original and deletes the unreleased clone, or else leaves that to the sweeper."""
+        """Refuses the transfer: resumes the original, and tries to delete the clone, which has never run."""
         await self._original.resume()
         with suppress(MemberError):
             if clone := await self._clone.find():

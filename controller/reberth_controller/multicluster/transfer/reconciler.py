@@ -74,7 +74,7 @@ class TransferReconciler(Reconciler):
 
 
 def _stand_in(body: Json) -> JobTransfer:
-    """Returns an unreadable transfer as one in flight, so its clone stays and its Job is not sent again."""
+    """Returns an in-flight stand-in for an unparsable transfer, so its clone stays and no second is made."""
     spec = JobTransferSpec.model_construct(
         job=dig(body, "spec", "job"),
         from_cluster=dig(body, "spec", "fromCluster"),
