@@ -37,11 +37,11 @@ def plan_defrag(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> A
         movable = MovablePods(Targets(snapshot, request), [pod] if pod else [], (), may_slow)
         return _room_for(pod, movable) if pod else _free_nodes(request.free_nodes, movable)
 
-    suspect = quarantined(snapshot.ledger, request.now)
-    plan = make_room(task, request, suspect, expired)
+    in_quarantine = quarantined(snapshot.ledger, request.now)
+    plan = make_room(task, request, in_quarantine, expired)
     if not isinstance(plan, Plan):
         return plan
-    risks = quarantine_warnings(suspect, [*plan.cleared, *(move.target for move in plan.moves)])
+    risks = quarantine_warnings(in_quarantine, [*plan.cleared, *(move.target for move in plan.moves)])
     return with_fields(plan, warnings=plan.warnings + slowdowns(snapshot, plan.moves) + risks)
 
 

@@ -84,7 +84,7 @@ def next_state(state: State, event: MoveEvent) -> State:
 
 
 def advance(move: Move, event: MoveEvent, now: float, message: str | None = None) -> None:
-    """Changes the move's state and message by the event. A move that has ended ignores late events."""
+    """Applies an event to the move, or raises as `next_state` does. A move that has ended ignores all."""
     if not (move.pending or move.in_flight):
         return
     state, move.message = next_state(state_of(move), event), message

@@ -48,9 +48,9 @@ def unmodelled_blocker(pod: PodInfo, why: Misfit) -> Blocker:
     return blocker(pod, Reason.NOT_MODELLED, message)
 
 
-def quarantine_warnings(suspect: frozenset[str], used: Iterable[str | None]) -> list[str]:
+def quarantine_warnings(in_quarantine: frozenset[str], used: Iterable[str | None]) -> list[str]:
     """Returns a warning for each quarantined node that a plan uses."""
-    names = sorted(suspect.intersection(used))
+    names = sorted(in_quarantine.intersection(used))
     return [f"{name} has just failed a GPU pod, but the plan needs its room." for name in names]
 
 

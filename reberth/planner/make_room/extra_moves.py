@@ -21,8 +21,8 @@ _MOST_STEPS = 200
 _UNLIMITED = 1 << 60
 
 
-def plan_extra_moves(whole: TargetSearch, suspect: frozenset[str], expired: Expired) -> Answer:
-    """Plans a drain that does not fit by also moving other nodes' pods, or says why that cannot help."""
+def plan_extra_moves(whole: TargetSearch, in_quarantine: frozenset[str], expired: Expired) -> Answer:
+    """Plans a drain that does not fit by also moving other nodes' pods. Infeasible may have no blockers."""
     if whole.relations.groups and _infeasible_with_any_room(whole, expired):
         return Infeasible([])
     moves = whole.relations.moves
@@ -33,7 +33,7 @@ def plan_extra_moves(whole: TargetSearch, suspect: frozenset[str], expired: Expi
         goal = RoomGoal(movable.free(), [movable.replacement_needs(new, move) for new, move in moving])
         return _DrainValidator(movable, goal, whole)
 
-    return make_room(task, whole.targets.request, suspect, expired)
+    return make_room(task, whole.targets.request, in_quarantine, expired)
 
 
 def _infeasible_with_any_room(whole: TargetSearch, expired: Expired) -> bool:

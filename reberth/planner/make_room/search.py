@@ -27,10 +27,10 @@ _MOST_STEPS = 30
 """Bounds the search for a longer plan, which serves only to word the blocker."""
 
 
-def make_room(task: Task, request: PlanRequest, suspect: frozenset[str], expired: Expired) -> Answer:
-    """Returns the fewest moves that make the room, or why not. `suspect` nodes are a last resort."""
-    if suspect:
-        plan = _search(task, replace(request, avoid=request.avoid | suspect), expired, exhaustive=False)
+def make_room(task: Task, request: PlanRequest, in_quarantine: frozenset[str], expired: Expired) -> Answer:
+    """Returns the fewest moves that make the room, or why not. `in_quarantine` nodes are a last resort."""
+    if in_quarantine:
+        plan = _search(task, replace(request, avoid=request.avoid | in_quarantine), expired, exhaustive=False)
         if isinstance(plan, Plan):  # With those nodes, fewer moves might do.
             return replace(plan, optimal=not plan.moves)
     # Where a partial plan is the fall-back, it needs time too.

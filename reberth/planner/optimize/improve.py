@@ -55,9 +55,9 @@ class Improver:
             self._offer(on_fewer_nodes(confined, receivers(self.best), self._fewest_work))
 
     def _confinements(self, search: TargetSearch, work: WorkBudget, *, beyond: int) -> Iterator[TargetSearch]:
-        """Yields searches that confine to preferred nodes as many pods as the best plan does, plus `beyond`.
+        """Yields searches that confine to preferred nodes at least `beyond` more pods than `best` has there.
 
-        Room on those nodes rules most out. One that would beat the best plan is also planned in full.
+        Room on those nodes rules most out. One that would beat the best plan is planned in full, to replace it.
         """
         wanting = [(p, s.replacement) for p, s in enumerate(search.relations.moves) if s.replacement]
         size = len(search.targets.preferred) + len(wanting)

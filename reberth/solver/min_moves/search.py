@@ -15,9 +15,9 @@ _WIDTH = 3
 def fewest_moves(
     goal: RoomGoal, rules: MoveRules[T], most_moves: int, expired: Expired, *, exhaustive: bool = True
 ) -> Found[T] | Unsolved:
-    """Returns the plan with the fewest moves, and then the fewest GPUs moved. No pod moves twice.
+    """Searches for the fewest moves, then the fewest GPUs, moving no pod twice. `optimal` marks a proof.
 
-    Each round is a quick search and then a complete one. The first round to find a plan is the last, so
+    Each round is a narrow search and then a full-width one. The first round to find a plan is the last, so
     every machine that has the time gives the same plan. Unless `exhaustive`, there is only one round.
     """
     if goal.total_shortage():

@@ -56,7 +56,7 @@ class OtherDrains:
         return None
 
     def still(self, conflict: QueueReason, drain: Operation, rules: Snapshot) -> bool:
-        """True if the drain is still queued for the same reason. Moving up the queue is not a change."""
+        """True if the drain is queued as before. One that met the node cap is, for as long as that binds it."""
         now = self.conflict(drain, rules)
         return now == conflict or (conflict == self._full and now is not None and now.reason == _CAPPED)
 
