@@ -57,7 +57,7 @@ class Improver:
     def _confinements(self, search: TargetSearch, work: WorkBudget, *, beyond: int) -> Iterator[TargetSearch]:
         """Yields searches that confine to preferred nodes at least `beyond` more pods than `best` has there.
 
-        Room on those nodes rules most out. One that would beat the best plan is planned in full, to replace it.
+        Room on those nodes rules most out. One that would beat the best plan is planned to replace it.
         """
         wanting = [(p, s.replacement) for p, s in enumerate(search.relations.moves) if s.replacement]
         size = len(search.targets.preferred) + len(wanting)

@@ -56,7 +56,7 @@ class OtherDrains:
         return None
 
     def still(self, conflict: QueueReason, drain: Operation, rules: Snapshot) -> bool:
-        """True if the drain is queued as before. One that met the node cap is, for as long as that binds it."""
+        """True if the drain is queued as before. One that met the node cap is, while the cap binds it."""
         now = self.conflict(drain, rules)
         return now == conflict or (conflict == self._full and now is not None and now.reason == _CAPPED)
 
