@@ -27,8 +27,8 @@ class Coordinator:
         self.fences = Fences(context.api, self._fence_needed)
         self.planning = asyncio.Lock()
         """Held from a plan's snapshot until its holds are in the ledger: no two plans count on one room."""
-        self.beginning: Operation | None = None
-        """The operation that has the turn to make its first plan."""
+        self.in_line: set[str] = set()
+        """UIDs of the operations that wait for their turn to make a first plan."""
         self.previews = asyncio.Semaphore(_PREVIEWS_AT_ONCE)
         """Held around a plan that is not acted on. Those run beside the others, and never delay them."""
         self.threads = ThreadPoolExecutor(1 + _PREVIEWS_AT_ONCE, "planner")
@@ -39,12 +39,10 @@ class Coordinator:
     @asynccontextmanager
     async def turn_to_begin(self, operation: Operation) -> AsyncIterator[None]:
         """Holds the planning lock for a first plan. A running operation waits behind one newcomer at most."""
+        self.in_line.add(operation.uid)
         async with self._newcomers, self.planning:
-            self.beginning = operation
-            try:
-                yield
-            finally:
-                self.beginning = None
+            self.in_line.discard(operation.uid)
+            yield
 
     def active(self, but: Operation | None = None) -> list[Operation]:
         """Returns the operations that are holding room or moving pods."""

@@ -87,11 +87,7 @@ class Lifecycle:
         if self._status.phase or operation.stopping:
             return
         self._status.message = "Planning"
-        if (
-            coordinator.planning.locked()
-            and coordinator.beginning is not operation
-            and not operation.spec.dry_run
-        ):
+        if operation.uid in coordinator.in_line:
             reporting.note_waiting(operation, "Queued", "others are being planned first")
             self._merely_delayed = True
         with suppress(KubeError, StatusSuperseded):  # the next write meets the same error

@@ -10,6 +10,7 @@ from tests.support import build
 from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.controller import SOURCE_FOLDER
 from tests.support.fake.scenes import cpu_pool, custom_resource, empty_n1, two_nodes
+from tests.support.fake.transport import FakeTransport
 
 
 def slow_down_all_but_n1(fake, seconds=math.inf):
@@ -100,3 +101,14 @@ def lines_run_with_a_queue(length, *, capped):
 def test_work_at_a_wake_up_is_linear_in_the_queued_drains(capped):
     few, many = (lines_run_with_a_queue(length, capped=capped) for length in (20, 80))
     assert 0 < many <= 4.2 * few
+
+
+def test_drain_that_cordons_at_once_is_not_called_waiting_before_it_has(fake, monkeypatch):
+    two_nodes(fake)
+    fake.controller.search_seconds = lambda nodes: 20
+    fake.add(cpu_pool(fake))
+    fake.run(1)
+    monkeypatch.setattr(FakeTransport, "latency", 0.4)
+    drain = empty_n1(fake, cordon="Immediately")
+    fake.run_until(lambda: "cordon n1" in fake.marks())
+    assert (fake.status(drain).get("phase"), fake.status(drain)["message"]) == (None, "Planning")
