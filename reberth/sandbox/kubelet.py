@@ -67,9 +67,8 @@ class Kubelet:
             wait = self._timers[0][0] - time.monotonic() if self._timers else 60
             if wait <= 0:
                 self._sync(*heapq.heappop(self._timers)[1:])
-                continue
-            try:
-                event = self._events.get(timeout=min(wait, 60))
+            try:  # even with timers overdue: only its event ends the retries for a pod that is gone
+                event = self._events.get(timeout=min(max(wait, 0), 60))
             except queue.Empty:
                 continue
             if event:
