@@ -24,9 +24,9 @@ setup: $(INSTALLED) ## Make the virtual environment and fetch the control plane'
 demo: setup ## Pack, drain and refuse on a local control plane
 	@$(BIN)/reberth demo
 
-unit: $(INSTALLED) ## Run the tests that need no control plane
+unit: $(INSTALLED) ## Run the tests that need no control plane, the random ones on a sample
 	@$(BIN)/python -m tools.fetch --for-tests
-	$(BIN)/pytest -n $(UNIT_WORKERS) --maxprocesses 8 --maxschedchunk 1 -m "not control_plane" $(ARGS)
+	REBERTH_SAMPLE_CASES=1 $(BIN)/pytest -n $(UNIT_WORKERS) --maxprocesses 8 --maxschedchunk 1 -m "not control_plane" $(ARGS)
 
 test: $(INSTALLED) ## Run every test
 	@$(BIN)/python -m tools.fetch --for-tests

@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from reberth.sandbox.control_plane import ControlPlane  # noqa: E402
 from tests.support.cluster import Cluster  # noqa: E402
+from tests.support.sampling import SampleDone  # noqa: E402
 from tests.support.sandbox import Sandbox  # noqa: E402
 from tests.support.shared import SharedSandbox  # noqa: E402
 
@@ -71,6 +72,14 @@ def pytest_runtest_protocol(item):
         if not _needs_control_plane(item):
             patch.setattr(ControlPlane, "__init__", refuse)
         return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call():
+    try:
+        return (yield)
+    except SampleDone:
+        return True
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from reberth import ClusterManager, InvalidInput, NodeRecord, NoRoom, PodRecord, Utilization
+from tests.support.sampling import sample_size
 from tests.unit.library.brute_force import placement_exists
 from tests.unit.library.seeded import seeded
 
@@ -113,5 +114,5 @@ class Cluster(RuleBasedStateMachine):
 
 TestTheManagerAgreesWithAModelThatRecounts = Cluster.TestCase
 TestTheManagerAgreesWithAModelThatRecounts.settings = settings(
-    seeded, max_examples=80, stateful_step_count=40
+    seeded, max_examples=sample_size(80), stateful_step_count=40
 )

@@ -18,6 +18,7 @@ from reberth.solver.packing.hard.repair import repair
 from reberth.solver.packing.hard.table import table_of
 from reberth.solver.packing.problem import nodes_of, shapes_of
 from reberth.solver.result import Unsolved
+from tests.support.sampling import sample_size
 from tests.unit.library.brute_force import holds, placement_exists
 from tests.unit.library.seeded import seeded
 
@@ -122,7 +123,7 @@ def exact_fits(draw):
     return Problem(free, needs, allowed)
 
 
-@settings(seeded, max_examples=400)
+@settings(seeded, max_examples=sample_size(400))
 @given(problems())
 def test_pack_and_backtracking_alone_agree_with_brute_force(problem):
     exists = placement_exists(problem.free, problem.needs, problem.allowed)
@@ -130,7 +131,7 @@ def test_pack_and_backtracking_alone_agree_with_brute_force(problem):
         assert_right(problem, outcome, exists)
 
 
-@settings(seeded, max_examples=300)
+@settings(seeded, max_examples=sample_size(300))
 @given(problems())
 def test_completing_nodes_and_repair_agree_with_brute_force(problem):
     exists = placement_exists(problem.free, problem.needs, problem.allowed)
@@ -269,7 +270,7 @@ def test_sweeping_past_barred_nodes_never_misses_the_best_fit():
     assert pack(Problem(free, [(1, 1)], [frozenset()]), never) is Unsolved.INFEASIBLE
 
 
-@settings(seeded, max_examples=200)
+@settings(seeded, max_examples=sample_size(200))
 @given(exact_fits())
 def test_a_placement_with_no_room_to_spare_is_found_and_is_the_same_each_time(problem):
     outcome = pack(problem, never)
@@ -277,7 +278,7 @@ def test_a_placement_with_no_room_to_spare_is_found_and_is_the_same_each_time(pr
     assert pack(problem, never) == outcome
 
 
-@settings(seeded, max_examples=100)
+@settings(seeded, max_examples=sample_size(100))
 @given(st.integers(1, 7), st.lists(st.tuples(st.integers(1, 3), st.integers(1, 2)), max_size=3))
 def test_splits_are_all_those_that_differ_by_more_than_a_swap_of_twins(pods, runs):
     copies = [each for each, length in runs for _ in range(length)]

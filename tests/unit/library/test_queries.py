@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from reberth import Node, Pod, SearchTimeout, drain, eligible_nodes
+from tests.support.sampling import sample_size
 from tests.unit.library.brute_force import holds, placement_exists
 from tests.unit.library.seeded import seeded
 
@@ -90,7 +91,7 @@ def test_a_tight_drain_has_the_right_answer_under_every_naming(pods, free, fits)
                     assert drain(order, "n1") is None
 
 
-@settings(seeded, max_examples=300)
+@settings(seeded, max_examples=sample_size(300))
 @given(clusters(), st.randoms(use_true_random=False))
 @example(cluster(pods=[], free=[]), None).via("an empty node alone")
 @example(cluster(pods=[0], free=[]), None).via("no other node")

@@ -13,6 +13,7 @@ from reberth.placement.scoring.completion.dispatcher import PATIENCE
 from reberth.simulation.mixed.policies import Dispatched
 from reberth.simulation.mixed.replay import replay
 from reberth.simulation.mixed.workload import NodePool, Task, misstated
+from tests.support.sampling import seeds
 
 pytestmark = pytest.mark.parametrize("objective", CompletionObjective)
 
@@ -48,7 +49,7 @@ def idle_at(runs, time):
 
 def test_no_job_gets_what_is_taken_or_barred(objective):
     started = 0
-    for seed in range(150):
+    for seed in seeds(150):
         chance = np.random.default_rng(seed)
         models, room = chance.integers(3, size=6), chance.integers(8, size=(6, 2)).astype(float)
         free_in = chance.choice([0, 0, 0, 1, 7, inf], size=(6, 4))
@@ -80,7 +81,7 @@ def test_no_job_gets_what_is_taken_or_barred(objective):
 
 
 def test_every_job_runs_within_capacity_however_wrong_the_estimates(objective):
-    for seed in range(15):
+    for seed in seeds(15):
         tasks = misstated(random_tasks(seed, gpus=(1, 1, 2, 4), priorities=(0, 1)), 10, seed)
         runs = replay(tasks, POOLS, Dispatched(objective))
         assert sorted(run.task.name for run in runs) == sorted(task.name for task in tasks)
@@ -88,7 +89,7 @@ def test_every_job_runs_within_capacity_however_wrong_the_estimates(objective):
 
 
 def test_of_jobs_that_want_the_same_gpus_the_higher_priority_starts_first(objective):
-    for seed in range(15):
+    for seed in seeds(15):
         tasks = [replace(task, speeds={"one": 1}) for task in random_tasks(seed, priorities=(0, 1, 2))]
         runs = replay(tasks, [NodePool("one", 2, 2)], Dispatched(objective))
         for run in runs:
@@ -97,7 +98,7 @@ def test_of_jobs_that_want_the_same_gpus_the_higher_priority_starts_first(object
 
 
 def test_lower_priority_never_delays_a_higher_one_that_came_with_it(objective):
-    for seed in range(15):
+    for seed in seeds(15):
         high = [replace(task, arrival=0, priority=1) for task in random_tasks(seed, gpus=(1, 2, 4))[:1]]
         low = [replace(task, arrival=0) for task in random_tasks(seed + 100, gpus=(1, 2, 4))]
         (alone,) = replay(high, POOLS, Dispatched(objective))
@@ -107,7 +108,7 @@ def test_lower_priority_never_delays_a_higher_one_that_came_with_it(objective):
 @pytest.mark.parametrize("error", [1, 4])
 def test_job_leaves_a_gpu_idle_no_longer_than_its_bound(objective, error):
     longest = 0
-    for seed in range(15):
+    for seed in seeds(15):
         runs = replay(misstated(random_tasks(seed), error, seed), POOLS, Dispatched(objective))
         times = sorted({time for run in runs for time in (run.task.arrival, run.start, run.end)})
         spans = [(since, until, idle_at(runs, since)) for since, until in pairwise(times)]
@@ -141,7 +142,7 @@ def test_job_that_waits_for_a_faster_gpu_gives_up_at_its_bound(objective):
 def test_stream_that_overloads_the_cluster_starves_no_job(objective, duration, gpus, others):
     """Its wait does not depend on how long the stream goes on."""
     victim = Task("victim", duration, {"one": 1}, arrival=2, gpus=gpus)
-    for seed in range(2):
+    for seed in seeds(2):
         chance = random.Random(seed)
         stream = [Task("", others * chance.uniform(0.6, 1.4), {"one": 1}, n * others / 5) for n in range(200)]
         starts = [
@@ -154,7 +155,7 @@ def test_stream_that_overloads_the_cluster_starves_no_job(objective, duration, g
 
 
 def test_gap_is_filled_only_by_jobs_that_end_before_its_gpus_are_needed(objective):
-    for seed in range(30):
+    for seed in seeds(30):
         chance = random.Random(seed)
         running, whole = Task("running", 10, {"one": 1}), Task("whole", 5, {"one": 1}, 1, gpus=4, priority=1)
         small = [Task("small", chance.uniform(1, 14), {"one": 1}, chance.uniform(2, 9)) for _ in range(8)]

@@ -12,6 +12,7 @@ from reberth.placement.rules import topology_counts
 from reberth.placement.rules.misfit import shortfall
 from reberth.placement.snapshot import Snapshot
 from tests.differential.clusters import NAMESPACES, RandomCluster
+from tests.support.sampling import seeds
 
 SEEDS = range(12)
 
@@ -84,7 +85,7 @@ def test_pods_of_one_shape_pass_the_fixed_rules_on_the_same_nodes():
 
 def test_room_and_the_fixed_rules_decide_for_a_pod_that_depends_on_no_neighbour():
     free_of_others = 0
-    for seed in range(40):
+    for seed in seeds(40):
         snapshot, probes, dice = random_world(seed)
         pods = [pod for pod in probes if not snapshot.depends_on_neighbours(pod)]
         free_of_others += len(pods)

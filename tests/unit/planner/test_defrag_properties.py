@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from reberth.model.pod import HostPort
 from reberth.model.resources import CPU, GPU
 from reberth.planner.result import Infeasible, Plan
+from tests.support.sampling import seeds
 from tests.unit.planner import shifting
 from tests.unit.planner import small_worlds as small
 
@@ -68,7 +69,7 @@ def compare(answer, expected, seed, seen):
 @pytest.mark.parametrize("rules", [0, 0.3])
 def test_room_for_a_pod_takes_the_fewest_moves_and_gpus_and_the_rest_is_found_again(rules):
     seen = Counter()
-    for seed in range(250):
+    for seed in seeds(250):
         rng = random.Random(seed)
         nodes, pods = cluster(rng, rules)
         most_free = max(slot.free[GPU] for slot in small.snapshot_of(nodes, pods).ledger.slots.values())
@@ -95,7 +96,7 @@ def test_room_for_a_pod_takes_the_fewest_moves_and_gpus_and_the_rest_is_found_ag
 @pytest.mark.parametrize("rules", [0, 0.3])
 def test_freeing_nodes_takes_the_fewest_moves_and_gpus(rules):
     seen = Counter()
-    for seed in range(120):
+    for seed in seeds(120):
         rng = random.Random(seed)
         nodes, pods = cluster(rng, rules)
 
@@ -115,7 +116,7 @@ def test_freeing_nodes_takes_the_fewest_moves_and_gpus(rules):
 
 def test_a_drain_takes_the_fewest_extra_moves_and_gpus():
     seen = Counter()
-    for seed in range(150):
+    for seed in seeds(150):
         rng = random.Random(seed)
         nodes, pods = cluster(rng, 0)
         nodes.append(small.node("s"))
@@ -129,7 +130,7 @@ def test_a_drain_takes_the_fewest_extra_moves_and_gpus():
 
 def test_a_drain_with_rules_and_extra_moves_fits_in_every_state():
     shifted = 0
-    for seed in range(200):
+    for seed in seeds(200):
         rng = random.Random(seed)
         nodes, pods = cluster(rng, 0.3)
         nodes.append(small.node("s", zone="p"))

@@ -10,6 +10,7 @@ from reberth.placement.rules.all_rules import FIT_RULES
 from reberth.placement.rules.base import InterPodRule, NodeRule
 from reberth.placement.rules.misfit import Misfit
 from reberth.planner.result import Infeasible, Plan
+from tests.support.sampling import seeds
 from tests.unit.planner import shifting
 from tests.unit.planner import small_worlds as small
 
@@ -72,7 +73,7 @@ def some_cluster(dice, names):
 @pytest.mark.parametrize("options", [None, {"objective": "FewestNodes"}])
 def test_a_drain_has_a_plan_exactly_when_the_new_rule_allows_one(rule, options):
     refusals, plans = [], 0
-    for seed in range(80):
+    for seed in seeds(80):
         nodes, pods = some_cluster(random.Random(seed), ["s1", "s2", "a", "b", "c"])
         answer = small.plan(nodes, pods, options=options)
         assert isinstance(answer, Plan if small.can_drain(nodes, pods) else Infeasible), seed
@@ -92,7 +93,7 @@ def test_a_drain_has_a_plan_exactly_when_the_new_rule_allows_one(rule, options):
 @pytest.mark.usefixtures("rule")
 def test_a_defrag_takes_the_fewest_moves_that_the_new_rule_allows():
     moves = Counter()
-    for seed in range(100):
+    for seed in seeds(100):
         dice = random.Random(seed)
         nodes, pods = some_cluster(dice, "abc")
         big = some_pod(dice, "big", None, dice.choice([3, 4]))

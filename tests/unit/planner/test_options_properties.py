@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from reberth.model.resources import CPU
+from tests.support.sampling import seeds
 from tests.unit.planner import small_worlds as small
 from tests.unit.planner.options import FEWEST, PARTIAL, PREFERRED, plan, upgraded
 from tests.unit.planner.test_order_properties import random_cluster
@@ -81,7 +82,7 @@ def merit(outcome, nodes, pods, options):
 def test_each_mix_of_options_gives_the_best_plan_that_any_order_and_targets_give(cluster):
     mixes = [PARTIAL, FEWEST, PREFERRED, PARTIAL | FEWEST, PREFERRED | FEWEST, PARTIAL | PREFERRED | FEWEST]
     seen = Counter()
-    for seed in range(150):
+    for seed in seeds(150):
         nodes, pods = dressed(cluster, seed)
         outcomes, everyone = reachable(nodes, pods), {one.name for one in to_move(pods)}
         whole = any(len(outcome) == len(everyone) for outcome in outcomes)
@@ -108,7 +109,7 @@ def test_each_mix_of_options_gives_the_best_plan_that_any_order_and_targets_give
 
 @pytest.mark.parametrize("looks", [0, 10**9])
 def test_every_interleaving_of_a_partial_plan_binds_each_pod_beside_those_that_stay(looks):
-    for seed in range(150):
+    for seed in seeds(150):
         nodes, pods = random_cluster(seed)
         answer = plan(nodes, pods, PARTIAL, looks=looks)
         leaving = {move.pod.uid for move in answer.moves if move.action != "Skip"}

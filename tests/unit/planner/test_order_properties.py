@@ -8,6 +8,7 @@ import pytest
 from reberth.model.pod import HostPort
 from reberth.planner.recheck import recheck
 from reberth.planner.result import Infeasible, Plan
+from tests.support.sampling import seeds
 from tests.unit.planner import small_worlds as small
 from tests.unit.planner.small_worlds import HOST, ZONE
 
@@ -46,7 +47,7 @@ def random_cluster(seed):
 @pytest.mark.parametrize("first", range(0, 1500, 500))
 def test_a_plan_exists_exactly_when_some_order_and_targets_work(first):
     outcomes = Counter()
-    for seed in range(first, first + 500):
+    for seed in seeds(500, first):
         nodes, pods = random_cluster(seed)
         answer = small.plan(nodes, pods)
         assert isinstance(answer, Plan if small.can_drain(nodes, pods) else Infeasible), seed
@@ -60,7 +61,7 @@ def test_a_plan_exists_exactly_when_some_order_and_targets_work(first):
 
 def test_every_interleaving_that_a_plan_allows_binds_each_pod_and_passes_the_check_before_eviction():
     in_sequence = 0
-    for seed in range(400):
+    for seed in seeds(400):
         nodes, pods = random_cluster(seed)
         if not isinstance(answer := small.plan(nodes, pods), Plan):
             continue

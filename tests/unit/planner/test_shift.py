@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from reberth import ClusterManager, InvalidInput, Node, NoRoom, Pod, SearchTimeout, drain
+from tests.support.sampling import seeds
 
 HELD = {"a": [4, 2, 1], "b": [4, 2], "c": [4, 2, 1], "old": [4]}
 
@@ -63,7 +64,7 @@ def tight_cluster(rng):
 
 def test_extra_moves_are_the_fewest_and_each_has_room_in_the_order_given():
     seen = Counter()
-    for seed in range(700):
+    for seed in seeds(700):
         nodes = tight_cluster(random.Random(seed))
         moves, expected = drain(nodes, "old", max_extra_moves=3), cheapest(nodes, 3)
         seen[expected and expected[0]] += 1

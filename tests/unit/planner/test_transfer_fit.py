@@ -14,6 +14,7 @@ from reberth.planner.result import OutOfTime
 from reberth.planner.transfer.fit import Fit, fit, still_to_come, too_few_gpus
 from reberth.planner.transfer.unknowns import MOST_PODS, volume_blocker
 from tests.support import build
+from tests.support.sampling import seeds
 from tests.unit.planner.small_worlds import HOST, ZONE, node, pod, snapshot_of, spread, term
 
 
@@ -144,7 +145,7 @@ def fewest_new_nodes(nodes, there, new, kind):
 
 def test_the_answer_and_the_number_of_new_nodes_agree_with_brute_force():
     outcomes = Counter()
-    for seed in range(300):
+    for seed in seeds(300):
         draw = random.Random(seed)
 
         def drawn(app, count, draw=draw):
