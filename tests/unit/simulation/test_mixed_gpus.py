@@ -13,6 +13,7 @@ from reberth.simulation.mixed.comparison import Figures
 from reberth.simulation.mixed.policies import POLICIES
 from reberth.simulation.mixed.replay import replay
 from reberth.simulation.mixed.workload import STUDY_POOLS, NodePool, Task, misstated, study
+from tests.support.sampling import SAMPLING
 
 EXAMPLE = [str(Path(__file__).parents[3] / "examples" / "jobs.csv"), "--nodes", "K80=1x4,V100=1x4"]
 
@@ -39,6 +40,11 @@ def test_studys_table_is_reproduced_to_the_decimal():
 
 
 def test_each_objective_comes_close_to_its_limit_on_the_studys_jobs():
+    if SAMPLING:  # the limits hold for the mean of all seeds, so a sample is set against a simple policy
+        found = figures("--seeds=2", policies=["min-mean-completion", "min-makespan", "earliest-finish"])
+        assert min(found, key=lambda name: found[name]["mean_completion"]) == "min-mean-completion"
+        assert min(found, key=lambda name: found[name]["makespan"]) == "min-makespan"
+        return
     found = figures(policies=["min-mean-completion", "min-makespan"])
     assert 31.2 <= found["min-mean-completion"]["mean_completion"] <= 32.0
     assert 118.6 <= found["min-makespan"]["makespan"] <= 122
