@@ -14,9 +14,9 @@ def client_context(
     authority: bytes, certificate: bytes, key: bytes, *, verify: bool, prompt: bool
 ) -> ssl.SSLContext:
     """Returns a TLS context for calling an API server. With no `authority`, the system's CAs are trusted."""
-    try:
-        with _as_file(authority) as path:
-            context = ssl.create_default_context(cafile=path if authority else None)
+    try:  # from memory, since the extender's container has no writable folder
+        text = authority.decode("ascii", "ignore") + "\n"  # never empty, which would mean the system's CAs
+        context = ssl.create_default_context(cadata=text if authority else None)
     except ssl.SSLError:
         raise ConfigError("its certificate authority is not a certificate in PEM") from None
     # Python 3.13 turned this on. Many clusters' CAs fail it, and kubectl accepts them.
@@ -46,7 +46,7 @@ def _as_file(data: bytes) -> Iterator[str]:
             (path := Path(folder, "pem")).write_bytes(data)
             yield str(path)
         return
-    in_memory = hasattr(os, "memfd_create")  # which works in a container with no writable folder too
+    in_memory = hasattr(os, "memfd_create")  # not every build of Python has it
     with os.fdopen(os.memfd_create("pem"), "w+b") if in_memory else tempfile.TemporaryFile() as file:
         file.write(data)
         file.seek(0)

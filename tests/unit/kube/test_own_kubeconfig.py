@@ -237,6 +237,12 @@ def test_in_a_pod_the_service_account_is_used_and_its_token_rotates(tmp_path, in
         assert asyncio.run(credentials.authorization()).lower() == "bearer second"
 
 
+def test_in_a_pod_no_folder_needs_to_be_writable(tmp_path, in_a_pod, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)  # as in conda-forge's Python
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    assert call(None)["authorization"].lower() == "bearer first"
+
+
 def test_the_namespace_is_the_pods_or_the_contexts_or_default(tmp_path, in_a_pod):
     assert load().namespace == "home"
     assert load(write(tmp_path / "config", {"server": NOWHERE}, {})).namespace == "default"
