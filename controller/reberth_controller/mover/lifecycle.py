@@ -70,9 +70,10 @@ class Lifecycle:
         await self._goal.finalize()
 
     async def _begin(self) -> None:
+        previewed = self._status.phase == Phase.PREVIEWED
         reporting.forget_preview(self._operation)
         self._plans_before = self._status.plans
-        early = asyncio.create_task(self._report_delay())
+        early = asyncio.create_task(self._report_delay(previewed=previewed))
         try:
             await self._goal.begin()
         finally:
@@ -80,16 +81,19 @@ class Lifecycle:
         self._errors_since.clear()
         self._merely_delayed = False
 
-    async def _report_delay(self) -> None:
-        """Writes a Planning or Queued status if the operation has none yet after a short delay."""
+    async def _report_delay(self, *, previewed: bool) -> None:
+        """Writes a Queued or Planning status if the operation has no phase after a short delay."""
         await asyncio.sleep(_FIRST_STATUS_WITHIN)
         coordinator, operation = self._coordinator, self._operation
         if self._status.phase or operation.stopping:
             return
-        self._status.message = "Planning"
         if operation.uid in coordinator.in_line:
             reporting.note_waiting(operation, "Queued", "others are being planned first")
             self._merely_delayed = True
+        elif previewed:  # the stored preview stands until another phase can replace it
+            return
+        else:
+            self._status.message = "Planning"
         with suppress(KubeError, StatusSuperseded):  # the next write meets the same error
             await operation.flush()
 
