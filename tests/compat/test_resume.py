@@ -279,6 +279,27 @@ def test_transfer_ends_with_one_clone_running_and_the_original_suspended(cluster
     assert len(cluster.list("JobTransfer")) == 1
 
 
+@each_scene("transfer-competing")
+def test_competing_clone_that_starts_first_has_the_original_suspended(cluster, member, scene):
+    [transfer] = of_kind(upgrade(scene, cluster, members.FLAG, member=member), "JobTransfer")
+
+    member.sandbox.set_fault("remote", None)
+
+    wait_until_let_go(cluster, transfer, "Running")
+    assert cluster.get("Job", "train")["spec"]["suspend"]
+    assert member.where("train") == ["remote"]
+
+
+@each_scene("transfer-competing")
+def test_competing_clone_is_deleted_when_the_original_starts_first(cluster, member, scene):
+    [transfer] = of_kind(upgrade(scene, cluster, members.FLAG, member=member), "JobTransfer")
+
+    cluster.nodes(local=2)
+
+    assert wait_until_let_go(cluster, transfer, "Returned")["reason"] == "OriginalStarted"
+    assert (cluster.where("train"), member.list("Job")) == (["local"], [])
+
+
 @each_scene("transfer-withdrawing")
 def test_transfer_that_was_being_withdrawn_gives_the_job_back(cluster, member, scene):
     [transfer] = of_kind(upgrade(scene, cluster, members.FLAG, member=member), "JobTransfer")

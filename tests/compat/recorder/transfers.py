@@ -57,6 +57,16 @@ def transfer(hub, member, recording):
     recording.reasons("balance-policy-reasons", "BalancePolicy")
 
 
+def competing_transfer(hub, member, recording):
+    member.node("remote", gpu=2, fault="never-starts")
+    join(hub, member)
+    waiting_job(hub, "train")
+    create(hub, "JobTransfer", "train", job="train", toCluster="cloud", mode="Compete")
+    wait_phase(hub, "JobTransfer", "train", "Starting")
+    member.wait_for(lambda: member.where("train"))
+    recording.now("transfer-competing")
+
+
 def finished_transfers(hub, member, recording):
     member.node("remote", gpu=2, fault="never-starts")
     join(hub, member)
@@ -106,4 +116,4 @@ def member_reasons(hub, member, recording):
     recording.reasons("member-reasons", "MemberCluster")
 
 
-STORIES = (transfer, finished_transfers, member_reasons)
+STORIES = (transfer, competing_transfer, finished_transfers, member_reasons)
