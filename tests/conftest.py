@@ -1,7 +1,6 @@
 """Fixtures for tests on the real control plane. Each pytest process starts one, when a test first asks."""
 
 import gc
-import logging
 
 import pytest
 
@@ -60,12 +59,6 @@ def pytest_collection_finish():
     """Spares the garbage collector the imported modules, and runs it less often."""
     gc.freeze()
     gc.set_threshold(20_000)
-
-
-@pytest.fixture(autouse=True)
-def _default_log_level():
-    """Resets the client's logger, which a command that an earlier test ran in this process has silenced."""
-    logging.getLogger("reberth.kube").setLevel(logging.NOTSET)
 
 
 @pytest.hookimpl(wrapper=True)

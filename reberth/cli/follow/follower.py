@@ -38,7 +38,6 @@ class Follower(ABC):
 
     @asynccontextmanager
     async def _created(self, if_not_installed: str) -> AsyncIterator[None]:
-        logging.getLogger("reberth.kube").setLevel(logging.ERROR)  # `_until` reports a lost watch
         try:
             await self._watch.load()  # first, so that nothing is created that cannot be watched
         except NotFound as error:
@@ -47,12 +46,16 @@ class Follower(ABC):
         for ending in signal.SIGINT, signal.SIGTERM:
             signal.signal(ending, self._count_signal)
         await self._create()
+        kube_log = logging.getLogger("reberth.kube")
+        level = kube_log.level
+        kube_log.setLevel(logging.ERROR)  # `_until` reports a lost watch
         watching = asyncio.create_task(self._watch.run())
         try:
             with self._lines:
                 yield
         finally:
             watching.cancel()
+            kube_log.setLevel(level)
 
     async def _create(self) -> None:
         try:
