@@ -15,7 +15,7 @@ from reberth_controller.mover.evictor import LATE_EVICTION
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.holds.pods import release_all
 from reberth_controller.mover.mover import CANCEL_GRACE, Mover
-from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.operation import IN_LINE, Operation
 from reberth_controller.mover.progress import has_left
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 from reberth_controller.runtime.status import StatusSuperseded
@@ -31,7 +31,6 @@ class Lifecycle:
         self._operation, self._status, self._goal = operation, operation.status, goal
         self._errors_since: dict[tuple[int, bool], float] = {}  # by the stage that keeps failing
         self._completed, self._plans_before = 0, self._status.plans  # as of the latest progress
-        self._merely_delayed = False  # Waiting only for its first turn to be planned
 
     async def run(self) -> None:
         """Runs the operation to its end, with retries. Raises only if another writer changes its status."""
@@ -70,32 +69,27 @@ class Lifecycle:
         await self._goal.finalize()
 
     async def _begin(self) -> None:
-        previewed = self._status.phase == Phase.PREVIEWED
         reporting.forget_preview(self._operation)
         self._plans_before = self._status.plans
-        early = asyncio.create_task(self._report_delay(previewed=previewed))
+        early = asyncio.create_task(self._report_delay())
         try:
             await self._goal.begin()
         finally:
             early.cancel()
         self._errors_since.clear()
-        self._merely_delayed = False
 
-    async def _report_delay(self, *, previewed: bool) -> None:
-        """Writes a Queued or Planning status if the operation has no phase after a short delay."""
+    async def _report_delay(self) -> None:
+        """Reports that the operation is queued or being planned, if it has no phase after a short delay."""
         await asyncio.sleep(_FIRST_STATUS_WITHIN)
-        coordinator, operation = self._coordinator, self._operation
+        operation = self._operation
         if self._status.phase or operation.stopping:
             return
-        if operation.uid in coordinator.in_line:
-            reporting.note_waiting(operation, "Queued", "others are being planned first")
-            self._merely_delayed = True
-        elif previewed:  # the stored preview stands until another phase can replace it
-            return
-        else:
-            self._status.message = "Planning"
         with suppress(KubeError, StatusSuperseded):  # the next write meets the same error
-            await operation.flush()
+            if operation.uid in self._coordinator.in_line:
+                reporting.note_waiting(operation, "Queued", IN_LINE)
+                await operation.flush()
+            else:
+                await operation.write_first_message("Planning")
 
     async def _move(self, *, resumed: bool) -> None:
         status, operation = self._status, self._operation
@@ -111,6 +105,7 @@ class Lifecycle:
                 if (setback := await self._goal.complete()) is None:
                     return
                 operation.set_back(setback)
+            self._goal.stop_if_overdue()
             if (completed := sum(move.completed for move in status.moves)) != self._completed:
                 self._completed, self._plans_before = completed, status.plans
             if status.plans - self._plans_before >= MOST_PLANS:
@@ -138,7 +133,7 @@ class Lifecycle:
         if status.failure or status.phase in FINAL_PHASES:
             return
         status.message = f"Trying again: {error}"
-        if self._failing_for() > timeout and (status.phase != Phase.WAITING or self._merely_delayed):
+        if self._failing_for() > timeout and (status.phase != Phase.WAITING or self._operation.was_in_line):
             await self._abort(Reason.API_ERRORS, f"The API server kept failing for {timeout:g} s: {error}")
         with suppress(KubeError):
             await self._operation.flush()

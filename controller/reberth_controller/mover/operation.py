@@ -23,6 +23,7 @@ from reberth_controller.runtime.status import StatusWriter
 
 log = logging.getLogger(__name__)
 
+IN_LINE = "others are being planned first"
 _MOST_WARNINGS = 50
 _MOST_BLOCKERS = 1000  # one for each pod that a partial drain leaves
 _BAD_ENDS = (Phase.REFUSED, Phase.FAILED, Phase.PARTIALLY_DRAINED)
@@ -53,7 +54,7 @@ class Operation:
         """The pods of its moves by UID, kept after they have gone. A restart forgets them."""
         self.remarks: dict[str, str] = {}
         """By pod UID, what went otherwise than planned: the move's message whenever it waits for nothing."""
-        self._counter, self._announced = OutcomeCounter(self.kind, self.status), self.status.phase
+        self._counter, self._announced = OutcomeCounter(self.kind, self.status), self._phase_to_announce()
         self._lock, self._backoff, self._next_try = asyncio.Lock(), Backoff(), 0.0
 
     @property
@@ -74,6 +75,12 @@ class Operation:
     def may_evict(self) -> bool:
         """True while room is held for the current plan, and nothing has stopped the operation."""
         return not self.stopping and self.status.holds_true(RESERVED)
+
+    @property
+    def was_in_line(self) -> bool:
+        """True if all that the status says of a plan is that the operation had to wait for its turn."""
+        planned = self.status.condition(PLANNED)
+        return planned is not None and planned.message == IN_LINE
 
     def update(self, body: Json, deleted: bool) -> None:
         """Adopts a watch event's newer spec and metadata, or its deletion. The status in memory is kept."""
@@ -168,8 +175,19 @@ class Operation:
             self._counter.note()
             if self.unreadable or self.writer.gone:
                 return
-            phase, message = status.phase, status.message or ""
+            phase, message = self._phase_to_announce(), status.message or ""
             await self.writer.write(status.to_json())
             if phase and phase != self._announced:
                 self._context.events.report(self.reference, phase, message, warning=phase in _BAD_ENDS)
             self._announced = phase
+
+    async def write_first_message(self, message: str) -> None:
+        """Stores only this message, if there is no status yet. Nothing half planned outlives a crash."""
+        async with self._lock:
+            self.status.message = self.status.message or message
+            if not self.writer.has_status:
+                await self.writer.write({"message": message})
+
+    def _phase_to_announce(self) -> Phase | None:
+        """Returns the phase, but not a wait for the turn: the Event for Waiting names what blocks a plan."""
+        return None if self.status.phase == Phase.WAITING and self.was_in_line else self.status.phase

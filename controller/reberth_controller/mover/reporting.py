@@ -93,6 +93,8 @@ def record_outcome(context: Context, operation: Operation, line: str) -> None:
 
 def _record_failure(operation: Operation, failure: Blocker) -> None:
     status = operation.status
+    if operation.was_in_line:  # which is no refusal
+        status.conditions = [found for found in status.conditions if found.type != PLANNED]
     planned = status.condition(PLANNED)
     line = operation.set_blockers([failure, *(found for found in status.blockers if found != failure)])
     if planned is not None and planned.status == "False" and not status.disturbed:

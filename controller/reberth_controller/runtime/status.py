@@ -26,6 +26,11 @@ class StatusWriter:
         self._unanswered: deque[Json] = deque(maxlen=16)
         self._lock = asyncio.Lock()
 
+    @property
+    def has_status(self) -> bool:
+        """True if a status is stored, or may be."""
+        return bool(self._stored or self._unanswered)
+
     async def write(self, status: Json) -> None:
         """Replaces the whole status, unless it is unchanged. Raises StatusSuperseded, or a KubeError."""
         async with self._lock:

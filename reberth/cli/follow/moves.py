@@ -43,8 +43,8 @@ class _MoveFollower(Follower):
         def stopped() -> bool:
             return self._over or self._signals > 0 or time.monotonic() > deadline
 
-        await self._until(lambda: stopped() or self._status.phase is not None, PICK_UP_SECONDS)
-        if self._status.phase is None and not (self._gone or self._signals):
+        await self._until(lambda: stopped() or self._answered, PICK_UP_SECONDS)
+        if not (self._answered or self._gone or self._signals):
             self._progress.say(
                 f"warning: No controller has answered {self._title} yet. See whether one runs: "
                 "kubectl get pods -A -l app.kubernetes.io/name=reberth",
@@ -65,6 +65,10 @@ class _MoveFollower(Follower):
         await self._delete_and_wait()
         rest = "is deleted" if self._gone else "stays until the controller has released what it holds"
         self._progress.say(f"Cancelled: {self._title} {rest}.", "red")
+
+    @property
+    def _answered(self) -> bool:
+        return bool(self._status.phase or self._status.message)
 
     @property
     def _over(self) -> bool:

@@ -28,6 +28,13 @@ def test_defrag_fails_if_the_pod_is_never_bound(fake, defrag):
     assert (fake.finish(defrag)["failure"]["reason"], fake.marks()) == ("NotScheduled", set())
 
 
+def test_time_can_run_out_while_the_pod_waits_to_be_bound(fake, defrag):
+    fake.patch(defrag, {"spec": {"timeout": "5s"}})
+    fake.reach(defrag, "Starting")
+    fake.scheduler.pause()
+    assert (fake.finish(defrag)["failure"]["reason"], fake.marks()) == ("TimedOut", set())
+
+
 def test_nothing_is_evicted_once_the_pod_is_gone(fake, defrag):
     fake.run_until(fake.holds)
     fake.delete(fake.pods("big")[0])

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from itertools import groupby
 
 import pytest
 
@@ -10,8 +9,7 @@ from reberth.api.kinds import NODE
 from tests.support import build
 from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.controller import SOURCE_FOLDER
-from tests.support.fake.scenes import KINDS, cpu_pool, custom_resource, empty_n1, two_nodes
-from tests.support.fake.transport import FakeTransport
+from tests.support.fake.scenes import cpu_pool, custom_resource, empty_n1, two_nodes
 
 
 def slow_down_all_but_n1(fake, seconds=math.inf):
@@ -102,57 +100,3 @@ def lines_run_with_a_queue(length, *, capped):
 def test_work_at_a_wake_up_is_linear_in_the_queued_drains(capped):
     few, many = (lines_run_with_a_queue(length, capped=capped) for length in (20, 80))
     assert 0 < many <= 4.2 * few
-
-
-def test_drain_that_cordons_at_once_is_not_called_waiting_before_it_has(fake, monkeypatch):
-    two_nodes(fake)
-    fake.controller.search_seconds = lambda nodes: 20
-    fake.add(cpu_pool(fake))
-    fake.run(1)
-    monkeypatch.setattr(FakeTransport, "latency", 0.4)
-    drain = empty_n1(fake, cordon="Immediately")
-    fake.run_until(lambda: "cordon n1" in fake.marks())
-    assert (fake.status(drain).get("phase"), fake.status(drain)["message"]) == (None, "Planning")
-
-
-def stored_phases(fake, resource):
-    """Returns the phase in each status that was ever stored for the resource, without repeats."""
-    versions = (
-        obj for *_, obj in fake.server.changes if obj["metadata"]["uid"] == resource["metadata"]["uid"]
-    )
-    return [phase for phase, _ in groupby(obj["status"].get("phase") for obj in versions if "status" in obj)]
-
-
-def previewed(fake, kind):
-    two_nodes(fake)
-    resource = empty_n1(fake, kind, timeout="1m", dryRun=True)
-    fake.run_until(lambda: fake.status(resource).get("phase") == "Previewed")
-    return resource
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_preview_stands_during_a_slow_search_for_the_real_plan(fake, kind):
-    resource = previewed(fake, kind)
-    fake.controller.search_seconds = lambda nodes: 3
-    fake.patch(resource, {"spec": {"dryRun": False}})
-    fake.finish(resource)
-    assert stored_phases(fake, resource) == ["Previewed", "Reserving", "Moving", "Succeeded"]
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_edited_preview_stands_until_the_next_one_is_ready(fake, kind):
-    resource = previewed(fake, kind)
-    fake.controller.search_seconds = lambda nodes: 3
-    fake.patch(resource, {"spec": {"maxExtraMoves" if kind == "NodeDrain" else "maxMoves": 2}})
-    fake.run_until(lambda: fake.status(resource)["observedGeneration"] == 2)
-    assert stored_phases(fake, resource) == ["Previewed"]
-
-
-def test_preview_that_is_turned_on_behind_another_drains_search_is_waiting(fake):
-    drain = previewed(fake, "NodeDrain")
-    slow_down_all_but_n1(fake, 3)
-    fake.add(cpu_pool(fake))
-    fake.run(0.2)
-    fake.patch(drain, {"spec": {"dryRun": False}})
-    fake.finish(drain)
-    assert stored_phases(fake, drain) == ["Previewed", "Waiting", "Reserving", "Moving", "Succeeded"]

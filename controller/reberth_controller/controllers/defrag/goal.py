@@ -87,7 +87,9 @@ class DefragGoal:
             pod = self._waiting_pod()
             if pod is None or (pod.node is None and not self._status.nodes):
                 return Setback("the pod has changed")
-            return None if pod.node else await deliver(self._coordinator, self._operation, pod)
+            if pod.node:
+                return None
+            return await deliver(self._coordinator, self._operation, pod, self.stop_if_overdue)
         for node in self._status.nodes:
             if pod := self._gpu_pod_on(node.name):
                 return Setback(f"{pod.key} arrived on {node.name}")

@@ -1,5 +1,6 @@
 """Hands the room that a Defrag has freed, and kept fenced, to the pending pod that it was made for."""
 
+from collections.abc import Callable
 from functools import partial
 
 from reberth.actions.fence import let_through
@@ -26,7 +27,9 @@ async def toleration_denied(api: Api, pod: PodInfo) -> Blocker | None:
     return blocker(pod, Reason.DENIED, message)
 
 
-async def deliver(coordinator: Coordinator, operation: Operation, pod: PodInfo) -> Setback | None:
+async def deliver(
+    coordinator: Coordinator, operation: Operation, pod: PodInfo, stop_if_overdue: Callable[[], None]
+) -> Setback | None:
     context, status, ledger = coordinator.context, operation.status, coordinator.context.ledger
     node = status.nodes[0].name
     status.message = f"Handing {node} to {pod.key}"
@@ -45,6 +48,7 @@ async def deliver(coordinator: Coordinator, operation: Operation, pod: PodInfo) 
         await let_through(context.api, pod, token)  # a change to its spec makes its scheduler try again
         await context.cache.until(lambda: pod.uid not in ledger.waiting or operation.cancelled, _KEPT_FOR)
         now = await context.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
+    stop_if_overdue()
     if now is None:
         return Setback(f"{pod.key} is gone")
     if now.node is None and not operation.cancelled:
