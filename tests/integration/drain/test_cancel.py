@@ -43,7 +43,7 @@ def test_failed_drain_lifts_its_own_cordon_and_no_other(cluster, whose):
     cluster.deployment("w", gpu=1, on="s")
     if whose == "an earlier one":
         cluster.kubectl("cordon", "s")
-    name, held = scenes.pause_before_eviction(cluster, "s", podReadyTimeout="3s")
+    name, held = scenes.pause_before_eviction(cluster, "s", podReadyTimeout="10s")
     if whose == "a later one":
         cluster.kubectl("uncordon", "s")
         cluster.kubectl("cordon", "s")

@@ -37,6 +37,7 @@ def test_drain_survives_a_kill_after_every_write(cluster):
             cluster.wait_for(step, f"round {nth}")
 
         run_until(lambda: over() or not controller.running)
+        kill.release()
         if kill.hits:
             cluster.wait_for(lambda: not controller.running)
             controller.start(via=proxy.url)

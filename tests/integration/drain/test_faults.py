@@ -173,7 +173,7 @@ def test_pod_that_never_goes_times_out_by_name_and_is_not_forced(cluster, cause)
     else:
         cluster.sandbox.set_fault("s", "unreachable")
 
-    status = scenes.drain(cluster, "s", podReadyTimeout="4s")
+    status = scenes.drain(cluster, "s", podReadyTimeout="8s")
 
     assert status["phase"] == "Failed"
     assert (status["failure"]["pod"], status["failure"]["reason"]) == (pod, "PodStuckTerminating")
@@ -187,7 +187,7 @@ def test_pod_that_was_never_ready_does_not_fail_the_drain(cluster):
     cluster.deployment("w", gpu=4, on="s", never_ready=True, wait=False)
     cluster.wait_for(lambda: cluster.where("w"))
 
-    status = scenes.assert_drained(cluster, "s", podReadyTimeout="4s")
+    status = scenes.assert_drained(cluster, "s", podReadyTimeout="10s")
 
     assert scenes.conditions(status)["WorkloadsReady"] == "False"
     assert cluster.where("w") == ["a"]

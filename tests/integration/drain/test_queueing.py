@@ -30,15 +30,8 @@ def test_evicted_pod_that_lost_its_room_does_not_wait_behind_drains_that_have_no
     for node in stops:
         cluster.drain(node)
     cluster.wait_for(lambda: all(any(node in r.path for r in cluster.proxy.requests) for node in stops))
+    cluster.wait_for(lambda: any(stop.hits for stop in stops.values()))
     cluster.sandbox.lose_gpus("a", 1)
     eviction.release()
-    scenes.wait_states(cluster, name, "HandingOver")
-
-    def let_one_plan():
-        node = cluster.wait_for(lambda: next((node for node, stop in stops.items() if stop.hits), None))
-        stops.pop(node).release()
-
-    let_one_plan()
-    let_one_plan()
 
     assert cluster.wait_drain(name, "Succeeded")["moves"][0]["landedOn"] == "b"

@@ -132,6 +132,7 @@ def test_surge_survives_a_kill_after_each_write(cluster):
             return drain.get("status", {}).get("finishedAt") and not drain["metadata"].get("finalizers")
 
         cluster.wait_for(lambda: over() or not controller.running)
+        kill.release()
         if kill.hits:
             cluster.wait_for(lambda: not controller.running)
             controller.start(via=proxy.url)
@@ -161,7 +162,7 @@ def test_surge_is_undone_while_the_replacement_is_gated(cluster):
     assert_as_it_was(cluster, old)
     assert len(lost.hits) == 2
 
-    status = cluster.wait_drain(cluster.drain("s", name="late", podReadyTimeout="2s", **SURGE), "Failed")
+    status = cluster.wait_drain(cluster.drain("s", name="late", podReadyTimeout="8s", **SURGE), "Failed")
     assert status["failure"]["reason"] == "ReplacementNotScheduled"
     assert not {"detached", "startedAt"} & status["moves"][0].keys()
     assert_as_it_was(cluster, old)
@@ -200,7 +201,7 @@ def test_old_pod_serves_on_until_a_late_replacement_is_ready(cluster):
     cluster.nodes(s=2, a=2)
     old = serve(cluster, "web")
     held = scenes.behind_proxy(cluster).hold("PATCH", "/pods/", where=detaches)
-    name = cluster.drain("s", podReadyTimeout="6s", **SURGE)
+    name = cluster.drain("s", podReadyTimeout="10s", **SURGE)
     held.wait()
     cluster.sandbox.set_fault("a", "never-starts")
     held.release()

@@ -100,7 +100,7 @@ def test_provision_asks_for_nodes_that_suit_the_pods_that_do_not_fit(cluster, co
     name = cluster.drain("s", capacity="Provision", targets={"required": {"matchLabels": new}})
 
     demands = cluster.wait_for(lambda: len(found := unschedulable_holds(cluster)) == 2 and found)
-    assert scenes.status_of(cluster, name)["phase"] == "Waiting"
+    cluster.wait_drain(name, "Waiting")
     assert not scenes.cordoned(cluster, "s")
     cluster.deployment("rival", gpu=2, replicas=2, node_selector=new)
     cluster.wait_unschedulable("rival", 2)

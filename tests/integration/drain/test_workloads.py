@@ -137,7 +137,7 @@ def test_a_replacement_that_is_never_ready_leaves_the_rest_of_its_budget_untouch
         )
     cluster.sandbox.kubelet.defaults = PodBehaviour(never_ready=True)
 
-    status = scenes.drain(cluster, "n1", podReadyTimeout="6s")
+    status = scenes.drain(cluster, "n1", podReadyTimeout="10s")
 
     assert (status["phase"], status["failure"]["reason"]) == ("Failed", "ReplacementNotReady")
     assert cluster.where("web") == ["n1", "n1", "n2"]

@@ -84,6 +84,7 @@ def test_servers_count_what_happens_and_expose_all_that_the_queries_name(cluster
     rows = re.findall(r"^\| `(reberth_\w+)`", queries.MANUAL.read_text(), re.MULTILINE)
     assert {row.removesuffix("_total") for row in rows} == exposed
 
+    cluster.wait_for(lambda: b'"reason":"Succeeded"' in controller.log.read_bytes()[logged:])
     entries = [json.loads(line) for line in controller.log.read_bytes()[logged:].splitlines()]
     assert all({"time", "level", "logger", "message"} <= entry.keys() for entry in entries)
     told = [entry.get("reason") for entry in entries if entry.get("resource") == f"NodeDrain {name}"]

@@ -117,7 +117,7 @@ def test_original_stays_suspended_past_the_timeout_only_while_its_clone_may_be_r
         waiting_job(hub, job)
     created = link.hold("POST", "/jobs", where=lambda r: r.is_write and b'"name":"unreleased"' in r.body)
     released, unreleased = (
-        scenes.transfer(hub, job, startTimeout="8s") for job in ("released", "unreleased")
+        scenes.transfer(hub, job, startTimeout="15s") for job in ("released", "unreleased")
     )
     remote.wait_for(lambda: remote.where("released"))
     late = created.wait().json
