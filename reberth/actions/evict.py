@@ -16,7 +16,11 @@ async def evict(api: Api, namespace: str, name: str, uid: str, *, dry_run: bool 
     await api.create(POD, body, name=name, subresource="eviction", dry_run=dry_run)
 
 
+def budget_cause(error: ApiError) -> str | None:
+    """Returns what a PodDisruptionBudget says, if one has refused the eviction."""
+    return next((cause.message for cause in error.causes if cause.reason == "DisruptionBudget"), None)
+
+
 def why_postponed(error: ApiError) -> str:
     """Returns a move's message for an eviction that is to be tried again, quoting any PodDisruptionBudget."""
-    cause = next((cause.message for cause in error.causes if cause.reason == "DisruptionBudget"), None)
-    return f"waits to be evicted: {cause or error.message}"
+    return f"waits to be evicted: {budget_cause(error) or error.message}"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from reberth.actions.detach import detach
-from reberth.actions.evict import evict, why_postponed
+from reberth.actions.evict import budget_cause, evict, why_postponed
 from reberth.api import names
 from reberth.api.kinds import POD
 from reberth.api.moves import Action, Move, MoveState
@@ -36,6 +36,7 @@ class Evictor:
         self._coordinator, self._context = coordinator, coordinator.context
         self._operation, self._goal = operation, goal
         self._postponed: dict[WorkloadRef, tuple[Backoff, float]] = {}  # with the time of the next try
+        self._refused_by_budget: set[str] = set()
         now = self._context.clock.monotonic()
         self._unanswered = {m.uid: now for m in operation.status.moves if state_of(m) == EVICTION_SENT}
 
@@ -54,22 +55,21 @@ class Evictor:
         if not await self._webhook_works(batch):
             self._postpone(batch, "waits for Reberth's webhook, which does not answer")
             return None
-        pods = [context.ledger.pods[move.uid] for move in batch if not has_left(context.ledger, move)]
-        surge = any(move.surge for move in batch)
-        objects = await gather(context.api, with_contenders(context.ledger, pods), surge=surge)
-        await context.cache.confirm(node for m in batch for node in (m.source_node, m.target_node) if node)
-
-        if setback := self._setback():
-            return setback
-        snapshot, request = self._coordinator.snapshot(objects), self._goal.request()
-        holds = operation.holds()
-        batch = [move for move in batch if not has_left(context.ledger, move)]
-        for move in batch:
-            if change := recheck(snapshot, request, move, holds.of(move)):
-                return Setback(f"{move.key} {change}")
         allowed = await each(batch, self._seems_allowed)
-        await self._evict([move for move, go in zip(batch, allowed, strict=True) if go])
-        return None
+        if not (batch := [move for move, go in zip(batch, allowed, strict=True) if go]):
+            return None
+        # The intent is stored so that an eviction with a lost reply is counted. The write may be slow, so it
+        # comes before the fresh check.
+        for move in batch if operation.may_evict else ():
+            if not move.surge and state_of(move) != EVICTION_SENT:
+                operation.advance(move, MoveEvent.SENDING_EVICTION, move.message)
+        try:
+            await operation.flush()
+            return await self._check_and_evict(batch)
+        finally:
+            for move in batch:
+                if state_of(move) == EVICTION_SENT and move.uid not in self._unanswered:
+                    operation.advance(move, MoveEvent.NOT_EVICTED, move.message)
 
     async def resolve_unanswered(self) -> None:
         """Once evictions have stopped, finds out by a live read whether those with no answer happened."""
@@ -124,31 +124,36 @@ class Evictor:
         return not gating or await webhook_knows(self._context, max(gating, key=lambda hold: hold.version))
 
     async def _seems_allowed(self, move: Move) -> bool:
-        """False if a dry run of a postponed eviction still gets a 429. A real try costs a status write."""
-        if move.workload_ref in self._postponed and not move.surge and move.uid not in self._unanswered:
+        """False if a dry run shows that a budget still refuses the eviction. A real try costs a status write.
+
+        Other refusals are tried for real, since an operator's webhook may act only on a real eviction.
+        """
+        if move.uid in self._refused_by_budget and move.uid not in self._unanswered:
             try:
                 await evict(self._context.api, move.namespace, move.pod, move.uid, dry_run=True)
-            except TooManyRequests as error:
-                self._postpone([move], why_postponed(error))
-                return False
-            except ApiError:  # the real call deals with it
-                pass
+            except ApiError as error:  # the real call deals with any other
+                if budget_cause(error):
+                    self._postpone([move], why_postponed(error))
+                    return False
         return True
 
-    async def _evict(self, batch: list[Move]) -> None:
-        """Evicts the batch, storing the intent first so that an eviction with a lost reply is counted."""
-        operation, by_workload = self._operation, defaultdict(list)
-        for move in batch if operation.may_evict else ():
+    async def _check_and_evict(self, batch: list[Move]) -> Setback | None:
+        context = self._context
+        pods = [context.ledger.pods[move.uid] for move in batch if not has_left(context.ledger, move)]
+        surge = any(move.surge for move in batch)
+        objects = await gather(context.api, with_contenders(context.ledger, pods), surge=surge)
+        await context.cache.confirm(node for m in batch for node in (m.source_node, m.target_node) if node)
+
+        if setback := self._setback():
+            return setback
+        snapshot, request = self._coordinator.snapshot(objects), self._goal.request()
+        holds, by_workload = self._operation.holds(), defaultdict(list)
+        for move in (move for move in batch if not has_left(context.ledger, move)):
+            if change := recheck(snapshot, request, move, holds.of(move)):
+                return Setback(f"{move.key} {change}")
             by_workload[move.workload_ref].append(move)
-            if not move.surge and state_of(move) != EVICTION_SENT:
-                operation.advance(move, MoveEvent.SENDING_EVICTION, move.message)
-        try:
-            await operation.flush()
-            await each(by_workload.values(), self._evict_in_turn)
-        finally:
-            for move in batch:
-                if state_of(move) == EVICTION_SENT and move.uid not in self._unanswered:
-                    operation.advance(move, MoveEvent.NOT_EVICTED, move.message)
+        await each(by_workload.values(), self._evict_in_turn)
+        return None
 
     async def _evict_in_turn(self, moves: list[Move]) -> None:
         """Evicts or detaches one workload's pods in order, and postpones the rest once one is refused."""
@@ -180,6 +185,8 @@ class Evictor:
                 await evict(context.api, move.namespace, move.pod, move.uid)
             except ApiError as error:
                 answered = error.is_refusal
+                if budget_cause(error):
+                    self._refused_by_budget.add(move.uid)
                 raise
             finally:
                 if not answered:

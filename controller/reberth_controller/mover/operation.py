@@ -52,7 +52,8 @@ class Operation:
         self.writer = StatusWriter(context.api, self.kind, body)
         self.last_seen: dict[str, PodInfo] = {}
         """The pods of its moves by UID, kept after they have gone. A restart forgets them."""
-        self.remarks: dict[str, str] = {}
+        said = ((move.uid, move.message) for move in self.status.moves if move.replacement_uid)
+        self.remarks = {uid: message for uid, message in said if message and not message.startswith("waits")}
         """By pod UID, what went otherwise than planned: the move's message whenever it waits for nothing."""
         self._counter, self._announced = OutcomeCounter(self.kind, self.status), self._phase_to_announce()
         self._lock, self._backoff, self._next_try = asyncio.Lock(), Backoff(), 0.0

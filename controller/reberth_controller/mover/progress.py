@@ -73,7 +73,7 @@ def _observe_replacement(operation: Operation, move: Move, new: PodInfo | None, 
         operation.remarks.pop(move.uid, None)
     elif new.node:
         retiring = move.state == MoveState.RETIRING and move.detached and new.ready
-        unchanged = retiring or move.state == MoveState.STARTING
+        unchanged = retiring or (move.state == MoveState.STARTING and move.landed_on)
         message = move.message if unchanged else operation.remarks.get(move.uid)
         move.landed_on = new.node
         if (new.ready or new.phase == "Succeeded") and not _lingers(old):

@@ -1,11 +1,15 @@
 """An eviction that fails for a moment is tried again, and one whose reply is lost still counts."""
 
+import asyncio
+
 import pytest
 
-from reberth.api.kinds import NODE
+from reberth.api.kinds import NODE, POD
 from tests.support import build
-from tests.support.fake.faults import is_eviction
+from tests.support.fake.faults import is_eviction, is_status_write
 from tests.support.fake.scenes import KINDS, empty_n1, two_nodes
+from tests.support.fake.server import api_error
+from tests.support.fake.transport import FakeTransport
 
 STRATEGIES = ("EvictFirst", "SurgeFirst")
 
@@ -127,3 +131,74 @@ def test_eviction_with_a_lost_reply_counts_when_reads_keep_being_denied(fake):
     fake.faults.lose_reply(is_eviction, then=lambda: fake.faults.fail(lambda r: r.kind == NODE, 403, times=4))
     assert fake.finish(empty_n1(fake))["message"].startswith("Stopped after 1 evictions")
     assert len(fake.evicted()) == 1
+
+
+@pytest.mark.parametrize("late_webhook", [False, True])
+def test_operator_that_acts_only_on_a_real_eviction_hears_of_every_pod(fake, late_webhook):
+    two_nodes(fake, replicas=2)
+    asked = set()
+
+    def refuse_and_delete_later(request):
+        if request.is_write and request.name not in asked:
+            asked.add(request.name)
+            pod = fake.server.get(POD, request.name, request.namespace)
+            fake.loop.call_later(1, fake.delete, pod)
+        raise api_error(429, "the operator will move this pod")
+
+    fake.faults.intercept(lambda request: request.subresource == "eviction", refuse_and_delete_later)
+    fake.webhook.answers = not late_webhook
+    drain = empty_n1(fake, timeout="30s")
+    fake.run(3)
+    fake.webhook.answers = True
+    assert (fake.finish(drain)["phase"], fake.nodes_of("web")) == ("Succeeded", ["n2", "n2"])
+
+
+def test_eviction_that_a_budget_keeps_refusing_costs_no_more_status_writes(fake):
+    two_nodes(fake)
+    refusal = api_error(429, "Cannot evict pod", [{"reason": "DisruptionBudget", "message": "needs 1"}])
+    drain = empty_n1(fake, timeout="1m")
+    fake.reach(drain, "Planned")
+    budget = fake.faults.throw(lambda request: request.subresource == "eviction", refusal)
+    fake.run_until(lambda: len(budget.hits) == 3)
+    writes = sum(map(is_status_write, fake.requests))
+    fake.run_until(lambda: len(budget.hits) == 8)
+    assert sum(map(is_status_write, fake.requests)) == writes
+    budget.end()
+    assert fake.finish(drain)["phase"] == "Succeeded"
+
+
+def drain_until_its_intent_is_being_written(fake, monkeypatch, **spec):
+    """Returns a drain of n1 whose first write of an eviction's intent has three more seconds to go."""
+    call, delayed = FakeTransport.call, []
+
+    async def slowly(self, method, path, params=None, body=None, *more, **keywords):
+        if body and b"evictionSentAt" in body and not delayed:
+            delayed.append(path)
+            await asyncio.sleep(3)
+        return await call(self, method, path, params, body, *more, **keywords)
+
+    monkeypatch.setattr(FakeTransport, "call", slowly)
+    drain = empty_n1(fake, timeout="30s", **spec)
+    fake.run_until(lambda: delayed)
+    return drain
+
+
+@pytest.mark.parametrize("change", ["room-taken", "target-cordoned"])
+def test_pod_stays_if_its_room_is_lost_while_the_intent_is_written(fake, monkeypatch, change):
+    two_nodes(fake)
+    drain = drain_until_its_intent_is_being_written(fake, monkeypatch)
+    if change == "target-cordoned":
+        fake.patch(fake.server.get(NODE, "n2"), {"spec": {"unschedulable": True}})
+    else:
+        fake.delete(fake.holds()[0], grace=0)
+        fake.add(build.pod("rival", node="n2", gpu=4))
+    assert fake.finish(drain)["phase"] == "Refused"
+    assert (fake.evicted(), fake.nodes_of("web"), fake.marks() - {"cordon n2"}) == ([], ["n1"], set())
+
+
+def test_bare_pod_that_is_deleted_while_the_intent_is_written_stays_deleted(fake, monkeypatch):
+    pod = two_nodes(fake, build.pod("web", gpu=2, stop_delay=10))
+    fake.controller.settings = {"may_recreate": True}
+    drain = drain_until_its_intent_is_being_written(fake, monkeypatch, unmanagedPods="Recreate")
+    fake.delete(pod)
+    assert (fake.finish(drain)["phase"], fake.nodes_of("web")) == ("Succeeded", [])

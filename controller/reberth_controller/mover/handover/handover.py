@@ -171,7 +171,8 @@ class HandOvers:
 
     def _give_up(self, move: Move, cause: str) -> None:
         """Records that the move has lost its room, and leaves the replacement to its scheduler."""
-        self._operation.advance(move, MoveEvent.ROOM_LOST, f"has no room held any more: {cause}")
+        remark = self._operation.remarks[move.uid] = f"has no room held any more: {cause}"
+        self._operation.advance(move, MoveEvent.ROOM_LOST, remark)
         self._operation.lose_room(f"{move.key} {move.message}.")
 
 
