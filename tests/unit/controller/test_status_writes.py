@@ -49,6 +49,15 @@ def test_no_write_of_a_whole_run_can_be_applied_twice(fake, kind):
         assert fake.status(resource) == final
 
 
+def test_policys_failed_status_write_is_tried_again_at_once_with_no_event(fake):
+    policy = fake.add(custom_resource("DefragPolicy", "nightly"))
+    fake.run(2)
+    fault = fake.faults.fail(is_status_write, 500, times=1)
+    fake.patch(policy, {"spec": {"suspend": True}})
+    fake.run_until(lambda: fake.status(policy)["conditions"][0]["reason"] == "Suspended", within=2)
+    assert (len(fault.hits), fake.server.events) == (1, [])
+
+
 def test_late_write_does_not_undo_a_policys_status(fake):
     held_back = fake.faults.hold_back(is_status_write)
     policy = fake.add(custom_resource("DefragPolicy", "nightly"))

@@ -61,10 +61,17 @@ class DefragPolicyReconciler(Reconciler):
 
     async def reconcile(self, key: str) -> float | None:
         began = self._context.clock.monotonic()
-        await self._round()
-        # Planning competes with the webhook for the interpreter, so it gets half the time at most.
-        await asyncio.sleep(max(_SHORTEST_PAUSE, self._context.clock.monotonic() - began))
+        try:
+            await self._round()
+        except Exception:
+            await self._pause(began)
+            raise
+        await self._pause(began)
         return _TICK if self._has_policies else None
+
+    async def _pause(self, began: float) -> None:
+        """Sleeps as long as the round took, since planning competes with the webhook for the interpreter."""
+        await asyncio.sleep(max(_SHORTEST_PAUSE, self._context.clock.monotonic() - began))
 
     def _count_change(self, old: Entry, new: Entry) -> None:
         if self._has_policies and may_unblock(old, new):
@@ -94,6 +101,7 @@ class DefragPolicyReconciler(Reconciler):
             unfinished=next((defrag.metadata.name for defrag in live), None),
             operator_namespace=context.settings.namespace,
         )
+        errors = []
         for policy, body in policies:
             failed = self._failed[_key(policy)]
             inputs = replace(common, paused_until=paused_until(body), failed_attempts=failed)
@@ -108,7 +116,9 @@ class DefragPolicyReconciler(Reconciler):
                 for defrag in cooldowns.to_prune(policy, _own(policy, defrags)):  # the status has their moves
                     await api.delete(DEFRAG, defrag.metadata.name, uid=defrag.metadata.uid)
             except ApiError as error:  # the other policies go on
-                context.events.report_once(_reference(policy), "ApiErrors", f"Trying again: {error}")
+                errors.append(error)
+        if errors:
+            raise errors[0]
 
     async def _attempt(
         self, policy: DefragPolicy, body: Json, attempt: PlanAttempt, inputs: PolicyInputs
