@@ -1,12 +1,11 @@
 """Starts every reconciler on the replica that leads, and feeds them the custom resources' events."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
 from reberth.api.defrag import Defrag
-from reberth.api.kinds import Kind
 from reberth.api.nodedrain import NodeDrain
 from reberth.kube.client.parallel import each
 from reberth.kube.retry import until_done
@@ -21,7 +20,7 @@ from reberth_controller.mover.reconciler import OperationReconciler
 from reberth_controller.mover.sweepers import GateSweeper, LeftoverSweeper
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.informer import Informer
-from reberth_controller.runtime.kopf_watch import Listener, follow
+from reberth_controller.runtime.kopf_watch import Follow, follow
 from reberth_controller.runtime.reconciler import Reconciler
 
 
@@ -42,9 +41,7 @@ def _reconcilers(coordinator: Coordinator) -> Iterator[Reconciler]:
 
 
 class Manager:
-    def __init__(
-        self, context: Context, watch: Callable[[Iterable[Kind], Listener], Awaitable[object]] = follow
-    ) -> None:
+    def __init__(self, context: Context, watch: Follow = follow) -> None:
         self._context, self._watch = context, watch
         self.coordinator = Coordinator(context)
         self._reconcilers = list(_reconcilers(self.coordinator))
@@ -61,11 +58,9 @@ class Manager:
         await each(coordinator.active(), self._catch_up)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._context.events.run())
-            for kind in informer.listed:
-                tasks.create_task(informer.keep_synced(kind))
+            tasks.create_task(informer.run(self._watch))
             for reconciler in self._reconcilers:
                 tasks.create_task(self._start(reconciler))
-            await self._watch(informer.listed, informer.deliver)
 
     async def _catch_up(self, operation: Operation) -> None:
         async def read() -> None:

@@ -13,11 +13,12 @@ from functools import partial
 from reberth.api.kinds import Kind
 from reberth.kube.client.api import Api, Json
 from reberth.kube.retry import until_done
+from reberth_controller.runtime.kopf_watch import Follow
 from reberth_controller.runtime.reconciler import Reconciler
 
 log = logging.getLogger(__name__)
 
-_RELIST_SECONDS = 60.0
+_FIRST_LIST_SECONDS, _RELIST_SECONDS = 2.0, 60.0
 _KEPT = ("name", "namespace", "uid", "resourceVersion")
 
 
@@ -63,7 +64,27 @@ class Informer:
         self.listed[kind].set()
         return bodies
 
-    async def keep_synced(self, kind: Kind) -> None:
+    async def run(self, follow: Follow) -> None:
+        """Lists and watches every kind until cancelled.
+
+        kopf looks for CRDs only at its start, so a kind that cannot be listed yet gets its own watch later.
+        """
+
+        async def follow_once_listed(kind: Kind) -> None:
+            await self.listed[kind].wait()
+            await follow([kind], self.deliver)
+
+        async with asyncio.TaskGroup() as tasks:
+            for kind in self.listed:
+                tasks.create_task(self._keep_synced(kind))
+            first_lists = [tasks.create_task(listed.wait()) for listed in self.listed.values()]
+            await asyncio.wait(first_lists, timeout=_FIRST_LIST_SECONDS)
+            late = [kind for kind, listed in self.listed.items() if not listed.is_set()]
+            for kind in late:
+                tasks.create_task(follow_once_listed(kind))
+            await follow([kind for kind in self.listed if kind not in late], self.deliver)
+
+    async def _keep_synced(self, kind: Kind) -> None:
         while True:
             await asyncio.sleep(_RELIST_SECONDS if self.listed[kind].is_set() else 0)
             await self.sync(kind)

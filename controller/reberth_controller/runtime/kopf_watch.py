@@ -1,9 +1,10 @@
 """Watches the custom resources with kopf, in a thread of its own: on exit it cancels its whole loop."""
 
 import asyncio
+import itertools
 import logging
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NoReturn
 
 import aiohttp
@@ -17,20 +18,29 @@ log = logging.getLogger(__name__)
 
 Listener = Callable[[Kind, Json, bool], object]
 """Takes a resource as it now is, and whether it has been deleted."""
+Follow = Callable[[Sequence[Kind], Listener], Awaitable[object]]
 
-_RESTART_DELAY = 1.0
+_RETRY_DELAY = 1.0
 _WATCH_SECONDS = 10
 # Used only for peering, which is off. kopf's default needs the user's name, and a pod's user has none.
 _IDENTITY: Any = "reberth"
 
 
-async def follow(kinds: Iterable[Kind], listener: Listener) -> NoReturn:
+async def follow(kinds: Sequence[Kind], listener: Listener) -> NoReturn:
     """Watches the kinds until cancelled, and calls the listener with each event on the caller's loop."""
     loop = asyncio.get_running_loop()
-    registry = _registry(kinds, lambda *change: loop.call_soon_threadsafe(listener, *change))
     stop = threading.Event()
-    thread = threading.Thread(target=_operate, args=(registry, stop), name="kopf", daemon=True)
-    thread.start()
+
+    def deliver(kind: Kind, body: Json, deleted: bool) -> None:
+        loop.call_soon_threadsafe(listener, kind, body, deleted)
+
+    def operate() -> None:
+        while not stop.is_set():
+            asyncio.run(_operate(_registry(kinds, deliver), stop))
+            if not stop.wait(_RETRY_DELAY):
+                log.warning("The watch on the custom resources ended, and starts again")
+
+    threading.Thread(target=operate, name="kopf", daemon=True).start()
     try:
         while True:
             await asyncio.Future()
@@ -38,24 +48,29 @@ async def follow(kinds: Iterable[Kind], listener: Listener) -> NoReturn:
         stop.set()
 
 
-def _operate(registry: kopf.OperatorRegistry, stop: threading.Event) -> None:
-    while not stop.is_set():
-        operator = kopf.operator(
-            registry=registry,
-            settings=_settings(),
-            standalone=True,
-            clusterwide=True,
-            stop_flag=stop,
-            identity=_IDENTITY,
+async def _operate(registry: kopf.OperatorRegistry, stop: threading.Event) -> None:
+    """Runs kopf until `stop` is set, or until it logs an error that it cannot retry and begins to exit."""
+    exiting = asyncio.Event()
+
+    @kopf.on.cleanup(registry=registry)
+    async def note_exit(**_: Any) -> None:
+        exiting.set()
+
+    operator = asyncio.create_task(
+        kopf.operator(
+            registry=registry, settings=_settings(), standalone=True, clusterwide=True, identity=_IDENTITY
         )
-        try:
-            asyncio.run(operator)
-        except Exception as error:
-            log.warning("The watch on the custom resources ended, and starts again: %r", error)
-        stop.wait(_RESTART_DELAY)
+    )
+    while not (operator.done() or exiting.is_set() or stop.is_set()):
+        await asyncio.wait([operator], timeout=_RETRY_DELAY)
+    # Left to itself kopf may never exit: the watches of the other kinds swallow their first cancellation.
+    while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=_RETRY_DELAY)
 
 
-def _registry(kinds: Iterable[Kind], listener: Listener) -> kopf.OperatorRegistry:
+def _registry(kinds: Sequence[Kind], listener: Listener) -> kopf.OperatorRegistry:
     """Returns a kopf registry that passes events to the listener. Other handlers would write to resources."""
     registry = kopf.OperatorRegistry()
     kopf.on.login(registry=registry)(_log_in)
@@ -88,5 +103,6 @@ def _settings() -> kopf.OperatorSettings:
     settings.watching.server_timeout = _WATCH_SECONDS
     settings.watching.client_timeout = _WATCH_SECONDS + 3
     settings.networking.request_timeout = 30
-    settings.networking.error_backoffs = (0.2, 0.5, 1, 1, 2, 2)
+    # Without end, since kopf stops watching every kind once it gives up on one.
+    settings.networking.error_backoffs = itertools.repeat(_RETRY_DELAY)
     return settings

@@ -253,6 +253,20 @@ def test_server_errors_that_do_not_pass_end_the_drain(cluster, where):
     cluster.observer.assert_no_harm()
 
 
+@pytest.mark.parametrize(("status", "times"), [(503, 8), (404, 1)], ids=["outage", "fatal-to-kopf"])
+def test_watch_on_drains_comes_back_after_errors(cluster, status, times):
+    proxy = scenes.behind_proxy(cluster)
+    proxy.wait_for_watch("/nodedrains")
+    errors = proxy.fail(status, "GET", "/nodedrains", times=times)
+    proxy.expire("/nodedrains")
+    errors.wait(times)
+
+    proxy.wait_for_watch("/nodedrains")
+
+    cluster.nodes(s=0)
+    scenes.assert_drained(cluster, "s")
+
+
 def test_hold_that_vanishes_after_the_eviction_is_made_again(cluster):
     cluster.nodes(s=4, a=4)
     cluster.stateful_set("db", gpu=4, on="s", spec={"terminationGracePeriodSeconds": 1800})

@@ -3,7 +3,8 @@
 import asyncio
 from types import SimpleNamespace
 
-from reberth.api.kinds import NODE_DRAIN
+from reberth.api.kinds import JOB_TRANSFER, NODE_DRAIN
+from reberth_controller.runtime import informer
 from reberth_controller.runtime.informer import Informer
 
 
@@ -62,3 +63,28 @@ def test_list_is_believed_when_versions_go_back():
     scene.relist(body("a", 3))
     scene.event("a", 4)
     assert scene.heard == [("a", "100"), ("a", "3"), ("a", "4")]
+
+
+def test_kind_that_cannot_be_listed_yet_delays_no_other_watch_and_gets_its_own(monkeypatch):
+    monkeypatch.setattr(informer, "_FIRST_LIST_SECONDS", 0)
+
+    async def watches():
+        installed, started = asyncio.Event(), asyncio.Queue()
+
+        async def list_(kind):
+            if kind == JOB_TRANSFER:
+                await installed.wait()
+            return []
+
+        async def follow(kinds, _):
+            started.put_nowait(list(kinds))
+
+        reconciler = SimpleNamespace(kinds=(NODE_DRAIN, JOB_TRANSFER))
+        running = asyncio.create_task(Informer(SimpleNamespace(list=list_), [reconciler]).run(follow))
+        first = await started.get()
+        installed.set()
+        second = await started.get()
+        running.cancel()
+        return first, second
+
+    assert asyncio.run(asyncio.wait_for(watches(), 30)) == ([NODE_DRAIN], [JOB_TRANSFER])
