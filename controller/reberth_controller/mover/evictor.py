@@ -55,17 +55,18 @@ class Evictor:
         if not await self._webhook_works(batch):
             self._postpone(batch, "waits for Reberth's webhook, which does not answer")
             return None
-        allowed = await each(batch, self._seems_allowed)
-        if not (batch := [move for move, go in zip(batch, allowed, strict=True) if go]):
-            return None
+        verdicts = await each(batch, self._seems_allowed)
+        allowed = [move for move, go in zip(batch, verdicts, strict=True) if go]
         # The intent is stored so that an eviction with a lost reply is counted. The write may be slow, so it
         # comes before the fresh check.
-        for move in batch if operation.may_evict else ():
+        for move in allowed if operation.may_evict else ():
             if not move.surge and state_of(move) != EVICTION_SENT:
                 operation.advance(move, MoveEvent.SENDING_EVICTION, move.message)
         try:
             await operation.flush()
-            return await self._check_and_evict(batch)
+            if (setback := await self._recheck(batch)) is None:
+                await self._evict(allowed)
+            return setback
         finally:
             for move in batch:
                 if state_of(move) == EVICTION_SENT and move.uid not in self._unanswered:
@@ -137,7 +138,7 @@ class Evictor:
                     return False
         return True
 
-    async def _check_and_evict(self, batch: list[Move]) -> Setback | None:
+    async def _recheck(self, batch: list[Move]) -> Setback | None:
         context = self._context
         pods = [context.ledger.pods[move.uid] for move in batch if not has_left(context.ledger, move)]
         surge = any(move.surge for move in batch)
@@ -147,13 +148,17 @@ class Evictor:
         if setback := self._setback():
             return setback
         snapshot, request = self._coordinator.snapshot(objects), self._goal.request()
-        holds, by_workload = self._operation.holds(), defaultdict(list)
+        holds = self._operation.holds()
         for move in (move for move in batch if not has_left(context.ledger, move)):
             if change := recheck(snapshot, request, move, holds.of(move)):
                 return Setback(f"{move.key} {change}")
+        return None
+
+    async def _evict(self, moves: list[Move]) -> None:
+        by_workload = defaultdict(list)
+        for move in (move for move in moves if not has_left(self._context.ledger, move)):
             by_workload[move.workload_ref].append(move)
         await each(by_workload.values(), self._evict_in_turn)
-        return None
 
     async def _evict_in_turn(self, moves: list[Move]) -> None:
         """Evicts or detaches one workload's pods in order, and postpones the rest once one is refused."""

@@ -153,18 +153,31 @@ def test_operator_that_acts_only_on_a_real_eviction_hears_of_every_pod(fake, lat
     assert (fake.finish(drain)["phase"], fake.nodes_of("web")) == ("Succeeded", ["n2", "n2"])
 
 
-def test_eviction_that_a_budget_keeps_refusing_costs_no_more_status_writes(fake):
-    two_nodes(fake)
+def drain_against_a_budget(fake):
+    """Returns a drain of n1, and the fault that has refused its eviction three times as a budget would."""
     refusal = api_error(429, "Cannot evict pod", [{"reason": "DisruptionBudget", "message": "needs 1"}])
     drain = empty_n1(fake, timeout="1m")
     fake.reach(drain, "Planned")
     budget = fake.faults.throw(lambda request: request.subresource == "eviction", refusal)
     fake.run_until(lambda: len(budget.hits) == 3)
+    return drain, budget
+
+
+def test_eviction_that_a_budget_keeps_refusing_costs_no_more_status_writes(fake):
+    two_nodes(fake)
+    drain, budget = drain_against_a_budget(fake)
     writes = sum(map(is_status_write, fake.requests))
     fake.run_until(lambda: len(budget.hits) == 8)
     assert sum(map(is_status_write, fake.requests)) == writes
     budget.end()
     assert fake.finish(drain)["phase"] == "Succeeded"
+
+
+def test_move_is_still_checked_while_a_budget_refuses_its_eviction(fake):
+    two_nodes(fake)
+    drain, _ = drain_against_a_budget(fake)
+    fake.patch(fake.server.get(NODE, "n2"), {"spec": {"taints": [{"key": "new", "effect": "NoSchedule"}]}})
+    assert fake.finish(drain, within=10)["phase"] == "Refused"
 
 
 def drain_until_its_intent_is_being_written(fake, monkeypatch, **spec):
