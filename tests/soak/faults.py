@@ -143,6 +143,13 @@ def _restart_api_server(cluster, dice, drains):
     server.start("--watch-cache=false")
     cluster.proxy.expire()
     yield True
+    # kube-scheduler exits if its new list shows a StatefulSet's pod on another node (kubernetes#141078).
+    # In a real cluster the kubelet starts it again.
+    while True:
+        for scheduler in cluster.sandbox.default_scheduler, cluster.sandbox.reberth_scheduler:
+            if not scheduler.running:
+                scheduler.start()
+        yield False
 
 
 def _lose_webhook(cluster, dice, drains):
