@@ -8,6 +8,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from reberth.api.base import Condition, Conditioned, StatusModel, Timestamp
+from reberth.api.gangs import GangRestart, Stop
 from reberth.api.workload_ref import WorkloadRef
 
 
@@ -95,6 +96,13 @@ class Move(StatusModel):
     """Kind/name of the pod's controller."""
     owner_group: str | None = None
     """The API group of `owner` and `workload`."""
+    gang: str | None = None
+    """The name of its entry in `gangs`, if the pod restarts together with others."""
+    role: str | None = None
+    """Its place in the gang, such as worker/3. Its replacement has the same."""
+    stop: Stop | None = None
+    """How a gang's member is stopped. Suspend: by suspending its owner. EvictLeader: by an eviction that
+    takes along the members that say WithLeader."""
     wave: int | None = None
     """Unset in the first. A later wave needs room that an earlier one frees, and starts once that is held."""
     sequence: int | None = None
@@ -122,6 +130,15 @@ class Move(StatusModel):
     @property
     def key(self) -> str:
         return f"{self.namespace}/{self.pod}"
+
+    @property
+    def gang_key(self) -> str | None:
+        return f"{self.namespace}/{self.gang}" if self.gang else None
+
+    @property
+    def in_place(self) -> bool:
+        """True for a gang's member that restarts on its own node. Its room is held once it has gone."""
+        return self.gang is not None and self.target_node == self.source_node
 
     @property
     def workload_ref(self) -> WorkloadRef:
@@ -195,6 +212,8 @@ class MoveStatus(Conditioned):
     """The nodes being emptied, fixed when first selected; in a Defrag, those that room is made on."""
     moves: list[Move] = Field(default_factory=list)
     """One for each pod of the plan, in order."""
+    gangs: list[GangRestart] = Field(default_factory=list)
+    """The gangs that the plan restarts."""
     blockers: list[Blocker] = Field(default_factory=list)
     """What stands in the way of a plan; in a partial drain, of each pod that stays."""
     optimal: bool | None = None

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from pydantic import ConfigDict, Field
 
 from reberth.api.base import Duration, LabelSelector, Model, Name, Resource, immutable, rules
+from reberth.api.gangs import Gangs
 from reberth.api.kinds import NODE_DRAIN, Kind
 from reberth.api.moves import MOST_EXTRA_MOVES, PRINTER_COLUMNS, STAYS_LIVE, MoveStatus
 from reberth.api.pod_rules import PodRule
@@ -30,6 +31,11 @@ class Objective(StrEnum):
 class WhenBlocked(StrEnum):
     REFUSE = "Refuse"
     WAIT = "Wait"
+
+
+class OnWaitTimeout(StrEnum):
+    FAIL = "Fail"
+    MOVE = "Move"
 
 
 class Capacity(StrEnum):
@@ -99,6 +105,14 @@ class NodeDrainSpec(Model):
     wait_timeout: Duration | None = None
     """How long the drain waits for a plan, under whenBlocked: Wait or capacity: Provision; and then, from its
     start, for the pods under a Wait rule. Unset: for ever."""
+    on_wait_timeout: OnWaitTimeout = OnWaitTimeout.FAIL
+    """What happens after waitTimeout to the pods and gangs that were waited for. Fail: the drain does.
+    Move: they are moved."""
+    gangs: Gangs | None = None
+    """For pods that run together, such as a training job's. Refuse: block the drain. Wait: let the gang end.
+    Restart: restart it once, whole, with room kept for every member. Unset: the chart's drain.gangs."""
+    reason: str | None = Field(None, max_length=256)
+    """Why the nodes are drained. It is quoted in Events, and shown wherever the drain is."""
     pod_selector: LabelSelector | None = None
     """Move only the pods that match. The nodes are cordoned all the same."""
     cordon: Cordon = Cordon.WHEN_PLANNED

@@ -20,6 +20,7 @@ from reberth.planner.eligibility.pdbs import with_budget_advice
 from reberth.planner.eligibility.review import Review, review_moves, too_many
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.eligibility.verdict import decide_move
+from reberth.planner.gangs.members import with_all_members
 from reberth.planner.make_room.extra_moves import plan_extra_moves
 from reberth.planner.make_room.negative_priority import describe_victims, plan_preempting
 from reberth.planner.optimize.gpu_speed import avoid_slower_gpus, slowdowns
@@ -134,7 +135,8 @@ class _DrainPlanner:
         """Returns the plan with all of its warnings, and with the skipped and awaited pods appended."""
         doubtful = self.doubts.used(placements_of(plan.moves))
         warnings = [*warnings, *plan.warnings, *doubtful.values(), *slowdowns(self._snapshot, plan.moves)]
-        moves = plan.moves + [with_fields(move, sequence=None) for move in staying]
+        moves = with_all_members(plan.moves, self._snapshot, self._request)
+        moves += [with_fields(move, sequence=None) for move in staying]
         return with_fields(
             plan, moves=moves, warnings=list(dict.fromkeys(warnings)), doubtful=frozenset(doubtful)
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from reberth.api import names
 from reberth.api.base import LabelSelector
 from reberth.api.defrag import DefragSpec
+from reberth.api.gangs import Gangs
 from reberth.api.moves import Move
 from reberth.api.nodedrain import MoveStrategy, NodeDrainSpec, Objective, TargetNodes, UnmanagedPods
 from reberth.api.pod_rules import PodRule
@@ -28,6 +29,7 @@ class MovePolicy:
     """How many consenting pods may move from nodes that are not being emptied."""
     preempt_negative_priority: bool = False
     pod_ready_timeout: str = "10m"
+    gangs: Gangs | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class PlanRequest:
     operator_namespace: str = names.DEFAULT_NAMESPACE
     default_rules: tuple[PodRule, ...] = ()
     """The cluster's pod rules, which come after the policy's."""
+    default_gangs: Gangs = Gangs.REFUSE
     may_recreate: bool = False
     """Whether the controller is allowed to create pods outside its own namespace."""
 
@@ -72,6 +75,10 @@ class PlanRequest:
     """Seconds since the epoch, by which a node's quarantine ends. At 0 none has ended."""
 
     @property
+    def gangs(self) -> Gangs:
+        return self.policy.gangs or self.default_gangs
+
+    @property
     def is_defrag(self) -> bool:
         return bool(self.room_for or self.free_nodes)
 
@@ -91,6 +98,7 @@ def drain_request(nodes: tuple[str, ...], spec: NodeDrainSpec) -> PlanRequest:
         max_extra_moves=spec.max_extra_moves,
         preempt_negative_priority=spec.preempt_negative_priority,
         pod_ready_timeout=spec.pod_ready_timeout,
+        gangs=spec.gangs,
     )
     return PlanRequest(nodes, selector_of(spec.pod_selector) or Selector(), policy=policy)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from reberth.api.moves import Action, Blocker, Move, MoveState
 from reberth.model.pod import PodInfo
+from reberth.workloads.gangs.gang import Gang
+from reberth.workloads.gangs.roles import role_of
 from reberth.workloads.owners import workloads_of
 
 
@@ -23,6 +25,14 @@ class PlannedMove:
     """Its target has room for it once the pods of all earlier waves have gone."""
     retry_eviction: bool = False
     """If true, a budget or a webhook that refuses its eviction now is expected to give way."""
+
+    gang: Gang | None = None
+    """The gang that restarts with it. In a finished plan each running member has a move, all in one wave."""
+
+    @property
+    def in_place(self) -> bool:
+        """True for a gang's member that restarts on its own node."""
+        return self.gang is not None and self.target == self.pod.node
 
     @property
     def evicts(self) -> bool:
@@ -45,6 +55,9 @@ class PlannedMove:
             owner=str(workloads[0]) if pod.owner else None,
             owner_group=pod.owner.group if pod.owner else None,
             workload=str(workloads[-1]) if pod.owner else None,
+            gang=self.gang.name if self.gang else None,
+            role=role_of(pod) if self.gang else None,
+            stop=self.gang.stops[pod.uid] if self.gang else None,
             wave=self.wave or None,
             sequence=self.sequence,
             surge=self.surge or None,

@@ -224,6 +224,27 @@ spec:
                 type: string
                 description: 'How long the drain waits for a plan, under whenBlocked: Wait or capacity: Provision;
                   and then, from its start, for the pods under a Wait rule. Unset: for ever.'
+              onWaitTimeout:
+                enum:
+                - Fail
+                - Move
+                type: string
+                default: Fail
+                description: 'What happens after waitTimeout to the pods and gangs that were waited for. Fail: the
+                  drain does. Move: they are moved.'
+              gangs:
+                enum:
+                - Refuse
+                - Wait
+                - Restart
+                type: string
+                description: 'For pods that run together, such as a training job''s. Refuse: block the drain. Wait:
+                  let the gang end. Restart: restart it once, whole, with room kept for every member. Unset: the
+                  chart''s drain.gangs.'
+              reason:
+                maxLength: 256
+                type: string
+                description: Why the nodes are drained. It is quoted in Events, and shown wherever the drain is.
               podSelector:
                 description: Move only the pods that match. The nodes are cordoned all the same.
                 properties:
@@ -557,6 +578,21 @@ spec:
                     ownerGroup:
                       type: string
                       description: The API group of `owner` and `workload`.
+                    gang:
+                      type: string
+                      description: The name of its entry in `gangs`, if the pod restarts together with others.
+                    role:
+                      type: string
+                      description: Its place in the gang, such as worker/3. Its replacement has the same.
+                    stop:
+                      description: 'How a gang''s member is stopped. Suspend: by suspending its owner. EvictLeader:
+                        by an eviction that takes along the members that say WithLeader.'
+                      enum:
+                      - Suspend
+                      - Evict
+                      - EvictLeader
+                      - WithLeader
+                      type: string
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts
@@ -602,6 +638,77 @@ spec:
                   - pod
                   - uid
                   - sourceNode
+                  type: object
+                type: array
+              gangs:
+                description: The gangs that the plan restarts.
+                items:
+                  description: A gang that is restarted whole. Each member has an entry in `moves`, also one that
+                    keeps its node.
+                  properties:
+                    namespace:
+                      type: string
+                    name:
+                      description: Kind/name, as in each member's move.
+                      type: string
+                    state:
+                      enum:
+                      - Planned
+                      - Stopping
+                      - Starting
+                      - Done
+                      type: string
+                      default: Planned
+                      description: 'Stopping: from just before the stop until all members are gone. Starting: until
+                        all are Ready.'
+                    pods:
+                      description: How many pods restart.
+                      type: integer
+                    gpus:
+                      description: How many GPUs idle meanwhile.
+                      type: integer
+                    owners:
+                      items:
+                        description: The top controller of a gang's pods.
+                        properties:
+                          apiVersion:
+                            type: string
+                          kind:
+                            type: string
+                          resource:
+                            description: The plural under which the API server keeps the kind.
+                            type: string
+                          name:
+                            type: string
+                          uid:
+                            type: string
+                          suspendField:
+                            type: string
+                            description: The field that Reberth sets to stop its pods, such as spec.suspend. Unset
+                              if they are evicted.
+                        required:
+                        - apiVersion
+                        - kind
+                        - resource
+                        - name
+                        - uid
+                        type: object
+                      type: array
+                    allOrNone:
+                      type: boolean
+                      description: If true, its scheduler binds no member until it can bind them all.
+                    graceSeconds:
+                      default: 0
+                      description: The longest grace period among its members. Its moves time out that much later.
+                      type: integer
+                    stoppedAt:
+                      format: date-time
+                      type: string
+                  required:
+                  - namespace
+                  - name
+                  - pods
+                  - gpus
                   type: object
                 type: array
               blockers:

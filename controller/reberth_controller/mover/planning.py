@@ -41,6 +41,7 @@ class Planning:
             goal,
             operator_namespace=settings.namespace,
             default_rules=settings.pod_rules,
+            default_gangs=settings.gangs,
             may_recreate=settings.may_recreate,
             avoid=frozenset({*operation.status.avoided_nodes, *taken}),
             to_be_drained=self._coordinator.to_be_drained.by_node(),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from reberth.api import names
+from reberth.api.gangs import Gangs
 from reberth.api.pod_rules import PodRule
 
 
@@ -16,6 +17,7 @@ class Settings:
     """Seconds for which a guard outlasts its fence: the most that a scheduler may hear of pods late."""
     planning_time: float = 30.0
     pod_rules: tuple[PodRule, ...] = ()
+    gangs: Gangs = Gangs.REFUSE
     may_recreate: bool = False
     may_suspend_jobs: bool = False
     max_draining_nodes: int = 0

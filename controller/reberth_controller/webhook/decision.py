@@ -11,7 +11,7 @@ from reberth.kube.client.api import Json
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.wire import GroupedSpec
 from reberth.planner.eligibility.sources import is_hold
-from reberth.workloads.gangs import is_gang_scheduled
+from reberth.workloads.gangs.marks import is_gang_scheduled
 from reberth.workloads.owners import workloads_from
 
 ROUTE_WEBHOOK, ROUTE_PATH = f"route.{names.GROUP}", "/route"

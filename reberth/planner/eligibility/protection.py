@@ -11,7 +11,7 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.annotations import permission_of, prohibition_of
 from reberth.planner.result import blocker
 from reberth.workloads.base import OwnerLink
-from reberth.workloads.gangs import gang_of, groups_of
+from reberth.workloads.gangs.marks import gang_mark, groups_of
 from reberth.workloads.notebooks import notebook_mark
 from reberth.workloads.owners import ends_by_itself
 from reberth.workloads.training_job import size_of, training_job_of, training_kind
@@ -47,7 +47,7 @@ def protection_of(
     if forbidden := prohibition_of(pod, now):
         remedy = "Try again then, remove that" if forbidden.until else "Remove that"
         return Protection(Reason.DO_NOT_DISRUPT, str(forbidden), remedy)
-    if gang := gang_of(pod, chain, snapshot.ledger):
+    if gang := gang_mark(pod, chain, snapshot.ledger):
         cause = f"is in a group ({gang.key}={gang.name[:63]}) that may fail without it"
         return Protection(Reason.POD_GROUP, cause)
     if (job := training_job_of(pod, snapshot.objects)) and size_of(job) > 1:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from reberth.api.gangs import Gangs
 from reberth.api.moves import Action, Blocker
 from reberth.api.nodedrain import UnmanagedPods
 from reberth.api.pod_rules import PodRule, RuleAction
@@ -12,6 +13,7 @@ from reberth.model.selectors import Selector
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.annotations import asks_to_be_waited_for
 from reberth.planner.eligibility.empty_dirs import empty_dir_blocker
+from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.eligibility.protection import protection_of
 from reberth.planner.eligibility.replacement import go_to_different_nodes, replacement_for
 from reberth.planner.eligibility.surge import with_strategy
@@ -43,6 +45,10 @@ def decide_move(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> Plann
         verdict = PlannedMove(pod, Action.EVICT)
     elif deployment := detached_from(pod):
         verdict = PlannedMove(pod, Action.EVICT) if pod.finished else _still_detached(pod, deployment)
+    elif (action or request.gangs == Gangs.RESTART) and (gang := gangs_in(snapshot).of(pod)):
+        verdict = _as_told_to_move(pod, chain, objects, request)
+        if isinstance(verdict, PlannedMove) and pod.uid in gang.stops:
+            verdict = replace(verdict, gang=gang)
     elif action == RuleAction.MOVE:
         verdict = _as_told_to_move(pod, chain, objects, request)
     else:

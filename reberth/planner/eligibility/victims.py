@@ -12,7 +12,7 @@ from reberth.planner.eligibility.annotations import prohibition_for_others
 from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
-from reberth.workloads.gangs import gang_of
+from reberth.workloads.gangs.marks import gang_mark
 from reberth.workloads.notebooks import notebook_mark
 from reberth.workloads.owners import belongs_to_node, chain_of
 
@@ -45,7 +45,7 @@ def why_not_a_victim(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> 
     if not verdict.evicts:
         message = f"falls under a pod rule that says {verdict.action}. Put one first that says Evict."
         return blocker(pod, Reason.NOT_MOVABLE, message)
-    if gang := gang_of(pod, chain, snapshot.ledger):
+    if gang := gang_mark(pod, chain, snapshot.ledger):
         message = f"is in a group ({gang.key}={gang.name[:63]}) that may fail without it. Stop the group."
         return blocker(pod, Reason.POD_GROUP, message)
     if mark := notebook_mark(pod, chain):

@@ -5,7 +5,7 @@ from reberth.api.base import epoch
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
-from reberth.workloads.gangs import gang_of, groups_of, is_gang_scheduled
+from reberth.workloads.gangs.marks import gang_mark, groups_of, is_gang_scheduled
 from reberth.workloads.owners import chain_of
 
 _JUST_CREATED = 30.0
@@ -30,7 +30,7 @@ def why_not_scheduled(pod: PodInfo, snapshot: Snapshot, now: float) -> str | Non
 
 def _waits_for_group(pod: PodInfo, snapshot: Snapshot) -> str | None:
     """Returns the cause if no pod of the gang has started, and others of it wait too."""
-    if (group := gang_of(pod, chain_of(pod, snapshot.objects), snapshot.ledger)) is None:
+    if (group := gang_mark(pod, chain_of(pod, snapshot.objects), snapshot.ledger)) is None:
         return None
     others = (p for p in snapshot.ledger.pods_in(pod.namespace).values() if p.uid != pod.uid)
     members = [p for p in others if not (p.finished or p.terminating) and group in groups_of(p)]

@@ -38,13 +38,13 @@ _SIZE_LABELS = ("pod-group.scheduling.sigs.k8s.io/min-available", "jobset.sigs.k
 _NEVER_ALONE = (_RAY, _SPARK, annotations.KOORDINATOR_GANGS)
 
 
-class Gang(NamedTuple):
+class GroupMark(NamedTuple):
     key: str
     """The label, annotation or field that names it."""
     name: str
 
 
-def gang_of(pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> Gang | None:
+def gang_mark(pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> GroupMark | None:
     """Returns the pod's group, if other pods depend on it there. A group of one is no gang."""
     for group in groups_of(pod):
         if group.key in _NEVER_ALONE or _stated_size(pod, chain) > 1:
@@ -56,11 +56,11 @@ def gang_of(pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> Gang | 
     return None
 
 
-def groups_of(pod: PodInfo) -> Iterator[Gang]:
+def groups_of(pod: PodInfo) -> Iterator[GroupMark]:
     """Yields each group that a gang scheduler's or an operator's mark puts the pod in, whatever its size."""
     for key in (*_OPERATOR_LABELS, *_SCHEDULER_LABELS, *annotations.GANG_NAMES, _NATIVE):
         if name := _name(pod, key):
-            yield Gang(key, name)
+            yield GroupMark(key, name)
 
 
 def is_gang_scheduled(labels: Labels, annotated: Labels) -> bool:
@@ -92,7 +92,7 @@ def _stated_size(pod: PodInfo, chain: Sequence[OwnerLink]) -> int:
     return max((int(size) for size in map(str, sizes) if size.isdecimal() and len(size) < 10), default=0)
 
 
-def _is_automatic(group: Gang, pod: PodInfo) -> bool:
+def _is_automatic(group: GroupMark, pod: PodInfo) -> bool:
     """True for the group that Volcano makes for any workload's replicas. It needs only one of them."""
     owner = pod.owner
     if owner is None or (owner.group, owner.kind) not in (("apps", "ReplicaSet"), ("apps", "StatefulSet")):
@@ -100,7 +100,7 @@ def _is_automatic(group: Gang, pod: PodInfo) -> bool:
     return group == (annotations.VOLCANO_GROUP, f"podgroup-{owner.uid}")
 
 
-def _has_other_members(group: Gang, pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> bool:
+def _has_other_members(group: GroupMark, pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> bool:
     """True if another pod is in the group, or if the pod's controller is to create one."""
     spec = dig(chain[0].body if chain else None, "spec", default={})
     several = (spec.get("replicas") or spec.get("parallelism") or 1) > 1 and group.key != _LEADER_WORKER_SET

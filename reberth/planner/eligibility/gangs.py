@@ -1,0 +1,15 @@
+"""Decides whether a gang may be restarted."""
+
+from weakref import WeakKeyDictionary
+
+from reberth.placement.snapshot import Snapshot
+from reberth.workloads.gangs.index import GangIndex
+
+_INDEXES: WeakKeyDictionary[Snapshot, GangIndex] = WeakKeyDictionary()
+
+
+def gangs_in(snapshot: Snapshot) -> GangIndex:
+    """Returns the snapshot's gangs as they were at the first call. Make that before trying moves out."""
+    if snapshot not in _INDEXES:
+        _INDEXES[snapshot] = GangIndex(snapshot.ledger, snapshot.objects)
+    return _INDEXES[snapshot]
