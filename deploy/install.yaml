@@ -892,6 +892,13 @@ spec:
                       - EvictLeader
                       - WithLeader
                       type: string
+                    gpus:
+                      type: integer
+                      description: How many GPUs the pod has. Unset if none.
+                    alreadyEnded:
+                      type: boolean
+                      description: If true, the pod had finished or was terminating when the plan was made, so it
+                        is no restart.
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts
@@ -2247,6 +2254,13 @@ spec:
                       - EvictLeader
                       - WithLeader
                       type: string
+                    gpus:
+                      type: integer
+                      description: How many GPUs the pod has. Unset if none.
+                    alreadyEnded:
+                      type: boolean
+                      description: If true, the pod had finished or was terminating when the plan was made, so it
+                        is no restart.
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts

@@ -103,6 +103,10 @@ class Move(StatusModel):
     stop: Stop | None = None
     """How a gang's member is stopped. Suspend: by suspending its owner. EvictLeader: by an eviction that
     takes along the members that say WithLeader."""
+    gpus: int | None = None
+    """How many GPUs the pod has. Unset if none."""
+    already_ended: bool | None = None
+    """If true, the pod had finished or was terminating when the plan was made, so it is no restart."""
     wave: int | None = None
     """Unset in the first. A later wave needs room that an earlier one frees, and starts once that is held."""
     sequence: int | None = None
@@ -237,6 +241,9 @@ class MoveStatus(Conditioned):
 
     def holds_true(self, kind: str) -> bool:
         return any(condition.type == kind and condition.status == "True" for condition in self.conditions)
+
+    def forget_plan(self) -> None:
+        self.moves, self.gangs, self.progress = [], [], None
 
     @property
     def begun_moves(self) -> list[Move]:

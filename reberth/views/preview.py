@@ -16,6 +16,7 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.other_drains import NodesToBeDrained, unfinished_moves
 from reberth.planner.eligibility.sources import over_the_cap, select_nodes
 from reberth.planner.request import PlanRequest, defrag_request, drain_request
+from reberth.planner.restarts import gang_entries, move_entries
 from reberth.planner.result import Answer, Infeasible, Plan
 from reberth.views import Failure
 from reberth.views.source import Reading, Source
@@ -99,7 +100,7 @@ def _preview(
             answer = find_plan(Snapshot(ledger, objects), request, limit, time.monotonic, way_out=way_out)
     status, after, nodes = MoveStatus(phase=Phase.PREVIEWED, blockers=answer.blockers), None, request.nodes
     if isinstance(answer, Plan):
-        status.moves = [move.to_status() for move in answer.moves]
+        status.moves, status.gangs = move_entries(answer.moves, ledger), gang_entries(answer.moves, ledger)
         status.optimal, status.warnings = answer.optimal, list(answer.warnings)
         after, nodes = _after(ledger, request, answer), nodes or answer.cleared
     status.nodes = [NodeReference(name=name, uid=ledger.slots[name].node.uid) for name in nodes]

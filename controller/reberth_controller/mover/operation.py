@@ -13,6 +13,7 @@ from reberth.kube.client.api import Json
 from reberth.kube.client.errors import KubeError
 from reberth.kube.client.events import reference
 from reberth.kube.retry import Backoff
+from reberth.model.ledger import Ledger
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth_controller.mover.avoided_nodes import AvoidedNodes
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 IN_LINE = "others are being planned first"
 _MOST_WARNINGS = 50
+_LONGEST_REQUESTER = 253
 _MOST_BLOCKERS = 1000  # one for each pod that a partial drain leaves
 _BAD_ENDS = (Phase.REFUSED, Phase.FAILED, Phase.PARTIALLY_DRAINED)
 
@@ -41,6 +43,13 @@ class Setback:
     """Nodes that the next plan should pass over."""
 
 
+def _requester(body: Json, annotations: dict[str, str]) -> str | None:
+    for owner in dig(body, "metadata", "ownerReferences", default=[]):
+        if owner.get("controller"):
+            return f"{owner['kind']} {owner['name']}"
+    return annotations.get(names.REQUESTED_BY_ANNOTATION, "")[:_LONGEST_REQUESTER] or None
+
+
 class Operation:
     """A running NodeDrain or Defrag. Call `flush` to store its status before acting on a change."""
 
@@ -50,6 +59,8 @@ class Operation:
         """Why this release cannot carry it out, if it cannot. All that it has set up is then left alone."""
         self.metadata, self.spec, self.status = resource.metadata, resource.spec, resource.status
         self.annotations: dict[str, str] = dig(body, "metadata", "annotations", default={})
+        self.requester = _requester(body, self.annotations)
+        """Who created it, where that is known: its controller, or the user that it names."""
         self.uid, self.title = self.metadata.uid, f"{self.kind.kind} {self.metadata.name}"
         self.reference = reference(self.kind, self.metadata.name, self.uid)
         self.writer = StatusWriter(context.api, self.kind, body)
@@ -64,6 +75,10 @@ class Operation:
         self._counter, self._announced = OutcomeCounter(self.kind, self.status), self._phase_to_announce()
         self._lock, self._backoff, self._next_try = asyncio.Lock(), Backoff(), 0.0
         self._throttle = ProgressThrottle(context.clock)
+
+    @property
+    def ledger(self) -> Ledger:
+        return self._context.ledger
 
     @property
     def cancelled(self) -> bool:

@@ -3,19 +3,29 @@
 from dataclasses import replace
 
 from reberth.api.base import timestamp
+from reberth.api.gangs import GangState
 from reberth.api.moves import DRAINED, PLANNED, RESERVED, WORKLOADS_READY, Action, Blocker, Move, Phase
 from reberth.model.wording import counted
 from reberth.pipeline import describe_plan
+from reberth.planner.restarts import gang_entries, move_entries
 from reberth.planner.result import Answer, Plan
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
+
+
+def asked_by(operation: Operation) -> str:
+    """Returns who asked and why: `NodeDrain upgrade (requested by alice; reason: driver 580)`."""
+    who, why = operation.requester, getattr(operation.spec, "reason", None)
+    details = "; ".join(filter(None, (who and f"requested by {who}", why and f"reason: {why}")))
+    return f"{operation.title} ({details})" if details else operation.title
 
 
 def forget_preview(operation: Operation) -> None:
     """Clears what a dry run showed, before the resource is planned anew."""
     status = operation.status
     if status.phase == Phase.PREVIEWED:
-        status.nodes, status.moves, status.warnings, status.progress = [], [], [], None
+        status.forget_plan()
+        status.nodes, status.warnings = [], []
         status.phase = status.optimal = None
     status.observed_generation = operation.metadata.generation
 
@@ -26,12 +36,15 @@ def record_plan(operation: Operation, plan: Plan) -> list[Move]:
     # Each wave is planned afresh, as the first of what is left.
     past = max(((move.wave or 0) + 1 for move in begun), default=0)
     offset = past if any(move.wave for move in status.moves) else 0
-    new = [replace(planned, wave=planned.wave + offset).to_status() for planned in plan.moves]
+    new = move_entries((replace(move, wave=move.wave + offset) for move in plan.moves), operation.ledger)
     if status.optimal is None or not begun:
         status.optimal = plan.optimal
     elif len(begun) + len(new) > len(status.moves):
         status.optimal = False
     status.moves = begun + new
+    kept = {gang.key: gang for gang in status.gangs if gang.state != GangState.PLANNED}
+    planned = (gang for gang in gang_entries(plan.moves, operation.ledger) if gang.key not in kept)
+    status.gangs = [*kept.values(), *planned]
     operation.set_blockers(plan.left)
     for warning in plan.warnings:
         operation.warn("Risk", warning)
@@ -118,7 +131,8 @@ def _record_failure(operation: Operation, failure: Blocker) -> None:
     planned = status.condition(PLANNED)
     line = operation.set_blockers([failure, *(found for found in status.blockers if found != failure)])
     if planned is not None and planned.status == "False" and not status.disturbed:
-        status.phase, status.message, status.moves, status.progress = Phase.REFUSED, line, [], None
+        status.forget_plan()
+        status.phase, status.message = Phase.REFUSED, line
     else:
         evictions = counted(sum(move.evicted for move in status.moves), "eviction")
         status.phase, status.message = Phase.FAILED, f"Stopped after {evictions}: {line}"

@@ -9,7 +9,7 @@ from reberth.cli.commands.plan import print_and_exit
 from reberth.cli.failure import reported
 from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped, option
-from reberth.cli.options.drain import DrainOptions, KubectlFlags
+from reberth.cli.options.drain import DrainOptions, KubectlFlags, written_duration
 from reberth.views import Failure
 
 
@@ -26,9 +26,6 @@ def drain(
     when_blocked: Annotated[
         Literal["Refuse", "Wait"], option("Wait goes ahead once there is a plan.")
     ] = "Refuse",
-    wait_timeout: Annotated[
-        str | None, option("How long to wait for a plan, or for pods under a Wait rule.", metavar="DURATION")
-    ] = None,
     pod_ready_timeout: Annotated[str, option("How long one move may take.", metavar="DURATION")] = "10m",
     on_delete: Annotated[
         Literal["KeepCordon", "Uncordon"], option("What deleting the finished NodeDrain does.")
@@ -53,8 +50,7 @@ def drain(
             dryRun=kubectl.dry_run == "server",
             cordon=cordon,
             whenBlocked=when_blocked,
-            waitTimeout=_duration(wait_timeout, "--wait-timeout"),
-            podReadyTimeout=_duration(pod_ready_timeout, "--pod-ready-timeout"),
+            podReadyTimeout=written_duration(pod_ready_timeout, "--pod-ready-timeout"),
             onDelete=on_delete,
         )
         if kubectl.dry_run == "client":
@@ -68,7 +64,3 @@ def drain(
         print_json(status.to_json())
     clear = status.phase == Phase.PREVIEWED and not status.blockers
     raise typer.Exit(0 if clear or status.phase == Phase.SUCCEEDED else 1)
-
-
-def _duration(text: str | None, flag: str) -> str | None:
-    return None if text is None else syntax.written(syntax.duration(text, flag))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _TRUTH = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 _FLAGS = {
     "maxExtraMoves": "--max-extra-moves",
+    "reason": "--reason",
     "waitTimeout": "--wait-timeout",
     "podReadyTimeout": "--pod-ready-timeout",
 }
@@ -36,6 +37,10 @@ class DrainOptions:
     ] = None
     unmanaged_pods: Annotated[
         Literal["Refuse", "Recreate", "Delete"] | None, option("For pods with no controller. Unset: Refuse.")
+    ] = None
+    gangs: Annotated[
+        Literal["Refuse", "Wait", "Restart"] | None,
+        option("For pods that run together, as in a training job. Unset: the controller's, or Refuse."),
     ] = None
     delete_empty_dir_data: Annotated[
         bool, option("Allow losing an emptyDir on disk.", "--delete-emptydir-data", "--delete-local-data")
@@ -61,6 +66,18 @@ class DrainOptions:
         bool,
         option("Evict pods of negative priority, if their room is needed.", "--preempt-negative-priority"),
     ] = False
+    wait_timeout: Annotated[
+        str | None,
+        option(
+            "How long to wait for a plan, or for pods and gangs that are left to end.", metavar="DURATION"
+        ),
+    ] = None
+    on_wait_timeout: Annotated[
+        Literal["Fail", "Move"], option("After --wait-timeout, Move moves what was left to end.")
+    ] = "Fail"
+    reason: Annotated[str | None, option("Why the nodes are drained. Events quote it.", metavar="TEXT")] = (
+        None
+    )
 
     def spec(self, *, saved: bool = False, **more: object) -> "NodeDrainSpec":
         """Returns the NodeDrain spec for these options and the fields in `more`. None means the default."""
@@ -70,6 +87,8 @@ class DrainOptions:
 
         if bool(self.nodes) == (self.selector is not None):
             raise Failure("Name the nodes, or select them with -l: one or the other.")
+        if self.on_wait_timeout == "Move" and self.wait_timeout is None:
+            tell("warning: --on-wait-timeout Move has no effect without --wait-timeout, such as 12h.")
         targets = {
             "required": _selector(self.require_targets, "--require-targets"),
             "preferred": _selector(self.prefer_targets, "--prefer-targets"),
@@ -81,6 +100,10 @@ class DrainOptions:
             "podSelector": _selector(self.pod_selector or None, "--pod-selector"),
             "podRules": None if self.pod_rules is None else _rules(self.pod_rules),
             "unmanagedPods": self.unmanaged_pods,
+            "gangs": self.gangs,
+            "waitTimeout": written_duration(self.wait_timeout, "--wait-timeout"),
+            "onWaitTimeout": self.on_wait_timeout,
+            "reason": self.reason or None,
             "deleteEmptyDirData": self.delete_empty_dir_data,
             "allowPartial": self.allow_partial,
             "targets": targets if any(targets.values()) else None,
@@ -96,6 +119,11 @@ class DrainOptions:
             first = error.errors()[0]
             field = ".".join(map(str, first["loc"]))
             raise Failure(f"{_FLAGS.get(field, field)}: {first['msg']}") from error
+
+
+def written_duration(text: str | None, flag: str) -> str | None:
+    """Returns a flag's duration as a resource takes it."""
+    return None if text is None else syntax.written(syntax.duration(text, flag))
 
 
 def _selector(text: str | None, flag: str) -> dict[str, Any] | None:

@@ -155,7 +155,8 @@ class NodeDrainGoal:
         status, operation = self._status, self._operation
         await release_all(self._context, operation)
         await self._nodes.release(uncordon=self._spec.cordon == Cordon.WHEN_PLANNED)
-        status.moves, status.fenced_nodes, status.started_at, status.progress = [], [], None, None
+        status.forget_plan()
+        status.fenced_nodes, status.started_at = [], None
         operation.set_condition(RESERVED, False, "Released")
         reporting.note_waiting(operation, blockers[0].reason, operation.set_blockers(blockers))
 
