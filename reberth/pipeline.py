@@ -7,7 +7,7 @@ from typing import Protocol
 from reberth.api.moves import Action, Blocker
 from reberth.api.reasons import Reason
 from reberth.model.ledger import Ledger
-from reberth.model.objects import Objects
+from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Selector
 from reberth.model.wording import counted, listed
@@ -15,7 +15,7 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.preemption import with_contenders
 from reberth.planner.defrag import plan_defrag
 from reberth.planner.drain import plan_drain
-from reberth.planner.eligibility.consent import consenting
+from reberth.planner.eligibility.consent import Consent, movable_among
 from reberth.planner.eligibility.review import too_many
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.eligibility.victims import negative_priority_pods
@@ -26,7 +26,8 @@ from reberth.planner.result import Answer, OutOfTime, Plan
 class ObjectReader(Protocol):
     """Reads what planning needs besides pods and nodes, such as workloads, from a cluster or saved files."""
 
-    async def movable_namespaces(self) -> set[str]: ...
+    async def movable_namespaces(self) -> list[Json]:
+        """Returns the namespaces that may consent to extra moves. Others can be among them."""
 
     async def objects_for(self, pods: Sequence[PodInfo], *, surge: bool = False) -> Objects: ...
 
@@ -37,7 +38,8 @@ async def gather_objects(reader: ObjectReader, ledger: Ledger, request: PlanRequ
     if too_many(len(pods)):
         return Objects()  # the planner refuses before it looks at any
     if request.is_defrag or request.policy.max_extra_moves:
-        pods += consenting(ledger, await reader.movable_namespaces())
+        namespaces = movable_among(await reader.movable_namespaces())
+        pods += Consent(namespaces, request.assume_consent).pods(ledger)
     if request.policy.preempt_negative_priority:
         pods += [pod for pod in negative_priority_pods(ledger) if pod.node not in request.nodes]
     if request.room_for:

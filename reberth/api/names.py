@@ -65,7 +65,10 @@ SCHEDULE_LABEL = f"{GROUP}/schedule"
 RETRY_ANNOTATION = f"{GROUP}/retry"
 """On a waiting pod: changed by the extender, since any change makes the scheduler try again."""
 MOVABLE_LABEL = f"{GROUP}/movable"
-"""On a pod or its namespace: with "true", it may be moved to make room for others."""
+"""On a pod or its namespace: with "true", it may be moved to make room for others.
+
+With "always", also for a pod of lower priority.
+"""
 GANG_LABEL = f"{GROUP}/gang"
 """On a pod: all pods of its namespace with the same value are one gang, whatever owns them."""
 DO_NOT_MOVE_ANNOTATION = f"{GROUP}/do-not-move"

@@ -69,9 +69,9 @@ async def gather_to_place(api: Api, pod: PodInfo, others: Iterable[PodInfo]) -> 
     )
 
 
-async def movable_namespaces(api: Api) -> set[str]:
-    found = await api.list(kinds.NAMESPACE, labels={names.MOVABLE_LABEL: "true"})
-    return {namespace["metadata"]["name"] for namespace in found}
+async def movable_namespaces(api: Api) -> list[Json]:
+    """Fetches the namespaces that have the label `reberth.dev/movable`, with any value."""
+    return await api.list(kinds.NAMESPACE, labels=names.MOVABLE_LABEL)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class ApiReader:
     api: Api
     notes: list[str] | None = None
 
-    async def movable_namespaces(self) -> set[str]:
+    async def movable_namespaces(self) -> list[Json]:
         return await movable_namespaces(self.api)
 
     async def objects_for(self, pods: Sequence[PodInfo], *, surge: bool = False) -> Objects:

@@ -16,7 +16,7 @@ from reberth.planner.assignment.what_if import make_way, what_if
 from reberth.planner.eligibility.admission.denials import review_admission
 from reberth.planner.eligibility.admission.quotas import review_quotas
 from reberth.planner.eligibility.annotations import prohibition_for_others
-from reberth.planner.eligibility.consent import consents, movable_in
+from reberth.planner.eligibility.consent import consent_in
 from reberth.planner.eligibility.context import ReviewContext
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.eligibility.verdict import decide_move
@@ -32,7 +32,7 @@ def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo 
     if preempts and pod.node not in request.nodes and pod.priority < 0:
         protection = why_not_a_victim(pod, snapshot, request)
         return protection.message if protection else None
-    if pod.node not in request.nodes and not consents(pod, movable_in(snapshot.objects)):
+    if pod.node not in request.nodes and not _consents(pod, snapshot, request):
         return f"no longer consents to being moved ({names.MOVABLE_LABEL})"
     if pod.node not in request.nodes and (why_not := prohibition_for_others(pod, request.now)):
         return str(why_not)  # for an extra, whatever a pod rule says
@@ -67,6 +67,18 @@ def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo 
     ):
         return f"was to go to {node}, which {risk}"
     return None
+
+
+def _consents(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> bool:
+    """True if the pod may be moved for each of the pods that still need the room."""
+    consent, ledger = consent_in(snapshot.objects, request), snapshot.ledger
+    waiting = (other for other in ledger.waiting.values() if other.key == request.room_for)
+    if not consent.given(pod, min((other.priority for other in waiting), default=None)):
+        return False
+    lower = (other for other in pods_to_clear(ledger, request) if not consent.given(pod, other.priority))
+    moves = (decide_move(other, snapshot, request) for other in lower)
+    new = (move.replacement for move in moves if isinstance(move, PlannedMove) and move.replacement)
+    return all(consent.given(pod, other.priority) for other in new)
 
 
 def _denial(snapshot: Snapshot, request: PlanRequest, planned: PlannedMove) -> str | None:

@@ -45,6 +45,8 @@ class PlanRequest:
     free_nodes: int = 0
     """How many GPU nodes, of the planner's choice, are to have all their GPUs free."""
     policy: MovePolicy = MovePolicy()
+    assume_consent: bool = False
+    """For a preview only: every pod counts as labelled `reberth.dev/movable: always`."""
 
     # The controller's settings.
     operator_namespace: str = names.DEFAULT_NAMESPACE

@@ -8,11 +8,13 @@ from msgspec.structs import replace as with_fields
 
 from reberth.api.defrag import DefragSpec
 from reberth.api.moves import PLANNED, Action, MoveStatus, NodeReference, Phase
+from reberth.api.names import MOVABLE_LABEL
 from reberth.api.nodedrain import Capacity, NodeDrainSpec
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.pipeline import describe_plan, find_plan, gather_objects, unselected_pods
 from reberth.placement.snapshot import Snapshot
+from reberth.planner.eligibility.consent import ALWAYS
 from reberth.planner.eligibility.other_drains import NodesToBeDrained, unfinished_moves
 from reberth.planner.eligibility.sources import over_the_cap, select_nodes
 from reberth.planner.request import PlanRequest, defrag_request, drain_request
@@ -33,13 +35,18 @@ class Preview:
 
 
 def preview_drain(
-    source: Source, spec: NodeDrainSpec, *, allow_recreate: bool = False, seconds: float | None = None
+    source: Source,
+    spec: NodeDrainSpec,
+    *,
+    allow_recreate: bool = False,
+    seconds: float | None = None,
+    assume_consent: bool = False,
 ) -> Preview:
     def request(ledger: Ledger) -> PlanRequest:
         nodes, missing = select_nodes(ledger, spec)
         if missing:
             raise Failure(missing[0].message)
-        return replace(drain_request(nodes, spec), may_recreate=allow_recreate)
+        return replace(drain_request(nodes, spec), may_recreate=allow_recreate, assume_consent=assume_consent)
 
     def summarise(answer: Answer, status: MoveStatus, unselected: int) -> str:
         if answer.blockers and spec.capacity == Capacity.PROVISION:
@@ -54,8 +61,8 @@ def preview_drain(
     return _preview(source, request, summarise, seconds)
 
 
-def preview_defrag(source: Source, spec: DefragSpec) -> Preview:
-    request = defrag_request(spec)
+def preview_defrag(source: Source, spec: DefragSpec, *, assume_consent: bool = False) -> Preview:
+    request = replace(defrag_request(spec), assume_consent=assume_consent)
 
     def summarise(answer: Answer, *_: object) -> str:
         if not isinstance(answer, Plan):
@@ -105,10 +112,18 @@ def _preview(
         after, nodes = _after(ledger, request, answer), nodes or answer.cleared
     status.nodes = [NodeReference(name=name, uid=ledger.slots[name].node.uid) for name in nodes]
     status.message = summarise(answer, status, unselected_pods(ledger, request))
-    status.warnings += [*installed.notes, *reading.notes]
+    status.warnings += [*_assumed_consent(request), *installed.notes, *reading.notes]
     reason = answer.blockers[0].reason if after is None else "PlanFound"
     status.set_condition(PLANNED, after is not None, reason, status.message, generation=None, now=time.time())
     return Preview(status, ledger, after, installed.namespace)
+
+
+def _assumed_consent(request: PlanRequest) -> list[str]:
+    if not request.assume_consent:
+        return []
+    if not (request.is_defrag or request.policy.max_extra_moves):
+        return ["Consent was assumed, but no pod moves to make room without --max-extra-moves."]
+    return [f"Consent was assumed, as if every pod had the label {MOVABLE_LABEL}={ALWAYS}."]
 
 
 def _after(ledger: Ledger, request: PlanRequest, plan: Plan) -> Ledger:

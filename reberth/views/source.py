@@ -17,7 +17,6 @@ from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
 from reberth.model.wire import WireNode, WirePod
 from reberth.pipeline import ObjectReader
-from reberth.planner.eligibility.consent import movable_in
 from reberth.views import Failure
 from reberth.views.installation import Installation, find_installation, saved_installation
 from reberth.views.saved.cluster import SavedCluster, read_saved
@@ -103,8 +102,8 @@ class _SavedReader:
     saved: SavedCluster
     notes: list[str]
 
-    async def movable_namespaces(self) -> set[str]:
-        return movable_in(self.saved.objects)
+    async def movable_namespaces(self) -> list[Json]:
+        return list(self.saved.objects.all("Namespace").values())
 
     async def drains(self) -> list[Json]:
         return list(self.saved.objects.all("NodeDrain").values())

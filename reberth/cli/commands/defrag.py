@@ -7,7 +7,7 @@ import typer
 from reberth.cli.commands.plan import print_and_exit
 from reberth.cli.failure import explained, reported, tell
 from reberth.cli.options import syntax
-from reberth.cli.options.common import Connection, ModelLabel, Output, grouped
+from reberth.cli.options.common import NEEDS_THE_LABEL, AssumeConsent, Connection, ModelLabel, Output, grouped
 from reberth.kube.client.errors import Forbidden, KubeError
 from reberth.model.object_names import is_name, is_namespace
 from reberth.views import Failure
@@ -36,6 +36,7 @@ def defrag(
     timeout: Annotated[str, typer.Option(metavar="DURATION", help="Evict no more after this long.")] = "30m",
     output: Output = "text",
     model_label: ModelLabel = None,
+    assume_consent: AssumeConsent = False,
 ) -> None:
     """Move the fewest consenting pods that make room for a pod, or free whole nodes. Ctrl-C cancels it.
 
@@ -56,7 +57,9 @@ def defrag(
         label = syntax.model_label(model_label)
         source = Source(connection.kubeconfig, connection.context, model_label=label)
         if dry_run:
-            print_and_exit(preview_defrag(source, spec), output)
+            print_and_exit(preview_defrag(source, spec, assume_consent=assume_consent), output)
+        if assume_consent:
+            raise Failure(f"--assume-consent needs --dry-run: {NEEDS_THE_LABEL}")
         if model_label is not None:
             raise Failure("--gpu-model-label needs --dry-run: the controller goes by its own setting.")
         console = new_console(stderr=output == "json")

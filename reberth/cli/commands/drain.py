@@ -8,7 +8,7 @@ import typer
 from reberth.cli.commands.plan import print_and_exit
 from reberth.cli.failure import reported
 from reberth.cli.options import syntax
-from reberth.cli.options.common import Connection, Output, grouped, option
+from reberth.cli.options.common import NEEDS_THE_LABEL, AssumeConsent, Connection, Output, grouped, option
 from reberth.cli.options.drain import DrainOptions, KubectlFlags, written_duration
 from reberth.views import Failure
 
@@ -30,6 +30,7 @@ def drain(
     on_delete: Annotated[
         Literal["KeepCordon", "Uncordon"], option("What deleting the finished NodeDrain does.")
     ] = "KeepCordon",
+    assume_consent: AssumeConsent = False,
 ) -> None:
     """Empty nodes, but only once room is held for every pod on them. Ctrl-C cancels the drain.
 
@@ -54,7 +55,10 @@ def drain(
             onDelete=on_delete,
         )
         if kubectl.dry_run == "client":
-            print_and_exit(preview_drain(Source(connection.kubeconfig, connection.context), spec), output)
+            source = Source(connection.kubeconfig, connection.context)
+            print_and_exit(preview_drain(source, spec, assume_consent=assume_consent), output)
+        if assume_consent:
+            raise Failure(f"--assume-consent needs --dry-run=client: {NEEDS_THE_LABEL}")
         host = spec.node_names[0].partition(".")[0] if spec.node_names else ""
         name = syntax.object_name(name, "--name") if name else syntax.generated_name("drain", host)
         body = {"metadata": {"name": name}, "spec": spec.to_json()}

@@ -6,7 +6,7 @@ import typer
 
 from reberth.cli.failure import reported
 from reberth.cli.options import syntax
-from reberth.cli.options.common import Connection, Files, ModelLabel, Output, grouped, option
+from reberth.cli.options.common import AssumeConsent, Connection, Files, ModelLabel, Output, grouped, option
 from reberth.cli.options.drain import DrainOptions
 from reberth.serving.flags import finite
 
@@ -28,6 +28,7 @@ def plan(
         float | None, option("The longest search. Unset: 30.", min=0, callback=finite)
     ] = None,
     model_label: ModelLabel = None,
+    assume_consent: AssumeConsent = False,
 ) -> None:
     """Show where a drain would move each pod, or what blocks it. Changes nothing.
 
@@ -41,7 +42,13 @@ def plan(
         home = syntax.operator_namespace(operator_namespace)
         source = Source(connection.kubeconfig, connection.context, files or (), home, label)
         spec = options.spec(saved=bool(files))
-        preview = preview_drain(source, spec, allow_recreate=allow_recreate, seconds=planning_seconds)
+        preview = preview_drain(
+            source,
+            spec,
+            allow_recreate=allow_recreate,
+            seconds=planning_seconds,
+            assume_consent=assume_consent,
+        )
     print_and_exit(preview, output)
 
 

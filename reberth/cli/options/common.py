@@ -32,6 +32,15 @@ ModelLabel = Annotated[
         help="The node label with the model of GPU. Unset: the controller's, or nvidia.com/gpu.product.",
     ),
 ]
+AssumeConsent = Annotated[
+    bool,
+    typer.Option(
+        "--assume-consent", help="Preview as if every pod had the label reberth.dev/movable=always."
+    ),
+]
+NEEDS_THE_LABEL = (
+    "a real run moves only the pods that have the label reberth.dev/movable, or whose namespace has."
+)
 BinariesFolder = Annotated[
     Path | None, typer.Option(help="A folder with etcd and the Kubernetes programs, in place of a download.")
 ]

@@ -6,7 +6,7 @@ from reberth.api import names
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
 from reberth.model.wording import counted
-from reberth.planner.eligibility.consent import consents, movable_in
+from reberth.planner.eligibility.consent import ALWAYS
 from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.make_room.candidates import MovablePods
 from reberth.workloads.owners import belongs_to_node
@@ -30,7 +30,7 @@ class Advice(NamedTuple):
 
 def to_let_more_move(movable: MovablePods) -> Advice:
     """Returns the ways to let more pods move. It names only those that would add a pod."""
-    request, top, namespaces = movable.request, movable.top_priority, movable_in(movable.snapshot.objects)
+    request, top, consent = movable.request, movable.top_priority, movable.consent
     slots = (movable.snapshot.ledger.slots[name] for name in movable.targets.names)
     open_slots = (s for s in slots if not (s.node.unschedulable or s.node.name in request.avoid))
     pods = [
@@ -40,23 +40,25 @@ def to_let_more_move(movable: MovablePods) -> Advice:
         if not (pod.terminating or pod.uid in request.pinned)
         if not (belongs_to_node(pod) or is_hold(pod, request.operator_namespace))
     ]
-    higher = [pod for pod in pods if top is not None and pod.priority > top]
-    outranking = [pod.priority for pod in higher if consents(pod, namespaces)]
-    unlabelled = [pod for pod in pods if not consents(pod, namespaces)]
+    higher = [pod for pod in pods if top is not None and pod.priority > top and not consent.given(pod, top)]
+    outranking = [pod.priority for pod in higher if consent.given(pod)]
+    unlabelled = [pod for pod in pods if not consent.given(pod)]
     label = f"label pods, or their namespace, {names.MOVABLE_LABEL}=true"
     ways_out = [label] if any(top is None or pod.priority <= top for pod in unlabelled) else []
     if not higher:
         return Advice("", ways_out)
     lowest = min(movable.wanting, key=lambda pod: pod.priority)
+    always = f"{names.MOVABLE_LABEL}={ALWAYS}"
     if not outranking:
         both = f"{label} and give {lowest.key} a priority of {max(pod.priority for pod in higher)} or more"
-        return Advice("", ways_out or [both])
-    verb = "consent" if outranking[1:] else "consents"
+        return Advice("", ways_out or [both, f"label them {always}"])
+    verb, them = ("consent", "those pods") if outranking[1:] else ("consents", "that pod")
     cause = (
-        f"{counted(len(outranking), 'pod')} {verb}, but no pod is moved for one of lower priority: "
+        f"{counted(len(outranking), 'pod')} {verb}, but not to being moved for one of lower priority: "
         f"{lowest.key} has {top}, against {min(outranking)} or more. "
     )
-    return Advice(cause, [f"give {lowest.key} a priority of {max(outranking)} or more", *ways_out])
+    higher_priority = f"give {lowest.key} a priority of {max(outranking)} or more"
+    return Advice(cause, [higher_priority, f"label {them} {always}", *ways_out])
 
 
 def for_extra_move(found: Blocker) -> Blocker:

@@ -13,7 +13,7 @@ from reberth.model.resources import GPU, Resources
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.assignment.what_if import make_way
 from reberth.planner.eligibility.annotations import prohibition_for_others
-from reberth.planner.eligibility.consent import consents, movable_in
+from reberth.planner.eligibility.consent import consent_in
 from reberth.planner.eligibility.review import Review, review_moves
 from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.eligibility.verdict import decide_move
@@ -40,8 +40,8 @@ class MovablePods:
         self.targets = targets.avoiding(self._slower)
         self._given = [with_fields(move, target=None, sequence=None, wave=0) for move in moves]
         self.top_priority = min((pod.priority for pod in wanting), default=None)
-        """The highest priority that a moved pod may have: the lowest among the pods that the room is for."""
-        self._namespaces = movable_in(snapshot.objects)
+        """The lowest priority among the pods that the room is for. Higher ones move only with `always`."""
+        self.consent = consent_in(snapshot.objects, self.request)
         self._slots = [snapshot.ledger.slots[name] for name in self.targets.names]
         asked = {resource for pod in wanting for resource in pod.requests}
         known = asked.union(*{tuple(slot.node.allocatable) for slot in self._slots})
@@ -71,8 +71,7 @@ class MovablePods:
         found = []
         for uid, pod in slot.pods.items():
             if (
-                consents(pod, self._namespaces)
-                and (self.top_priority is None or pod.priority <= self.top_priority)
+                self.consent.given(pod, self.top_priority)
                 and not (pod.terminating or uid in request.pinned)
                 and not (pod.nominated and pod.phase == "Pending")
                 and not (belongs_to_node(pod) or is_hold(pod, request.operator_namespace))

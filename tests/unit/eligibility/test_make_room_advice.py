@@ -19,8 +19,9 @@ def test_labelled_pods_of_higher_priority_are_not_to_be_labelled():
     [blocker] = defrag(NODES, [*pods, pod("big", None, 4, priority=10)]).blockers
     assert (blocker.reason, blocker.message) == (
         "NothingMovable",
-        "1 pod consents, but no pod is moved for one of lower priority: ml/big has 10, against 50 or more. "
-        "Give ml/big a priority of 50 or more, or add a node.",
+        "1 pod consents, but not to being moved for one of lower priority: "
+        "ml/big has 10, against 50 or more. "
+        "Give ml/big a priority of 50 or more, or label that pod reberth.dev/movable=always, or add a node.",
     )
     assert moves(defrag(NODES, [*pods, pod("big", None, 4, priority=50)])) == [("x", "b", 0)]
 
@@ -41,5 +42,8 @@ def test_unlabelled_pods_of_higher_priority_need_both():
 def test_priority_is_named_too_where_some_pods_may_move_for_a_drain_but_not_enough():
     pods = [*fragmented(movable, 50), movable("idle", "a", 0)]
     refusal = drain([*NODES, node("s")], [*pods, pod("big", "s", 4, priority=10)])
-    assert "Give ml/big a priority of 50 or more, or add a node." in refusal.blockers[-1].message
+    assert (
+        "Give ml/big a priority of 50 or more, or label that pod reberth.dev/movable=always, or add a node."
+        in refusal.blockers[-1].message
+    )
     assert moves(drain([*NODES, node("s")], [*pods, pod("big", "s", 4, priority=50)]))

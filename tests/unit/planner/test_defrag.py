@@ -218,6 +218,19 @@ def test_a_move_is_called_off_when_its_pod_no_longer_consents():
     assert recheck(shifting.snapshot_of(nodes, silent, [NAMESPACE]), request, move, hold) is None
 
 
+def test_a_move_for_a_pod_of_lower_priority_is_called_off_when_always_becomes_true():
+    nodes, (p, x, q) = one_way()
+    move, hold = defrag(nodes, [p, x, q, BIG]).moves[0].to_status(), small.hold(x, "b")
+    drained = [*nodes, node("s")], pod("job", "s", 8), PlanRequest(("s",))
+    for among, wanting, request in ((nodes, BIG, PlanRequest(room_for=BIG.key)), drained):
+        always, true = (
+            recheck(small.snapshot_of(among, [p, high, q, hold, wanting]), request, move, hold)
+            for high in (movable("x", "a", 2, label, priority=5) for label in ("always", "true"))
+        )
+        assert always is None
+        assert "no longer consents" in true
+
+
 def test_a_move_is_called_off_when_its_pod_asks_not_to_be_disrupted_whatever_a_rule_says():
     nodes, (p, x, q) = one_way()
     move, hold = defrag(nodes, [p, x, q, BIG]).moves[0].to_status(), small.hold(x, "b")

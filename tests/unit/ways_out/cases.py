@@ -1,6 +1,16 @@
 """Every case of a blocker."""
 
-from tests.unit.ways_out import admission, budgets, making_room, order, pods, room, shared_disks, stops
+from tests.unit.ways_out import (
+    admission,
+    budgets,
+    extra_moves,
+    making_room,
+    order,
+    pods,
+    room,
+    shared_disks,
+    stops,
+)
 
-TOPICS = (room, order, pods, shared_disks, budgets, admission, making_room, stops)
+TOPICS = (room, order, pods, shared_disks, budgets, admission, making_room, extra_moves, stops)
 CASES = [case for topic in TOPICS for case in topic.CASES]

@@ -19,6 +19,7 @@ from reberth.kube.client.events import reference
 from reberth.kube.gather import movable_namespaces
 from reberth.model.objects import controller_of, dig
 from reberth.model.wording import counted
+from reberth.planner.eligibility.consent import movable_among
 from reberth.planner.result import Plan
 from reberth_controller.controllers.defrag.goal import DefragGoal
 from reberth_controller.controllers.defrag_policy import cooldowns
@@ -89,7 +90,7 @@ class DefragPolicyReconciler(Reconciler):
         if not policies:
             return
         await context.cache.until(lambda: context.cache.fresh, None)
-        movable = await movable_namespaces(api)
+        movable = movable_among(await movable_namespaces(api))
         defrags = list(self._read(Defrag, await list_briefly(api, DEFRAG)))
         now = self._context.clock.now()
         for policy, _ in policies:
@@ -98,7 +99,7 @@ class DefragPolicyReconciler(Reconciler):
         common = PolicyInputs(
             context.ledger,
             now,
-            version=(self._changes, frozenset(movable)),
+            version=(self._changes, frozenset(movable.items())),
             in_cooldown=cooldowns.in_cooldown((policy for policy, _ in policies), now),
             unfinished=next((defrag.metadata.name for defrag in live), None),
             operator_namespace=context.settings.namespace,
