@@ -1,7 +1,7 @@
 """DefragPolicy: make room, unasked, for GPU pods that have waited too long."""
 
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -18,7 +18,7 @@ from reberth.api.base import (
     rules,
 )
 from reberth.api.kinds import DEFRAG_POLICY, Kind
-from reberth.api.moves import MOST_EXTRA_MOVES, Phase
+from reberth.api.moves import Phase
 
 ACTIVE = "Active"
 
@@ -78,12 +78,15 @@ class DefragPolicySpec(Model):
     """Make room only for the pods of these. Unset: of any."""
     window: Window | None = None
     """When a Defrag may be created. One that has been created runs to its end. Unset: at any time."""
-    max_moves: int = Field(4, ge=1, le=MOST_EXTRA_MOVES)
-    """The most pods that may be moved for one waiting pod."""
+    max_moves: int = Field(4, ge=1, le=256)
+    """The most pods that may be moved for one waiting pod or gang."""
     max_moves_per_hour: int = Field(8, ge=1, le=256)
     """The most pods that this policy moves in any 60 minutes."""
     workload_rest: Duration = "6h"
     """The cooldown: for how long no policy moves a workload that this one has moved, or made room for."""
+    gangs: Literal["Refuse", "Restart"] | None = None
+    """Whether running gangs that consent may be restarted to make room, as in a Defrag. Each of their pods
+    counts as a move. Unset: the chart's drain.gangs, where Wait counts as Refuse."""
     delete_empty_dir_data: bool = False
     """Allow moving pods with an emptyDir on disk, whose data is lost."""
     timeout: Duration = "30m"

@@ -98,11 +98,12 @@ def _room_for(pod: PodInfo, movable: MovablePods) -> Validator | Blocker:
 
 def _free_nodes(count: int, movable: MovablePods) -> Validator | Blocker:
     free, kinds = movable.free(), movable.gpu_kinds
-    sizes, emptiable = {}, []
+    sizes, emptiable, among = {}, [], movable.request.free_among
     shared = nodes_with_uncounted_shares(movable.snapshot.ledger)
     for node in movable.targets.usable:
         slot = movable.targets.slot(node)
-        if size := sum(slot.node.allocatable.get(kind, 0) for kind in kinds):
+        size = sum(slot.node.allocatable.get(kind, 0) for kind in kinds)
+        if size and among.matches(slot.node.labels):
             sizes[node] = size
             pods = [pod for pod in movable.pods_on(node) if pod.gpus]
             if (
@@ -111,7 +112,8 @@ def _free_nodes(count: int, movable: MovablePods) -> Validator | Blocker:
             ):
                 emptiable.append((node, sorted(pods)))
     if len(sizes) < count:
-        message = f"freeNodes is {count}, and the usable GPU nodes number {len(sizes)}."
+        which = " that match nodeSelector" if among.requirements else ""
+        message = f"freeNodes is {count}, and the usable GPU nodes{which} number {len(sizes)}."
         return Blocker(reason=Reason.NOT_ENOUGH_NODES, message=f"{message} Lower it, or add nodes.")
     all_free = sum(max(amount, 0) for room in free for amount in room[: len(kinds)])
     if (needed := sum(sorted(sizes.values())[:count])) > all_free:

@@ -42,8 +42,12 @@ class PlanRequest:
     """Which of those nodes' pods are to move."""
     room_for: str | None = None
     """The waiting pod to make room for, as namespace/name."""
+    room_for_kind: str = ""
+    """If set, `room_for` names an owner of this kind, and the room is for all of its pods that wait."""
     free_nodes: int = 0
     """How many GPU nodes, of the planner's choice, are to have all their GPUs free."""
+    free_among: Selector = field(default_factory=Selector)
+    """The nodes that count for `free_nodes`."""
     policy: MovePolicy = MovePolicy()
     assume_consent: bool = False
     """For a preview only: every pod counts as labelled `reberth.dev/movable: always`."""
@@ -78,7 +82,8 @@ class PlanRequest:
 
     @property
     def gangs(self) -> Gangs:
-        return self.policy.gangs or self.default_gangs
+        chosen = self.policy.gangs or self.default_gangs
+        return Gangs.REFUSE if self.is_defrag and chosen == Gangs.WAIT else chosen
 
     @property
     def is_defrag(self) -> bool:
@@ -107,9 +112,19 @@ def drain_request(nodes: tuple[str, ...], spec: NodeDrainSpec) -> PlanRequest:
 
 def defrag_request(spec: DefragSpec) -> PlanRequest:
     """Returns the planner's request for the goal and options of a Defrag's spec."""
-    pod = f"{spec.make_room_for.namespace}/{spec.make_room_for.name}" if spec.make_room_for else None
-    policy = MovePolicy(delete_empty_dir_data=spec.delete_empty_dir_data, max_extra_moves=spec.max_moves)
-    return PlanRequest(room_for=pod, free_nodes=spec.free_nodes or 0, policy=policy)
+    wanted = spec.make_room_for
+    policy = MovePolicy(
+        delete_empty_dir_data=spec.delete_empty_dir_data,
+        max_extra_moves=spec.max_moves,
+        gangs=Gangs(spec.gangs) if spec.gangs else None,
+    )
+    return PlanRequest(
+        room_for=f"{wanted.namespace}/{wanted.name}" if wanted else None,
+        room_for_kind=wanted.owner_kind if wanted else "",
+        free_nodes=spec.free_nodes or 0,
+        free_among=selector_of(spec.node_selector) or Selector(),
+        policy=policy,
+    )
 
 
 def selector_of(selector: LabelSelector | None) -> Selector | None:

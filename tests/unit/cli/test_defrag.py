@@ -13,7 +13,7 @@ from tests.support.cli import complaint
         ("--for big", "Write NAMESPACE/POD"),
         ("--for ml/..", "Write NAMESPACE/POD"),
         ("--free-nodes 0", "--free-nodes: "),
-        ("--free-nodes 1 --max-moves 65", "--max-moves: "),
+        ("--free-nodes 1 --max-moves 1001", "--max-moves: "),
         ("--free-nodes 1 --timeout 0", "above zero"),
         ("--free-nodes 1 --timeout soon", "not a duration"),
     ],

@@ -202,6 +202,8 @@ def _defrag(policy: DefragPolicy, attempt: PlanAttempt, in_cooldown: Iterable[st
         max_moves=attempt.max_moves,
         delete_empty_dir_data=policy.spec.delete_empty_dir_data,
         timeout=policy.spec.timeout,
+        gangs=policy.spec.gangs,
+        reason=f"{attempt.pod.key} has waited for over {policy.spec.pending_for}"[-256:],
     )
     metadata = {
         "name": f"{policy.metadata.name[:52].rstrip('.-')}-{secrets.token_hex(5)}",
