@@ -507,8 +507,8 @@ spec:
                   any time.'
               maxMoves:
                 default: 4
-                description: The most pods that may be moved for one waiting pod.
-                maximum: 64
+                description: The most pods that may be moved for one waiting pod or gang.
+                maximum: 256
                 minimum: 1
                 type: integer
               maxMovesPerHour:
@@ -524,6 +524,13 @@ spec:
                 maxLength: 24
                 pattern: ^([0-9]{1,6}(h|m|s))+$
                 type: string
+              gangs:
+                enum:
+                - Refuse
+                - Restart
+                type: string
+                description: 'Whether running gangs that consent may be restarted to make room, as in a Defrag.
+                  Each of their pods counts as a move. Unset: the chart''s drain.gangs, where Wait counts as Refuse.'
               deleteEmptyDirData:
                 default: false
                 description: Allow moving pods with an emptyDir on disk, whose data is lost.
@@ -685,7 +692,7 @@ spec:
     - jsonPath: .status.phase
     schema:
       openAPIV3Schema:
-        description: Moves the fewest pods that make room for a waiting pod, or that free whole nodes.
+        description: Moves the fewest pods that make room for a waiting pod or gang, or that free whole nodes.
         properties:
           apiVersion:
             type: string
@@ -697,6 +704,13 @@ spec:
             properties:
               makeRoomFor:
                 properties:
+                  kind:
+                    maxLength: 63
+                    pattern: ^[A-Za-z][A-Za-z0-9]*$
+                    type: string
+                    description: 'That of an owner, such as JobSet, PyTorchJob or Job, to make room for all of its
+                      pods that wait. Gang stands for the pods with a value of the label reberth.dev/gang. Unset:
+                      Pod.'
                   namespace:
                     maxLength: 63
                     minLength: 1
@@ -709,18 +723,69 @@ spec:
                 - namespace
                 - name
                 type: object
-                description: A waiting pod. The room that is freed is kept for it, and for no other.
+                description: A waiting pod, or an owner. The room that is freed is kept for it, and for no other.
+                  For a member of a gang, room is made for all members that have no node, or nothing is moved.
               freeNodes:
                 maximum: 1000
                 minimum: 1
                 type: integer
                 description: How many GPU nodes are to have all of their GPUs free. Those that have already count.
+              nodeSelector:
+                description: Only nodes with these labels count for freeNodes. Their pods may move to any node.
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      type: string
+                    maxProperties: 64
+                    type: object
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 256
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: In and NotIn need values; Exists and DoesNotExist take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                    maxItems: 32
+                    type: array
+                type: object
               maxMoves:
                 default: 8
                 description: The most pods that may be moved. Only pods that consent are, and each at most once.
-                maximum: 64
+                maximum: 1000
                 minimum: 0
                 type: integer
+              gangs:
+                enum:
+                - Refuse
+                - Restart
+                type: string
+                description: 'For running gangs that consent. Refuse: they stay. Restart: one may be restarted whole,
+                  and all of its pods count as moves. Unset: the chart''s drain.gangs, where Wait counts as Refuse.'
+              reason:
+                maxLength: 256
+                type: string
+                description: Why the room is made. It is quoted in Events.
               deleteEmptyDirData:
                 default: false
                 description: Allow moving pods with an emptyDir on disk, whose data is lost. One in memory never
@@ -748,11 +813,16 @@ spec:
               rule: has(self.makeRoomFor) != has(self.freeNodes)
             - message: timeout must be above zero
               rule: duration(self.timeout) > duration('0s')
+            - message: nodeSelector needs freeNodes
+              rule: has(self.freeNodes) || !has(self.nodeSelector)
             - message: makeRoomFor cannot change; create another
               rule: 'has(self.makeRoomFor) ? has(oldSelf.makeRoomFor) && self.makeRoomFor == oldSelf.makeRoomFor
                 : !has(oldSelf.makeRoomFor)'
             - message: freeNodes cannot change; create another
               rule: 'has(self.freeNodes) ? has(oldSelf.freeNodes) && self.freeNodes == oldSelf.freeNodes : !has(oldSelf.freeNodes)'
+            - message: nodeSelector cannot change; create another
+              rule: 'has(self.nodeSelector) ? has(oldSelf.nodeSelector) && self.nodeSelector == oldSelf.nodeSelector
+                : !has(oldSelf.nodeSelector)'
           status:
             properties:
               conditions:

@@ -151,8 +151,8 @@ spec:
                   any time.'
               maxMoves:
                 default: 4
-                description: The most pods that may be moved for one waiting pod.
-                maximum: 64
+                description: The most pods that may be moved for one waiting pod or gang.
+                maximum: 256
                 minimum: 1
                 type: integer
               maxMovesPerHour:
@@ -168,6 +168,13 @@ spec:
                 maxLength: 24
                 pattern: ^([0-9]{1,6}(h|m|s))+$
                 type: string
+              gangs:
+                enum:
+                - Refuse
+                - Restart
+                type: string
+                description: 'Whether running gangs that consent may be restarted to make room, as in a Defrag.
+                  Each of their pods counts as a move. Unset: the chart''s drain.gangs, where Wait counts as Refuse.'
               deleteEmptyDirData:
                 default: false
                 description: Allow moving pods with an emptyDir on disk, whose data is lost.
