@@ -82,10 +82,13 @@ def mismatch(pod: Json, node: Json, neighbours: Iterable[Json]) -> Rejection | N
         return Rejection("NodePorts", "a host port of the pod is in use")
     if "kubernetes.io/config.mirror" not in pod["metadata"].get("annotations", {}):
         for taint in node["spec"].get("taints", ()):
-            tolerated = any(_tolerates(toleration, taint) for toleration in spec.get("tolerations", ()))
-            if taint["effect"] == "NoExecute" and not tolerated:
+            if taint["effect"] == "NoExecute" and not tolerates(pod, taint):
                 return Rejection("TaintToleration", f"the pod does not tolerate the taint {taint['key']}")
     return None
+
+
+def tolerates(pod: Json, taint: Json) -> bool:
+    return any(_tolerates(toleration, taint) for toleration in pod["spec"].get("tolerations", ()))
 
 
 def _requested(holder: Json) -> Counter[str]:

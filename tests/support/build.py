@@ -10,6 +10,7 @@ __all__ = [
     "daemon_set",
     "deployment",
     "job",
+    "metadata",
     "node",
     "node_drain",
     "pod",

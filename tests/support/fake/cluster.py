@@ -13,9 +13,11 @@ from reberth.api.moves import FINAL_PHASES
 from reberth.model.objects import dig
 from tests.support.fake.controller import Controller, Webhook
 from tests.support.fake.faults import Faults, is_eviction
+from tests.support.fake.gangs import FakeOperators
 from tests.support.fake.loop import VirtualLoop
 from tests.support.fake.server import ApiServer, has_ended, is_terminating
 from tests.support.fake.stand_ins import Kubelets, Owners, Scheduler
+from tests.support.gangs.base import with_spec
 
 
 class FakeCluster:
@@ -31,6 +33,7 @@ class FakeCluster:
         """All that the controller has sent, but for watches."""
         self.webhook = Webhook(self.server)
         self.owners = Owners(self.server, self.loop)
+        self.operators = FakeOperators(self.server, self.loop)
         self.scheduler = Scheduler(self.server, self.loop)
         self.kubelets = Kubelets(self.server, self.loop)
         self.controller = Controller(self.server, self.loop, self.faults, self.requests, self._patch)
@@ -53,7 +56,12 @@ class FakeCluster:
         return created[-1]
 
     def place(self, workload, node):
-        """Creates a workload or a pod, and lets its pods start on that node."""
+        """Creates a workload or a pod, and lets its pods start on that node.
+
+        With a list of nodes, its first pods go to those, one each, in the order in which they are created.
+        """
+        if not isinstance(node, str):
+            return self._place_each(workload if isinstance(workload, list) else [workload], list(node))
         self.scheduler.only_node = node
         created = self.add(workload)
         self.run(1)
@@ -131,6 +139,16 @@ class FakeCluster:
             }
             found |= {f"{mark} {node['metadata']['name']}" for mark in has if has[mark]}
         return found
+
+    def _place_each(self, bodies, nodes):
+        admit = self.server.admit_pod
+        self.server.admit_pod = lambda pod: (
+            with_spec(pod, nodeName=nodes.pop(0), schedulingGates=[]) if nodes else admit(pod)
+        )
+        created = self.add(*bodies)
+        self.run(1)
+        self.server.admit_pod = admit
+        return created
 
     def _address(self, obj):
         return self.server.kind_of(obj), obj["metadata"]["name"]

@@ -19,6 +19,7 @@ from reberth.kube.client.errors import error_from_reply
 from reberth.model.objects import controller_of, dig
 from reberth.sandbox.statuses import condition_status
 
+FOREGROUND = "foregroundDeletion"
 _REQUIREMENT = re.compile(r"(!?)([^=!]+)(?:(!?)==?(.*))?")
 _SET_BY_SERVER = ("uid", "generation", "creationTimestamp", "deletionTimestamp", "resourceVersion")
 
@@ -30,10 +31,14 @@ class ApiServer:
         """(type, kind, object) for every change. An object's resourceVersion is its position, from 1."""
         self.subscribers = []
         """Each is called with a change as it is made."""
+        self.admit_first = lambda pod: None
+        """The operators' webhooks, which change a new pod in place. Reberth's, `admit_pod`, comes after."""
         self.admit_pod = lambda pod: pod
         self.enforces_guards = True
         """False stands for a cluster that lacks the chart's admission policy."""
         self.events = []
+        self.evicted = set()
+        """The UIDs of the pods that a real API server would have given the condition DisruptionTarget."""
         self.version = "v1.34.0"
         self._now = now
         self._objects = defaultdict(dict)  # by kind, then (namespace, name)
@@ -72,6 +77,7 @@ class ApiServer:
         meta.setdefault("name", f"{meta.get('generateName')}{serial}")
         meta |= {"uid": f"uid-{serial}", "generation": 1, "creationTimestamp": timestamp(self._now())}
         if kind == POD:
+            self.admit_first(body)
             body = self.admit_pod({**body, "status": {"phase": "Pending"}})
         if self.find(kind, meta["name"], meta.get("namespace")):
             raise api_error(409, f'{kind.plural} "{meta["name"]}" already exists')
@@ -99,7 +105,7 @@ class ApiServer:
         new = {key: value for key, value in new.items() if value is not None}
         return new if dry_run or new == old else self._update(kind, new)
 
-    def delete(self, kind, name, namespace="default", *, grace=None, preconditions=None):
+    def delete(self, kind, name, namespace="default", *, grace=None, preconditions=None, propagation=None):
         """A pod on a node stays, terminating, until its kubelet deletes it with no grace."""
         old = self.get(kind, name, namespace)
         meta = old["metadata"]
@@ -112,9 +118,11 @@ class ApiServer:
             return old
         marks = {"deletionTimestamp": timestamp(self._now() + grace), "deletionGracePeriodSeconds": grace}
         marks["generation"] = meta["generation"] + 1
+        if propagation == "Foreground" and not is_terminating(old):
+            marks["finalizers"] = [*meta.get("finalizers", ()), FOREGROUND]
         return self._update(kind, {**old, "metadata": meta | marks})
 
-    def evict(self, name, namespace="default", *, preconditions=None, dry_run=False):
+    def evict(self, name, namespace="default", *, preconditions=None, propagation=None, dry_run=False):
         """Deletes the pod, unless a PodDisruptionBudget forbids that."""
         pod = self.get(POD, name, namespace)
         _check_preconditions(pod, preconditions or {})
@@ -125,7 +133,10 @@ class ApiServer:
             if pod in healthy and len(healthy) <= wanted:
                 cause = f"The disruption budget {budget['metadata']['name']} needs {wanted} healthy pods"
                 raise api_error(429, "Cannot evict pod", [{"reason": "DisruptionBudget", "message": cause}])
-        return pod if dry_run else self.delete(POD, name, namespace)
+        if dry_run:
+            return pod
+        self.evicted.add(pod["metadata"]["uid"])
+        return self.delete(POD, name, namespace, propagation=propagation)
 
     def guard_against(self, node, name, namespace="default"):
         """Returns the token of the node's guard if that denies this pod's Binding."""

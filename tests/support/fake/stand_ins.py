@@ -9,12 +9,16 @@ from reberth.model.resources import GPU
 from reberth.sandbox.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour
 from reberth.sandbox.statuses import condition_status
 from tests.support.fake.server import has_ended, is_ready, is_terminating
+from tests.support.gangs.base import annotations_of, uid_of, with_metadata
+from tests.support.gangs.jobset import INDEX
+from tests.support.gangs.scheduler import SCHEDULERS
+from tests.support.gangs.volcano import VOLCANO_JOB
 
 _HASH = "5d8f"
 _OWNER_KINDS = ("ReplicaSet", "StatefulSet", "Job")
 
 
-class _StandIn:
+class StandIn:
     """Calls `sync` a moment after any change in the cluster, but for those to Reberth's own resources."""
 
     delay = 0.01
@@ -53,15 +57,24 @@ class _StandIn:
         self._server.delete(POD, pod["metadata"]["name"], pod["metadata"]["namespace"], grace=grace)
 
 
-class Owners(_StandIn):
-    """Keeps the pods of Deployments, and of any API group's ReplicaSets, StatefulSets and Jobs."""
+class Owners(StandIn):
+    """Keeps the pods of Deployments, and of any API group's ReplicaSets, StatefulSets and Jobs.
+
+    Only an Indexed Job counts its failures, and no Job backs off.
+    """
+
+    def __init__(self, server, loop):
+        super().__init__(server, loop)
+        self._tracked = {}  # by an Indexed Job's UID: those of its pods whose end would count
 
     def sync(self):
         for deployment in self._server.list(DEPLOYMENT):
             self._sync_deployment(deployment)
-        for kind in [kind for kind in self._server.kinds if kind.kind in _OWNER_KINDS]:
+        for kind in [
+            kind for kind in self._server.kinds if kind.kind in _OWNER_KINDS and kind != VOLCANO_JOB
+        ]:
             for owner in self._server.list(kind):
-                if condition_status(owner, "Failed") != "True":
+                if condition_status(owner, "Failed") != "True" and not is_terminating(owner):
                     self._sync_pods(owner)
 
     def _sync_deployment(self, deployment):
@@ -82,19 +95,39 @@ class Owners(_StandIn):
         active = [pod for pod in pods if not is_terminating(pod) and not has_ended(pod)]
         if owner["kind"] == "StatefulSet":
             taken = [pod["metadata"]["name"] for pod in pods]
-            missing = [{"name": f"{name}-{n}"} for n in range(wanted) if f"{name}-{n}" not in taken]
+            first = dig(spec, "ordinals", "start", default=0)
+            missing = [{"name": f"{name}-{n}"} for n in range(first, first + wanted)]
+            missing = [naming for naming in missing if naming["name"] not in taken]
+        elif spec.get("completionMode") == "Indexed":
+            wanted = wanted if self._survives_losses(owner, active) else 0
+            waited_for = [pod for pod in pods if not has_ended(pod)] if "podFailurePolicy" in spec else active
+            taken = [annotations_of(pod)[INDEX] for pod in waited_for]
+            missing = [_indexed(owner, str(n)) for n in range(wanted) if str(n) not in taken]
         else:
             missing = [{"generateName": f"{name}-"}] * (wanted - len(active))
         try:
             for naming in missing:
-                meta = {**spec["template"]["metadata"], **naming}
-                self._create(owner, {**spec["template"], "apiVersion": "v1", "kind": "Pod", "metadata": meta})
+                pod = with_metadata(spec["template"], **naming)
+                self._create(owner, {**pod, "apiVersion": "v1", "kind": "Pod"})
             self._report(owner, None)
         except ApiError as error:
             self._report(owner, error.message)
         active.sort(key=lambda pod: ("nodeName" not in pod["spec"], not is_ready(pod)))
         for pod in active[wanted:]:
+            self._tracked.get(uid_of(owner), set()).discard(uid_of(pod))
             self._delete(pod)
+
+    def _survives_losses(self, job, active):
+        """Counts the pods that the Job has lost, and fails it if they are more than its backoffLimit."""
+        before, now = self._tracked.get(uid_of(job), set()), set(map(uid_of, active))
+        self._tracked[uid_of(job)] = now
+        lost = before - now - (self._server.evicted if "podFailurePolicy" in job["spec"] else set())
+        failed = dig(job, "status", "failed", default=0) + len(lost)
+        survives = failed <= job["spec"].get("backoffLimit", 6)
+        status = {"active": len(active), "failed": failed or None}
+        status |= {} if survives else {"conditions": [{"type": "Failed", "status": "True"}]}
+        self._patch(job, {"status": status}, "status")
+        return survives
 
     def _report(self, owner, failure):
         """Says why a pod was not created: a ReplicaSet in its status, and other kinds in an Event."""
@@ -125,7 +158,7 @@ class Owners(_StandIn):
         return self._server.create(body, meta["namespace"])
 
 
-class Scheduler(_StandIn):
+class Scheduler(StandIn):
     """Binds a pod to its nominated node if it fits there, and otherwise to the emptiest that it fits."""
 
     only_node = None
@@ -134,6 +167,8 @@ class Scheduler(_StandIn):
         server = self._server
         for pod in server.list(POD, fields="spec.nodeName="):
             if pod["spec"].get("schedulingGates") or is_terminating(pod):
+                continue
+            if pod["spec"].get("schedulerName") in SCHEDULERS:
                 continue
             nodes = [node for node in server.list(NODE) if self.only_node in (None, node["metadata"]["name"])]
             free = {
@@ -146,7 +181,7 @@ class Scheduler(_StandIn):
                     self._patch(pod, {"spec": {"nodeName": chosen}})
 
 
-class Kubelets(_StandIn):
+class Kubelets(StandIn):
     """Starts and stops pods as the builders' `start_delay`, `stop_delay`, `never_ready` and `fault` say."""
 
     def __init__(self, server, loop):
@@ -193,6 +228,17 @@ class Kubelets(_StandIn):
                 act(live)
 
         self._loop.call_later(seconds, act_if_there)
+
+
+def _indexed(job, index):
+    """Returns the metadata that an Indexed Job adds to a pod."""
+    name = job["metadata"]["name"]
+    labels = {"batch.kubernetes.io/job-name": name, "batch.kubernetes.io/controller-uid": uid_of(job)}
+    return {
+        "generateName": f"{name}-{index}-",
+        "labels": labels | {INDEX: index},
+        "annotations": {INDEX: index},
+    }
 
 
 def _gpus(pod):

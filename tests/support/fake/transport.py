@@ -45,8 +45,7 @@ class Request:
                 items = server.list(kind, namespace, **_selectors(self.params))
                 return {"metadata": {"resourceVersion": str(len(server.changes))}, "items": items}
             case "POST" if self.subresource == "eviction":
-                preconditions = body["deleteOptions"].get("preconditions")
-                return server.evict(name, namespace, preconditions=preconditions, dry_run=dry_run)
+                return server.evict(name, namespace, **_deletion(body["deleteOptions"]), dry_run=dry_run)
             case "POST" if self.subresource == "binding" and dry_run:
                 if token := server.guard_against(body["target"]["name"], name, namespace):
                     raise api_error(403, f"denied by the guard {token}")
@@ -60,8 +59,9 @@ class Request:
                     kind, name, body, namespace, subresource=self.subresource, dry_run=dry_run
                 )
             case "DELETE":
-                grace, preconditions = body.get("gracePeriodSeconds"), body.get("preconditions")
-                return server.delete(kind, name, namespace, grace=grace, preconditions=preconditions)
+                return server.delete(
+                    kind, name, namespace, grace=body.get("gracePeriodSeconds"), **_deletion(body)
+                )
 
 
 class FakeTransport:
@@ -131,6 +131,10 @@ class FakeTransport:
                 body = body and msgspec.json.decode(body)
                 return Request(method, kind, namespace, name, subresource, dict(params or {}), body)
         raise api_error(404, "the server could not find the requested resource")
+
+
+def _deletion(options):
+    return {"preconditions": options.get("preconditions"), "propagation": options.get("propagationPolicy")}
 
 
 def _selectors(params):
