@@ -12,7 +12,6 @@ from tests.support.fake.server import has_ended, is_ready, is_terminating
 from tests.support.gangs.base import annotations_of, uid_of, with_metadata
 from tests.support.gangs.jobset import INDEX
 from tests.support.gangs.scheduler import SCHEDULERS
-from tests.support.gangs.volcano import VOLCANO_JOB
 
 _HASH = "5d8f"
 _OWNER_KINDS = ("ReplicaSet", "StatefulSet", "Job")
@@ -70,11 +69,10 @@ class Owners(StandIn):
     def sync(self):
         for deployment in self._server.list(DEPLOYMENT):
             self._sync_deployment(deployment)
-        for kind in [
-            kind for kind in self._server.kinds if kind.kind in _OWNER_KINDS and kind != VOLCANO_JOB
-        ]:
+        for kind in [kind for kind in self._server.kinds if kind.kind in _OWNER_KINDS]:
             for owner in self._server.list(kind):
-                if condition_status(owner, "Failed") != "True" and not is_terminating(owner):
+                is_over = condition_status(owner, "Failed") == "True" or is_terminating(owner)
+                if "template" in owner["spec"] and not is_over:
                     self._sync_pods(owner)
 
     def _sync_deployment(self, deployment):

@@ -1,6 +1,6 @@
 """Stand-ins for the operators that run gangs, and for a scheduler that binds all of a gang or none.
 
-The same code runs on the fake cluster and on a real control plane. On the fake one the first built gang starts it:
+The same code runs on the fake cluster and on a real control plane. On the fake one, adding a gang starts it:
 
     from tests.support.gangs import build as gangs
 
