@@ -21,6 +21,7 @@ from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.eligibility.victims import negative_priority_pods
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, OutOfTime, Plan
+from reberth.workloads.gangs.index import GangIndex
 
 
 class ObjectReader(Protocol):
@@ -44,7 +45,16 @@ async def gather_objects(reader: ObjectReader, ledger: Ledger, request: PlanRequ
         pods += [pod for pod in negative_priority_pods(ledger) if pod.node not in request.nodes]
     if request.room_for:
         pods += [pod for pod in ledger.waiting.values() if pod.key == request.room_for]
-    return await reader.objects_for(with_contenders(ledger, pods), surge=request.policy.surge)
+    objects = await reader.objects_for(with_contenders(ledger, pods), surge=request.policy.surge)
+    if members := _other_members(pods, GangIndex(ledger, objects)):
+        return await reader.objects_for(with_contenders(ledger, pods + members), surge=request.policy.surge)
+    return objects
+
+
+def _other_members(pods: Sequence[PodInfo], index: GangIndex) -> list[PodInfo]:
+    """Returns the pods that restart with these. Only their owners show which those are."""
+    gangs, known = {gang.key: gang for gang in map(index.of, pods) if gang}, {pod.uid for pod in pods}
+    return [pod for gang in gangs.values() for pod in gang.members if pod.uid not in known]
 
 
 def find_plan(

@@ -74,6 +74,8 @@ GANG_LABEL = f"{GROUP}/gang"
 DO_NOT_MOVE_ANNOTATION = f"{GROUP}/do-not-move"
 
 MODEL_LABEL = "nvidia.com/gpu.product"
+CLIQUE_LABEL = "nvidia.com/gpu.clique"
+"""On a node: the NVLink domain of its GPUs."""
 """On a node, unless a setting names another: its model of GPU."""
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 """On a namespace: the Pod Security Standard that its new pods must meet."""

@@ -1,5 +1,6 @@
 """Checks a planned move against the cluster again, just before its eviction."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from msgspec.structs import replace
@@ -21,24 +22,32 @@ from reberth.planner.eligibility.context import ReviewContext
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.eligibility.victims import gives_up_its_room, why_not_a_victim
+from reberth.planner.gangs.recheck import GangCheck, check_gang
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove
 
 
-def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo | None) -> str | None:
-    """Returns why the move is now ruled out, as words to follow the pod's name, or None. Changes nothing."""
+def recheck(
+    snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo | None, members: Sequence[Move] = ()
+) -> str | None:
+    """Returns why the move is now ruled out, as words to follow the pod's name, or None. Changes nothing.
+
+    For a gang's member, `members` has the moves of all of them. One that restarts in place has no hold.
+    """
     pod = snapshot.ledger.pods[move.uid]
+    if move.gang:
+        return _recheck_member(snapshot, request, move, hold, check_gang(snapshot, request, move, members))
     preempts = request.policy.preempt_negative_priority and move.action == Action.EVICT
     if preempts and pod.node not in request.nodes and pod.priority < 0:
         protection = why_not_a_victim(pod, snapshot, request)
         return protection.message if protection else None
-    if pod.node not in request.nodes and not _consents(pod, snapshot, request):
-        return f"no longer consents to being moved ({names.MOVABLE_LABEL})"
-    if pod.node not in request.nodes and (why_not := prohibition_for_others(pod, request.now)):
-        return str(why_not)  # for an extra, whatever a pod rule says
+    if pod.node not in request.nodes and (why_not := _why_no_extra(pod, snapshot, request)):
+        return why_not
     planned = decide_move(pod, snapshot, request)
     if isinstance(planned, Blocker):
         return planned.message
+    if planned.gang:
+        return f"has become a member of {planned.gang.title}"
     if preempts and gives_up_its_room(planned):
         return None
     if planned.action != move.action:
@@ -59,8 +68,40 @@ def recheck(snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo 
     with what_if(snapshot, gone=[hold]) as stack:
         stack.callback(make_way(snapshot, planned))
         verdict = objection(snapshot, request, new, node) or snapshot.misfit(new, node)
-    verdict = verdict or _threat(snapshot, request, replace(new, node=node), pod, hold)
     if verdict:
+        return f"can no longer go to {node}: it {verdict.message}"
+    return _risk(snapshot, request, new, pod, hold)
+
+
+def _recheck_member(
+    snapshot: Snapshot, request: PlanRequest, move: Move, hold: PodInfo | None, gang: GangCheck
+) -> str | None:
+    pod = snapshot.ledger.pods[move.uid]
+    if change := gang.change_for(pod):
+        return change
+    if not gang.is_drained and (why_not := _why_no_extra(pod, snapshot, request)):
+        return why_not
+    if move.in_place:
+        return None
+    if hold is None or hold.node != move.target_node:
+        return f"has lost its hold on {move.target_node}"
+    if shortfall(gang.replacements[pod.uid].requests, hold.requests):
+        return "would now be replaced by a pod that is larger than its hold"
+    return _risk(snapshot, request, gang.replacements[pod.uid], pod, hold)
+
+
+def _why_no_extra(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> str | None:
+    """Returns why the pod may no longer be moved to make room for others, whatever a pod rule says."""
+    if not _consents(pod, snapshot, request):
+        return f"no longer consents to being moved ({names.MOVABLE_LABEL})"
+    why_not = prohibition_for_others(pod, request.now)
+    return str(why_not) if why_not else None
+
+
+def _risk(snapshot: Snapshot, request: PlanRequest, new: PodInfo, old: PodInfo, hold: PodInfo) -> str | None:
+    """Returns why the replacement, which fits the hold's node, might not last there."""
+    node = hold.node or ""
+    if verdict := _threat(snapshot, request, replace(new, node=node), old, hold):
         return f"can no longer go to {node}: it {verdict.message}"
     if node not in request.accepted_doubts and (
         risk := doubt(request, new, snapshot.ledger.slots[node].node)

@@ -8,7 +8,14 @@ from reberth.api.base import LabelSelector
 from reberth.api.defrag import DefragSpec
 from reberth.api.gangs import Gangs
 from reberth.api.moves import Move
-from reberth.api.nodedrain import MoveStrategy, NodeDrainSpec, Objective, TargetNodes, UnmanagedPods
+from reberth.api.nodedrain import (
+    MoveStrategy,
+    NodeDrainSpec,
+    Objective,
+    OnWaitTimeout,
+    TargetNodes,
+    UnmanagedPods,
+)
 from reberth.api.pod_rules import PodRule
 from reberth.model.selectors import Requirement, Selector
 
@@ -30,6 +37,7 @@ class MovePolicy:
     preempt_negative_priority: bool = False
     pod_ready_timeout: str = "10m"
     gangs: Gangs | None = None
+    on_wait_timeout: OnWaitTimeout = OnWaitTimeout.FAIL
 
 
 @dataclass(frozen=True)
@@ -77,12 +85,18 @@ class PlanRequest:
     """Extra moves that earlier plans have used up."""
     pinned: frozenset[str] = frozenset()
     """UIDs of pods that may not make room for others: they have moved, or another plan moves them."""
+    restarted_gangs: frozenset[str] = frozenset()
+    """The keys of the gangs that an earlier plan has stopped. None is restarted twice."""
+    wait_is_over: bool = False
+    """If true, the pods and gangs that would be waited for are moved, as onWaitTimeout: Move asks."""
     now: float = 0.0
     """Seconds since the epoch, by which a node's quarantine ends. At 0 none has ended."""
 
     @property
     def gangs(self) -> Gangs:
         chosen = self.policy.gangs or self.default_gangs
+        if chosen == Gangs.WAIT and self.wait_is_over:
+            return Gangs.RESTART
         return Gangs.REFUSE if self.is_defrag and chosen == Gangs.WAIT else chosen
 
     @property
@@ -106,6 +120,7 @@ def drain_request(nodes: tuple[str, ...], spec: NodeDrainSpec) -> PlanRequest:
         preempt_negative_priority=spec.preempt_negative_priority,
         pod_ready_timeout=spec.pod_ready_timeout,
         gangs=spec.gangs,
+        on_wait_timeout=spec.on_wait_timeout,
     )
     return PlanRequest(nodes, selector_of(spec.pod_selector) or Selector(), policy=policy)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from reberth.api.gangs import Stop
 from reberth.api.moves import Action, Blocker, Move, MoveState
 from reberth.model.pod import PodInfo
 from reberth.workloads.gangs.gang import Gang
@@ -33,6 +34,16 @@ class PlannedMove:
     def in_place(self) -> bool:
         """True for a gang's member that restarts on its own node."""
         return self.gang is not None and self.target == self.pod.node
+
+    @property
+    def unit(self) -> str:
+        """A key that is equal for the moves that go as one: those of a gang."""
+        return self.gang.key if self.gang else self.pod.uid
+
+    @property
+    def stopped_by_owner(self) -> bool:
+        """True for a gang's member that its owner deletes. Unlike an eviction, that counts as no failure."""
+        return self.gang is not None and self.gang.stops[self.pod.uid] in (Stop.SUSPEND, Stop.WITH_LEADER)
 
     @property
     def evicts(self) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 
+from reberth.api.gangs import GangState
 from reberth.api.moves import Action
 from reberth.kube.gather import ApiReader
 from reberth.model.objects import Objects
@@ -51,6 +52,7 @@ class Planning:
             holds=frozenset(hold.uid for hold in operation.holds().all),
             moves_made=sum(move.action != Action.EVICT for move in elsewhere),
             pinned=pinned,
+            restarted_gangs=frozenset(g.key for g in operation.status.gangs if g.state != GangState.PLANNED),
             now=self._context.clock.now(),
         )
 

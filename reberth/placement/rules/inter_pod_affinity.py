@@ -155,6 +155,11 @@ class PodAntiAffinity(_TermRule):
                         self._by_selector.add(term.selector, (term, anti_affinity))
 
 
+def term_matches(objects: Objects, term: PodTerm, home: str, pod: PodInfo) -> bool:
+    """True if the term, which a pod of the namespace `home` has, selects `pod`."""
+    return _matches_any(objects, (term,), home, pod)
+
+
 def _matches_any(objects: Objects, terms: Iterable[PodTerm], home: str, pod: PodInfo) -> bool:
     for term in terms:
         selector = term.selector

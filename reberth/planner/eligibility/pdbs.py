@@ -36,12 +36,12 @@ def review_budgets(moves: Sequence[PlannedMove], context: ReviewContext) -> None
             by_namespace[move.pod.namespace].append(move)
     for namespace, group in by_namespace.items():
         budgets = context.snapshot.objects.all("PodDisruptionBudget", namespace)
-        selectors = _selectors(budgets)
+        selectors = budget_selectors(budgets)
         covered = defaultdict(list)
         for move in group:
             matching = [name for name, selector in selectors.items() if selector.matches(move.pod.labels)]
             if len(matching) > 1:
-                listed = ", ".join(_title(name, selectors[name]) for name in matching)
+                listed = ", ".join(budget_title(name, selectors[name]) for name in matching)
                 message = f"is under more than one budget ({listed}), so Kubernetes never evicts it. "
                 context.block([move], _REASON, message + "Narrow their selectors.")
             elif matching:
@@ -59,20 +59,20 @@ def with_budget_advice(found: Blocker, pod: PodInfo, snapshot: Snapshot) -> Bloc
     if found.reason != Reason.UNKNOWN_OWNER or chain[0].adapter or notebook_mark(pod, chain):
         return found
     budgets = snapshot.objects.all("PodDisruptionBudget", pod.namespace)
-    for name, selector in _selectors(budgets).items():
+    for name, selector in budget_selectors(budgets).items():
         if pod.ready and selector.matches(pod.labels):
             pods = [p for p in snapshot.ledger.pods_in(pod.namespace).values() if selector.matches(p.labels)]
             allowance = allowance_of(budgets[name], pods, snapshot.objects)
             if not allowance.broken and allowance.possible <= allowance.desired:
                 owner = f"{chain[0]} ({chain[0].owner.api_version})"
-                cause = f"is run by {owner}, and {_title(name, selector)} keeps it"
+                cause = f"is run by {owner}, and {budget_title(name, selector)} keeps it"
                 way_out = _way_out(pod, budgets[name], selector, allowance, snapshot)
                 message = f"{cause}: {allowance.numbers(allowance.healthy)}. {way_out}"
                 return blocker(pod, found.reason, message)
     return found if ends_by_itself(pod, chain) else blocker(pod, found.reason, f"{found.message} {IF_AGENT}")
 
 
-def _selectors(budgets: Mapping[str, Json]) -> dict[str, Selector]:
+def budget_selectors(budgets: Mapping[str, Json]) -> dict[str, Selector]:
     return {
         name: selector
         for name, budget in sorted(budgets.items())
@@ -82,7 +82,7 @@ def _selectors(budgets: Mapping[str, Json]) -> dict[str, Selector]:
 
 def _review_one(budget: Json, selector: Selector, moves: list[PlannedMove], context: ReviewContext) -> None:
     snapshot = context.snapshot
-    namespace, title = moves[0].pod.namespace, _title(budget["metadata"]["name"], selector)
+    namespace, title = moves[0].pod.namespace, budget_title(budget["metadata"]["name"], selector)
     pods = [pod for pod in snapshot.ledger.pods_in(namespace).values() if selector.matches(pod.labels)]
     allowance = allowance_of(budget, pods, snapshot.objects)
     healthy, desired = allowance.healthy, allowance.desired
@@ -182,7 +182,7 @@ def _with_nowhere_to_go(
     return lost
 
 
-def _title(name: str, selector: Selector) -> str:
+def budget_title(name: str, selector: Selector) -> str:
     everything = "" if selector.requirements else " (whose empty selector matches the whole namespace)"
     return f"PodDisruptionBudget {name}{everything}"
 

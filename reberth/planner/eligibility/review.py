@@ -11,6 +11,8 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.admission.denials import review_admission
 from reberth.planner.eligibility.admission.quotas import review_quotas
 from reberth.planner.eligibility.context import ReviewContext
+from reberth.planner.eligibility.gangs.budgets import review_gang_budgets
+from reberth.planner.eligibility.gangs.review import for_whole_gangs, other_members, warn_of_gangs
 from reberth.planner.eligibility.losses import warn_of_endless_waits, warn_of_losses
 from reberth.planner.eligibility.pdbs import review_budgets
 from reberth.planner.eligibility.shared_disks import review_shared_disks
@@ -34,22 +36,41 @@ class Review:
     warnings: list[str]
 
 
-def too_many(count: int) -> Blocker | None:
+def too_many(count: int, in_place: int = 0) -> Blocker | None:
+    """Returns a blocker if a plan has too many pods. `in_place` of them are gangs' members on other nodes."""
     if count <= MOST_PODS:
         return None
-    message = f"The nodes run {count} pods; one drain takes up to {MOST_PODS}. Drain fewer nodes at a time."
+    pods = f"With their gangs, {count} pods would restart" if in_place else f"The nodes run {count} pods"
+    message = f"{pods}; one drain takes up to {MOST_PODS}. Drain fewer nodes at a time."
     return Blocker(reason=Reason.TOO_MANY_PODS, message=message)
 
 
 def review_moves(moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest) -> Review:
-    """Orders the moves, and finds what blocks them together. The pods must still be in place."""
-    if refusal := too_many(len(moves)):
+    """Orders the moves, and finds what blocks them together. The pods must still be in place.
+
+    Of a gang, give the members that change node. All members are judged, and each given one is blocked
+    by whatever blocks any.
+    """
+    everyone = [*moves, *other_members(moves, snapshot, request)]
+    if refusal := too_many(len(everyone), in_place=len(everyone) - len(moves)):
         return Review(list(moves), [refusal], [])
-    context = ReviewContext(snapshot, request)
-    reviews = _review_workloads, review_budgets, review_admission, review_quotas, review_shared_disks
-    for check in (*reviews, warn_of_evicted_first, warn_of_losses, warn_of_endless_waits, _warn_of_slow_end):
-        check(moves, context)
-    return Review(_in_order(moves, context), context.blockers, list(dict.fromkeys(context.warnings)))
+    alone, context = [move for move in moves if not move.gang], ReviewContext(snapshot, request)
+    for check, judged in (
+        (_review_workloads, everyone),
+        (review_budgets, alone),
+        (review_gang_budgets, everyone),
+        (review_admission, everyone),
+        (review_quotas, everyone),
+        (review_shared_disks, moves),
+        (warn_of_evicted_first, alone),
+        (warn_of_gangs, moves),
+        (warn_of_losses, everyone),
+        (warn_of_endless_waits, alone),
+        (_warn_of_slow_end, alone),
+    ):
+        check(judged, context)
+    blockers = for_whole_gangs(context.blockers, moves)
+    return Review(_in_order(moves, context), blockers, list(dict.fromkeys(context.warnings)))
 
 
 def _review_workloads(moves: Sequence[PlannedMove], context: ReviewContext) -> None:
@@ -57,7 +78,7 @@ def _review_workloads(moves: Sequence[PlannedMove], context: ReviewContext) -> N
     snapshot = context.snapshot
     by_owner = defaultdict(list)
     for move in moves:
-        if move.pod.owner and move.action in (Action.MOVE, Action.EVICT):
+        if move.pod.owner and move.action in (Action.MOVE, Action.EVICT) and not move.stopped_by_owner:
             by_owner[move.pod.namespace, move.pod.owner].append(move)
     for (namespace, owner), group in by_owner.items():
         adapter, evicted = adapter_for(owner.group, owner.kind), [move for move in group if move.evicts]
@@ -82,13 +103,17 @@ def _warn_of_slow_end(moves: Sequence[PlannedMove], context: ReviewContext) -> N
 
 
 def _in_order(moves: Sequence[PlannedMove], context: ReviewContext) -> list[PlannedMove]:
-    """Sorts the moves, and numbers each set that must go one at a time. Sets sharing a pod are merged."""
+    """Sorts the moves, and numbers each set that must go one at a time. Sets sharing a pod are merged.
+
+    A gang takes one turn, so there is no sequence of its members alone.
+    """
     numbers: dict[str, int] = {}
-    for number, queue in enumerate(queue for queue in context.queues if len(queue) > 1):
-        joined = {numbers.get(move.pod.uid) for move in queue}
-        numbers |= {uid: number for uid, old in numbers.items() if old in joined}
-        numbers |= {move.pod.uid: number for move in queue}
-    queued = [replace(move, sequence=numbers[move.pod.uid]) for move in moves if move.pod.uid in numbers]
+    queues = ({move.unit for move in queue} for queue in context.queues)
+    for number, queue in enumerate(queue for queue in queues if len(queue) > 1):
+        joined = {numbers.get(unit) for unit in queue}
+        numbers |= {unit: number for unit, old in numbers.items() if old in joined}
+        numbers |= dict.fromkeys(queue, number)
+    queued = [replace(move, sequence=numbers[move.unit]) for move in moves if move.unit in numbers]
     # From the highest ordinal down, so that a pod that does not come back holds up no other.
     queued.sort(key=lambda move: (move.sequence, move.pod.uid in context.last, -ordinal_of(move.pod.name)))
-    return [move for move in moves if move.pod.uid not in numbers] + queued
+    return [move for move in moves if move.unit not in numbers] + queued

@@ -9,6 +9,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.annotations import prohibition_for_others
+from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
@@ -27,12 +28,16 @@ def negative_priority_pods(ledger: Ledger) -> list[PodInfo]:
 
 def gives_up_its_room(move: PlannedMove) -> bool:
     """True for a drained pod that `preemptNegativePriority` may evict with no room held."""
-    return move.action == Action.MOVE and move.pod.priority < 0
+    return move.action == Action.MOVE and move.pod.priority < 0 and move.gang is None
 
 
 def why_not_a_victim(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> Blocker | None:
     """Returns what protects a pod of negative priority. As for a scheduler, its owner does not."""
     chain = chain_of(pod, snapshot.objects)
+    if not pod.terminating and (whole := gangs_in(snapshot).of(pod)):
+        return blocker(
+            pod, Reason.POD_GROUP, f"is in {whole.title}, which may fail without it. Stop the group."
+        )
     verdict = decide_move(
         pod, snapshot, replace(request, default_rules=(*request.default_rules, _OTHERWISE_EVICT))
     )

@@ -1,10 +1,13 @@
 """Completes a plan with the members of its gangs that restart on the nodes that they have."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.eligibility.verdict import decide_move
+from reberth.planner.assignment.relations import Partition
+from reberth.planner.eligibility.gangs.restart import Restart
+from reberth.planner.eligibility.gangs.review import restarts_of
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove
 
@@ -12,13 +15,49 @@ from reberth.planner.result import PlannedMove
 def with_all_members(
     moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest
 ) -> list[PlannedMove]:
-    """Returns the moves, and after each gang's last one a move in place for each of its other members."""
-    last, listed = {move.gang.key: move for move in moves if move.gang}, {move.pod.uid for move in moves}
-    whole = []
+    """Returns the moves, with all of each gang's in the place of its last: in one wave, and in one turn."""
+    restarts = {restart.gang.key: restart for restart in restarts_of(moves, snapshot, request)}
+    if not restarts:
+        return list(moves)
+    given = defaultdict(list)
     for move in moves:
-        whole.append(move)
-        if move.gang and last[move.gang.key] is move:
-            for pod in (pod for pod in move.gang.running if pod.uid not in listed):
-                if isinstance(own := decide_move(pod, snapshot, request), PlannedMove):
-                    whole.append(replace(own, target=pod.node, wave=move.wave, sequence=move.sequence))
+        given[move.unit].append(move)
+    sequences, whole = _sequences(moves), []
+    for move in moves:
+        if move is given[move.unit][-1]:
+            own = _members(restarts[move.unit], given[move.unit], snapshot) if move.gang else [move]
+            whole += [replace(one, sequence=sequences.get(move.unit)) for one in own]
     return whole
+
+
+def _members(restart: Restart, given: Sequence[PlannedMove], snapshot: Snapshot) -> list[PlannedMove]:
+    """Returns every member's move: first those that are given, and then the others, in place."""
+    targets = {move.pod.uid: move.target for move in given}
+    targets |= {uid: move.pod.node for uid, move in restart.moves.items() if uid not in targets}
+    wave, slots = max(move.wave for move in given), snapshot.ledger.slots
+    return [
+        replace(
+            restart.moves[uid],
+            replacement=restart.topology.replacement_beside(uid, slots[target or ""].node.labels),
+            target=target,
+            wave=wave,
+        )
+        for uid, target in targets.items()
+    ]
+
+
+def _sequences(moves: Sequence[PlannedMove]) -> dict[str, int]:
+    """Returns the sequence of each pod or gang that has to take turns with another. A gang joins its own."""
+    numbered = [(move.unit, move.sequence) for move in moves if move.sequence is not None]
+    sharing: dict[str | int, list[int]] = defaultdict(list)
+    for position, (unit, number) in enumerate(numbered):
+        sharing[unit].append(position)
+        sharing[number].append(position)
+    partition = Partition(len(numbered))
+    for positions in sharing.values():
+        partition.join(positions)
+    found: dict[str, int] = {}
+    for positions in partition.sets():
+        if len(units := {numbered[position][0] for position in positions}) > 1:
+            found |= dict.fromkeys(units, numbered[positions[0]][1])
+    return found

@@ -1,4 +1,4 @@
-"""Decides whether a gang may be restarted."""
+"""Decides whether a gang may be restarted, and which of its members can keep their nodes."""
 
 from weakref import WeakKeyDictionary
 
