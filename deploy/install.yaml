@@ -2598,10 +2598,32 @@ rules:
     resources: [controllerrevisions]
     verbs: [list]
   - apiGroups: [batch]
-    resources: [cronjobs, jobs]
+    resources: [cronjobs]
     verbs: [get, list]
-  - apiGroups: [kubeflow.org]
-    resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+  # Who is in a gang, and how it is stopped.
+  - apiGroups: ["batch"]
+    resources: ["jobs"]
+    verbs: [get, list]
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: ["jobsets"]
+    verbs: [get, list]
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["trainjobs"]
+    verbs: [get, list]
+  - apiGroups: ["kubeflow.org"]
+    resources: ["jaxjobs","mpijobs","mxjobs","paddlejobs","pytorchjobs","tfjobs","xgboostjobs"]
+    verbs: [get, list]
+  - apiGroups: ["ray.io"]
+    resources: ["rayclusters","rayjobs"]
+    verbs: [get, list]
+  - apiGroups: ["leaderworkerset.x-k8s.io"]
+    resources: ["leaderworkersets"]
+    verbs: [get, list]
+  - apiGroups: ["batch.volcano.sh"]
+    resources: ["jobs"]
+    verbs: [get, list]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [podgroups, workloads]
     verbs: [get, list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
@@ -2614,6 +2636,31 @@ rules:
     resources: [mutatingwebhookconfigurations]
     resourceNames: [reberth]
     verbs: [get, patch]
+---
+# Source: reberth/templates/gangs-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reberth-suspend-gangs
+  labels:
+    app.kubernetes.io/name: reberth
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: ["batch"]
+    resources: ["jobs"]
+    verbs: [get, list, patch]
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: ["jobsets"]
+    verbs: [get, list, patch]
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["trainjobs"]
+    verbs: [get, list, patch]
+  - apiGroups: ["kubeflow.org"]
+    resources: ["jaxjobs","mpijobs","mxjobs","paddlejobs","pytorchjobs","tfjobs","xgboostjobs"]
+    verbs: [get, list, patch]
+  - apiGroups: ["ray.io"]
+    resources: ["rayclusters","rayjobs"]
+    verbs: [get, list, patch]
 ---
 # Source: reberth/templates/scheduler-rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -2709,6 +2756,18 @@ metadata:
     app.kubernetes.io/name: reberth
     app.kubernetes.io/version: "0.1.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: reberth-controller}
+subjects:
+  - {kind: ServiceAccount, name: reberth-controller, namespace: "reberth-system"}
+---
+# Source: reberth/templates/gangs-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: reberth-suspend-gangs
+  labels:
+    app.kubernetes.io/name: reberth
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: reberth-suspend-gangs}
 subjects:
   - {kind: ServiceAccount, name: reberth-controller, namespace: "reberth-system"}
 ---
@@ -2893,6 +2952,7 @@ spec:
             - --webhook-port=9443
             - --identity=$(POD_NAME)
             - --max-draining-nodes=0
+            - --gangs=Refuse
             - --gpu-model-label=nvidia.com/gpu.product
             - --gpu-resource=nvidia.com/gpu
             - --hold-image=registry.k8s.io/pause:3.10

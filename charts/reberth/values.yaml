@@ -51,6 +51,14 @@ drain:
   # The cluster's own pod rules. They come after those of each NodeDrain, and have the same fields:
   #   - {action: Wait, ownerKinds: [Job]}
   podRules: []
+  # What a NodeDrain or a Defrag does with a gang, unless it says: Refuse, Wait or Restart.
+  gangs: Refuse
+  # Further kinds whose pods are one gang, and which delete them while a field is true:
+  #   - {apiVersion: example.com/v1, kind: TrainingRun, resource: trainingruns, suspendField: spec.suspend}
+  gangKinds: []
+  # Lets the controller suspend and resume the owners of gangs, as a restart needs. Let running drains end
+  # before you turn it off.
+  allowGangSuspension: true
   # Allows `unmanagedPods: Recreate`. The controller can then create any pod in any namespace,
   # and so act as any service account.
   allowRecreate: false

@@ -11,6 +11,8 @@ from typing import Annotated
 import typer
 
 from reberth.api import names
+from reberth.api.gang_kinds import read_gang_kinds
+from reberth.api.gangs import Gangs
 from reberth.api.kinds import DEFRAG, NODE_DRAIN
 from reberth.api.pod_rules import read_pod_rules
 from reberth.kube.cache.cluster import ClusterCache
@@ -74,6 +76,12 @@ def controller(
     pod_rules: Annotated[
         str, typer.Option(help="A JSON list of pod rules, which come after each drain's own.")
     ] = "[]",
+    gangs: Annotated[
+        Gangs, typer.Option(case_sensitive=False, help="What is done with gangs, unless a drain says.")
+    ] = Settings.gangs,
+    gang_kinds: Annotated[
+        str, typer.Option(help="A JSON list of further kinds of gang, each with its suspend field.")
+    ] = "[]",
     allow_recreate: Annotated[
         bool, typer.Option("--allow-recreate", help="Honour unmanagedPods: Recreate. It needs more rights.")
     ] = False,
@@ -110,6 +118,10 @@ def controller(
         rules = read_pod_rules(pod_rules)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--pod-rules") from error
+    try:
+        described = read_gang_kinds(gang_kinds)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--gang-kinds") from error
     if allow_unsafe_kubeconfigs and not multi_cluster:
         raise typer.BadParameter("it needs --multi-cluster", param_hint="--allow-unsafe-kubeconfigs")
     settings = Settings(
@@ -119,6 +131,8 @@ def controller(
         guard_time=guard_seconds,
         planning_time=planning_seconds,
         pod_rules=rules,
+        gangs=gangs,
+        gang_kinds=described,
         may_recreate=allow_recreate,
         may_suspend_jobs=allow_job_suspension,
         max_draining_nodes=max_draining_nodes,

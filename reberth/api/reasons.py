@@ -17,6 +17,8 @@ class Reason(StrEnum):
     REFUSED_BY_RULE = "RefusedByRule"
     DO_NOT_DISRUPT = "DoNotDisrupt"
     POD_GROUP = "PodGroup"
+    KUEUE_TOPOLOGY = "KueueTopology"
+    OWNER_NOT_READABLE = "OwnerNotReadable"
     UNKNOWN_OWNER = "UnknownOwner"
     NO_CONTROLLER = "NoController"
     RECREATE_NOT_ALLOWED = "RecreateNotAllowed"

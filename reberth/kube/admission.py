@@ -38,7 +38,7 @@ async def add_admission_objects(
         if _has_policy(pod.namespace, objects) or not (found.old or found.new):
             samples[pod.namespace].add(pod.name)
         if objects.all("ResourceQuota", pod.namespace) or any(
-            own.body and lacks_pods(own.body) for own in chain[:1]
+            own.adapter and own.body and lacks_pods(own.body) for own in chain[:1]
         ):
             failing.add(pod.namespace)
     for pod in pods:  # a waiting pod's conditions show whether its scheduler runs

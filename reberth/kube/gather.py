@@ -5,27 +5,25 @@ It runs before every batch of evictions, so it asks for nothing that these pods 
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from reberth.api import kinds, names
+from reberth.api.gang_kinds import DescribedKind
 from reberth.api.kinds import Kind
 from reberth.kube.admission import add_admission_objects
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Forbidden, NotFound
+from reberth.kube.named import ONE_BY_ONE, fetch_named, joined
+from reberth.kube.owners import add_owners
 from reberth.model.decode import pod_from_json
 from reberth.model.in_tree import PLUGINS, driver_of
 from reberth.model.objects import Objects, controller_of, dig
-from reberth.model.pod import Owner, PodInfo
+from reberth.model.pod import PodInfo
 from reberth.model.versions import SERVER_VERSION, depends_on_version
 from reberth.workloads.adapters import adapter_for
-from reberth.workloads.training_job import training_kind
-
-_ONE_BY_ONE = 16  # objects of a kind; for more, one list is cheaper
-
-_Name = tuple[Kind, str, str]
-"""Kind, namespace and name."""
+from reberth.workloads.gangs.kinds.described import add_descriptions
 
 
 async def gather(
@@ -35,6 +33,7 @@ async def gather(
     surge: bool = False,
     admission: bool = False,
     notes: list[str] | None = None,
+    gang_kinds: Iterable[DescribedKind] = (),
 ) -> Objects:
     """Returns the pods' owners, PodDisruptionBudgets, namespaces, storage objects and GpuProfiles.
 
@@ -42,17 +41,19 @@ async def gather(
     whether replacements are created. With `notes`, a caller that may not list GpuProfiles gets a sentence
     there, and no error.
     """
-    namespaces = {pod.namespace for pod in pods}
+    namespaces, objects = {pod.namespace for pod in pods}, Objects()
+    add_descriptions(objects, gang_kinds)
     workloads, budgets = await asyncio.gather(
-        _workloads(api, pods), _joined(api.list(kinds.DISRUPTION_BUDGET, name) for name in namespaces)
+        _workloads(api, pods, objects), joined(api.list(kinds.DISRUPTION_BUDGET, name) for name in namespaces)
     )
     # A replacement comes from a template, which may ask for what its forerunner did not.
     candidates = [*pods, *filter(None, map(_from_template, workloads))]
     surging = {_namespace(found) for found in workloads if surge and found["kind"] == "Deployment"}
     lists = [api.list(kinds.SERVICE, name) for name in surging]
-    lists += [_profiles(api, candidates, notes), _training_jobs(api, pods), _server_version(api, candidates)]
-    rest = await _joined([_namespaces(api, candidates), _storage(api, candidates), *lists])
-    objects = Objects([*workloads, *budgets, *rest])
+    lists += [_profiles(api, candidates, notes), _server_version(api, candidates)]
+    rest = await joined([_namespaces(api, candidates), _storage(api, candidates), *lists])
+    for obj in (*workloads, *budgets, *rest):
+        objects.add(obj)
     if admission:
         await add_admission_objects(api, pods, objects, notes)
     return objects
@@ -63,7 +64,7 @@ async def gather_to_place(api: Api, pod: PodInfo, others: Iterable[PodInfo]) -> 
     pods = [pod, *(other for other in others if other.has_claims or other.affinity or other.anti_affinity)]
     storage = _storage(api, pods, one_by_one=0)  # a member's account may get a claim in few namespaces
     return Objects(
-        await _joined(
+        await joined(
             [_profiles(api, [pod], []), storage, _namespaces(api, pods), _server_version(api, [pod])]
         )
     )
@@ -80,44 +81,34 @@ class ApiReader:
 
     api: Api
     notes: list[str] | None = None
+    gang_kinds: Sequence[DescribedKind] = ()
 
     async def movable_namespaces(self) -> list[Json]:
         return await movable_namespaces(self.api)
 
     async def objects_for(self, pods: Sequence[PodInfo], *, surge: bool = False) -> Objects:
-        return await gather(self.api, pods, surge=surge, admission=True, notes=self.notes)
+        return await gather(
+            self.api, pods, surge=surge, admission=True, notes=self.notes, gang_kinds=self.gang_kinds
+        )
 
 
-async def _workloads(api: Api, pods: Iterable[PodInfo]) -> list[Json]:
-    owners = await _owners(api, {(pod.namespace, pod.owner) for pod in pods})
-    owners += await _owners(api, {(_namespace(owner), controller_of(owner)) for owner in owners})
+async def _workloads(api: Api, pods: Collection[PodInfo], objects: Objects) -> list[Json]:
+    """Adds the pods' owners to `objects`. Returns those that have pod templates, and their revisions."""
+    found = await add_owners(api, pods, objects)
+    owners = [each for each in found if adapter_for(each["apiVersion"].rpartition("/")[0], each["kind"])]
     revised: dict[tuple[Kind, str], list[Json]] = defaultdict(list)
     for owner in owners:
         adapter = adapter_for(owner["apiVersion"].rpartition("/")[0], owner["kind"])
         if adapter and adapter.revisions:
             revised[adapter.revisions, _namespace(owner)].append(owner)
-    return owners + await _joined(_revisions(api, *where, group) for where, group in revised.items())
-
-
-async def _owners(api: Api, owners: Iterable[tuple[str, Owner | None]]) -> list[Json]:
-    known = ((adapter_for(owner.group, owner.kind), ns, owner.name) for ns, owner in owners if owner)
-    return await _named(api, {(adapter.kind, ns, name) for adapter, ns, name in known if adapter})
-
-
-async def _training_jobs(api: Api, pods: Iterable[PodInfo]) -> list[Json]:
-    """Fetches the pods' PyTorchJobs and the like. Without permission, a plan goes by the pods alone."""
-    owners = {(training_kind(pod.owner), pod.namespace, pod.owner.name) for pod in pods if pod.owner}
-    try:
-        return await _named(api, {(kind, namespace, name) for kind, namespace, name in owners if kind})
-    except (Forbidden, NotFound):
-        return []
+    return owners + await joined(_revisions(api, *where, group) for where, group in revised.items())
 
 
 async def _revisions(api: Api, kind: Kind, namespace: str, owners: Sequence[Json]) -> list[Json]:
     selectors = [dig(owner, "spec", "selector", "matchLabels") for owner in owners]
-    if len(owners) > _ONE_BY_ONE or not all(selectors):
+    if len(owners) > ONE_BY_ONE or not all(selectors):
         selectors = [None]
-    found = await _joined(api.list(kind, namespace, labels=selector) for selector in selectors)
+    found = await joined(api.list(kind, namespace, labels=selector) for selector in selectors)
     uids = {owner["metadata"]["uid"] for owner in owners}
     return [revision for revision in found if (owner := controller_of(revision)) and owner.uid in uids]
 
@@ -133,7 +124,7 @@ async def _namespaces(api: Api, pods: Sequence[PodInfo]) -> list[Json]:
     terms = (term for pod in pods for term in pod.affinity + pod.anti_affinity)
     if any(term.namespace_selector and term.namespace_selector.requirements for term in terms):
         return await api.list(kinds.NAMESPACE)
-    return await _named(api, {(kinds.NAMESPACE, "", pod.namespace) for pod in pods})
+    return await fetch_named(api, {(kinds.NAMESPACE, "", pod.namespace) for pod in pods})
 
 
 async def _profiles(api: Api, pods: Sequence[PodInfo], notes: list[str] | None) -> list[Json]:
@@ -151,7 +142,7 @@ async def _profiles(api: Api, pods: Sequence[PodInfo], notes: list[str] | None) 
             return []
 
     with_devices = {pod.namespace for pod in pods if any("/" in resource for resource in pod.requests)}
-    found = await _joined(map(listed, with_devices))
+    found = await joined(map(listed, with_devices))
     if denied and notes is not None:
         where = min(denied) + (f" and {len(denied) - 1} more" if denied[1:] else "")
         notes.append(f"Not allowed to list GpuProfiles in {where}; assumed that there are none.")
@@ -165,13 +156,13 @@ async def _server_version(api: Api, pods: Sequence[PodInfo]) -> list[Json]:
     return []
 
 
-async def _storage(api: Api, pods: Sequence[PodInfo], one_by_one: int = _ONE_BY_ONE) -> list[Json]:
+async def _storage(api: Api, pods: Sequence[PodInfo], one_by_one: int = ONE_BY_ONE) -> list[Json]:
     wanted = {(kinds.CLAIM, pod.namespace, name) for pod in pods for name in pod.volumes.claims}
-    claims = await _named(api, wanted, one_by_one)
+    claims = await fetch_named(api, wanted, one_by_one)
     bound_to = [dig(claim, "spec", "volumeName", default="") for claim in claims]
-    found = claims + await _named(api, {(kinds.VOLUME, "", name) for name in bound_to if name})
+    found = claims + await fetch_named(api, {(kinds.VOLUME, "", name) for name in bound_to if name})
     if not all(bound_to) or any(pod.volumes.ephemeral for pod in pods):
-        found += await _joined([api.list(kinds.STORAGE_CLASS), api.list(kinds.CSI_DRIVER)])
+        found += await joined([api.list(kinds.STORAGE_CLASS), api.list(kinds.CSI_DRIVER)])
     drivers = set(filter(None, map(_driver, found)))
     if not drivers:
         return found
@@ -183,7 +174,7 @@ async def _storage(api: Api, pods: Sequence[PodInfo], one_by_one: int = _ONE_BY_
     if any(each["name"] in drivers and dig(each, "allocatable", "count") is not None for each in installed):
         # Any node may be a target, and the volumes of all its pods count against its limit.
         everything = (kinds.CLAIM, kinds.VOLUME, kinds.STORAGE_CLASS, kinds.VOLUME_ATTACHMENT)
-        found += await _joined(api.list(kind) for kind in everything)
+        found += await joined(api.list(kind) for kind in everything)
     return found + nodes
 
 
@@ -193,26 +184,6 @@ def _driver(obj: Json) -> str | None:
     in_tree = (plugin.driver for field, plugin in PLUGINS.items() if field in obj["spec"])
     driver: str | None = dig(obj, "spec", "csi", "driver") or next(in_tree, None)
     return driver
-
-
-async def _named(api: Api, wanted: Iterable[_Name], one_by_one: int = _ONE_BY_ONE) -> list[Json]:
-    """Fetches objects by name, leaving out those that do not exist."""
-    groups: dict[tuple[Kind, str], set[str]] = defaultdict(set)
-    for kind, namespace, name in wanted:
-        groups[kind, namespace].add(name)
-
-    async def fetch(kind: Kind, namespace: str, wanted: set[str]) -> list[Json]:
-        if len(wanted) > one_by_one:
-            return [obj for obj in await api.list(kind, namespace) if obj["metadata"]["name"] in wanted]
-        # The API server accepts a pod that names a claim which no claim could be called.
-        possible = [name for name in wanted if name.strip(".") and not {"/", "%"} & set(name)]
-        return list(filter(None, await asyncio.gather(*(api.find(kind, n, namespace) for n in possible))))
-
-    return await _joined(fetch(*where, wanted) for where, wanted in groups.items())
-
-
-async def _joined(calls: Iterable[Awaitable[list[Json]]]) -> list[Json]:
-    return [obj for found in await asyncio.gather(*calls) for obj in found]
 
 
 def _namespace(obj: Json) -> str:

@@ -36,3 +36,13 @@ GANG_SIZES = (
     "gang.scheduling.koordinator.sh/min-available",
     "leaderworkerset.sigs.k8s.io/size",
 )
+
+JOBSET_TOPOLOGY = "alpha.jobset.sigs.k8s.io/exclusive-topology"
+LWS_TOPOLOGY = "leaderworkerset.sigs.k8s.io/exclusive-topology"
+LWS_SUBGROUP_TOPOLOGY = "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology"
+KUEUE_WORKLOAD = "kueue.x-k8s.io/workload"
+KUEUE_TOPOLOGY = tuple(
+    f"kueue.x-k8s.io/podset-{how}-topology"
+    for how in ("required", "preferred", "unconstrained", "slice-required")
+)
+GANG_PLACEMENT = (JOBSET_TOPOLOGY, LWS_TOPOLOGY, LWS_SUBGROUP_TOPOLOGY, KUEUE_WORKLOAD, *KUEUE_TOPOLOGY)

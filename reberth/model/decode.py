@@ -9,7 +9,7 @@ import msgspec
 
 from reberth.api import names
 from reberth.model import wire
-from reberth.model.annotations import DISRUPTION, DO_NOT_DISRUPT, GANG_NAMES, GANG_SIZES
+from reberth.model.annotations import DISRUPTION, DO_NOT_DISRUPT, GANG_NAMES, GANG_PLACEMENT, GANG_SIZES
 from reberth.model.features import required_features
 from reberth.model.gpu_sharing import gpu_share
 from reberth.model.node import NodeInfo
@@ -26,6 +26,7 @@ _KEPT_ANNOTATIONS = (
     "batch.kubernetes.io/job-index-",
     *DISRUPTION,
     *GANG_NAMES,
+    *GANG_PLACEMENT,
     *GANG_SIZES,
 )
 _TIMED = frozenset({names.DURATION_ANNOTATION, DO_NOT_DISRUPT})

@@ -59,3 +59,15 @@ def dig(obj: Mapping[str, Any] | None, *path: str, default: Any = None) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, Mapping) else None
     return default if value is None else value
+
+
+def items_at(obj: Mapping[str, Any] | None, *path: str) -> list[Json]:
+    """Returns the objects in the list at a path of keys. Another operator's schema may allow other values."""
+    found = dig(obj, *path)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def count_at(obj: Mapping[str, Any] | None, *path: str, default: int = 0) -> int:
+    """Returns the whole number at a path of keys, or `default` if there is none."""
+    found = dig(obj, *path)
+    return found if isinstance(found, int) else default

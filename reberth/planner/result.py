@@ -55,6 +55,8 @@ class PlannedMove:
     def to_status(self) -> Move:
         """Returns the entry for `status.moves`, in its first state."""
         pod, workloads = self.pod, workloads_of(self.pod)
+        if self.gang and pod.uid in self.gang.workloads:
+            workloads.append(self.gang.workloads[pod.uid])
         return Move(
             namespace=pod.namespace,
             pod=pod.name,

@@ -8,6 +8,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
 from reberth.api import kinds, names
+from reberth.api.gang_kinds import DescribedKind, read_gang_kinds
+from reberth.api.gangs import Gangs
 from reberth.api.pod_rules import PodRule, read_pod_rules
 from reberth.kube.client.errors import Forbidden
 from reberth.model.label_keys import label_key
@@ -37,6 +39,8 @@ class Installation:
     max_draining_nodes: int = 0
     model_label: str = names.MODEL_LABEL
     gpu_resources: tuple[str, ...] = (GPU,)
+    gangs: Gangs = Gangs.REFUSE
+    gang_kinds: tuple[DescribedKind, ...] = ()
 
 
 async def find_installation(api: "Api", namespace: str | None) -> Installation:
@@ -78,8 +82,11 @@ def _installation(deployments: list[Json], namespace: str | None) -> Installatio
     seconds = setting("--planning-seconds", _seconds, Installation.planning_time)
     cap = setting("--max-draining-nodes", int, 0)
     label = setting("--gpu-model-label", label_key, names.MODEL_LABEL)
+    gangs = setting("--gangs", lambda text: Gangs(text.title()), Installation.gangs)
+    described = setting("--gang-kinds", read_gang_kinds, Installation.gang_kinds)
     notes = (f"Applied the pod rules of the Reberth in {place}.",) if rules else ()
-    return Installation(place, rules, "--allow-recreate" in flags, seconds, notes, cap, label, gpus)
+    may_recreate = "--allow-recreate" in flags
+    return Installation(place, rules, may_recreate, seconds, notes, cap, label, gpus, gangs, described)
 
 
 def _seconds(text: str) -> float:

@@ -92,6 +92,7 @@ def _preview(
             unfinished_moves=tuple(move for drain in drains for move in unfinished_moves(drain)),
             operator_namespace=installed.namespace,
             default_rules=installed.pod_rules,
+            default_gangs=installed.gangs,
             may_recreate=installed.may_recreate or goal.may_recreate,
             now=time.time(),
         )

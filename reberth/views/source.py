@@ -19,7 +19,7 @@ from reberth.model.wire import WireNode, WirePod
 from reberth.pipeline import ObjectReader
 from reberth.views import Failure
 from reberth.views.installation import Installation, find_installation, saved_installation
-from reberth.views.saved.cluster import SavedCluster, read_saved
+from reberth.views.saved.cluster import SavedCluster, add_described, read_saved
 from reberth.views.saved.documents import Unreadable
 from reberth.views.saved.gaps import fill_gaps
 
@@ -67,10 +67,9 @@ class Source:
             async with connect(self.kubeconfig, self.context) as api:
                 ledger, notes = await _read_ledger(api), list[str]()
                 installed = await find_installation(api, self.operator_namespace)
+                reader = ApiReader(api, notes, installed.gang_kinds)
                 return await loaded(
-                    Reading(
-                        ledger, installed, ApiReader(api, notes), notes, partial(_read_drains, api, notes)
-                    )
+                    Reading(ledger, installed, reader, notes, partial(_read_drains, api, notes))
                 )
 
         if not self.files:
@@ -79,10 +78,11 @@ class Source:
             raise Failure("-f reads no cluster. Leave out either it, or --kubeconfig and --context.")
         try:
             saved = read_saved(self.files)
+            installed = saved_installation(saved, self.operator_namespace)
+            add_described(saved, installed.gang_kinds)
         except Unreadable as error:
             raise Failure(str(error)) from error
         reader = _SavedReader(saved, saved.notes)
-        installed = saved_installation(saved, self.operator_namespace)
         return asyncio.run(loaded(Reading(saved.ledger, installed, reader, reader.notes, reader.drains)))
 
     @contextmanager

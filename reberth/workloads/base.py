@@ -65,9 +65,9 @@ class OwnerLink:
 
     owner: Owner
     adapter: "Adapter | None"
-    """None for a kind that Reberth does not know."""
+    """None for another operator's kind."""
     body: Json | None
-    """None if it has been deleted, or has no adapter."""
+    """None if it has been deleted, or was not read: only the kinds of workloads and of gangs are."""
 
     def __str__(self) -> str:
         return f"{self.owner.kind} {self.owner.name}"

@@ -124,6 +124,20 @@ def is_suspended_by_reberth(job: Json) -> bool:
     return names.SUSPENDED_BY_LABEL in dig(job, "metadata", "labels", default={})
 
 
+def ignores_evictions(job: Json) -> bool:
+    """True if the Job's podFailurePolicy counts no evicted pod as a failure."""
+    return all(_first_match(job["spec"], code)[1] == "Ignore" for code in _EXIT_CODES)
+
+
+def failure_reason(job: Json, pods: Sequence[PodInfo]) -> str | None:
+    """Returns the reason with which the Job fails if these pods are evicted together, if it does."""
+    if not _why_it_fails(pods[0], job, len(pods)):
+        return None
+    if any(_first_match(job["spec"], code)[1] == "FailJob" for code in _EXIT_CODES):
+        return "PodFailurePolicy"
+    return "BackoffLimitExceeded" if job["spec"].get("backoffLimitPerIndex") is None else "FailedIndexes"
+
+
 def _is_moved_whole(job: Json, disruption: Disruption) -> bool:
     """True if every active pod of the Job is moved, and a suspension could stop them."""
     moved, owner = (

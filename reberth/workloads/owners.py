@@ -9,9 +9,11 @@ from reberth.model.pod import Owner, PodInfo
 from reberth.model.selectors import Labels
 from reberth.workloads.adapters import adapter_for
 from reberth.workloads.base import OwnerLink, Templates
+from reberth.workloads.gangs.kinds.all_kinds import built_in_kind, gang_kind_of
+from reberth.workloads.gangs.kinds.ray import possible_jobs
 from reberth.workloads.stateful_set import REVISION_LABEL
 
-_LONGEST = 4  # owner references can form a cycle
+_LONGEST = 6  # owner references can form a cycle
 _GPU_RESERVATIONS = ("kai-resource-reservation", "runai-reservation")
 
 
@@ -21,7 +23,7 @@ def chain_of(pod: PodInfo, objects: Objects) -> list[OwnerLink]:
     owner = pod.owner
     while owner and len(chain) < _LONGEST:
         adapter = adapter_for(owner.group, owner.kind)
-        body = objects.resolve(owner, pod.namespace) if adapter else None
+        body = objects.resolve(owner, pod.namespace) if adapter or gang_kind_of(owner, objects) else None
         chain.append(OwnerLink(owner, adapter, body))
         owner = controller_of(body) if body else None
     return chain
@@ -58,13 +60,24 @@ def workloads_of(pod: PodInfo) -> list[WorkloadRef]:
     return workloads_from(pod.namespace, pod.name, pod.owner, pod.labels)
 
 
+def with_possible(workloads: list[WorkloadRef]) -> list[WorkloadRef]:
+    """Returns a pod's workloads, then the RayJobs that may have made its cluster, by that one's name."""
+    return workloads + possible_jobs(workloads[0])
+
+
+def possible_workloads(pod: PodInfo) -> list[WorkloadRef]:
+    """Returns the workloads in which the pod could replace another."""
+    return with_possible(workloads_of(pod))
+
+
 def belongs_to(pod: PodInfo, workload: WorkloadRef) -> bool:
-    return any(map(workload.matches, workloads_of(pod)))
+    return any(map(workload.matches, possible_workloads(pod)))
 
 
 def keeps_pod_names(workload: WorkloadRef) -> bool:
     """True if a replacement gets the old pod's name. Other operators' StatefulSets do that too."""
-    return workload.kind in ("Pod", "StatefulSet")
+    kind = built_in_kind(workload.group, workload.kind)
+    return workload.kind in ("Pod", "StatefulSet") or bool(kind and kind.keeps_pod_names)
 
 
 def belongs_to_node(pod: PodInfo) -> bool:

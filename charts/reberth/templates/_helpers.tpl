@@ -116,3 +116,19 @@ extenders:
 {{- define "reberth.guard" -}}
 {{- if dig "guard" true .Values.drain }}true{{ end }}
 {{- end }}
+
+{{/* The owners of gangs, as a YAML list, each with its suspend field if it has one. */}}
+{{- define "reberth.gangKinds" -}}
+- {group: batch, resources: [jobs], field: spec.suspend}
+- {group: jobset.x-k8s.io, resources: [jobsets], field: spec.suspend}
+- {group: trainer.kubeflow.org, resources: [trainjobs], field: spec.suspend}
+- group: kubeflow.org
+  resources: [jaxjobs, mpijobs, mxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+  field: spec.runPolicy.suspend
+- {group: ray.io, resources: [rayclusters, rayjobs], field: spec.suspend}
+- {group: leaderworkerset.x-k8s.io, resources: [leaderworkersets]}
+- {group: batch.volcano.sh, resources: [jobs]}
+{{- range .Values.drain.gangKinds }}
+- {{ dict "group" (dir .apiVersion) "resources" (list .resource) "field" .suspendField | toJson }}
+{{- end }}
+{{- end }}

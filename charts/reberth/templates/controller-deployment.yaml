@@ -29,6 +29,7 @@ spec:
             - --webhook-port={{ int .Values.webhook.port }}
             - --identity=$(POD_NAME)
             - --max-draining-nodes={{ int .Values.drain.maxDrainingNodes }}
+            - --gangs={{ .Values.drain.gangs | default "Refuse" }}
             - --gpu-model-label={{ .Values.gpuModelLabel }}
             {{- range .Values.gpuResources }}
             - --gpu-resource={{ . }}
@@ -45,6 +46,9 @@ spec:
             {{- end }}
             {{- with .Values.drain.podRules }}
             - {{ printf "--pod-rules=%s" (toJson .) | quote }}
+            {{- end }}
+            {{- with .Values.drain.gangKinds }}
+            - {{ printf "--gang-kinds=%s" (toJson .) | quote }}
             {{- end }}
             {{- if .Values.drain.allowJobSuspension }}
             - --allow-job-suspension

@@ -73,10 +73,16 @@ rules:
     resources: [controllerrevisions]
     verbs: [list]
   - apiGroups: [batch]
-    resources: [cronjobs, jobs]
+    resources: [cronjobs]
     verbs: [get, list]
-  - apiGroups: [kubeflow.org]
-    resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+  # Who is in a gang, and how it is stopped.
+  {{- range include "reberth.gangKinds" . | fromYamlArray }}
+  - apiGroups: [{{ .group | quote }}]
+    resources: {{ toJson .resources }}
+    verbs: [get, list]
+  {{- end }}
+  - apiGroups: [scheduling.k8s.io]
+    resources: [podgroups, workloads]
     verbs: [get, list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

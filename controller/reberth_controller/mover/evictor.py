@@ -175,7 +175,11 @@ class Evictor:
         pods = [context.ledger.pods[move.uid] for move in batch if not has_left(context.ledger, move)]
         surge = any(move.surge for move in batch)
         objects = await gather(
-            context.api, with_contenders(context.ledger, pods), surge=surge, admission=True
+            context.api,
+            with_contenders(context.ledger, pods),
+            surge=surge,
+            admission=True,
+            gang_kinds=context.settings.gang_kinds,
         )
         await context.cache.confirm(node for m in batch for node in (m.source_node, m.target_node) if node)
 

@@ -64,7 +64,8 @@ class Planning:
         self._operation.avoided.expire()
 
     async def gather(self, request: PlanRequest) -> Objects:
-        return await gather_objects(ApiReader(self._context.api), self._context.ledger, request)
+        reader = ApiReader(self._context.api, gang_kinds=self._context.settings.gang_kinds)
+        return await gather_objects(reader, self._context.ledger, request)
 
     async def search(self, snapshot: Snapshot, request: PlanRequest) -> Answer:
         """Searches for a plan in a thread, and dry-runs its writes. Returns the plan, or the blockers."""

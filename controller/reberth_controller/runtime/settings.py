@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from reberth.api import names
+from reberth.api.gang_kinds import DescribedKind
 from reberth.api.gangs import Gangs
 from reberth.api.pod_rules import PodRule
 
@@ -18,6 +19,7 @@ class Settings:
     planning_time: float = 30.0
     pod_rules: tuple[PodRule, ...] = ()
     gangs: Gangs = Gangs.REFUSE
+    gang_kinds: tuple[DescribedKind, ...] = ()
     may_recreate: bool = False
     may_suspend_jobs: bool = False
     max_draining_nodes: int = 0

@@ -12,7 +12,7 @@ from reberth.model.pod import Owner, PodInfo
 from reberth.model.wire import GroupedSpec
 from reberth.planner.eligibility.sources import is_hold
 from reberth.workloads.gangs.marks import is_gang_scheduled
-from reberth.workloads.owners import workloads_from
+from reberth.workloads.owners import with_possible, workloads_from
 
 ROUTE_WEBHOOK, ROUTE_PATH = f"route.{names.GROUP}", "/route"
 _DEFAULT_SCHEDULER = "default-scheduler"
@@ -105,7 +105,8 @@ def needs_gate(pod: NewPod, namespace: str, holds: HoldIndex) -> bool:
     if namespace == holds.namespace:
         return holds.has(labels.get(names.PROBE_LABEL, ""))
     owner = next((owner for owner in pod.metadata.owner_references or () if owner.controller), None)
-    return holds.any_for(found.key for found in workloads_from(namespace, pod.metadata.name, owner, labels))
+    workloads = with_possible(workloads_from(namespace, pod.metadata.name, owner, labels))
+    return holds.any_for(found.key for found in workloads)
 
 
 def _remove(path: str, items: list[str], unwanted: str) -> list[Json]:

@@ -13,7 +13,7 @@ from reberth.planner.eligibility.context import ReviewContext
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
 from reberth.workloads.deployment import TEMPLATE_HASH_LABEL, as_detached, deployment_of
-from reberth.workloads.gangs.marks import has_fixed_size
+from reberth.workloads.gangs.kueue import has_fixed_size
 from reberth.workloads.owners import chain_of, templates_of, workloads_of
 
 OR_EVICT_FIRST = "or use moveStrategy: EvictFirst."

@@ -8,12 +8,14 @@ from typing import Any
 
 import msgspec
 
+from reberth.api.gang_kinds import DescribedKind
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, Objects, dig
 from reberth.views.saved.documents import Unreadable, read_documents
 from reberth.views.saved.folders import read_files
-from reberth.views.saved.shapes import CLUSTER_SCOPED, SAVE_COMMAND, SHAPES
+from reberth.views.saved.shapes import CLUSTER_SCOPED, DESCRIBED_SHAPE, SAVE_COMMAND, SHAPES, kind_name
+from reberth.workloads.gangs.kinds.described import add_descriptions
 
 _KINDS = {kind for _, kind in SHAPES}
 
@@ -27,6 +29,8 @@ class SavedCluster:
     """The kinds that were saved: the files have an object of the kind, or a list of that type."""
     notes: list[str] = field(default_factory=list)
     """What the files are known, or likely, to lack."""
+    others: list[tuple[str, Json]] = field(default_factory=list)
+    """The objects of kinds that no plan reads unless an admin has described them, each with its place."""
 
 
 def read_saved(paths: Sequence[str]) -> SavedCluster:
@@ -66,6 +70,24 @@ def read_saved(paths: Sequence[str]) -> SavedCluster:
     return saved
 
 
+def add_described(saved: SavedCluster, described: Sequence[DescribedKind]) -> None:
+    """Adds the saved objects of the kinds that an admin has described, or raises Unreadable."""
+    add_descriptions(saved.objects, described)
+    wanted = {(each.api_kind.group, each.kind) for each in described}
+    for place, obj in saved.others:
+        if _group_and_kind(obj) in wanted:
+            _add_valid(saved, place, obj, DESCRIBED_SHAPE)
+
+
+def _group_and_kind(obj: Json) -> tuple[str, str]:
+    return str(obj.get("apiVersion")).rpartition("/")[0], obj["kind"]
+
+
+def _saved_as(obj: Json) -> str:
+    """Returns the object's entry in `kinds`. Volcano's Job does not stand for Kubernetes' own."""
+    return kind_name(*_group_and_kind(obj))
+
+
 def _objects(place: str, document: Any, kinds: set[str]) -> Iterator[tuple[str, Any]]:
     if isinstance(document, list):
         document = {"kind": "List", "items": document}
@@ -84,15 +106,15 @@ def _objects(place: str, document: Any, kinds: set[str]) -> Iterator[tuple[str, 
     if kind := kind.removesuffix("List"):
         inherited = {"kind": kind, "apiVersion": document.get("apiVersion")}
         if _shape_of(inherited):
-            kinds.add(kind)
+            kinds.add(_saved_as(inherited))
     for position, item in enumerate(items):
         yield f"{place}, items[{position}]", inherited | item if isinstance(item, dict) else item
 
 
 def _shape_of(obj: Json) -> type | None:
     """Returns the schema to validate a saved object with, or None if no plan reads its group and kind."""
-    if version := obj.get("apiVersion"):
-        return SHAPES.get((str(version).rpartition("/")[0], obj["kind"]))
+    if obj.get("apiVersion"):
+        return SHAPES.get(_group_and_kind(obj))
     return next((shape for (_, kind), shape in SHAPES.items() if kind == obj["kind"]), None)
 
 
@@ -105,8 +127,14 @@ def _add(saved: SavedCluster, place: str, obj: Any) -> None:
         raise Unreadable(f"{place}: a list inside a list. Put them one after the other.")
     if not re.fullmatch("[A-Z][A-Za-z0-9-]*", kind) or (kind not in _KINDS and kind.title() in _KINDS):
         raise Unreadable(f"{place}: {kind[:63]!r} is not a kind as Kubernetes writes one, such as Node.")
-    if (shape := _shape_of(obj)) is None or (kind == "NodeDrain" and not dig(obj, "metadata", "name")):
-        return  # a manifest with generateName is no drain yet
+    if (shape := _shape_of(obj)) is None:
+        saved.others.append((place, obj))
+    elif kind != "NodeDrain" or dig(obj, "metadata", "name"):  # a manifest with generateName is no drain yet
+        _add_valid(saved, place, obj, shape)
+
+
+def _add_valid(saved: SavedCluster, place: str, obj: Json, shape: type) -> None:
+    kind = obj["kind"]
     try:
         msgspec.convert(obj, shape)
         meta = obj["metadata"] = dict(obj["metadata"])  # a YAML alias may share it
@@ -123,4 +151,4 @@ def _add(saved: SavedCluster, place: str, obj: Any) -> None:
         title = f"{kind} {dig(obj, 'metadata', 'name', default='')}".strip()
         raise Unreadable(f"{place}, {title[:300]}: {str(error)[:300]}") from error
     saved.objects.add(obj)
-    saved.kinds.add(kind)
+    saved.kinds.add(_saved_as(obj))

@@ -10,7 +10,8 @@ from reberth.model.pod import Owner
 from reberth.model.resources import parse_quantity
 from reberth.model.wire import NodeSelector, WireSelector
 from reberth.workloads.adapters import ADAPTERS
-from reberth.workloads.training_job import TRAINING_JOBS
+from reberth.workloads.gangs.kinds.all_kinds import GANG_KINDS
+from reberth.workloads.gangs.native import POD_GROUPS, WORKLOAD
 
 _Amount = int | Annotated[str, Meta(pattern=r"^[0-9]{1,3}%$")] | None
 
@@ -138,9 +139,10 @@ SHAPES: dict[tuple[str, str], type[_Object]] = {
     ("", "PersistentVolume"): _Volume,
     ("apps", "ControllerRevision"): _Object,
     **{(adapter.kind.group, adapter.kind.kind): _WithSpec for adapter in ADAPTERS},
+    **{(adapter.kind.group, adapter.kind.kind): _WithSpec for adapter in GANG_KINDS},
     **{("apps", kind): _Workload for kind in ("Deployment", "ReplicaSet", "StatefulSet")},
     ("batch", "Job"): _Workload,
-    **{(kind.group, kind.kind): _WithSpec for kind in TRAINING_JOBS.values()},
+    **{(kind.group, kind.kind): _WithSpec for kind in (*POD_GROUPS, WORKLOAD)},
     ("policy", "PodDisruptionBudget"): _Budget,
     ("storage.k8s.io", "StorageClass"): _StorageClass,
     ("storage.k8s.io", "CSINode"): _Object,
@@ -150,6 +152,7 @@ SHAPES: dict[tuple[str, str], type[_Object]] = {
     (GROUP, "NodeDrain"): _WithSpec,
 }
 """What an object must look like, by its API group and kind."""
+DESCRIBED_SHAPE = _WithSpec
 
 CLUSTER_SCOPED = frozenset(
     {
@@ -172,3 +175,8 @@ SAVE_COMMAND = (
 )
 SAVE_PROFILES = "kubectl get -A -o json gpuprofiles >> cluster.json"
 """Saves the GpuProfiles. It is separate, since kubectl saves nothing if the cluster lacks a kind."""
+
+
+def kind_name(group: str, kind: str) -> str:
+    """Returns the kind, with its group if it is another operator's Job."""
+    return f"{kind}.{group}" if kind == "Job" and group not in ("", "batch") else kind

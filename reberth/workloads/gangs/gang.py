@@ -1,11 +1,20 @@
 """A gang as a value: its members, its owners, and how it is stopped."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from reberth.api.gangs import GangOwner, Stop
+from reberth.api.workload_ref import WorkloadRef
 from reberth.model.pod import PodInfo
 from reberth.workloads.base import Objection
+
+
+class Colocated(NamedTuple):
+    """Members that their owner or scheduler keeps on nodes with one value of a label."""
+
+    key: str
+    uids: frozenset[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +37,12 @@ class Gang:
     """Node labels that its owner keeps equal for its members. Their own pod affinity is not among these."""
     all_or_none: bool = False
     """True if its scheduler binds no member until it can bind them all."""
+    colocated: tuple[Colocated, ...] = ()
+    """The sets behind `topology_keys`, and those of only some members, as of each Job of a JobSet."""
+    warnings: tuple[str, ...] = ()
+    """What a restart costs its owners, in whole sentences."""
+    workloads: Mapping[str, WorkloadRef] = field(default_factory=dict)
+    """By UID, for a member whose controller gets a new name in a restart: the owner that keeps its own."""
 
     @property
     def key(self) -> str:
@@ -35,10 +50,14 @@ class Gang:
 
     @property
     def title(self) -> str:
-        kind, _, name = self.name.partition("/")
-        return f"{kind} {self.namespace}/{name}"
+        return title_of(self.namespace, self.name)
 
     @property
     def running(self) -> list[PodInfo]:
         """The members that have a node."""
         return [pod for pod in self.members if pod.node]
+
+
+def title_of(namespace: str, gang_name: str) -> str:
+    kind, _, name = gang_name.partition("/")
+    return f"{kind} {namespace}/{name}"

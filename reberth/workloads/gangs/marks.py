@@ -6,16 +6,20 @@ from typing import NamedTuple
 from reberth.model import annotations
 from reberth.model.decode import pod_from_json
 from reberth.model.ledger import Ledger
-from reberth.model.objects import dig
+from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Labels
 from reberth.workloads.base import OwnerLink
+from reberth.workloads.gangs import kueue, native
+from reberth.workloads.gangs.kinds.all_kinds import built_in_kind
+from reberth.workloads.gangs.kinds.kubeflow import MPIJob, TrainingJob
+from reberth.workloads.gangs.kinds.ray import RayCluster
 from reberth.workloads.training_job import training_kind
 
 _NATIVE = "schedulingGroup"
 _LEADER_WORKER_SET = "leaderworkerset.sigs.k8s.io/name"
 _KUBEFLOW = "training.kubeflow.org/job-name"
-_RAY, _SPARK = "ray.io/cluster", "spark-app-selector"
+_RAY, SPARK = "ray.io/cluster", "spark-app-selector"
 
 _SCHEDULER_LABELS = (
     "scheduling.x-k8s.io/pod-group",
@@ -24,18 +28,29 @@ _SCHEDULER_LABELS = (
     "grove.io/podgang",
     annotations.KUEUE_GROUP,
 )
-_OPERATOR_LABELS = (
-    "volcano.sh/job-name",
-    _KUBEFLOW,
-    "jobset.sigs.k8s.io/jobset-name",
-    _LEADER_WORKER_SET,
-    _RAY,
-    _SPARK,
+_OPERATOR_LABELS = {
+    "volcano.sh/job-name": "VolcanoJob",
+    _KUBEFLOW: "MPIJob",
+    "jobset.sigs.k8s.io/jobset-name": "JobSet",
+    _LEADER_WORKER_SET: "LeaderWorkerSet",
+    _RAY: "RayCluster",
+    SPARK: "SparkApplication",
+}
+"""With the kind in the gang's name. The training operator's other kinds own all of their pods themselves."""
+_KEYS = frozenset((*_OPERATOR_LABELS, *_SCHEDULER_LABELS, *annotations.GANG_NAMES))
+_GANG_SCHEDULERS = (
+    "volcano",
+    "kai-scheduler",
+    "runai",
+    "yunikorn",
+    "koord",
+    "scheduler-plugins",
+    "coschedul",
 )
 _SIZE_LABELS = ("pod-group.scheduling.sigs.k8s.io/min-available", "jobset.sigs.k8s.io/global-replicas")
 
 # A lone pod of Ray or Spark holds the state of a run, and Koordinator's mark ties several gangs together.
-_NEVER_ALONE = (_RAY, _SPARK, annotations.KOORDINATOR_GANGS)
+_NEVER_ALONE = (_RAY, SPARK, annotations.KOORDINATOR_GANGS)
 
 
 class GroupMark(NamedTuple):
@@ -56,6 +71,50 @@ def gang_mark(pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> Group
     return None
 
 
+def names_by_marks(pod: PodInfo, chain: Sequence[OwnerLink], objects: Objects) -> list[str]:
+    """Returns Kind/name of each group that a mark puts the pod in. An operator's is named as by its owner."""
+    if not (pod.labels or pod.annotations or pod.scheduling_group):
+        return []
+    found = []
+    if pod.scheduling_group or not (_KEYS.isdisjoint(pod.labels) and _KEYS.isdisjoint(pod.annotations)):
+        for group in groups_of(pod):
+            if group.key == _KUBEFLOW and pod.owner and not chain[0].adapter:
+                found.append(f"{pod.owner.kind}/{group.name}")
+            elif not _is_loose(group, pod, chain, objects):
+                found.append(f"{_OPERATOR_LABELS.get(group.key, 'PodGroup')}/{group.name}")
+    if pod.owner and (pod.owner.group, pod.owner.kind) == ("batch", "Job") and kueue.is_admitted(pod):
+        found.append(f"Job/{pod.owner.name}")
+    return found
+
+
+def is_never_alone(pod: PodInfo) -> bool:
+    """True if the pod counts as a gang even with no other member in sight."""
+    keys = {group.key for group in groups_of(pod)}
+    owner = pod.owner
+    kind = built_in_kind(owner.group, owner.kind) if owner else None
+    if isinstance(kind, RayCluster | MPIJob):
+        return True
+    return not keys.isdisjoint(_NEVER_ALONE) or (_KUBEFLOW in keys and not isinstance(kind, TrainingJob))
+
+
+def is_bound_together(pod: PodInfo) -> bool:
+    """True if the pod's scheduler binds all of a group or none. Kueue only admits them together."""
+    marked = any(group.key not in (*_OPERATOR_LABELS, annotations.KUEUE_GROUP) for group in groups_of(pod))
+    return marked or any(name in pod.scheduler for name in _GANG_SCHEDULERS)
+
+
+def stated_size(pod: PodInfo, chain: Sequence[OwnerLink], objects: Objects) -> int:
+    """Returns the largest size that a mark or a PodGroup gives the pod's group, or 0."""
+    return max(_stated_size(pod, chain), native.min_count(pod, objects))
+
+
+def _is_loose(group: GroupMark, pod: PodInfo, chain: Sequence[OwnerLink], objects: Objects) -> bool:
+    """True for a group whose pods do not depend on each other."""
+    if group.key == _NATIVE:
+        return native.is_basic(pod, objects)
+    return _is_automatic(group, pod) and _stated_size(pod, chain) < 2
+
+
 def groups_of(pod: PodInfo) -> Iterator[GroupMark]:
     """Yields each group that a gang scheduler's or an operator's mark puts the pod in, whatever its size."""
     for key in (*_OPERATOR_LABELS, *_SCHEDULER_LABELS, *annotations.GANG_NAMES, _NATIVE):
@@ -66,11 +125,6 @@ def groups_of(pod: PodInfo) -> Iterator[GroupMark]:
 def is_gang_scheduled(labels: Labels, annotated: Labels) -> bool:
     """True if these marks ask that a pod be admitted or scheduled together with others."""
     return any(map(labels.get, _SCHEDULER_LABELS)) or any(map(annotated.get, annotations.GANG_NAMES))
-
-
-def has_fixed_size(pod: PodInfo) -> bool:
-    """True if the pod is in a group of Kueue's, which deletes any pod beyond the group's stated size."""
-    return bool(_name(pod, annotations.KUEUE_GROUP))
 
 
 def _name(pod: PodInfo, key: str) -> str:

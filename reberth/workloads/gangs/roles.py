@@ -7,6 +7,8 @@ _ROLE_LABELS = (
     "training.kubeflow.org/job-role",
     "training.kubeflow.org/replica-type",
     "training.kubeflow.org/replica-index",
+    "leaderworkerset.sigs.k8s.io/worker-index",
+    "ray.io/node-type",
     "ray.io/group",
     "volcano.sh/task-spec",
     "volcano.sh/task-index",
@@ -15,4 +17,4 @@ _ROLE_LABELS = (
 
 def role_of(pod: PodInfo) -> str | None:
     """Returns words such as `worker/3`. Members of one workload with the same role are interchangeable."""
-    return "/".join(pod.labels[key] for key in _ROLE_LABELS if key in pod.labels) or None
+    return "/".join(dict.fromkeys(pod.labels[key] for key in _ROLE_LABELS if key in pod.labels)) or None

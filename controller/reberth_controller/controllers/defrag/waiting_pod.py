@@ -34,7 +34,7 @@ async def deliver(
     node = status.nodes[0].name
     status.message = f"Handing {node} to {pod.key}"
     await operation.flush()
-    objects = await gather(context.api, [pod])
+    objects = await gather(context.api, [pod], gang_kinds=context.settings.gang_kinds)
     async with coordinator.fences.around([node], [pod]) as fence:
         await context.cache.confirm([node])
         if pod.uid not in ledger.waiting:

@@ -98,7 +98,8 @@ async def rules_between(coordinator: Coordinator, drain: Operation) -> Snapshot:
     pods = [*_own_pods(ledger, drain), *theirs]
     # Every other drain waits for these reads, and they grow with the number of drains.
     needed = others and any(map(_refers_to_objects, pods))
-    return Snapshot(Ledger(), await gather(coordinator.context.api, pods) if needed else Objects())
+    api, described = coordinator.context.api, coordinator.context.settings.gang_kinds
+    return Snapshot(Ledger(), await gather(api, pods, gang_kinds=described) if needed else Objects())
 
 
 def _is_capped(operation: Operation) -> bool:

@@ -11,7 +11,8 @@ from reberth.model.objects import controller_of
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.misfit import shortfall
 from reberth.workloads.adapters import adapter_for
-from reberth.workloads.owners import belongs_to, keeps_pod_names, workloads_of
+from reberth.workloads.gangs.kinds.all_kinds import built_in_kind
+from reberth.workloads.owners import belongs_to, keeps_pod_names, possible_workloads, workloads_of
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.progress import has_left
@@ -33,7 +34,7 @@ def by_workload(pods: Iterable[PodInfo]) -> defaultdict[str, list[PodInfo]]:
     """Groups pods by workload key, each both under its controller and under the workload above that."""
     index = defaultdict(list)
     for pod in pods:
-        for workload in workloads_of(pod):
+        for workload in possible_workloads(pod):
             index[workload.key].append(pod)
     return index
 
@@ -51,7 +52,9 @@ def replacing_nothing(coordinator: Coordinator, gated: Iterable[PodInfo]) -> lis
             expecting[move.workload_ref.key].append(move)
 
     def is_expected(pod: PodInfo) -> bool:
-        return any(could_replace(move, pod) for found in workloads_of(pod) for move in expecting[found.key])
+        return any(
+            could_replace(move, pod) for found in possible_workloads(pod) for move in expecting[found.key]
+        )
 
     return [pod for pod in gated if pod.uid not in matched and not is_expected(pod)]
 
@@ -80,7 +83,7 @@ class Matcher:
                     hold and shortfall(pod.requests, hold.requests)
                 ):
                     self.match(move, pod)
-                    for workload in workloads_of(pod):
+                    for workload in possible_workloads(pod):
                         pools[workload.key].remove(pod)
                     break
 
@@ -117,12 +120,14 @@ class Matcher:
         operation.advance(move, MoveEvent.REPLACEMENT_FOUND, operation.remarks.get(move.uid))
 
     async def _verify_revisions(self) -> None:
-        """Notes whether new ReplicaSets named like a moving Deployment's are its own: names can be forged."""
+        """Notes whether a new ReplicaSet or RayCluster is the moving workload's that it is named after."""
         api, moves = self._context.api, {move.workload_ref.key: move for move in self.awaiting()}
         for pod in list(self._context.ledger.waiting.values()) if moves else ():
-            move, owner = moves.get(workloads_of(pod)[-1].key), pod.owner
-            if move and owner and self._is_unverified(move, pod):
-                adapter = adapter_for(owner.group, owner.kind)
+            move = next(
+                (moves[found.key] for found in possible_workloads(pod)[::-1] if found.key in moves), None
+            )
+            if move and (owner := pod.owner) and self._is_unverified(move, pod):
+                adapter = adapter_for(owner.group, owner.kind) or built_in_kind(owner.group, owner.kind)
                 found = await api.find(adapter.kind, owner.name, pod.namespace) if adapter else None
                 above = controller_of(found) if found and found["metadata"]["uid"] == owner.uid else None
                 self._genuine[owner.uid] = bool(above and above.ref(pod.namespace).matches(move.workload_ref))

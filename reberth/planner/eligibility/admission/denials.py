@@ -107,7 +107,7 @@ def _failures_so_far(pod: PodInfo, context: ReviewContext) -> Iterator[str]:
 
     newest = max((other.created for other in siblings()), default="") if events else ""
     for link in chain_of(pod, objects):
-        if link.body and (cause := creation_failure(link.body, events, after=newest)):
+        if link.adapter and link.body and (cause := creation_failure(link.body, events, after=newest)):
             # A full quota refuses each replacement until its old pod has gone, which shows nothing.
             if (quota := exceeded_quota(cause)) and objects.get("ResourceQuota", quota.name, pod.namespace):
                 pods = siblings()

@@ -1,0 +1,68 @@
+"""Kubeflow's PyTorchJob and its siblings, and the MPIJob.
+
+Their operators create a missing pod again under its name, but may first see the old one as Failed.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from reberth.api.kinds import JOB, Kind
+from reberth.api.reasons import Reason
+from reberth.model.objects import Json, Objects, count_at, dig
+from reberth.workloads.base import OwnerLink
+from reberth.workloads.gangs.kinds.base import GangKind, Member, Obstacle
+
+
+class TrainingJob(GangKind):
+    suspend_field, keeps_pod_names = "spec.runPolicy.suspend", True
+    controllers = ("kubeflow.org/training-operator", "kubeflow.org/mpi-operator")
+
+    def __init__(self, kind: str, api_version: str = "kubeflow.org/v1") -> None:
+        self.kind = Kind(api_version, kind, f"{kind.lower()}s")
+
+    def size(self, body: Json, objects: Objects) -> int:
+        return sum(map(_replicas, _roles(body)))
+
+    def eviction_obstacle(self, link: OwnerLink, members: Sequence[Member]) -> Obstacle | None:
+        fails = f"an eviction fails {link}, as its"
+        for role in filter(_replicas, _roles(link.body)):
+            if (role.get("restartPolicy") or members[0].pod.restart_policy) == "Never":
+                remedy = "Set the job's restartPolicy to OnFailure"
+                return Obstacle(Reason.JOB_WOULD_FAIL, f"{fails} restartPolicy is Never", remedy)
+        if dig(link.body, "spec", "runPolicy", "backoffLimit") == 0:
+            return Obstacle(Reason.JOB_WOULD_FAIL, f"{fails} runPolicy.backoffLimit is 0", "Raise that limit")
+        return None
+
+    def warnings(self, body: Json, *, suspended: bool) -> Iterable[str]:
+        if not suspended:
+            yield "can count as complete if a pod exits with 0 on SIGTERM"
+
+
+class MPIJob(TrainingJob):
+    """In `v2beta1` a Job runs the launcher. In the training operator's `v1` that is a pod like the rest."""
+
+    def __init__(self, api_version: str = "kubeflow.org/v2beta1") -> None:
+        super().__init__("MPIJob", api_version)
+
+    def children(self, body: Json) -> Iterable[tuple[Kind, str | None]]:
+        return [(JOB, f"{body['metadata']['name']}-launcher")]
+
+    def eviction_obstacle(self, link: OwnerLink, members: Sequence[Member]) -> Obstacle | None:
+        cause = f"{link} counts the loss of its launcher as a failure, whatever its policy"
+        return Obstacle(Reason.JOB_WOULD_FAIL, cause)
+
+    def starts_in_stages(self, body: Json) -> bool:
+        return bool(dig(body, "spec", "launcherCreationPolicy") == "WaitForWorkersReady")
+
+
+TRAINING_JOBS = tuple(map(TrainingJob, ("JAXJob", "MXJob", "PaddleJob", "PyTorchJob", "TFJob", "XGBoostJob")))
+
+
+def _roles(job: Json | None) -> list[Json]:
+    """Returns the specs of the job's masters, workers and so on. Each kind has its own field for them."""
+    fields = (value for key, value in dig(job, "spec", default={}).items() if key.endswith("ReplicaSpecs"))
+    roles = (role for field in fields if isinstance(field, dict) for role in field.values())
+    return [role for role in roles if isinstance(role, dict)]
+
+
+def _replicas(role: Json) -> int:
+    return count_at(role, "replicas", default=1)
