@@ -682,9 +682,21 @@ spec:
     - name: Moved
       type: string
       jsonPath: .status.progress
+    - name: Restarts
+      type: integer
+      jsonPath: .status.restarts
+      priority: 1
+    - name: Idled GPUs
+      type: integer
+      jsonPath: .status.idledGpus
+      priority: 1
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Reason
+      type: string
+      jsonPath: .spec.reason
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.message
@@ -875,6 +887,13 @@ spec:
               progress:
                 type: string
                 description: Completed moves out of all, such as 3/5.
+              restarts:
+                type: integer
+                description: 'How many running pods are stopped, with all members of gangs: as planned, and at the
+                  end in fact.'
+              idledGpus:
+                type: integer
+                description: How many GPUs those pods have, which do no work meanwhile. A surge idles none.
               observedGeneration:
                 type: integer
                 description: The latest generation of the spec that the operator has seen.
@@ -1764,9 +1783,21 @@ spec:
     - name: Moved
       type: string
       jsonPath: .status.progress
+    - name: Restarts
+      type: integer
+      jsonPath: .status.restarts
+      priority: 1
+    - name: Idled GPUs
+      type: integer
+      jsonPath: .status.idledGpus
+      priority: 1
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Reason
+      type: string
+      jsonPath: .spec.reason
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.message
@@ -2237,6 +2268,13 @@ spec:
               progress:
                 type: string
                 description: Completed moves out of all, such as 3/5.
+              restarts:
+                type: integer
+                description: 'How many running pods are stopped, with all members of gangs: as planned, and at the
+                  end in fact.'
+              idledGpus:
+                type: integer
+                description: How many GPUs those pods have, which do no work meanwhile. A surge idles none.
               observedGeneration:
                 type: integer
                 description: The latest generation of the spec that the operator has seen.

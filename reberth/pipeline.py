@@ -1,10 +1,10 @@
 """Reads what a plan depends on, runs the planner and words its answer, for the controller and the CLI."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from reberth.api.moves import Action, Blocker
+from reberth.api.moves import Action, Blocker, Move, MoveStatus
 from reberth.api.reasons import Reason
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, Objects
@@ -22,6 +22,8 @@ from reberth.planner.eligibility.victims import negative_priority_pods
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, OutOfTime, Plan
 from reberth.workloads.gangs.index import GangIndex
+
+_MOST_GANGS_NAMED = 3
 
 
 class ObjectReader(Protocol):
@@ -81,8 +83,10 @@ def describe_plan(plan: Plan, unselected: int = 0) -> str:
     rest = [move for move in plan.moves if not move.target]
     evicted = [move.pod for move in rest if move.evicts]
     skipped = sum(move.action == Action.SKIP for move in rest)
+    in_place = sum(move.in_place for move in plan.moves)
     counts = {
-        "move {}": len(plan.moves) - len(rest),
+        "move {}": len(plan.moves) - len(rest) - in_place,
+        "restart {} in place": in_place,
         "evict {} with no room held": sum(not pod.finished for pod in evicted),
         "delete {} that already ended": sum(pod.finished for pod in evicted),
         "wait for {} to end": len(rest) - len(evicted) - skipped,
@@ -91,6 +95,32 @@ def describe_plan(plan: Plan, unselected: int = 0) -> str:
         "leave {} that cannot move": len(plan.left),
     }
     return listed([text.format(counted(n, "pod")) for text, n in counts.items() if n]) or "move 0 pods"
+
+
+def gang_titles(moves: Iterable[Move]) -> list[str]:
+    """Returns the gangs of these moves, each once, as `PyTorchJob train/llama`."""
+    return list(dict.fromkeys(move.gang_title for move in moves if move.gang_title))
+
+
+def name_gangs(titles: Sequence[str]) -> str:
+    """Returns the gangs by name, or their number if there are many."""
+    return listed(titles) if len(titles) <= _MOST_GANGS_NAMED else counted(len(titles), "gang")
+
+
+def describe_cost(moves: Sequence[Move]) -> str:
+    """Returns what restarting these pods costs, such as `4 pods, idling 32 GPUs`."""
+    gpus = sum(move.idled_gpus for move in moves)
+    return counted(len(moves), "pod") + (f", idling {counted(gpus, 'GPU')}" if gpus else "")
+
+
+def with_gang_restarts(line: str, status: MoveStatus, verb: str = "would restart") -> str:
+    """Returns the line and, if gangs restart, a sentence that names them and gives the cost."""
+    moves = status.restarting_moves
+    if not (titles := gang_titles(moves)):
+        return line
+    members = [move for move in moves if move.gang]
+    line += f". {name_gangs(titles)} {verb} once{' each' if titles[1:] else ''}: {describe_cost(members)}"
+    return line if len(members) == len(moves) else f"{line}; in all {describe_cost(moves)}"
 
 
 def unselected_pods(ledger: Ledger, request: PlanRequest) -> int:

@@ -74,6 +74,11 @@ class GangRestart(StatusModel):
         return f"{self.namespace}/{self.name}"
 
     @property
+    def is_stopped(self) -> bool:
+        """True from just before its stop until all of its members are Ready again."""
+        return self.state in (GangState.STOPPING, GangState.STARTING)
+
+    @property
     def title(self) -> str:
         kind, _, name = self.name.partition("/")
         return f"{kind} {self.namespace}/{name}"

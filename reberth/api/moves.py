@@ -36,7 +36,10 @@ MOST_EXTRA_MOVES = 64
 PRINTER_COLUMNS = (
     {"name": "Phase", "type": "string", "jsonPath": ".status.phase"},
     {"name": "Moved", "type": "string", "jsonPath": ".status.progress"},
+    {"name": "Restarts", "type": "integer", "jsonPath": ".status.restarts", "priority": 1},
+    {"name": "Idled GPUs", "type": "integer", "jsonPath": ".status.idledGpus", "priority": 1},
     {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+    {"name": "Reason", "type": "string", "jsonPath": ".spec.reason", "priority": 1},
     {"name": "Message", "type": "string", "jsonPath": ".status.message"},
 )
 STAYS_LIVE = (
@@ -140,6 +143,12 @@ class Move(StatusModel):
         return f"{self.namespace}/{self.gang}" if self.gang else None
 
     @property
+    def gang_title(self) -> str | None:
+        """Its gang as messages name it: `PyTorchJob train/llama`."""
+        kind, _, name = (self.gang or "").partition("/")
+        return f"{kind} {self.namespace}/{name}" if self.gang else None
+
+    @property
     def in_place(self) -> bool:
         """True for a gang's member that restarts on its own node. Its room is held once it has gone."""
         return self.gang is not None and self.target_node == self.source_node
@@ -176,6 +185,18 @@ class Move(StatusModel):
         return self.started_at is not None and not self.detached
 
     @property
+    def restarts(self) -> bool:
+        """True if a running pod has been stopped for this move, or is still to be."""
+        if self.already_ended or self.action in (Action.WAIT, Action.SKIP):
+            return False
+        return self.pending or self.in_flight or self.evicted
+
+    @property
+    def idled_gpus(self) -> int:
+        """The GPUs that do no work while the pod restarts. In a surge the old pod works meanwhile."""
+        return 0 if self.surge else self.gpus or 0
+
+    @property
     def completed(self) -> bool:
         return self.state in (MoveState.DONE, MoveState.NO_REPLACEMENT_NEEDED)
 
@@ -205,6 +226,10 @@ class MoveStatus(Conditioned):
     """One line on where things stand."""
     progress: str | None = None
     """Completed moves out of all, such as 3/5."""
+    restarts: int | None = None
+    """How many running pods are stopped, with all members of gangs: as planned, and at the end in fact."""
+    idled_gpus: int | None = None
+    """How many GPUs those pods have, which do no work meanwhile. A surge idles none."""
     observed_generation: int | None = None
     """The latest generation of the spec that the operator has seen."""
     conditions: list[Condition] = Field(
@@ -243,7 +268,19 @@ class MoveStatus(Conditioned):
         return any(condition.type == kind and condition.status == "True" for condition in self.conditions)
 
     def forget_plan(self) -> None:
-        self.moves, self.gangs, self.progress = [], [], None
+        self.moves, self.gangs = [], []
+        self.progress = self.restarts = self.idled_gpus = None
+
+    def count_restarts(self) -> None:
+        """Brings `restarts` and `idled_gpus` up to date with the moves."""
+        moves = self.restarting_moves
+        self.restarts, self.idled_gpus = len(moves), sum(move.idled_gpus for move in moves)
+
+    @property
+    def restarting_moves(self) -> list[Move]:
+        """The moves whose pod has been stopped and, until the end, those whose pod is still to be."""
+        ended = self.phase in FINAL_PHASES
+        return [move for move in self.moves if move.restarts and (move.evicted or not ended)]
 
     @property
     def begun_moves(self) -> list[Move]:

@@ -12,7 +12,7 @@ from reberth.api.names import MOVABLE_LABEL
 from reberth.api.nodedrain import Capacity, NodeDrainSpec
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
-from reberth.pipeline import describe_plan, find_plan, gather_objects, unselected_pods
+from reberth.pipeline import describe_plan, find_plan, gather_objects, unselected_pods, with_gang_restarts
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.consent import ALWAYS
 from reberth.planner.eligibility.other_drains import NodesToBeDrained, unfinished_moves
@@ -32,6 +32,8 @@ class Preview:
     """The ledger once the plan is carried out. None if there is no plan."""
     namespace: str
     """The controller's, where its holds are."""
+    reason: str | None = None
+    """The spec's, which says why the pods are to move."""
 
 
 def preview_drain(
@@ -58,7 +60,7 @@ def preview_drain(
             return f"A drain would be partial: it would {describe_plan(answer, unselected)}"
         return f"A drain would go ahead, and {describe_plan(answer, unselected)}"
 
-    return _preview(source, request, summarise, seconds)
+    return replace(_preview(source, request, summarise, seconds), reason=spec.reason)
 
 
 def preview_defrag(source: Source, spec: DefragSpec, *, assume_consent: bool = False) -> Preview:
@@ -112,7 +114,8 @@ def _preview(
         status.optimal, status.warnings = answer.optimal, list(answer.warnings)
         after, nodes = _after(ledger, request, answer), nodes or answer.cleared
     status.nodes = [NodeReference(name=name, uid=ledger.slots[name].node.uid) for name in nodes]
-    status.message = summarise(answer, status, unselected_pods(ledger, request))
+    status.count_restarts()
+    status.message = with_gang_restarts(summarise(answer, status, unselected_pods(ledger, request)), status)
     status.warnings += [*_assumed_consent(request), *installed.notes, *reading.notes]
     reason = answer.blockers[0].reason if after is None else "PlanFound"
     status.set_condition(PLANNED, after is not None, reason, status.message, generation=None, now=time.time())

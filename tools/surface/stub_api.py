@@ -66,9 +66,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply(404, {"kind": "Status", "code": 404, "reason": "NotFound", "message": "not found"})
 
     def do_POST(self) -> None:
+        if self._target()[0] == "selfsubjectreviews":
+            return self._reply(201, self._body() | {"status": {"userInfo": {"username": "stub"}}})
         created = stored(self._body()) | ({"status": self.server.status} if self.server.status else {})
         self.server.objects.append((self._target()[0], created))
-        self._reply(201, created)
+        return self._reply(201, created)
 
     def do_PATCH(self) -> None:
         self._body()

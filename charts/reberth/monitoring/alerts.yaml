@@ -48,6 +48,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A {{ $labels.kind }} is under way, and no move has ended for an hour.
+      - alert: ReberthGangStaysStopped
+        expr: max(reberth_gang_stopped_seconds) > 900
+        labels: {severity: warning}
+        annotations:
+          summary: A gang was stopped {{ $value | humanizeDuration }} ago to move it, and does not run again yet.
       - alert: ReberthHeldRoomLost
         expr: sum by (kind) (increase(reberth_held_room_lost_total[15m])) > 0
         labels: {severity: warning}

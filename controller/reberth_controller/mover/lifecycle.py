@@ -12,6 +12,7 @@ from reberth_controller.mover import reporting
 from reberth_controller.mover.bare_pods.recreate import account_for_stored
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.denials import ALLOW
+from reberth_controller.mover.events import NodeAndWorkloadEvents
 from reberth_controller.mover.evictor import LATE_EVICTION
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.holds.pods import release_all
@@ -32,6 +33,7 @@ class Lifecycle:
         self._operation, self._status, self._goal = operation, operation.status, goal
         self._errors_since: dict[tuple[int, bool], float] = {}  # by the stage that keeps failing
         self._completed, self._plans_before = 0, self._status.plans  # as of the latest progress
+        operation.on_stored = NodeAndWorkloadEvents(self._context, operation).post_new
 
     async def run(self) -> None:
         """Runs the operation to its end, with retries. Raises only if another writer changes its status."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from reberth.api import names
@@ -72,9 +73,12 @@ class Operation:
         said = ((move.uid, move.message) for move in self.status.moves if move.replacement_uid)
         self.remarks = {uid: message for uid, message in said if message and not message.startswith("waits")}
         """By pod UID, what went otherwise than planned: the move's message whenever it waits for nothing."""
-        self._counter, self._announced = OutcomeCounter(self.kind, self.status), self._phase_to_announce()
+        self._counter = OutcomeCounter(self.kind, self.status, context.clock.now)
+        self._announced = self._phase_to_announce()
         self._lock, self._backoff, self._next_try = asyncio.Lock(), Backoff(), 0.0
         self._throttle = ProgressThrottle(context.clock)
+        self.on_stored: Callable[[], None] = lambda: None
+        """Called after each write of the status."""
 
     @property
     def ledger(self) -> Ledger:
@@ -199,6 +203,8 @@ class Operation:
             counted = [move for move in status.moves if move.action != Action.SKIP]
             if status.holds_true(PLANNED) or counted:
                 status.progress = f"{sum(move.completed for move in counted)}/{len(counted)}"
+            if status.phase in (*ACTIVE_PHASES, Phase.PREVIEWED):
+                status.count_restarts()
             if status.phase in (*ACTIVE_PHASES, *FINAL_PHASES):  # or `kubectl wait` ignores them
                 status.observed_generation = self.metadata.generation
                 for condition in status.conditions:
@@ -213,6 +219,7 @@ class Operation:
             if phase and phase != self._announced:
                 self._context.events.report(self.reference, phase, message, warning=phase in _BAD_ENDS)
             self._announced = phase
+            self.on_stored()
 
     async def write_first_message(self, message: str) -> None:
         """Stores only this message, if there is no status yet. Nothing half planned outlives a crash."""

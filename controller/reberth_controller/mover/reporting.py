@@ -6,7 +6,7 @@ from reberth.api.base import timestamp
 from reberth.api.gangs import GangState
 from reberth.api.moves import DRAINED, PLANNED, RESERVED, WORKLOADS_READY, Action, Blocker, Move, Phase
 from reberth.model.wording import counted
-from reberth.pipeline import describe_plan
+from reberth.pipeline import describe_cost, describe_plan, gang_titles, name_gangs, with_gang_restarts
 from reberth.planner.restarts import gang_entries, move_entries
 from reberth.planner.result import Answer, Plan
 from reberth_controller.mover.operation import Operation
@@ -61,7 +61,7 @@ def record_preview(operation: Operation, answer: Answer, subject: str, unselecte
     status = operation.status
     if isinstance(answer, Plan):
         record_plan(operation, answer)
-        status.message = f"{subject} would {describe_plan(answer, unselected)}"
+        status.message = with_gang_restarts(f"{subject} would {describe_plan(answer, unselected)}", status)
     else:
         line = operation.set_blockers(answer.blockers)
         operation.set_condition(PLANNED, False, answer.blockers[0].reason, line)
@@ -86,8 +86,10 @@ def pods_moved(operation: Operation) -> str:
     others = [move for move in moves if move.landed_on is None and move.completed]
     ended = sum(move.action == Action.WAIT for move in others)
     counts = {"evicted": len(others) - ended, "ended": ended}
-    moved = counted(sum(move.landed_on is not None for move in moves), "pod")
-    return ", ".join([f"{moved} moved", *(f"{count} {how}" for how, count in counts.items() if count)])
+    in_place = sum(move.gang is not None and move.landed_on == move.source_node for move in moves)
+    moved = f"{counted(sum(move.landed_on is not None for move in moves) - in_place, 'pod')} moved"
+    moved += f" and {in_place} restarted in place" if in_place else ""
+    return ", ".join([moved, *(f"{count} {how}" for how, count in counts.items() if count)])
 
 
 def drain_outcome(operation: Operation, *, present: int, unselected: int) -> str:
@@ -104,6 +106,7 @@ def drain_outcome(operation: Operation, *, present: int, unselected: int) -> str
 def record_outcome(context: Context, operation: Operation, line: str) -> None:
     """Sets the final phase and the conditions. `line` is the message unless the operation has failed."""
     status = operation.status
+    line = with_gang_restarts(line, status, "restarted")
     if status.failure:
         _record_failure(operation, status.failure)
     elif status.blockers:
@@ -121,6 +124,7 @@ def record_outcome(context: Context, operation: Operation, line: str) -> None:
     unready = [move for move in status.moves if move.started_at and move.target_node and not is_ready(move)]
     message = f"No Ready replacement for {counted(len(unready), 'pod')}" if unready else ""
     operation.set_condition(WORKLOADS_READY, not unready, "NotReady" if unready else "Ready", message)
+    status.count_restarts()
     status.finished_at = timestamp(context.clock.now())
 
 
@@ -134,7 +138,10 @@ def _record_failure(operation: Operation, failure: Blocker) -> None:
         status.forget_plan()
         status.phase, status.message = Phase.REFUSED, line
     else:
-        evictions = counted(sum(move.evicted for move in status.moves), "eviction")
-        status.phase, status.message = Phase.FAILED, f"Stopped after {evictions}: {line}"
+        status.phase = Phase.FAILED
+        done = counted(sum(move.evicted for move in status.moves), "eviction")
+        if gangs := gang_titles(status.restarting_moves):
+            done = f"restarting {name_gangs(gangs)} (in all {describe_cost(status.restarting_moves)})"
+        status.message = f"Stopped after {done}: {line}"
     operation.set_condition(RESERVED, False, "Released" if status.plans else "NotPlanned")
     operation.set_condition(DRAINED, False, failure.reason, line)

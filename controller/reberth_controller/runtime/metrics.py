@@ -1,5 +1,6 @@
 """The controller's Prometheus metrics. No label takes the name of a pod, a node or a drain."""
 
+import time
 from collections import Counter as Count
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Protocol
@@ -8,8 +9,9 @@ from prometheus_client import REGISTRY, Counter, Histogram
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from reberth.api.base import epoch
 from reberth.api.kinds import Kind
-from reberth.api.moves import FINAL_PHASES, MoveState, MoveStatus, Phase
+from reberth.api.moves import FINAL_PHASES, Move, MoveState, MoveStatus, Phase
 from reberth.api.reasons import Reason
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.serving.collectors import ClusterCollector
@@ -23,6 +25,9 @@ _DRAINS = Counter("reberth_drains", "Drains that have ended. Previews are left o
 _MOVES = Counter("reberth_moves", "Moves that have ended.", ["kind", "outcome"])
 _BLOCKERS = Counter("reberth_blockers", "Drains that have met a blocker of this reason.", ["kind", "reason"])
 _ROOM_LOST = Counter("reberth_held_room_lost", "Times that a moved pod lost the room held for it.", ["kind"])
+_PODS_RESTARTED = Counter("reberth_pods_restarted", "Running pods stopped, gangs' members too.", ["kind"])
+_GANGS_RESTARTED = Counter("reberth_gangs_restarted", "Gangs stopped in order to restart them.", ["kind"])
+_GPU_SECONDS = Counter("reberth_idled_gpu_seconds", "GPU time lost between a stop and the restart.", ["kind"])
 PLANNER_SECONDS = Histogram(
     "reberth_planner_duration_seconds",
     "Time taken by one search for a plan.",
@@ -35,11 +40,17 @@ WEBHOOK_DECISIONS = Counter("reberth_webhook_decisions", "New pods that the webh
 class OutcomeCounter:
     """Counts an operation's new outcomes and blockers in Prometheus, once each, even across leaders."""
 
-    def __init__(self, kind: Kind, status: MoveStatus) -> None:
-        self._kind, self._status = kind.kind, status
+    def __init__(self, kind: Kind, status: MoveStatus, now: Callable[[], float] = time.time) -> None:
+        self._kind, self._status, self._now = kind.kind, status, now
         self._counted = set(self._facts())
+        self._restarts: set[tuple[Counter, str]] = set()
+        self._restarts = {(counter, key) for counter, key, _ in self._restart_amounts()}
 
     def note(self) -> None:
+        for counter, key, amount in self._restart_amounts():
+            if (counter, key) not in self._restarts:
+                self._restarts.add((counter, key))
+                counter.labels(self._kind).inc(amount)
         for fact in set(self._facts()) - self._counted:
             self._counted.add(fact)
             counter, label, _ = fact
@@ -49,6 +60,21 @@ class OutcomeCounter:
         if (fact := (_ROOM_LOST, "", message)) not in self._counted:
             self._counted.add(fact)
             _ROOM_LOST.labels(self._kind).inc()
+
+    def _restart_amounts(self) -> Iterator[tuple[Counter, str, float]]:
+        """Yields a counter, the pod or gang, and what it adds. A gang idles until its last move has ended."""
+        stopped: dict[str, list[Move]] = {}
+        for move in self._status.moves:
+            if move.restarts and move.evicted:
+                stopped.setdefault(move.gang_key or move.uid, []).append(move)
+                yield _PODS_RESTARTED, move.uid, 1
+        unfinished = {m.gang_key or m.uid for m in self._status.moves if m.pending or m.in_flight}
+        for key, moves in stopped.items():
+            if moves[0].gang:
+                yield _GANGS_RESTARTED, key, 1
+            if key not in unfinished and (_GPU_SECONDS, key) not in self._restarts:
+                since = min(epoch(move.started_at) for move in moves if move.started_at)
+                yield _GPU_SECONDS, key, sum(move.idled_gpus for move in moves) * max(self._now() - since, 0)
 
     def _facts(self) -> Iterator[tuple[Counter, str, str]]:
         """Yields each outcome as a counter, its label, and what tells this occurrence from others."""
@@ -68,10 +94,12 @@ class _Operation(Protocol):
 
 
 class ActivityCollector(Collector):
-    """Reports whether this replica leads, and how many operations are in each phase."""
+    """Reports whether this replica leads, how many operations are in each phase, and stopped gangs."""
 
-    def __init__(self, kinds: Iterable[Kind], leading: Callable[[], bool]) -> None:
-        self._kinds, self._leading = tuple(kinds), leading
+    def __init__(
+        self, kinds: Iterable[Kind], leading: Callable[[], bool], now: Callable[[], float] = time.time
+    ) -> None:
+        self._kinds, self._leading, self._now = tuple(kinds), leading, now
         self.operations: Mapping[str, _Operation] = {}
         """Those of the latest term as leader."""
 
@@ -84,6 +112,13 @@ class ActivityCollector(Collector):
             for phase in _UNDER_WAY:
                 active.add_metric([kind.kind, phase], counts[kind, phase])
         yield active
+        text = "How long the gang that was stopped first, of those that do not run again yet, has been."
+        yield GaugeMetricFamily("reberth_gang_stopped_seconds", text, self._longest_stop() if leading else 0)
+
+    def _longest_stop(self) -> float:
+        running = (each.status for each in self.operations.values() if each.status.phase not in FINAL_PHASES)
+        stops = (gang.stopped_at for status in running for gang in status.gangs if gang.is_stopped)
+        return max((self._now() - epoch(stop) for stop in stops if stop), default=0)
 
 
 def register(
@@ -96,7 +131,8 @@ def register(
             _DRAINS.labels(kind.kind, outcome)
         for end in _MOVE_ENDS:
             _MOVES.labels(kind.kind, end)
-        _ROOM_LOST.labels(kind.kind)
+        for counter in (_ROOM_LOST, _PODS_RESTARTED, _GANGS_RESTARTED, _GPU_SECONDS):
+            counter.labels(kind.kind)
         PLANNER_SECONDS.labels(kind.kind)
     for decision in ("gated", "passed", "unread"):
         WEBHOOK_DECISIONS.labels(decision)

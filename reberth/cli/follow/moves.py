@@ -5,12 +5,15 @@ import time
 
 from rich.console import Console
 
+from reberth.api import names
 from reberth.api.kinds import DEFRAG, Kind
 from reberth.api.moves import FINAL_PHASES, MoveStatus, Phase
 from reberth.cli.follow.follower import PICK_UP_SECONDS, Follower
 from reberth.cli.options.common import Connection
 from reberth.cli.render.progress import Progress
 from reberth.kube.client.api import Api, Json, connect
+from reberth.kube.client.whoami import username
+from reberth.pipeline import name_gangs
 
 
 def create_and_follow(
@@ -33,9 +36,16 @@ class _MoveFollower(Follower):
     async def run(self, timeout: float) -> MoveStatus:
         preview = "--dry-run" if self._kind == DEFRAG else "reberth plan"
         async with self._created(f"Install Reberth; `{preview}` works without it."):
+            if reason := self._body["spec"].get("reason"):
+                self._progress.say(f"Reason: {reason}")
             await self._follow(timeout)
         self._progress.conclude(self._status)
         return self._status
+
+    async def _create(self) -> None:
+        if user := await username(self._api):
+            self._body["metadata"]["annotations"] = {names.REQUESTED_BY_ANNOTATION: user}
+        await super()._create()
 
     async def _follow(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
@@ -62,9 +72,16 @@ class _MoveFollower(Follower):
         self._progress.say(
             f"{why}. Deleting {self._title}: no more pods are evicted, and moved ones stay moved."
         )
+        if stopped := self._stopped_gangs():
+            self._progress.say(f"A gang that is stopped is started again before that ends: {stopped}.")
         await self._delete_and_wait()
         rest = "is deleted" if self._gone else "stays until the controller has released what it holds"
+        if not self._gone and (stopped := self._stopped_gangs()):
+            rest += f", and has started {stopped} again"
         self._progress.say(f"Cancelled: {self._title} {rest}.", "red")
+
+    def _stopped_gangs(self) -> str:
+        return name_gangs([gang.title for gang in self._status.gangs if gang.is_stopped])
 
     @property
     def _answered(self) -> bool:

@@ -1,8 +1,8 @@
 """Prints a drain's or a Defrag's status, as text or as JSON."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import compress, islice
 from typing import TYPE_CHECKING
 
 import typer
@@ -12,6 +12,7 @@ from rich.text import Text
 
 from reberth.api.moves import Action, Move, MoveStatus
 from reberth.cli.failure import printable
+from reberth.cli.render.moves import HEADINGS, destination, listed_moves, rows_of
 from reberth.cli.render.picture import Picture
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from reberth.views.preview import Preview
 
 _MOST_BESIDE = 5
-_NO_TARGET = {Action.EVICT: "(evicted)", Action.WAIT: "(left to end)", Action.SKIP: "(stays)"}
 
 
 def new_console(*, stderr: bool = False) -> Console:
@@ -50,10 +50,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     return made
 
 
-def destination(move: Move) -> str:
-    return move.landed_on or move.target_node or _NO_TARGET.get(move.action, "")
-
-
 def print_findings(console: Console, status: MoveStatus) -> None:
     for blocker in status.blockers:
         print_line(console, f"{blocker.reason}: {blocker}", "red")
@@ -64,25 +60,24 @@ def print_findings(console: Console, status: MoveStatus) -> None:
         print_line(console, proof)
 
 
-def print_moves(console: Console, moves: Sequence[Move], ledger: Ledger | None = None) -> None:
-    """Prints a table of the moves. With a ledger, it shows each pod's GPUs too."""
-    columns: dict[str, Callable[[Move], str]] = {}
-    if any(move.wave for move in moves):
-        columns["WAVE"] = lambda move: str((move.wave or 0) + 1)
-    columns["POD"] = lambda move: move.key
-    if ledger:
-        columns["GPUS"] = lambda move: str(ledger.gpus(ledger.pods[move.uid].requests))
-    columns |= {"ACTION": lambda move: move.action, "FROM": lambda move: move.source_node, "TO": destination}
+def print_moves(console: Console, moves: Sequence[Move], *, with_gpus: bool = False) -> None:
+    """Prints a table with a row for each lone pod, and a few rows for each gang."""
+    hidden = {"WAVE": not any(move.wave for move in moves), "GPUS": not with_gpus}
+    shown = [not hidden.get(heading) for heading in HEADINGS]
     if moves:
-        console.print(table(list(columns), ([cell(move) for cell in columns.values()] for move in moves)))
+        console.print(
+            table(list(compress(HEADINGS, shown)), (list(compress(r, shown)) for r in rows_of(moves)))
+        )
 
 
 def print_preview(preview: "Preview") -> None:
     console, status = new_console(), preview.status
     print_line(console, f"{status.message}.", "bold red" if status.blockers else "bold green")
+    if preview.reason:
+        print_line(console, f"Reason: {preview.reason}")
     if status.moves or status.blockers:
         console.print()
-    print_moves(console, status.moves, preview.before)
+    print_moves(console, status.moves, with_gpus=True)
     print_findings(console, status)
     print_pictures(console, status, preview.before, preview.after, preview.namespace)
     if status.warnings:
@@ -96,7 +91,7 @@ def print_pictures(
 ) -> None:
     """Draws the moves' nodes before and after. With no `after`, it draws the nodes with the most room."""
     sources = [node.name for node in status.nodes if node.name in before.slots]
-    ends = {name for move in status.moves for name in (move.source_node, destination(move))}
+    ends = {name for move in listed_moves(status.moves) for name in (move.source_node, destination(move))}
     concerned = {move.key for move in status.moves if move.action != Action.SKIP}
     concerned |= {f"{blocker.namespace}/{blocker.pod}" for blocker in status.blockers}
     pods = [pod for pod in before.pods.values() if pod.key in concerned]

@@ -22,25 +22,15 @@ class Events:
     def __init__(self, api: Api, component: str) -> None:
         self._api = api
         self._component = component
-        self._queue: asyncio.Queue[Json] = asyncio.Queue(_BACKLOG)
+        self._queue: asyncio.Queue[tuple[Json, Kind | None]] = asyncio.Queue(_BACKLOG)
         self._reported: deque[tuple[str, str]] = deque(maxlen=_BACKLOG)
 
     def post(self, about: Json, reason: str, message: str, *, warning: bool = False) -> None:
-        now = timestamp(self._api.clock.now())
-        name = f"{about['name'][:200].rstrip('.-')}.{time.time_ns():x}"
-        event = {
-            "metadata": {"name": name, "namespace": about.get("namespace", "default")},
-            "involvedObject": about,
-            "reason": reason,
-            "message": message[:_LONGEST_MESSAGE],
-            "type": "Warning" if warning else "Normal",
-            "source": {"component": self._component},
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-            "count": 1,
-        }
-        with suppress(asyncio.QueueFull):
-            self._queue.put_nowait(event)
+        self._enqueue(self._event(about, reason, message, warning), None)
+
+    def post_by_name(self, kind: Kind, namespace: str, name: str, reason: str, message: str) -> None:
+        """Posts an Event on an object whose UID is read first, since `kubectl describe` looks for that."""
+        self._enqueue(self._event(reference(kind, name, "", namespace), reason, message, False), kind)
 
     def report(self, about: Json, reason: str, message: str, *, warning: bool = False) -> None:
         """Logs the message, and posts it as an Event."""
@@ -57,11 +47,34 @@ class Events:
 
     async def run(self) -> NoReturn:
         while True:
-            event = await self._queue.get()
+            event, kind_to_read = await self._queue.get()
             try:
+                if kind_to_read:
+                    about = event["involvedObject"]
+                    body = await self._api.get(kind_to_read, about["name"], about["namespace"])
+                    about["uid"] = body["metadata"]["uid"]
                 await self._api.create(EVENT, event)
             except KubeError as error:
                 log.info("An Event was not recorded: %s", error)
+
+    def _enqueue(self, event: Json, kind_to_read: Kind | None) -> None:
+        with suppress(asyncio.QueueFull):
+            self._queue.put_nowait((event, kind_to_read))
+
+    def _event(self, about: Json, reason: str, message: str, warning: bool) -> Json:
+        now = timestamp(self._api.clock.now())
+        name = f"{about['name'][:200].rstrip('.-')}.{time.time_ns():x}"
+        return {
+            "metadata": {"name": name, "namespace": about.get("namespace", "default")},
+            "involvedObject": about,
+            "reason": reason,
+            "message": message[:_LONGEST_MESSAGE],
+            "type": "Warning" if warning else "Normal",
+            "source": {"component": self._component},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
 
 
 def reference(kind: Kind, name: str, uid: str, namespace: str | None = None) -> Json:

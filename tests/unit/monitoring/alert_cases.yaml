@@ -52,6 +52,19 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "2 pods are behind Reberth's scheduling gate, and no move is ending."}
+  - name: a gang's restart is quiet unless it lasts, whichever replica leads
+    interval: 1m
+    input_series:
+      - {series: 'reberth_gang_stopped_seconds{pod="a"}', values: 0+60x5 0x4 0+60x20 0x10}
+      - {series: 'reberth_gang_stopped_seconds{pod="b"}', values: 0x45}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: ReberthGangStaysStopped}
+      - eval_time: 31m
+        alertname: ReberthGangStaysStopped
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A gang was stopped 20m 0s ago to move it, and does not run again yet."}
+      - {eval_time: 35m, alertname: ReberthGangStaysStopped}
   - name: only the replica that lost its watch is named
     interval: 1m
     input_series:
