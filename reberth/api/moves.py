@@ -241,7 +241,7 @@ class MoveStatus(Conditioned):
     """The nodes being emptied, fixed when first selected; in a Defrag, those that room is made on."""
     moves: list[Move] = Field(default_factory=list)
     """One for each pod of the plan, in order."""
-    gangs: list[GangRestart] = Field(default_factory=list)
+    gangs: list[GangRestart] = Field(default_factory=list, exclude_if=lambda gangs: not gangs)
     """The gangs that the plan restarts."""
     blockers: list[Blocker] = Field(default_factory=list)
     """What stands in the way of a plan; in a partial drain, of each pod that stays."""

@@ -78,11 +78,11 @@ def test_unknown_status_fields_survive_a_write(fake, kind):
     two_nodes(fake)
     resource = stop_in_a_hand_over(fake, kind)
     [move] = fake.moves(resource)
-    fake.patch(resource, {"status": {"gangs": [{"name": "a"}], "moves": [{**move, "checkpoint": "s3"}]}})
+    fake.patch(resource, {"status": {"steps": [{"name": "a"}], "moves": [{**move, "checkpoint": "s3"}]}})
     fake.controller.start()
     status = fake.finish(resource)
     assert status["phase"] == "Succeeded"
-    assert (status.get("gangs"), status["moves"][0].get("checkpoint")) == ([{"name": "a"}], "s3")
+    assert (status.get("steps"), status["moves"][0].get("checkpoint")) == ([{"name": "a"}], "s3")
 
 
 def test_unknown_status_fields_of_a_policy_survive_a_write(fake):
