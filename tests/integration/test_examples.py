@@ -10,7 +10,7 @@ from tests.integration.defrag import scenes as defrags
 from tests.integration.drain import scenes
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-DRAINS = ("drain.yaml", "failed-gpu.yaml", "no-downtime.yaml", "retire-pool.yaml")
+DRAINS = ("drain.yaml", "failed-gpu.yaml", "no-downtime.yaml", "retire-pool.yaml", "training-job.yaml")
 
 
 @pytest.mark.parametrize("example", DRAINS)
