@@ -16,6 +16,7 @@ from reberth.planner.assignment.doubts import Doubts, placements_of
 from reberth.planner.assignment.explain import by_rule
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.eligibility.waiting_pod import why_not_scheduled
+from reberth.planner.gangs.members import with_all_members
 from reberth.planner.make_room.candidates import MaySlow, MovablePods
 from reberth.planner.make_room.search import make_room, not_enough_free
 from reberth.planner.make_room.validate import Validator
@@ -50,7 +51,8 @@ def plan_defrag(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> A
         return plan
     doubtful = doubts.used([*placements_of(plan.moves), *((pod, node) for node in plan.cleared if pod)])
     warnings = [*plan.warnings, *slowdowns(snapshot, plan.moves), *doubtful.values()]
-    return with_fields(plan, warnings=warnings, doubtful=frozenset(doubtful))
+    moves = with_all_members(plan.moves, snapshot, request)
+    return with_fields(plan, moves=moves, warnings=warnings, doubtful=frozenset(doubtful))
 
 
 def _waiting_pod(snapshot: Snapshot, key: str, now: float) -> PodInfo | Answer:

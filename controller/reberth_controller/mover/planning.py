@@ -35,6 +35,9 @@ class Planning:
         begun = operation.status.begun_moves
         moving = [*begun, *(move for other in others for move in other.moves)]
         elsewhere = [m for m in begun if m.started_at is not None and m.source_node not in goal.nodes]
+        drained = {move.gang_key for move in operation.status.moves if move.source_node in goal.nodes} - {
+            None
+        }
         pinned = goal.pinned | {uid for m in moving for uid in (m.uid, m.replacement_uid) if uid}
         if len({move.wave for move in elsewhere if move.action == Action.EVICT}) >= _MOST_PREEMPTING_WAVES:
             pinned |= {pod.uid for pod in negative_priority_pods(self._context.ledger)}
@@ -50,7 +53,9 @@ class Planning:
             unfinished_moves=tuple(move.model_copy() for move in moving if move.pending or move.in_flight),
             handled=frozenset(move.uid for move in begun),
             holds=frozenset(hold.uid for hold in operation.holds().all),
-            moves_made=sum(move.action != Action.EVICT for move in elsewhere),
+            moves_made=sum(
+                move.action != Action.EVICT and move.gang_key not in drained for move in elsewhere
+            ),
             pinned=pinned,
             restarted_gangs=frozenset(g.key for g in operation.status.gangs if g.state != GangState.PLANNED),
             now=self._context.clock.now(),

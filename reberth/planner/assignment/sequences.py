@@ -91,7 +91,10 @@ def _passes_beside(
 
 
 def in_waves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove]:
-    """Returns the moves, each in its earliest possible wave. They must work one at a time as given."""
+    """Returns the moves, each in its earliest possible wave, and all of a gang's in one.
+
+    They must work one at a time as given, with a gang's in the place of its last.
+    """
     result: list[PlannedMove] = []
     with ExitStack() as stack:
         number = 0
@@ -109,42 +112,53 @@ def in_waves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMo
 
 def _next_wave(relations: Relations) -> tuple[list[PlannedMove], list[PlannedMove]]:
     """Returns the moves that can have their holds now, and the rest."""
-    wave: list[PlannedMove] = []
-    later: dict[int, PlannedMove] = {}
-    room: dict[str, Counter[str]] = {}
+    units = defaultdict(list)
     for position, move in enumerate(relations.moves):
-        ahead = (*relations.linked(position), *relations.behind.get(position, ())) if later else ()
-        goes = not any(other in later for other in ahead)
-        if goes and move.replacement and (target := move.target):
+        units[move.unit].append(position)
+    wave: list[PlannedMove] = []
+    later: list[list[PlannedMove]] = []
+    deferred: set[int] = set()
+    room: dict[str, Counter[str]] = {}
+    for positions in sorted(units.values(), key=max):
+        moves, left = [relations.moves[position] for position in positions], {}
+        ahead = (other for p in positions for other in (*relations.linked(p), *relations.behind.get(p, ())))
+        goes = not deferred or deferred.isdisjoint(ahead)
+        for target, needs in _needs_by_target(moves).items():
             free = room.setdefault(target, Counter(relations.snapshot.ledger.slots[target].free))
-            needs = move.replacement.requests
-            goes = not shortfall(needs, free) and _leaves_room(move, free, wave, list(later.values()))
-            if goes:
-                free.subtract(needs)
+            left[target] = free.copy()
+            left[target].subtract(needs)
+            goes = goes and not shortfall(needs, free) and _leaves_room(target, left[target], wave, later)
         if goes:
-            wave.append(move)
+            wave += moves
+            room |= left
         else:
-            later[position] = move
+            later.append(moves)
+            deferred.update(positions)
     assert wave, "the first move has room"
-    return wave, list(later.values())
+    return wave, [move for moves in later for move in moves]
+
+
+def _needs_by_target(moves: Sequence[PlannedMove]) -> dict[str, Counter[str]]:
+    needs = defaultdict[str, Counter[str]](Counter)
+    for move in moves:
+        if move.replacement and move.target:
+            needs[move.target].update(move.replacement.requests)
+    return needs
 
 
 def _leaves_room(
-    move: PlannedMove, free: Counter[str], wave: Sequence[PlannedMove], passed: Sequence[PlannedMove]
+    node: str, free: Counter[str], wave: Sequence[PlannedMove], passed: Sequence[Sequence[PlannedMove]]
 ) -> bool:
-    """True if the deferred moves `passed` still have room on this move's target if it joins `wave`."""
-    if not any(other.target == move.target for other in passed):
+    """True if the deferred pods and gangs `passed` still have room on a node with `free` left by `wave`."""
+    if not any(move.target == node for moves in passed for move in moves):
         return True
     free = free.copy()
-    free.subtract(move.replacement.requests if move.replacement else {})
-    for other in wave:
-        if other.pod.node == move.target:
-            free.update(other.pod.requests)
-    for other in passed:
-        if other.pod.node == move.target:
-            free.update(other.pod.requests)
-        elif other.target == move.target and other.replacement:
-            if shortfall(other.replacement.requests, free):
+    for position, moves in enumerate((wave, *passed)):
+        if position and (needs := _needs_by_target(moves).get(node)):
+            if shortfall(needs, free):
                 return False
-            free.subtract(other.replacement.requests)
+            free.subtract(needs)
+        for move in moves:
+            if move.pod.node == node:
+                free.update(move.pod.requests)
     return True

@@ -1,17 +1,29 @@
 """Words what would let more pods move to make room: a label, or a higher priority for the pod that waits."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from reberth.api import names
+from reberth.api.gangs import Gangs
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
+from reberth.model.pod import PodInfo
 from reberth.model.wording import counted
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.consent import ALWAYS
+from reberth.planner.eligibility.gangs import gangs_in
+from reberth.planner.eligibility.review import review_moves
 from reberth.planner.eligibility.sources import is_hold
+from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.make_room.candidates import MovablePods
+from reberth.planner.request import PlanRequest
 from reberth.workloads.owners import belongs_to_node
 
 _SAY_MOVE = "If it may make room, add a rule that says Move to the chart's drain.podRules."
+_RESTART = (
+    "If it may restart whole to make room, set gangs: Restart (--gangs Restart), or add a rule that says "
+    "Move to the chart's drain.podRules."
+)
 _LET_IT_END = "Try again once it has ended."
 _FOR_EXTRA_MOVES: dict[str, str] = {
     Reason.UNKNOWN_OWNER: _SAY_MOVE,
@@ -61,9 +73,28 @@ def to_let_more_move(movable: MovablePods) -> Advice:
     return Advice(cause, [higher_priority, f"label {them} {always}", *ways_out])
 
 
-def for_extra_move(found: Blocker) -> Blocker:
+def for_extra_move(found: Blocker, movable: MovablePods) -> Blocker:
     """Returns the blocker with a way out that suits a pod which is to make room. Wait and Evict do not."""
-    if (way_out := _FOR_EXTRA_MOVES.get(found.reason)) is None:
+    way_out = _FOR_EXTRA_MOVES.get(found.reason)
+    if found.reason == Reason.POD_GROUP and (member := _member_named(found, movable.snapshot)):
+        obstacle = _obstacle_to_restart(member, movable.snapshot, movable.request)
+        if obstacle:
+            return obstacle if obstacle.reason == found.reason else for_extra_move(obstacle, movable)
+        way_out = _RESTART
+    if way_out is None:
         return found
     cause = found.message.rpartition(". ")[0]
     return found.model_copy(update={"message": f"{cause}. {way_out}"})
+
+
+def _member_named(found: Blocker, snapshot: Snapshot) -> PodInfo | None:
+    pods = snapshot.ledger.pods_in(found.namespace or "").values()
+    return next((pod for pod in pods if pod.name == found.pod and gangs_in(snapshot).of(pod)), None)
+
+
+def _obstacle_to_restart(member: PodInfo, snapshot: Snapshot, request: PlanRequest) -> Blocker | None:
+    """Returns what would keep the member's gang where it is, even with `gangs: Restart`."""
+    request = replace(request, policy=replace(request.policy, gangs=Gangs.RESTART))
+    if isinstance(verdict := decide_move(member, snapshot, request), Blocker):
+        return verdict
+    return next(iter(review_moves([verdict], snapshot, request).blockers), None)

@@ -17,9 +17,11 @@ from reberth.planner.eligibility.consent import consent_in
 from reberth.planner.eligibility.review import Review, review_moves
 from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.eligibility.verdict import decide_move
+from reberth.planner.make_room.gangs import why_gang_stays
 from reberth.planner.result import PlannedMove, blocker
-from reberth.solver.min_moves.problem import PodNeeds, RunningPod
+from reberth.solver.min_moves.problem import Group, PodNeeds, RunningPod
 from reberth.solver.packing import Row
+from reberth.workloads.gangs.gang import Gang
 from reberth.workloads.owners import belongs_to_node
 
 MaySlow = frozenset[str] | None
@@ -27,7 +29,10 @@ MaySlow = frozenset[str] | None
 
 
 class MovablePods:
-    """The pods that consent to extra moves. One is checked in full only when the solver wants to move it."""
+    """The pods that consent to extra moves. One is checked in full only when the solver wants to move it.
+
+    The other members of a gang that the plan restarts anyway are among them, with no consent and at no cost.
+    """
 
     def __init__(
         self, targets: Targets, wanting: Sequence[PodInfo], moves: Sequence[PlannedMove], may_slow: MaySlow
@@ -55,6 +60,13 @@ class MovablePods:
         """The move of each pod that `decide_move` has allowed, by its UID."""
         self.objections: list[Blocker] = []
         """Why pods that consent, and that the search wanted to move, have to stay."""
+        self._pinned = self.request.pinned | {move.pod.uid for move in moves}
+        drained = {move.gang.key: move.gang for move in moves if move.gang}
+        self.restarting = {pod.uid for gang in drained.values() for pod in gang.running}
+        """The UIDs of the members of the gangs among `moves`."""
+        self._verdicts: dict[str, PlannedMove | None] = {}
+        self.groups = {key: Group(self._movable_in(gang), (0, 0)) for key, gang in drained.items()}
+        """By key, the gangs that have been found free to restart."""
 
     def row(self, amounts: Resources) -> Row:
         return tuple([amounts.get(resource, 0) for resource in self.resources])
@@ -71,8 +83,8 @@ class MovablePods:
         found = []
         for uid, pod in slot.pods.items():
             if (
-                self.consent.given(pod, self.top_priority)
-                and not (pod.terminating or uid in request.pinned)
+                (self.consent.given(pod, self.top_priority) or uid in self.restarting)
+                and not (pod.terminating or uid in self._pinned)
                 and not (pod.nominated and pod.phase == "Pending")
                 and not (belongs_to_node(pod) or is_hold(pod, request.operator_namespace))
             ):
@@ -89,24 +101,59 @@ class MovablePods:
 
     def needs_of(self, running: RunningPod) -> PodNeeds | None:
         """Returns what the pod's replacement needs, at least the pod's size, or None if the pod must stay."""
-        pod = self.snapshot.ledger.pods[running.key]
-        if why_not := prohibition_for_others(pod, self.request.now):  # whatever a pod rule says
-            message = f"{why_not}. Remove that, if it may make room."
-            return self._stays(blocker(pod, Reason.DO_NOT_DISRUPT, message))
-        move = decide_move(pod, self.snapshot, self.request)
-        if isinstance(move, Blocker):
-            return self._stays(move)
-        if move.action != Action.MOVE or move.replacement is None:
-            message = f"would get the action {move.action}, and only Move makes room for others."
-            return self._stays(blocker(pod, Reason.NOT_MOVABLE, f"{message} Add a pod rule that says Move."))
-        if why := self.snapshot.unmodelled(move.replacement):
-            message = f"{why.message}. Move the pod by hand, if it is to make room."
-            return self._stays(blocker(pod, Reason.NOT_MODELLED, message))
-        self.moves[pod.uid] = move
-        if self.review([pod.uid]).blockers:
+        if (move := self._move_of(running.key)) is None or move.replacement is None:
+            return None
+        self.moves[running.key] = move
+        if self.review([running.key]).blockers:
             return None
         needs = self.replacement_needs(move.replacement, move)
-        return needs._replace(size=tuple(map(max, needs.size, running.size)))
+        return needs._replace(size=tuple(map(max, needs.size, running.size)), group=self.group_for(move))
+
+    def group_of(self, running: RunningPod) -> Group | None:
+        move = self._move_of(running.key)
+        return self.group_for(move) if move else None
+
+    def group_for(self, move: PlannedMove) -> Group | None:
+        return self.groups[move.gang.key] if move.gang else None
+
+    def _move_of(self, uid: str) -> PlannedMove | None:
+        if uid not in self._verdicts:
+            if isinstance(verdict := self._judge(self.snapshot.ledger.pods[uid]), Blocker):
+                self.objections.append(verdict)
+            self._verdicts[uid] = verdict if isinstance(verdict, PlannedMove) else None
+        return self._verdicts[uid]
+
+    def _judge(self, pod: PodInfo) -> PlannedMove | Blocker:
+        """Returns the pod's move, or why it may not make room. The first member judged speaks for a gang."""
+        if why_not := prohibition_for_others(pod, self.request.now):  # whatever a pod rule says
+            return blocker(pod, Reason.DO_NOT_DISRUPT, f"{why_not}. Remove that, if it may make room.")
+        move = decide_move(pod, self.snapshot, self.request)
+        if isinstance(move, Blocker):
+            return move
+        if move.action != Action.MOVE or move.replacement is None:
+            message = f"would get the action {move.action}, and only Move makes room for others."
+            return blocker(pod, Reason.NOT_MOVABLE, f"{message} Add a pod rule that says Move.")
+        if why := self.snapshot.unmodelled(move.replacement):
+            message = f"{why.message}. Move the pod by hand, if it is to make room."
+            return blocker(pod, Reason.NOT_MODELLED, message)
+        if (gang := move.gang) and gang.key not in self.groups:
+            if found := why_gang_stays(pod, gang, self.consent, self.top_priority, self.request):
+                return found
+            gpus = sum(self.snapshot.ledger.gpus(member.requests) for member in gang.running)
+            self.groups[gang.key] = Group(self._movable_in(gang), (len(gang.running), gpus))
+        return move
+
+    def _movable_in(self, gang: Gang) -> tuple[RunningPod, ...]:
+        uids, nodes = (
+            {pod.uid for pod in gang.running},
+            {self._numbers.get(p.node or "") for p in gang.running},
+        )
+        pods = (pod for node in nodes if node is not None for pod in self.pods_on(node))
+        return tuple(sorted(pod for pod in pods if pod.key in uids))
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: node for node, name in enumerate(self.targets.names)}
 
     def replacement_needs(self, new: PodInfo, move: PlannedMove | None = None) -> PodNeeds:
         if move and self._may_slow is not None and move.pod.uid not in self._may_slow:
@@ -146,7 +193,3 @@ class MovablePods:
             found = self._reviews[key] = review_moves([*moves, *self._given], self.snapshot, self.request)
             self.objections += found.blockers
         return self._reviews[key]
-
-    def _stays(self, why: Blocker) -> PodNeeds | None:
-        self.objections.append(why)
-        return None

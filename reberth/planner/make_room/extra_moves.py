@@ -14,7 +14,7 @@ from reberth.planner.make_room.candidates import MaySlow, MovablePods
 from reberth.planner.make_room.search import make_room
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.result import Answer, Infeasible, Plan, PlannedMove
-from reberth.solver.min_moves.problem import Relocation, RoomGoal, Solution
+from reberth.solver.min_moves.problem import RoomGoal, Solution, Step
 from reberth.solver.result import Expired, Unsolved
 
 _MOST_STEPS = 200
@@ -30,8 +30,8 @@ def plan_extra_moves(whole: TargetSearch, doubts: Doubts, expired: Expired) -> A
 
     def task(targets: Targets, may_slow: MaySlow) -> Validator:
         movable = MovablePods(targets, [new for new, _ in moving], moves, may_slow)
-        goal = RoomGoal(movable.free(), [movable.replacement_needs(new, move) for new, move in moving])
-        return _DrainValidator(movable, goal, whole)
+        needs = [movable.replacement_needs(new, m)._replace(group=movable.group_for(m)) for new, m in moving]
+        return _DrainValidator(movable, RoomGoal(movable.free(), needs), whole)
 
     return make_room(task, Targets(whole.snapshot, whole.targets.request), doubts, expired)
 
@@ -48,12 +48,23 @@ def _infeasible_with_any_room(whole: TargetSearch, expired: Expired) -> bool:
 
 
 class _DrainValidator(Validator):
-    """Checks moves that make room for a drain. Drained pods go last, as they free no room of use."""
+    """Checks moves that make room for a drain. Drained pods go last, as they free no room of use.
+
+    But if another member of their gang changes node too, they go with it.
+    """
 
     def __init__(self, movable: MovablePods, goal: RoomGoal, whole: TargetSearch) -> None:
         self._moves, self._preemptors = whole.relations.moves, whole.preemptors
         super().__init__(movable, goal)
-        self._refuted: set[frozenset[Relocation]] = set()
+        self._refuted: set[frozenset[Step]] = set()
+        self._arrivals = [move for move in self._moves if move.replacement]
+
+    def moves_in(self, step: Step) -> list[PlannedMove]:
+        names = self.movable.targets.names
+        drained = (
+            with_fields(self._arrivals[one.position], target=names[one.target]) for one in step.arrivals
+        )
+        return [*super().moves_in(step), *drained]
 
     def validate(self, plan: Solution) -> Plan | None:
         verdict = super().validate(plan)
@@ -64,15 +75,19 @@ class _DrainValidator(Validator):
         return verdict
 
     def ending(self, plan: Solution, moved: Sequence[PlannedMove]) -> Plan | None:
-        relations, targets = Relations(self.snapshot, self._moves), self.movable.targets
+        made = {move.pod.uid for move in moved}
+        rest = [move for move in self._moves if move.pod.uid not in made]
+        relations, targets = Relations(self.snapshot, rest), self.movable.targets
         if not (relations.groups or self._preemptors):
-            nodes = (targets.names[node] for node in plan.nodes)
-            return Plan([with_fields(s, target=next(nodes)) if s.replacement else s for s in self._moves])
-        if not moved or frozenset(plan.moves) in self._refuted:
+            nodes = {
+                m.pod.uid: targets.names[node] for m, node in zip(self._arrivals, plan.nodes, strict=True)
+            }
+            return Plan([with_fields(move, target=nodes.get(move.pod.uid)) for move in rest])
+        if not moved or frozenset(plan.steps) in self._refuted:
             return None
         search = TargetSearch(self.snapshot, targets, relations, self._preemptors)
         found, _ = search.run(self.limited(_MOST_STEPS + 2 * len(self._moves)))
         if isinstance(found, list):
             return Plan(found)
-        self._refuted.add(frozenset(plan.moves))
+        self._refuted.add(frozenset(plan.steps))
         return None

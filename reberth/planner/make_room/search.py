@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 
 from reberth.api.moves import MOST_EXTRA_MOVES, Blocker
 from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, figure
-from reberth.model.wording import counted
+from reberth.model.wording import counted, listed
 from reberth.planner.assignment.doubts import Doubts, except_for, placements_of
 from reberth.planner.assignment.targets import NodesFor, Targets
 from reberth.planner.make_room.advice import for_extra_move, to_let_more_move
 from reberth.planner.make_room.candidates import MaySlow
+from reberth.planner.make_room.gangs import restarted_by
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.fewer_affected import with_fewer_affected
 from reberth.planner.optimize.gpu_speed import with_fewer_slowed
@@ -57,7 +58,7 @@ def _search(task: Task, targets: Targets, doubts: Doubts, expired: Expired, *, e
     plan = fewest
     for tier in doubts.tiers:
         plan, targets = _keep_off(tier, plan, wanting, most, task, targets, expired)
-    more = len(plan.moves) - len(fewest.moves)
+    more = len(restarted_by(plan.moves)) - len(restarted_by(fewest.moves))
     plan = replace(plan, optimal=fewest.optimal and more <= 0)
     return _avoid_slower_gpus(plan, found.cost[0] + more, targets, task, expired)
 
@@ -95,8 +96,9 @@ def _avoid_slower_gpus(plan: Plan, most: int, targets: Targets, task: Task, expi
     tries, preferred = count(), targets.preferred_names()
 
     def cost(moves: Sequence[PlannedMove]) -> tuple[int, ...]:
-        gpus = sum(targets.snapshot.ledger.gpus(move.pod.requests) for move in moves)
-        return len(moves), gpus, -sum(move.target in preferred for move in moves)
+        pods = restarted_by(moves)
+        gpus = sum(targets.snapshot.ledger.gpus(pod.requests) for pod in pods)
+        return len(pods), gpus, -sum(move.target in preferred for move in moves)
 
     def plan_again(may_slow: frozenset[str]) -> Plan | None:
         if next(tries) >= _MOST_RETRIES or expired():
@@ -123,24 +125,32 @@ def _why_no_room(validator: Validator, most: int, expired: Expired) -> list[Bloc
     outranking, ways_out = to_let_more_move(movable)
     way_out = ", or ".join([*ways_out, "add a node"])
     way_out = f"{way_out[0].upper()}{way_out[1:]}."
-    if not any(map(movable.pods_on, range(len(goal.free)))):
+    pods = (pod for node in range(len(goal.free)) for pod in movable.pods_on(node))
+    if all(pod.key in movable.restarting for pod in pods):
         top = movable.top_priority
         rank = "" if top is None else f" and has a priority of {top} or less"
         message = (outranking or f"No pod that is free to move consents to it{rank}. ") + way_out
         return [Blocker(reason=Reason.NOTHING_MOVABLE, message=message)]
 
     by_pod = {(one.namespace, one.pod): one for one in movable.objections}
-    objections = [for_extra_move(one) for one in by_pod.values()][:_MOST_NAMED]
+    objections = [for_extra_move(one, movable) for one in islice(by_pod.values(), _MOST_NAMED)]
     steps = count()
-    longer = fewest_moves(
-        goal, validator, MOST_EXTRA_MOVES, lambda: next(steps) >= _MOST_STEPS or expired(), exhaustive=False
-    )
+
+    def has_tried_enough() -> bool:
+        # Each limit on moves takes two steps, and a gang is of no use below its size.
+        largest = max((group.cost[0] for group in movable.groups.values()), default=0)
+        return next(steps) >= _MOST_STEPS + 2 * min(largest, MOST_EXTRA_MOVES) or expired()
+
+    longer = fewest_moves(goal, validator, MOST_EXTRA_MOVES, has_tried_enough, exhaustive=False)
     if isinstance(longer, Found):
         needed, made = longer.cost[0], movable.request.moves_made
         field = "maxMoves" if movable.request.is_defrag else "maxExtraMoves"
         allows = f"{most} more after the {made} made" if made else str(most)
         moves = "moves" if needed > 1 else "move"
         takes = f"It takes {needed} {moves}" if longer.optimal else f"{needed} moves would do"
+        extra = (move.gang for move in longer.plan.moves if move.pod.uid not in movable.restarting)
+        if gangs := {gang.key: f"all {len(gang.running)} pods of {gang.title}" for gang in extra if gang}:
+            takes += f", counting {listed(list(gangs.values()))}"
         message = f"{takes}, and {field} allows {allows}. Raise {field} to {made + needed}."
         return [Blocker(reason=Reason.TOO_MANY_MOVES, message=message), *objections]
     message = (

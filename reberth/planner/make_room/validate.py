@@ -7,12 +7,14 @@ from itertools import count
 from msgspec.structs import replace
 
 from reberth.planner.assignment import preemption
+from reberth.planner.assignment.doubts import placements_of
 from reberth.planner.assignment.sequences import in_waves
 from reberth.planner.assignment.what_if import after_moves, make_way, what_if
+from reberth.planner.gangs.members import with_all_members
 from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.result import Plan, PlannedMove
 from reberth.solver.min_moves.order import in_order
-from reberth.solver.min_moves.problem import MoveRules, PodNeeds, Relocation, RoomGoal, RunningPod, Solution
+from reberth.solver.min_moves.problem import Group, MoveRules, PodNeeds, RoomGoal, RunningPod, Solution, Step
 from reberth.solver.result import Expired, Unsolved
 
 _MOST_ORDERS = 300
@@ -34,11 +36,19 @@ class Validator(MoveRules[Plan]):
         cleared = sorted({relocation.pod.node for relocation in plan.moves}.intersection(plan.emptied))
         return Plan([], cleared=tuple(names[node] for node in cleared))
 
+    def moves_in(self, step: Step) -> list[PlannedMove]:
+        """Returns the step's moves, with their targets."""
+        moves, names = self.movable.moves, self.movable.targets.names
+        return [with_fields(moves[move.pod.key], target=names[move.target]) for move in step.moves]
+
     def pods_on(self, node: int) -> Sequence[RunningPod]:
         return self.movable.pods_on(node)
 
     def needs_of(self, pod: RunningPod) -> PodNeeds | None:
         return self.movable.needs_of(pod)
+
+    def group_of(self, pod: RunningPod) -> Group | None:
+        return self.movable.group_of(pod)
 
     def may_move_together(self, pods: Sequence[RunningPod]) -> bool:
         return not self.movable.review(pod.key for pod in pods).blockers
@@ -50,12 +60,15 @@ class Validator(MoveRules[Plan]):
     def validate(self, plan: Solution) -> Plan | None:
         reviewed = self.movable.review(relocation.pod.key for relocation in plan.moves)
         positions = {move.pod.uid: index for index, move in enumerate(reviewed.moves)}
-        moved = self._in_order(sorted(plan.moves, key=lambda relocation: positions[relocation.pod.key]))
+        moved = self._in_order(sorted(plan.steps, key=lambda step: positions[step.moves[0].pod.key]))
         if moved is None:
             return None
         with after_moves(self.snapshot, moved):
             ending = self.ending(plan, moved)
         if ending is None or self._is_preempted([*moved, *ending.moves], ending.cleared):
+            return None
+        if self._strands_a_member([*moved, *ending.moves]):
+            self.inconclusive = True  # it might have restarted before the pod that it depends on moved
             return None
         sequences = {move.pod.uid: move.sequence for move in reviewed.moves}
         moves = [with_fields(move, sequence=sequences[move.pod.uid]) for move in (*moved, *ending.moves)]
@@ -76,20 +89,35 @@ class Validator(MoveRules[Plan]):
 
         return expired
 
-    def _in_order(self, relocations: Sequence[Relocation]) -> list[PlannedMove] | None:
-        names = self.movable.targets.names
-        moves = {r: with_fields(self.movable.moves[r.pod.key], target=names[r.target]) for r in relocations}
+    def _in_order(self, steps: Sequence[Step]) -> list[PlannedMove] | None:
+        snapshot, moves = self.snapshot, {step: self.moves_in(step) for step in steps}
 
-        def may_follow(done: Sequence[Relocation], relocation: Relocation) -> bool:
-            move = moves[relocation]
-            with after_moves(self.snapshot, [moves[earlier] for earlier in done]) as stack:
-                stack.callback(make_way(self.snapshot, move))
-                return self.snapshot.misfit(move.replacement or move.pod, names[relocation.target]) is None
+        def may_follow(done: Sequence[Step], step: Step) -> bool:
+            with after_moves(snapshot, [move for earlier in done for move in moves[earlier]]) as stack:
+                for move in moves[step]:
+                    stack.callback(make_way(snapshot, move))
+                for new, node in placements_of(moves[step]):
+                    if snapshot.misfit(new, node):
+                        # Another order of a gang's members might have done.
+                        self.inconclusive |= len(moves[step]) > 1 and bool(new.affinity or new.spread)
+                        return False
+                    stack.callback(snapshot.put(replace(new, node=node)))
+            return True
 
-        new = [move.replacement for move in moves.values() if move.replacement]
-        check = may_follow if any(map(self.snapshot.depends_on_neighbours, new)) else None
-        ordered = in_order(self.goal.free, relocations, self.limited(_MOST_ORDERS), check)
-        return None if isinstance(ordered, Unsolved) else [moves[relocation] for relocation in ordered]
+        new = [move.replacement for own in moves.values() for move in own if move.replacement]
+        check = may_follow if any(map(snapshot.depends_on_neighbours, new)) else None
+        ordered = in_order(self.goal.free, steps, self.limited(_MOST_ORDERS), check)
+        return None if isinstance(ordered, Unsolved) else [move for step in ordered for move in moves[step]]
+
+    def _strands_a_member(self, moves: Sequence[PlannedMove]) -> bool:
+        """True if, once the moves are made, a rule keeps a gang's member off the node that it has."""
+        snapshot = self.snapshot
+        for move in with_all_members([move for move in moves if move.gang], snapshot, self.movable.request):
+            if move.in_place and (new := move.replacement) and snapshot.depends_on_neighbours(new):
+                with after_moves(snapshot, moves), what_if(snapshot, gone=[move.pod]):
+                    if snapshot.misfit(new, move.pod.node or ""):
+                        return True
+        return False
 
     def _is_preempted(self, moves: Sequence[PlannedMove], cleared: Sequence[str]) -> bool:
         """True if a replacement would be preempted, once a Defrag's waiting pod has the cleared node."""

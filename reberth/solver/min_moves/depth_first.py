@@ -3,19 +3,23 @@
 It works back from the goal: give a pod a node; while that node is over capacity, choose a pod to leave it;
 give those a node in turn. When all have one but no order works, or a rule objects, one more pod leaves.
 That reaches every plan that has no needless move.
+
+A group's whole cost is paid when its first pod leaves. Its other pods are then *prepaid*.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import reduce
 from itertools import count, islice
 from typing import Generic
 
 from reberth.solver.min_moves.draft import ClusterIndex, Draft, PendingPod
 from reberth.solver.min_moves.order import in_order
-from reberth.solver.min_moves.problem import Cost, Found, Relocation, RunningPod, Solution, T
-from reberth.solver.min_moves.rows import fewest_covering, fits
+from reberth.solver.min_moves.problem import Cost, Found, PodNeeds, RunningPod, Solution, T
+from reberth.solver.min_moves.rows import fewest_covering, fits, minus
+from reberth.solver.min_moves.steps import is_deadlocked, steps_of
 from reberth.solver.packing import Packed, Problem, pack
 from reberth.solver.result import Expired, Unsolved
 
@@ -87,15 +91,17 @@ class DepthFirstSearch(Generic[T]):
         if not wanted:
             yield self._place()
             return
+        # The pods of those nodes may be the prepaid ones.
+        moves, gpus = draft.moves - len(draft.prepaid), draft.gpus - sum(pod.gpus for pod in draft.prepaid)
         for position in range(start, len(nodes) - wanted + 1):
             cheapest = nodes[position : position + wanted]
-            cost = len(draft.leaving) + sum(n[0] for n in cheapest), draft.gpus + sum(n[1] for n in cheapest)
+            cost = moves + sum(n[0] for n in cheapest), gpus + sum(n[1] for n in cheapest)
             if not self._improves(cost) or self._spent(1):
                 return
             _, _, node, pods = nodes[position]
             with draft.emptying(node), ExitStack() as stack:
                 for pod in pods:
-                    if (needs := self._cluster.needs_of(pod)) is None:
+                    if (needs := self._needs_if_affordable(pod)) is None:
                         break
                     stack.enter_context(draft.evicting(pod, needs))
                 else:
@@ -112,18 +118,18 @@ class DepthFirstSearch(Generic[T]):
         if not draft.unplaced:
             yield from self._finish()
             return
-        may_evict = self._may_improve(moves=1)
-        if not may_evict and self._settled_by_packing():
+        may_pay, has_prepaid = self._may_improve(moves=1), bool(self._undecided(draft.prepaid))
+        if not may_pay and self._settled_by_packing(may_prove=not has_prepaid):
             return
         position = self._hardest()
         pending = draft.unplaced[position]
         tried, ruled_out = self._tried[pending.kind], []
-        for node in self._options(position, may_evict=may_evict):
+        for node in self._options(position, may_evict=may_pay or has_prepaid):
             if node in tried:
                 continue
             rejections = self._rejections
             with draft.placing(position, node):
-                yield self._evict_until_fits(node)
+                yield self._evict_until_fits(node, pending.needs)
             if rejections == self._rejections:
                 tried.add(node)
                 ruled_out.append(node)
@@ -165,11 +171,13 @@ class DepthFirstSearch(Generic[T]):
         draft, cluster, quick = self._draft, self._cluster, bool(self._limits.width)
         need, is_open = draft.unplaced[position].needs.size, self._open_to(draft.unplaced[position])
         yield from [node for node, room in draft.changed.items() if not fits(need, room) and is_open(node)]
+        at_no_cost = self._with_prepaid(draft.unplaced[position])
+        yield from at_no_cost
         checked = None
         for node in cluster.emptiest:
             if self._spent(1):
                 return
-            if node in draft.changed or not is_open(node):
+            if node in draft.changed or node in at_no_cost or not is_open(node):
                 continue
             free = cluster.free[node]
             if checked != (checked := (free[0], self.best)):
@@ -177,23 +185,65 @@ class DepthFirstSearch(Generic[T]):
                     promising = self._may_improve(1, max(need[0] - free[0], 0) if need[0] else 0)
                 if not promising:
                     return  # and those that follow have no more GPUs free
-            if 0 < cluster.evictions(need, node, only_smaller=quick) <= self._most - len(draft.leaving):
+            if 0 < cluster.evictions(need, node, only_smaller=quick) <= self._most - draft.moves:
                 yield node
 
-    def _evict_until_fits(self, node: int) -> Branches:
+    def _with_prepaid(self, pending: PendingPod) -> dict[int, None]:
+        """Returns the untouched nodes that lack room for the pod, where a prepaid pod could free some."""
+        draft, needs, is_open = self._draft, pending.needs, self._open_to(pending)
+        self._spent(len(draft.prepaid) // 4)
+        return {
+            pod.node: None
+            for pod in self._undecided(draft.prepaid)
+            if draft.prepaid[pod] is not needs.group and (not self._limits.width or pod.size < needs.size)
+            if pod.node not in draft.changed
+            and is_open(pod.node)
+            and not fits(needs.size, draft.room(pod.node))
+        }
+
+    def _evict_until_fits(self, node: int, arrived: PodNeeds) -> Branches:
         """Moves pods off a node that has just received one, until it is within its capacity."""
-        short = self._draft.shortage(node)
+        draft, own = self._draft, arrived.group
+        if not (own and any(short := draft.shortage_for(own, node))):
+            own, short = None, draft.shortage(node)
         if not any(short):
-            yield self._place()
+            if not self._is_deadlocked(node, arrived):
+                yield self._place()
             return
-        largest = max(self._draft.incoming[node]) if self._limits.width else None
+        largest = max(draft.incoming[node]) if self._limits.width else None
         pods = [
             pod
             for pod in self._undecided(self._cluster.pods_on(node))
             if (largest is None or pod.size < largest) and any(map(min, pod.size, short))
         ]
+        prepaid = []
+        if draft.prepaid:
+            prepaid = [pod for pod in pods if draft.prepaid.get(pod, own) is not own]
+            pods = [pod for pod in pods if pod not in draft.prepaid]
+            short = tuple([max(lack, 0) for lack in reduce(minus, (pod.size for pod in prepaid), short)])
         if self._may_improve(fewest_covering([pod.size for pod in pods], short), short[0]):
-            yield from self._evict_one_of(pods, lambda: self._evict_until_fits(node))
+            yield from self._evict_one_of(prepaid + pods, lambda: self._evict_until_fits(node, arrived))
+
+    def _is_deadlocked(self, node: int, arrived: PodNeeds) -> bool:
+        """True if no order can come of the draft. Asked only of groups, whose swaps no cost would bound."""
+        draft, cluster = self._draft, self._cluster
+        if not draft.paid or fits(arrived.size, cluster.free[node]):
+            return False
+        may_pay = self._may_improve(moves=1)
+
+        def may_leave(other: int) -> list[RunningPod]:
+            undecided = [p for p in self._undecided(cluster.pods_on(other)) if may_pay or p in draft.prepaid]
+            return undecided + [pod for pod in draft.leaving if pod.node == other]
+
+        self._spent(len(draft.placed))
+        return is_deadlocked(draft, cluster.free, may_leave)
+
+    def _needs_if_affordable(self, pod: RunningPod) -> PodNeeds | None:
+        """Returns what the pod needs, or None if it must stay, or if its group costs too much."""
+        group = self._rules.group_of(pod)
+        if group and not self._may_improve(*self._draft.price(pod, group)):
+            return None
+        return self._cluster.needs_of(pod)
 
     def _undecided(self, pods: Iterable[RunningPod]) -> list[RunningPod]:
         return [pod for pod in pods if pod not in self._draft.leaving and pod not in self._staying]
@@ -202,7 +252,8 @@ class DepthFirstSearch(Generic[T]):
         """Yields a search branch for moving each pod. Once tried, a pod stays put in the later branches."""
         seen = set()
         for pod in pods:
-            needs = self._cluster.needs_of(pod) if self._may_improve(1, pod.gpus) else None
+            may_leave = pod in self._draft.prepaid or self._may_improve(1, pod.gpus)
+            needs = self._needs_if_affordable(pod) if may_leave else None
             if needs and (kind := PendingPod(needs, pod).kind) not in seen:
                 rejections = self._rejections
                 with self._draft.evicting(pod, needs):
@@ -212,14 +263,14 @@ class DepthFirstSearch(Generic[T]):
             self._staying.add(pod)
         self._staying.difference_update(pods)
 
-    def _settled_by_packing(self) -> bool:
+    def _settled_by_packing(self, *, may_prove: bool) -> bool:
         """Packs the unplaced pods with no further move. True if that gives a plan or proves there is none."""
         draft, unplaced = self._draft, self._draft.unplaced
         # With n pods, each needs only its n best nodes: the other pods leave one of them untouched.
         options = {s.kind: s for s in unplaced}
         found = {kind: self._with_room(pending, len(unplaced)) for kind, pending in options.items()}
         if not all(found.values()):
-            return True
+            return may_prove
         nodes = sorted({node for some in found.values() for node in some})
         places = {node: place for place, node in enumerate(nodes)}
         allowed = {kind: frozenset(places[node] for node in some) for kind, some in found.items()}
@@ -233,11 +284,13 @@ class DepthFirstSearch(Generic[T]):
         if isinstance(outcome, Packed):
             targets = [nodes[place] for place in outcome.nodes]
             return self._accepts([*draft.placed, *zip(unplaced, targets, strict=True)])
-        return outcome is Unsolved.INFEASIBLE
+        return may_prove and outcome is Unsolved.INFEASIBLE
 
     def _finish(self) -> Branches:
         draft, rejections = self._draft, self._rejections
-        if self._accepts(draft.placed) or self._limits.width or not self._may_improve(moves=1):
+        if self._accepts(draft.placed) or self._limits.width:
+            return
+        if not (draft.prepaid or self._may_improve(moves=1)):
             return
         pods = [pod for node in draft.incoming for pod in self._cluster.pods_on(node)]
         if rejections != self._rejections:
@@ -245,9 +298,8 @@ class DepthFirstSearch(Generic[T]):
         yield from self._evict_one_of(self._undecided(dict.fromkeys(pods)), self._place)
 
     def _accepts(self, placed: Sequence[tuple[PendingPod, int]]) -> bool:
-        moves = [Relocation(s.who, s.needs.size, node) for s, node in placed if isinstance(s.who, RunningPod)]
-        moves.sort(key=lambda move: move.pod.key)
-        ordered = in_order(self._cluster.free, moves, lambda: self._spent(len(moves)))
+        steps = steps_of(placed)
+        ordered = in_order(self._cluster.free, steps, lambda: self._spent(len(steps)))
         if isinstance(ordered, Unsolved):
             return False
         arrivals = sorted((s.who, node) for s, node in placed if isinstance(s.who, int))
@@ -257,5 +309,5 @@ class DepthFirstSearch(Generic[T]):
         if plan is None:
             self._rejections += 1
             return False
-        self.best, self._most = Found(plan, (len(moves), self._draft.gpus)), len(moves)
+        self.best, self._most = Found(plan, (self._draft.moves, self._draft.gpus)), self._draft.moves
         return True

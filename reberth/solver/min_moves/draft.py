@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, Generic, NamedTuple
 
-from reberth.solver.min_moves.problem import Cost, MoveRules, PodNeeds, RoomGoal, RunningPod, T
+from reberth.solver.min_moves.problem import Cost, Group, MoveRules, PodNeeds, RoomGoal, RunningPod, T
 from reberth.solver.min_moves.rows import NEVER, fewest_adding_up, fewest_covering, fits, minus, plus
 from reberth.solver.packing.problem import Row
 
@@ -26,6 +26,8 @@ class ClusterIndex(Generic[T]):
         """How many nodes have each number of GPUs free, from the most down."""
         costs = ((len(pods), sum(pod.gpus for pod in pods), node, pods) for node, pods in goal.emptiable)
         self.emptiable = sorted(costs)
+        self.arriving = list(dict.fromkeys(needs.group for needs in goal.arrivals if needs.group))
+        """The groups of the arrivals. They restart in any case, so their pods move at no cost."""
         self._pods: dict[int, list[RunningPod]] = {}
         self._needs: dict[str, PodNeeds | None] = {}
         self.with_room, self.evictions = cache(self._with_room), cache(self._evictions)
@@ -69,6 +71,13 @@ class ClusterIndex(Generic[T]):
                 found.setdefault(moves, missing)
             if moves == 1:
                 break
+        costless = {pod for group in self.arriving for pod in group.pods if pod.size[0] < gpus}
+        for node in {pod.node for pod in costless}:
+            smaller = [pod for pod in self.pods_on(node) if pod.size[0] < gpus]
+            missing = max(gpus - self.free[node][0] - sum(p.size[0] for p in smaller if p in costless), 0)
+            moves = missing and fewest_adding_up([p.size[0] for p in smaller if p not in costless], missing)
+            if moves < NEVER:
+                found[moves] = min(found.get(moves, NEVER), missing)
         return found
 
 
@@ -97,7 +106,12 @@ class Draft:
         self.unplaced = [PendingPod(needs, position) for position, needs in enumerate(arrivals)]
         self.placed: list[tuple[PendingPod, int]] = []
         self.leaving: dict[RunningPod, PodNeeds] = {}
-        self.gpus = 0
+        self.moves = self.gpus = 0
+        """The cost so far."""
+        self.paid = set(cluster.arriving)
+        """The groups whose cost is part of that."""
+        self.prepaid = {pod: group for group in cluster.arriving for pod in group.pods}
+        """The pods of those groups that have not left. Moving them costs nothing more."""
         self.changed: dict[int, Row] = {}
         """The room of each node that a pod leaves or moves to."""
         self.incoming: dict[int, list[Row]] = {}
@@ -115,6 +129,20 @@ class Draft:
         needed = map(any, zip(*self.incoming[node], strict=True))
         return tuple([max(-free, 0) * asked for free, asked in zip(self.changed[node], needed, strict=True)])
 
+    def shortage_for(self, group: Group, node: int) -> Row:
+        """Returns what the node lacks for the group's new pods, which get no room from its old ones."""
+        room = self._cluster.free[node]
+        for pod, needs in self.leaving.items():
+            if pod.node == node and needs.group is not group:
+                room = plus(room, pod.size)
+        sizes = [p.needs.size for p, target in self.placed if target == node and p.needs.group is group]
+        load = map(sum, zip(*sizes, strict=True))
+        return tuple([max(need - free, 0) if need else 0 for need, free in zip(load, room, strict=True)])
+
+    def price(self, pod: RunningPod, group: Group | None) -> Cost:
+        """Returns what it would add to the cost if the pod left."""
+        return (0, 0) if group in self.paid else _cost(pod, group)
+
     @contextmanager
     def emptying(self, node: int) -> Iterator[None]:
         self.emptied.add(node)
@@ -129,11 +157,17 @@ class Draft:
         before = self._set_room(pod.node, plus(self.room(pod.node), pod.size))
         self.leaving[pod] = needs
         self.unplaced.append(PendingPod(needs, pod))
-        self.gpus += pod.gpus
+        spent = self.moves, self.gpus, self.paid, self.prepaid
+        moves, gpus = self.price(pod, needs.group)
+        self.moves, self.gpus = self.moves + moves, self.gpus + gpus
+        if group := needs.group:
+            self.prepaid = self.prepaid | dict.fromkeys(() if group in self.paid else group.pods, group)
+            self.paid = self.paid | {group}
+            del self.prepaid[pod]
         self._wanted += lost
         yield
         self._wanted -= lost
-        self.gpus -= pod.gpus
+        self.moves, self.gpus, self.paid, self.prepaid = spent
         self.unplaced.pop()
         del self.leaving[pod]
         self._set_room(pod.node, before)
@@ -160,15 +194,23 @@ class Draft:
 
     def least(self, limit: int, moves: int, gpus: int) -> Cost:
         """Returns a lower bound on (moves, GPUs moved) for a plan within `limit` that adds at least these."""
-        made = len(self.leaving)
-        moves, gpus = made + max(moves, self._nodes_wanted() - len(self.unplaced)), self.gpus + gpus
+        # Any k pods that are not prepaid cost k moves and their own GPUs, or more if they are in groups.
+        to_come = self._nodes_wanted() - len(self.unplaced) - len(self.prepaid)
+        moves, gpus = self.moves + max(moves, to_come), self.gpus + gpus
         for size in self._sizes.union([needs.size[0] for needs in self.leaving.values()]):
             if size > self._cluster.most_free and moves <= limit:
-                large = [pod.gpus for pod, needs in self.leaving.items() if needs.size[0] >= size]
-                ways = [w for w in self._cluster.cost_of_freeing(size).items() if w[0] + len(large) <= limit]
-                moves = max(moves, len(large) + min([count for count, _ in ways], default=NEVER))
-                gpus = max(gpus, sum(large) + min([freed for _, freed in ways], default=NEVER))
+                made, moved = self._cost_of_large(size)
+                ways = [w for w in self._cluster.cost_of_freeing(size).items() if w[0] + made <= limit]
+                moves = max(moves, made + min([count for count, _ in ways], default=NEVER))
+                gpus = max(gpus, moved + min([freed for _, freed in ways], default=NEVER))
         return moves, gpus
+
+    def _cost_of_large(self, size: int) -> Cost:
+        """Returns the cost of the steps in which some pod needs so many GPUs."""
+        large = {
+            n.group or pod.key: _cost(pod, n.group) for pod, n in self.leaving.items() if n.size[0] >= size
+        }
+        return sum([moves for moves, _ in large.values()]), sum([gpus for _, gpus in large.values()])
 
     def _nodes_wanted(self) -> int:
         """Returns at least how many more nodes must receive a pod for their free GPUs to be enough."""
@@ -187,3 +229,7 @@ class Draft:
         else:
             self.changed[node] = room
         return before
+
+
+def _cost(pod: RunningPod, group: Group | None) -> Cost:
+    return group.cost if group else (1, pod.gpus)

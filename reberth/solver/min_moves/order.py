@@ -1,28 +1,29 @@
-"""Orders moves so that each has room before its old pod goes. There is no such order for a swap."""
+"""Orders steps so that each has room before its old pods go. There is no such order for a swap."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from reberth.solver.min_moves.problem import Relocation
+from reberth.solver.min_moves.problem import Arrival, Relocation, Step
 from reberth.solver.min_moves.rows import fits, minus, plus
 from reberth.solver.packing.problem import Row
 from reberth.solver.result import Expired, Unsolved
 
-MayFollow = Callable[[Sequence[Relocation], Relocation], bool]
+MayFollow = Callable[[Sequence[Step], Step], bool]
 
 
 def in_order(
-    free: Sequence[Row], moves: Sequence[Relocation], expired: Expired, may_follow: MayFollow | None = None
-) -> tuple[Relocation, ...] | Unsolved:
-    """Orders the moves so that each target has room in its turn, near the given order, or says why not."""
-    room = {node: free[node] for move in moves for node in (move.pod.node, move.target)}
-    done: list[Relocation] = []
+    free: Sequence[Row], steps: Sequence[Step], expired: Expired, may_follow: MayFollow | None = None
+) -> tuple[Step, ...] | Unsolved:
+    """Orders the steps so that each target has room in its turn, near the given order, or says why not."""
+    loads = [_by_target((*step.moves, *step.arrivals)) for step in steps]
+    room = {node: free[node] for load in loads for node in load}
+    done: list[Step] = []
     dead_ends: set[tuple[int, ...]] = set()
     failure = Unsolved.INFEASIBLE
 
-    def harmless(move: Relocation, left: Sequence[int]) -> bool:
-        """True if the target has room for all moves to it, so that making this one first harms no other."""
-        needs = (moves[position].need for position in left if moves[position].target == move.target)
-        return fits(tuple(map(sum, zip(*needs, strict=True))), room[move.target])
+    def harmless(target: int, left: Sequence[int]) -> bool:
+        """True if the target has room for all moves to it, so that making one first harms no other."""
+        needs = (loads[position][target] for position in left if target in loads[position])
+        return fits(tuple(map(sum, zip(*needs, strict=True))), room[target])
 
     def extend(left: tuple[int, ...]) -> bool:
         nonlocal failure
@@ -34,20 +35,31 @@ def in_order(
             failure = Unsolved.OUT_OF_TIME
             return False
         for position in left:
-            move = moves[position]
-            source, target = move.pod.node, move.target
-            if not fits(move.need, room[target]) or (may_follow and not may_follow(done, move)):
+            step, load = steps[position], loads[position]
+            if not all(fits(need, room[target]) for target, need in load.items()):
                 continue
-            before = room[source], room[target]
-            room[source], room[target] = plus(room[source], move.pod.size), minus(room[target], move.need)
-            done.append(move)
+            if may_follow and not may_follow(done, step):
+                continue
+            before = room.copy()
+            for target, need in load.items():
+                room[target] = minus(room[target], need)
+            for pod in (move.pod for move in step.moves if move.pod.node in room):
+                room[pod.node] = plus(room[pod.node], pod.size)
+            done.append(step)
             if extend(tuple(other for other in left if other != position)):
                 return True
             done.pop()
-            room[source], room[target] = before
-            if may_follow is None and harmless(move, left):
+            room.update(before)
+            if may_follow is None and all(harmless(target, left) for target in load):
                 break
         dead_ends.add(left)
         return False
 
-    return tuple(done) if extend(tuple(range(len(moves)))) else failure
+    return tuple(done) if extend(tuple(range(len(steps)))) else failure
+
+
+def _by_target(moves: Iterable[Relocation | Arrival]) -> dict[int, Row]:
+    load: dict[int, Row] = {}
+    for _, need, target in moves:
+        load[target] = plus(load[target], need) if target in load else need
+    return load

@@ -11,7 +11,7 @@ from reberth.solver.packing.problem import Row
 
 T = TypeVar("T")
 Cost = tuple[int, int]
-"""The number of moves, and the GPUs of the pods that are moved."""
+"""The number of moves, and the GPUs of the pods that are moved. A group's pods all count, once."""
 
 
 class RunningPod(Struct, frozen=True, order=True, gc=False):
@@ -24,6 +24,16 @@ class RunningPod(Struct, frozen=True, order=True, gc=False):
     """The cost of moving it: its GPUs of every kind, so no less than `size[0]`."""
 
 
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Pods that restart together. Those that change node do so in one step, so none gets another's room."""
+
+    pods: tuple[RunningPod, ...]
+    """The members that may turn out to be movable."""
+    cost: Cost
+    """Paid once, however many of them move. It is no less than theirs, or nothing for an arrival's group."""
+
+
 class PodNeeds(NamedTuple):
     """The room that a pod needs on its new node, and the nodes that it may use."""
 
@@ -32,6 +42,7 @@ class PodNeeds(NamedTuple):
     """The nodes that it may use. None stands for every node."""
     likely: frozenset[int] | None = None
     """Those of the allowed nodes to try first, if the rules are known to object to the others for now."""
+    group: Group | None = None
 
 
 class Relocation(NamedTuple):
@@ -40,14 +51,33 @@ class Relocation(NamedTuple):
     target: int
 
 
+class Arrival(NamedTuple):
+    position: int
+    """Its place among the goal's arrivals."""
+    need: Row
+    target: int
+
+
+class Step(NamedTuple):
+    """One pod's move, or all of a group's. Each has its room while all of the old pods still run."""
+
+    moves: tuple[Relocation, ...]
+    arrivals: tuple[Arrival, ...] = ()
+    """Those of the group. Arrivals that are in no step come after the last."""
+
+
 class Solution(NamedTuple):
     """A plan that fits by room, before the other rules have been checked."""
 
-    moves: tuple[Relocation, ...]
-    """The moves, in an order in which each has room while its old pod still runs."""
+    steps: tuple[Step, ...]
+    """The steps, in an order in which each has room."""
     nodes: tuple[int, ...]
     """The node of each arrival, once all moves are made."""
     emptied: tuple[int, ...]
+
+    @property
+    def moves(self) -> tuple[Relocation, ...]:
+        return tuple(move for step in self.steps for move in step.moves)
 
 
 @dataclass(frozen=True)
@@ -88,6 +118,10 @@ class MoveRules(ABC, Generic[T]):
     @abstractmethod
     def validate(self, plan: Solution) -> T | None:
         """Returns the plan in the caller's terms, or None if a rule refuses it."""
+
+    def group_of(self, pod: RunningPod) -> Group | None:
+        """Returns, at less expense, the group that `needs_of` would give: one object for all members."""
+        return None
 
     def may_move_together(self, pods: Sequence[RunningPod]) -> bool:
         """True if these pods may all be moved in one plan. If they may not, no larger set may."""

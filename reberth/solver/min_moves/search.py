@@ -15,7 +15,7 @@ _WIDTH = 3
 def fewest_moves(
     goal: RoomGoal, rules: MoveRules[T], most_moves: int, expired: Expired, *, exhaustive: bool = True
 ) -> Found[T] | Unsolved:
-    """Searches for the fewest moves, then the fewest GPUs, moving no pod twice. `optimal` marks a proof.
+    """Searches for the fewest moves, then the fewest GPUs, moving no pod or group twice.
 
     Each round is a narrow search and then a full-width one. The first round to find a plan is the last, so
     every machine that has the time gives the same plan. Unless `exhaustive`, there is only one round.
