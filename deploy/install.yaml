@@ -988,6 +988,14 @@ spec:
                       type: boolean
                       description: If true, the pod had finished or was terminating when the plan was made, so it
                         is no restart.
+                    requests:
+                      items:
+                        additionalProperties:
+                          type: integer
+                        type: object
+                      type: array
+                      description: 'For a member that restarts on its own node: the room to hold once it has gone,
+                        by container.'
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts
@@ -1094,11 +1102,15 @@ spec:
                       description: If true, its scheduler binds no member until it can bind them all.
                     graceSeconds:
                       default: 0
-                      description: The longest grace period among its members. Its moves time out that much later.
+                      description: The longest grace period among its members.
                       type: integer
                     stoppedAt:
                       format: date-time
                       type: string
+                    startedAt:
+                      format: date-time
+                      type: string
+                      description: When it was started again. Its moves' time limit counts from here.
                   required:
                   - namespace
                   - name
@@ -2369,6 +2381,14 @@ spec:
                       type: boolean
                       description: If true, the pod had finished or was terminating when the plan was made, so it
                         is no restart.
+                    requests:
+                      items:
+                        additionalProperties:
+                          type: integer
+                        type: object
+                      type: array
+                      description: 'For a member that restarts on its own node: the room to hold once it has gone,
+                        by container.'
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts
@@ -2475,11 +2495,15 @@ spec:
                       description: If true, its scheduler binds no member until it can bind them all.
                     graceSeconds:
                       default: 0
-                      description: The longest grace period among its members. Its moves time out that much later.
+                      description: The longest grace period among its members.
                       type: integer
                     stoppedAt:
                       format: date-time
                       type: string
+                    startedAt:
+                      format: date-time
+                      type: string
+                      description: When it was started again. Its moves' time limit counts from here.
                   required:
                   - namespace
                   - name

@@ -17,10 +17,10 @@ from reberth_controller.controllers.nodedrain.queue import DrainQueue
 from reberth_controller.controllers.ttl_after_finished import TtlAfterFinished
 from reberth_controller.mover.bare_pods.recreate import StoredPodSweeper
 from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.gangs.sweeper import SuspensionSweeper
 from reberth_controller.mover.hold_index import all_holds
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.reconciler import OperationReconciler
-from reberth_controller.mover.replacement.suspension import SuspendedJobSweeper
 from reberth_controller.mover.sweepers import GateSweeper, LeftoverSweeper
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.finished import list_unfinished
@@ -38,10 +38,9 @@ def _reconcilers(coordinator: Coordinator) -> Iterator[Reconciler]:
     yield TtlAfterFinished(coordinator.context)
     yield GateSweeper(coordinator)
     yield LeftoverSweeper(coordinator)
+    yield SuspensionSweeper(coordinator)
     if coordinator.context.settings.may_recreate:
         yield StoredPodSweeper(coordinator)
-    if coordinator.context.settings.may_suspend_jobs:
-        yield SuspendedJobSweeper(coordinator)
     if coordinator.context.settings.multi_cluster:
         from reberth_controller.multicluster.setup import reconcilers  # slow to import
 

@@ -9,13 +9,19 @@ from reberth.kube.client.errors import ApiError
 _WEBHOOK_DENIAL = re.compile(r'admission webhook "[^"]*" denied the request')
 
 
-async def evict(api: Api, namespace: str, name: str, uid: str, *, dry_run: bool = False) -> None:
-    """Evicts the pod with that UID, so never a StatefulSet's new pod of the same name."""
+async def evict(
+    api: Api, namespace: str, name: str, uid: str, *, foreground: bool = False, dry_run: bool = False
+) -> None:
+    """Evicts the pod with that UID, so never a StatefulSet's new pod of the same name.
+
+    With `foreground`, what the pod owns is deleted at once, not after it has gone.
+    """
+    propagation = {"propagationPolicy": "Foreground"} if foreground else {}
     body = {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
         "metadata": {"name": name, "namespace": namespace},
-        "deleteOptions": {"preconditions": {"uid": uid}},
+        "deleteOptions": {"preconditions": {"uid": uid}, **propagation},
     }
     await api.create(POD, body, name=name, subresource="eviction", dry_run=dry_run)
 

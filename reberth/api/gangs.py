@@ -66,8 +66,10 @@ class GangRestart(StatusModel):
     all_or_none: bool | None = None
     """If true, its scheduler binds no member until it can bind them all."""
     grace_seconds: int = 0
-    """The longest grace period among its members. Its moves time out that much later."""
+    """The longest grace period among its members."""
     stopped_at: Timestamp | None = None
+    started_at: Timestamp | None = None
+    """When it was started again. Its moves' time limit counts from here."""
 
     @property
     def key(self) -> str:

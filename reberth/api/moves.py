@@ -110,6 +110,8 @@ class Move(StatusModel):
     """How many GPUs the pod has. Unset if none."""
     already_ended: bool | None = None
     """If true, the pod had finished or was terminating when the plan was made, so it is no restart."""
+    requests: list[dict[str, int]] | None = None
+    """For a member that restarts on its own node: the room to hold once it has gone, by container."""
     wave: int | None = None
     """Unset in the first. A later wave needs room that an earlier one frees, and starts once that is held."""
     sequence: int | None = None
@@ -281,6 +283,11 @@ class MoveStatus(Conditioned):
         """The moves whose pod has been stopped and, until the end, those whose pod is still to be."""
         ended = self.phase in FINAL_PHASES
         return [move for move in self.moves if move.restarts and (move.evicted or not ended)]
+
+    def members_of(self, gang: GangRestart) -> list[Move]:
+        """Returns the moves of the gang's members that have not ended."""
+        own = (move for move in self.moves if move.gang == gang.name and move.namespace == gang.namespace)
+        return [move for move in own if move.pending or move.in_flight]
 
     @property
     def begun_moves(self) -> list[Move]:

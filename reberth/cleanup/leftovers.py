@@ -1,7 +1,7 @@
 """Finds what Reberth has left in a cluster, such as holds, fences and gates, and how to remove each."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -13,21 +13,25 @@ from reberth.actions.evict import evict
 from reberth.actions.fence import is_fenced, is_guarded, lift_fence
 from reberth.actions.finalizer import has_finalizer, set_finalizer
 from reberth.actions.gate import ungate
-from reberth.actions.suspend import resume, suspended_jobs
+from reberth.actions.suspend import Suspendable, find_suspended, resume, suspendable_owners
 from reberth.api import kinds, names
 from reberth.api.base import timestamp
+from reberth.api.gangs import GangRestart
 from reberth.api.kinds import NODE, POD, SECRET, Kind
 from reberth.api.moves import FINAL_PHASES
 from reberth.api.nodedrain import Cordon, OnDelete
 from reberth.api.resources import RESOURCES
+from reberth.cleanup.gangs import start_again, stopped_gangs
 from reberth.cleanup.transfers import is_undecided, withdraw
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import NotFound
+from reberth.kube.client.parallel import each
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.sources import is_hold
 from reberth.workloads.deployment import detached_from
+from reberth.workloads.gangs.kinds.all_kinds import suspendable_kinds
 
 _CANCELLED_BY_DELETION = (kinds.NODE_DRAIN, kinds.DEFRAG)
 _POLICIES = (kinds.DEFRAG_POLICY, kinds.BALANCE_POLICY)
@@ -61,8 +65,14 @@ async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
     pods = list((await ClusterCache(api).load()).pods.values())
     secrets = await api.list(SECRET, namespace, labels=names.STORED_LABEL)
     key = await _deletion(api, SECRET, names.WEBHOOK_SECRET, namespace)
+    operations = (body for kind in _CANCELLED_BY_DELETION for body in resources[kind] if _is_under_way(body))
+    gangs = [pair for body in operations for pair in stopped_gangs(body)]
     return [
         webhook,
+        [
+            Leftover("Gang", gang.key, "start it again", partial(start_again, api, namespace, gang, moves))
+            for gang, moves in gangs
+        ],
         [_on_pod(p, "end its surge", partial(_end_surge, api, p)) for p in pods if detached_from(p)],
         [
             _on_pod(p, "delete the hold", partial(api.delete, POD, p.name, p.namespace, uid=p.uid, grace=0))
@@ -72,8 +82,10 @@ async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
         list(_on_nodes(api, nodes, resources[kinds.NODE_DRAIN])),
         [_on_pod(p, "lift the gate", partial(ungate, api, p)) for p in pods if names.GATE in p.gates],
         [
-            Leftover(kinds.JOB.kind, title(job["metadata"]), "resume", partial(resume, api, job))
-            for job in await suspended_jobs(api)
+            Leftover(
+                found.kind.kind, f"{found.namespace}/{found.name}", "resume", partial(resume, api, found)
+            )
+            for found in await _suspended(api, [gang for gang, _ in gangs])
         ],
         [found for secret in secrets if (found := await _stored(api, namespace, secret))],
         list(_on_resources(api, resources, nodes)),
@@ -84,6 +96,14 @@ async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
         ],
         key,
     ]
+
+
+async def _suspended(api: Api, gangs: Sequence[GangRestart]) -> list[Suspendable]:
+    """Lists what Reberth has suspended, of the kinds that it knows and of those that own these gangs."""
+    owners = (owner for gang in gangs for owner in suspendable_owners(gang.namespace, gang.owners))
+    every = [*suspendable_kinds(), *((owner.kind, owner.field) for owner in owners)]
+    found = await each(dict.fromkeys(every), lambda kind: find_suspended(api, *kind))
+    return list({target.uid: target for some in found for target in some}.values())
 
 
 async def under_way(api: Api) -> list[tuple[Kind, Json]]:

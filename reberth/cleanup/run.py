@@ -12,6 +12,7 @@ from typing import Any
 from reberth.api import names
 from reberth.api.kinds import DEPLOYMENT, LEASE, NAMESPACE, WEBHOOK_CONFIGURATION
 from reberth.cleanup import leftovers
+from reberth.cleanup.gangs import stopped_gangs
 from reberth.cleanup.leftovers import CleanupStep, Leftover, NotYet, find_leftovers
 from reberth.cleanup.transfers import ByHand
 from reberth.kube.client.api import Api
@@ -104,12 +105,16 @@ async def _stop_controller(api: Api, namespace: str) -> list[tuple[str, str]]:
     deadline, paused_until = time.monotonic() + _WIND_DOWN, time.time() + _PAUSE
     while True:  # a policy may have been creating a Defrag or JobTransfer just as it was paused
         await leftovers.pause_policies(api, paused_until)
-        running = [(kind, body["metadata"]) for kind, body in await leftovers.under_way(api)]
+        under_way = await leftovers.under_way(api)
+        running = [(kind, body["metadata"]) for kind, body in under_way]
+        # A gang that is stopped has its full grace period, and is then brought back.
+        graces = (gang.grace_seconds for _, body in under_way for gang, _ in stopped_gangs(body))
+        overtime = max((grace + _WIND_DOWN for grace in graces), default=0)
         for kind, meta in running:
             if meta["uid"] not in cancelled:
                 await api.delete(kind, meta["name"], meta.get("namespace"), uid=meta["uid"])
                 cancelled[meta["uid"]] = kind.kind, leftovers.title(meta)
-        if not running or time.monotonic() > deadline or not await _holder(api, namespace):
+        if not running or time.monotonic() > deadline + overtime or not await _holder(api, namespace):
             break
         await asyncio.sleep(_TICK)
     with suppress(NotFound):

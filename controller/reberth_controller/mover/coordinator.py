@@ -7,7 +7,9 @@ from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
+from reberth.actions.suspend import Suspendable
 from reberth.api import names
+from reberth.api.kinds import Kind
 from reberth.api.moves import ACTIVE_PHASES, Move, MoveState
 from reberth.kube.client.parallel import each
 from reberth.model.objects import Objects
@@ -42,7 +44,13 @@ class Coordinator:
         """Held while a detached pod is given back, so that no two count on one place in a ReplicaSet."""
         self.suspending: set[str] = set()
         """UIDs of the Jobs that an operation has suspended, and is about to resume."""
+        self.recent_suspensions: dict[tuple[Kind, str], float] = {}
+        """When an object of each kind and suspend field was last suspended, or found so."""
         self._newcomers = asyncio.Lock()
+
+    def note_suspension(self, target: Suspendable) -> None:
+        """Has the sweeper watch the object's kind for a while, in case the write lands late."""
+        self.recent_suspensions[target.kind, target.field] = self.context.clock.monotonic()
 
     @asynccontextmanager
     async def turn_to_begin(self, operation: Operation) -> AsyncIterator[None]:
@@ -91,7 +99,14 @@ class Coordinator:
     def _fence_needed(self, node: str) -> bool:
         if any(node in operation.status.fenced_nodes for operation in self.operations.values()):
             return True
+        if any(self._awaits_own_room(move) for move in self.moves() if move.source_node == node):
+            return True
         return any(move.target_node == node and hold is None for move, _, hold in self._hand_overs())
+
+    def _awaits_own_room(self, move: Move) -> bool:
+        """True for a gang's member that restarts on its own node, from its stop until it is bound again."""
+        new = self.context.ledger.pods.get(move.replacement_uid or "")
+        return move.in_place and move.state in _UNBOUND and not (new and new.node)
 
     def _expected_on(self, node: str) -> list[PodInfo]:
         """Returns the pods that are due on the node and have no hold there; for one to come, the old pod."""

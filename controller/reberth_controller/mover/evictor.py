@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from reberth.actions.detach import detach
 from reberth.actions.evict import budget_cause, evict, is_webhook_denial, why_postponed
 from reberth.api import names
+from reberth.api.gangs import GangRestart, GangState
 from reberth.api.kinds import POD
 from reberth.api.moves import Action, Move, MoveState
 from reberth.api.reasons import Reason
@@ -24,17 +25,16 @@ from reberth.workloads.deployment import detached_from
 from reberth_controller.mover.bare_pods.store import stored_first
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.denials import way_out_of_eviction
+from reberth_controller.mover.gangs.restarts import GangRestarts
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.holds.pods import webhook_knows
 from reberth_controller.mover.operation import Operation, Setback
-from reberth_controller.mover.progress import has_left
+from reberth_controller.mover.progress import LATE_EVICTION, has_left
 from reberth_controller.mover.replacement.one_first import one_pod_first, with_their_first
 from reberth_controller.mover.replacement.suspension import Suspensions
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 
 _BATCH = 64
-LATE_EVICTION = 5.0
-"""Seconds for which an operation that has stopped keeps room for an eviction that was never answered."""
 
 
 class Evictor:
@@ -42,6 +42,7 @@ class Evictor:
         self._coordinator, self._context = coordinator, coordinator.context
         self._operation, self._goal = operation, goal
         self.suspensions = Suspensions(coordinator, operation)
+        self.gangs = GangRestarts(coordinator, operation, goal)
         self._postponed: dict[WorkloadRef, tuple[Backoff, float]] = {}  # with the time of the next try
         self._refused_by_budget: set[str] = set()
         self._at_budget: set[WorkloadRef] = set()  # the workloads of those pods
@@ -71,21 +72,28 @@ class Evictor:
         if not await self._webhook_works(batch):
             self._postpone(batch, "waits for Reberth's webhook, which does not answer")
             return None
-        verdicts = await each(batch, self._seems_allowed)
-        allowed = [move for move, go in zip(batch, verdicts, strict=True) if go]
+        alone, keys = [move for move in batch if not move.gang], {move.gang_key for move in batch}
+        gangs = [g for g in operation.status.gangs if g.key in keys and await self._may_be_stopped(g)]
+        verdicts = await each(alone, self._seems_allowed)
+        allowed = [move for move, go in zip(alone, verdicts, strict=True) if go]
         allowed = one_pod_first(allowed, self._coordinator.moves())  # another drain may have begun meanwhile
         # The intent is stored so that an eviction with a lost reply is counted. The write may be slow, so it
         # comes before the fresh check.
         for move in allowed if operation.may_evict else ():
             if not move.surge and state_of(move) != EVICTION_SENT:
                 operation.advance(move, MoveEvent.SENDING_EVICTION, move.message)
+        for gang in gangs if operation.may_evict else ():
+            self.gangs.note_intent(gang)
         try:
             await operation.flush()
             if (setback := await self._recheck(batch)) is None:
+                await each(gangs if operation.may_evict else (), self.gangs.stop)
                 await self._evict(allowed)
             return setback
         finally:
-            for move in batch:
+            for gang in gangs:
+                self.gangs.withdraw_intent(gang)
+            for move in alone:
                 if state_of(move) == EVICTION_SENT and move.uid not in self._unanswered:
                     operation.advance(move, MoveEvent.NOT_EVICTED, move.message)
 
@@ -93,7 +101,7 @@ class Evictor:
         """Once evictions have stopped, finds out by a live read whether those with no answer happened."""
         context = self._context
         for move in (move for move in self._operation.status.moves if state_of(move) == EVICTION_SENT):
-            if context.clock.monotonic() > self._unanswered[move.uid] + LATE_EVICTION:
+            if not move.gang and context.clock.monotonic() > self._unanswered[move.uid] + LATE_EVICTION:
                 await context.cache.confirm_pod(move.namespace, move.pod, move.uid)
                 if not has_left(context.ledger, move):
                     self._operation.advance(move, MoveEvent.NOT_EVICTED)
@@ -110,17 +118,22 @@ class Evictor:
     def _setback(self) -> Setback | None:
         """Returns a setback if the cache shows a hold, target or fence lost, or the plan no longer enough."""
         ledger, holds, status = self._context.ledger, self._operation.holds(), self._operation.status
+        planned = {gang.key for gang in status.gangs if gang.state == GangState.PLANNED}
         for move in status.moves:
+            if move.gang_key in planned and move.in_flight:
+                return Setback(f"{move.key} left before its gang was stopped")
             if move.state != MoveState.HELD or not move.target_node:
                 continue
             hold, slot = holds.of(move), ledger.slots.get(move.target_node)
-            if hold is None or slot is None:
+            if slot is None or (hold is None and not move.in_place):
                 return Setback(f"the hold for {move.key} on {move.target_node} is gone")
             if not slot.node.ready or slot.node.unschedulable:
                 return Setback(f"{move.target_node} is {'cordoned' if slot.node.ready else 'not Ready'}")
             if why := why_going(slot.node):
                 return Setback(f"{move.target_node} {why}")
-            if lost := [resource for resource in hold.requests if slot.free.get(resource, 0) < 0]:
+            if lost := [
+                resource for resource in (hold.requests if hold else ()) if slot.free.get(resource, 0) < 0
+            ]:
                 return Setback(f"{move.target_node} no longer has enough {lost[0]} for all of its pods")
         for node in status.fenced_nodes:
             slot = ledger.slots.get(node)
@@ -131,22 +144,39 @@ class Evictor:
     def _due(self) -> list[Move]:
         """Returns the moves whose eviction is due; at most one for each workload that is backing off."""
         now, due = self._context.clock.monotonic(), []
-        busy_sequences, tried = set(), set()
+        first_in_sequence, tried = dict[int | None, str](), set()
         later = self._operation.status.later_moves
         for move in (move for move in self._operation.status.moves if move.uid not in later):
-            behind_another = move.sequence in busy_sequences
+            unit = move.gang_key or move.uid
             if move.sequence is not None and (move.pending or move.in_flight):
-                busy_sequences.add(move.sequence)
+                first_in_sequence.setdefault(move.sequence, unit)
+            behind_another = first_in_sequence.get(move.sequence, unit) != unit
             if behind_another or not move.pending or move.action == Action.WAIT:
                 continue
             if postponed := self._postponed.get(workload := move.workload_ref):
-                if now < postponed[1] or workload in tried:
+                if now < postponed[1] or (workload in tried and not move.gang):
                     continue
                 tried.add(workload)
             due.append(move)
         going = one_pod_first(due, self._coordinator.moves())
         self._behind_first = with_their_first(due, self._coordinator.moves())
-        return going[:_BATCH]
+        return self._in_whole_gangs(going)
+
+    def _in_whole_gangs(self, due: list[Move]) -> list[Move]:
+        """Returns a batch of the due moves, with all members of each gang that is yet to stop, or none."""
+        status, uids = self._operation.status, {move.uid for move in due}
+        batch = [move for move in due if not move.gang][:_BATCH]
+        for gang in (gang for gang in status.gangs if gang.state == GangState.PLANNED):
+            members = status.members_of(gang)
+            if all(move.uid in uids for move in members):
+                batch += members
+        return batch
+
+    async def _may_be_stopped(self, gang: GangRestart) -> bool:
+        """False, and postpones the gang, if a dry run shows that one of its evictions would be refused."""
+        if (error := await self.gangs.refusal(gang)) is not None:
+            self._postpone(self._operation.status.members_of(gang), why_postponed(error))
+        return error is None
 
     async def _webhook_works(self, batch: Sequence[Move]) -> bool:
         never_gated = (*names.SYSTEM_NAMESPACES, self._context.settings.namespace)
@@ -187,8 +217,12 @@ class Evictor:
             return setback
         snapshot, request = self._coordinator.snapshot(objects), self._goal.request()
         holds = self._operation.holds()
+        status = self._operation.status
+        members = {gang.key: status.members_of(gang) for gang in status.gangs}
         for move in (move for move in batch if not has_left(context.ledger, move)):
-            if change := recheck(snapshot, request, move, holds.of(move)):
+            if change := recheck(
+                snapshot, request, move, holds.of(move), members.get(move.gang_key or "", ())
+            ):
                 return Setback(f"{move.key} {change}")
         verdicts = (decide_move(pod, snapshot, request) for pod in pods)
         self._retried = {

@@ -13,12 +13,12 @@ from reberth_controller.mover.bare_pods.recreate import account_for_stored
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.denials import ALLOW
 from reberth_controller.mover.events import NodeAndWorkloadEvents
-from reberth_controller.mover.evictor import LATE_EVICTION
+from reberth_controller.mover.gangs.writes import resume_stopped
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.holds.pods import release_all
 from reberth_controller.mover.mover import CANCEL_GRACE, Mover
 from reberth_controller.mover.operation import IN_LINE, Operation
-from reberth_controller.mover.progress import has_left
+from reberth_controller.mover.progress import LATE_EVICTION, has_left
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 from reberth_controller.runtime.status import StatusSuperseded
 
@@ -125,6 +125,7 @@ class Lifecycle:
         status, operation = self._status, self._operation
         operation.stop_if_cancelled()
         await operation.flush()
+        await resume_stopped(self._coordinator, operation)
         await release_all(self._context, operation)
         fenced, status.fenced_nodes = status.fenced_nodes, []
         targets = (move.target_node for move in status.moves if move.target_node)

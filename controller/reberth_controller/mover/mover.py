@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from reberth.api.gangs import GangState
 from reberth.api.moves import Action, Move, MoveState, Phase
 from reberth.api.reasons import Reason
 from reberth.kube.cache.cluster import Entry
@@ -90,6 +91,7 @@ class Mover:
         self._observe()
         self._check_time()
         await self._surges.advance(self._idle_moves())
+        await self._evictor.gangs.advance()
         # 2. Match new pods to holds. A match is written before it is acted on.
         await self._recreator.recreate_due()
         await self._matcher.match_waiting()
@@ -109,6 +111,7 @@ class Mover:
             operation.stop_for(self._status.failure)
         await operation.flush()
         busy = self._tasks or any(m.in_flight or state_of(m) == EVICTION_SENT for m in self._status.moves)
+        busy = busy or self._evictor.gangs.any_stopped
         return not (busy or (operation.may_evict and self._this_wave()))
 
     async def _store_matches(self) -> None:
@@ -155,16 +158,24 @@ class Mover:
         self._goal.stop_if_overdue()
         # After an outage, what waited for the controller gets its chance before it is called late.
         if now - self._began > min(timeout, _RESTART_GRACE):
+            # A gang's moves are timed from its start. Its stop has limits of its own.
+            starts = {g.key: g.started_at for g in self._status.gangs if g.state != GangState.PLANNED}
             for move in self._idle_moves():
                 allowed = progress.time_allowed(self._context.ledger, move, timeout)
-                if move.in_flight and operation.has_lasted(allowed, move.started_at):
+                since = starts.get(move.gang_key or "", move.started_at)
+                if move.in_flight and operation.has_lasted(allowed, since):
                     progress.time_out(self._context.ledger, operation, move, allowed)
         stalled = [move for move in self._this_wave() if move.action != Action.WAIT]
         if any(move.state == MoveState.WAITING for move in self._status.moves):
             stalled = [move for move in stalled if not self._goes_last(move)]
         # The pod that goes first may be another operation's, whose own timeout then applies.
         covered = any(waits_for_first(move) and not self._behind_unreadable(move) for move in stalled)
-        if not stalled or covered or any(m.in_flight for m in self._status.moves):
+        if (
+            not stalled
+            or covered
+            or self._evictor.gangs.any_stopped
+            or any(m.in_flight for m in self._status.moves)
+        ):
             self._last_busy = now
         elif now - self._last_busy > timeout:
             move = next((move for move in stalled if move.message), stalled[0])
@@ -183,20 +194,29 @@ class Mover:
         return None
 
     def _cancel(self, now: float) -> None:
-        """Stops a deleted operation. Cancels each move in flight once its pod has room, or time is up."""
+        """Stops a deleted operation. Cancels each move in flight once its pod has room, or time is up.
+
+        A gang that has been stopped keeps its room until every member has it, within the moves' time limit.
+        """
         self._cancelled_at = self._cancelled_at or now
         self._operation.stop_if_cancelled()
-        for move in self._idle_moves():
+        stopped = {gang.key for gang in self._status.gangs if gang.state != GangState.PLANNED}
+        unbound = (
+            m for m in self._status.moves if m.pending or (m.in_flight and m.state != MoveState.STARTING)
+        )
+        coming_back = stopped.intersection(move.gang_key for move in unbound)
+        for move in (move for move in self._idle_moves() if move.gang_key not in coming_back):
             settled = move.state in (MoveState.STARTING, MoveState.RETIRING) or move.target_node is None
             if move.in_flight and (settled or now - self._cancelled_at > CANCEL_GRACE):
                 self._operation.advance(move, MoveEvent.CANCELLED, move.message)
 
     def _start_on_targets(self) -> None:
         idle = self._idle_moves()
-        batches = defaultdict(list)
+        batches, held_back = defaultdict(list), self._hand_overs.gangs.held_back()
         for move in idle:
             if (
                 move.target_node
+                and move.gang_key not in held_back
                 and self._hand_overs.is_due(move)
                 and not self._evictor.suspensions.keeps_gated(move)
             ):

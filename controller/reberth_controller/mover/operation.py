@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from reberth.api import names
 from reberth.api.base import epoch
+from reberth.api.gangs import GangRestart, GangState
 from reberth.api.kinds import DEFRAG
 from reberth.api.moves import ACTIVE_PHASES, FINAL_PHASES, PLANNED, RESERVED, Action, Blocker, Move, Phase
 from reberth.api.reasons import Reason
@@ -19,7 +20,7 @@ from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth_controller.mover.avoided_nodes import AvoidedNodes
 from reberth_controller.mover.hold_index import Holds, all_holds
-from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, advance, state_of
+from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, advance, advance_gang, state_of
 from reberth_controller.mover.unreadable import OperationModel, read_or_approximate
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.metrics import OutcomeCounter
@@ -130,6 +131,9 @@ class Operation:
 
     def advance(self, move: Move, event: MoveEvent, message: str | None = None) -> None:
         advance(move, event, self._context.clock.now(), message)
+
+    def advance_gang(self, gang: GangRestart, state: GangState) -> None:
+        advance_gang(gang, state, self._context.clock.now())
 
     def fail(self, move: Move, reason: Reason, message: str) -> None:
         """Stops the operation, and ends the move as Failed if it is in flight."""

@@ -6,6 +6,8 @@ from functools import partial
 from reberth.actions.detach import detach
 from reberth.actions.evict import evict, is_webhook_denial
 from reberth.actions.fence import Guard, let_through, set_fence
+from reberth.actions.suspend import suspend, suspendable_owners
+from reberth.api.gangs import Stop
 from reberth.api.kinds import POD
 from reberth.api.moves import Action, Blocker
 from reberth.api.reasons import Reason
@@ -32,7 +34,10 @@ async def preflight(context: Context, operation: Operation, moves: Sequence[Plan
     for planned in moves:
         move = planned.to_status()
         workload = move.workload_ref
-        if planned.evicts:
+        for owner in suspendable_owners(move.namespace, planned.gang.owners if planned.gang else ()):
+            suspension = partial(suspend, api, owner, operation.uid, dry_run=True)
+            trials["suspend", owner] = planned, f"suspending {owner.kind.kind} {owner.name}", suspension
+        if planned.evicts and move.stop != Stop.SUSPEND:
             eviction = partial(_try_evicting, context, operation, planned)
             trials["evict", workload, planned.retry_eviction] = planned, _EVICTION, eviction
         if planned.surge:

@@ -10,11 +10,20 @@ from reberth.workloads.deployment import detached_from
 from reberth_controller.mover.operation import Operation, Setback
 from reberth_controller.mover.state import MoveEvent
 
+LATE_EVICTION = 5.0
+"""Seconds for which an operation that has stopped keeps room for an eviction that was never answered."""
+
 
 def has_left(ledger: Ledger, move: Move) -> bool:
     """True if the pod's controller no longer counts it: it is gone, terminating, finished or detached."""
     pod = ledger.pods.get(move.uid)
     return pod is None or pod.terminating or pod.finished or bool(move.surge and detached_from(pod))
+
+
+def has_ended(ledger: Ledger, move: Move) -> bool:
+    """True if the pod takes no room any more."""
+    pod = ledger.pods.get(move.uid)
+    return pod is None or pod.finished
 
 
 def observe(ledger: Ledger, operation: Operation, move: Move) -> None:

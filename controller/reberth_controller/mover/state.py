@@ -1,9 +1,11 @@
-"""The state machine of a move. `advance` is the only code that changes a move's state."""
+"""The state machines of a move and of a gang's restart. No other code changes the state of either."""
 
 from enum import Enum, auto
 from typing import Final, Literal
 
 from reberth.api.base import timestamp
+from reberth.api.gangs import GangRestart
+from reberth.api.gangs import GangState as G
 from reberth.api.moves import IN_FLIGHT_STATES, Move
 from reberth.api.moves import MoveState as S
 
@@ -99,3 +101,23 @@ def advance(move: Move, event: MoveEvent, now: float, message: str | None = None
         move.started_at = timestamp(now)
     elif event in (MoveEvent.REPLACEMENT_LOST, MoveEvent.SURGE_REPLACEMENT_LOST):
         move.replacement = move.replacement_uid = move.landed_on = None
+
+
+GANG_TRANSITIONS = {
+    G.PLANNED: {G.STOPPING},
+    G.STOPPING: {G.PLANNED, G.STARTING, G.DONE},
+    G.STARTING: {G.DONE},
+    G.DONE: {G.DONE},
+}
+"""The states that can follow each of a gang's. A stop that has not happened goes back to Planned."""
+
+
+def advance_gang(gang: GangRestart, state: G, now: float) -> None:
+    """Puts the gang in the state, and notes when it stopped or started. Raises ValueError if it cannot."""
+    if state not in GANG_TRANSITIONS[gang.state]:
+        raise ValueError(f"a gang that is {gang.state} cannot become {state}")
+    gang.state = state
+    if state in (G.PLANNED, G.STOPPING):
+        gang.stopped_at = timestamp(now) if state == G.STOPPING else None
+    elif state == G.STARTING:
+        gang.started_at = timestamp(now)

@@ -23,24 +23,27 @@ class HoldIndex:
 
     def __init__(self, namespace: str, pods: Iterable[PodInfo] = ()) -> None:
         self.namespace = namespace
-        self._workload_of: dict[str, str] = {}  # by the hold's UID
+        self._workloads_of: dict[str, list[str]] = {}  # by the hold's UID
         self._per_workload: Counter[str] = Counter()
         for pod in pods:
             self.update(None, pod)
 
     def update(self, old: Entry, new: Entry) -> None:
         """Keeps the index current. The cluster cache calls it with each change."""
-        if isinstance(old, PodInfo) and old.uid in self._workload_of:
-            workload = self._workload_of.pop(old.uid)
+        for workload in self._workloads_of.pop(old.uid, ()) if isinstance(old, PodInfo) else ():
             self._per_workload[workload] -= 1
             if not self._per_workload[workload]:
                 del self._per_workload[workload]
         if isinstance(new, PodInfo) and is_hold(new, self.namespace) and not new.terminating:
-            workload = self._workload_of[new.uid] = new.annotations.get(names.HOLD_FOR_ANNOTATION, "")
-            self._per_workload[workload] += 1
+            own = new.annotations.get(names.HOLD_FOR_ANNOTATION, "")
+            self._workloads_of[new.uid] = [
+                own,
+                *new.annotations.get(names.HOLD_FOR_GANG_ANNOTATION, "").split(),
+            ]
+            self._per_workload.update(self._workloads_of[new.uid])
 
     def has(self, uid: str) -> bool:
-        return uid in self._workload_of
+        return uid in self._workloads_of
 
     def any_for(self, workloads: Iterable[str]) -> bool:
         return any(workload in self._per_workload for workload in workloads)

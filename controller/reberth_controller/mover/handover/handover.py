@@ -16,12 +16,14 @@ from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.placement.gpu_models import GpuModels
+from reberth.placement.rules.misfit import shortfall
 from reberth.placement.scoring.strategies import BEST_FIT
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.doubts import doubt
 from reberth.planner.assignment.targets import Targets
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.goal import Goal
+from reberth_controller.mover.handover.gang_order import GangOrder
 from reberth_controller.mover.handover.rivals import preemption_risk, room_taken
 from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.operation import Operation
@@ -40,7 +42,9 @@ class HandOvers:
     def __init__(self, coordinator: Coordinator, operation: Operation, goal: Goal) -> None:
         self._coordinator, self._context = coordinator, coordinator.context
         self._operation, self._goal = operation, goal
+        self.gangs = GangOrder(self._context, operation)
         self._behind_old_pod: set[str] = set()
+        self._behind_peers: set[str] = set()
         targets = {move.target_node for move in operation.status.moves if move.target_node}
         self._residents = {uid for node in targets for uid in self._context.ledger.pods_on(node)}
 
@@ -52,6 +56,8 @@ class HandOvers:
             return False
         if others := [gate for gate in pod.gates if gate != names.GATE]:
             move.message = f"waits for the scheduling gate {others[0]} to be lifted from {pod.name}"
+            return False
+        if move.uid in self._behind_peers and self.gangs.is_incomplete(move):
             return False
         old = ledger.pods.get(move.uid)
         return move.uid not in self._behind_old_pod or old is None or old.finished
@@ -76,9 +82,9 @@ class HandOvers:
                 closed.cancel()
             await context.cache.confirm([node])
             fitting, _ = self._check_fit(node, moves, objects)
-            await self._pass_room(node, fitting)
+            await self._pass_room(node, fitting, moves)
 
-    async def _pass_room(self, node: str, pairs: Sequence[Pair]) -> None:
+    async def _pass_room(self, node: str, pairs: Sequence[Pair], batch: Sequence[Move]) -> None:
         context = self._context
         holds = self._operation.holds()
         await each(pairs, lambda pair: nominate(context.api, pair[1], node))
@@ -90,11 +96,18 @@ class HandOvers:
         await each(pairs, lambda pair: ungate(context.api, pair[1]))
 
         moves = [move for move, _ in pairs]
-        if not await context.cache.until(lambda: not self._waiting(moves), BIND_TIMEOUT):
+
+        def is_over() -> bool:
+            return not self._waiting(moves) or self.gangs.has_latecomer(node, batch)
+
+        if not await context.cache.until(is_over, BIND_TIMEOUT):
             await each(pairs, lambda p: context.cache.confirm_pod(p[1].namespace, p[1].name, p[1].uid))
         for move, pod in self._waiting(moves):
-            cause = f"{pod.scheduler} did not bind {pod.name} within {BIND_TIMEOUT:g} s"
-            self._give_up(move, self._taken_by(node, pod) or cause)
+            if move.gang:  # its scheduler may be waiting for the others, so the fence stays for another try
+                move.message = f"waits for {pod.scheduler} to bind {pod.name}"
+            elif not self.gangs.has_latecomer(node, batch):
+                cause = f"{pod.scheduler} did not bind {pod.name} within {BIND_TIMEOUT:g} s"
+                self._give_up(move, self._taken_by(node, pod) or cause)
         for move, pod in pairs:
             bound = context.ledger.pods.get(pod.uid)
             if bound and bound.node not in (None, node) and (taken := self._taken_by(node, pod)):
@@ -136,6 +149,9 @@ class HandOvers:
         snapshot = self._coordinator.snapshot(objects)
         snapshot.honour_nominations()
         holds = self._operation.holds()
+        for peer, pod in self.gangs.arrived(moves):  # a member may have affinity to one that is not bound yet
+            if peer.target_node != node:
+                snapshot.put(replace(pod, node=peer.target_node, nominated=None))
         fitting, lost = [], []
         for move, pod in self._waiting(moves):
             hold = holds.of(move)
@@ -148,6 +164,9 @@ class HandOvers:
             if not move.detached and why_not_there(snapshot, pod, node) is None:
                 self._behind_old_pod.add(move.uid)
                 move.message = f"waits for the old pod to end, since until then {pod.name} {why}"
+            elif move.gang and self.gangs.is_incomplete(move) and _is_kept_off_by_pods(snapshot, pod, node):
+                self._behind_peers.add(move.uid)
+                move.message = f"waits for the rest of its gang, since until then {pod.name} {why}"
             else:
                 lost.append(((move, pod), why))
             for undo in reversed(undos):
@@ -181,7 +200,12 @@ class HandOvers:
         snapshot.honour_nominations()
         snapshot.remove(pod.uid)
         targets = Targets(snapshot, self._goal.request())
-        slots = [targets.slot(index) for index in targets.allowed(pod)]
+        # What looks free on a fenced node is being kept for another pod.
+        kept = {
+            *self._operation.status.fenced_nodes,
+            *(m.source_node for m in self._coordinator.moves() if m.in_place and m.in_flight),
+        }
+        slots = [targets.slot(index) for index in targets.allowed(pod) if targets.names[index] not in kept]
         slower = snapshot.models.slower(pod, source)
         ranked = sorted(
             (
@@ -199,6 +223,14 @@ class HandOvers:
         remark = self._operation.remarks[move.uid] = f"has no room held any more: {cause}"
         self._operation.advance(move, MoveEvent.ROOM_LOST, remark)
         self._operation.lose_room(f"{move.key} {move.message}.")
+
+
+def _is_kept_off_by_pods(snapshot: Snapshot, pod: PodInfo, node: str) -> bool:
+    """True if the node suits the pod and has room, so that only a rule between pods can keep it off."""
+    slot = snapshot.ledger.slots.get(node)
+    if slot is None or not slot.node.ready or slot.node.unschedulable:
+        return False
+    return not (snapshot.fixed_misfit(pod, slot.node) or shortfall(pod.requests, slot.free))
 
 
 def why_not_there(snapshot: Snapshot, pod: PodInfo, node: str) -> str | None:

@@ -6,17 +6,19 @@ from collections.abc import Iterable, Sequence
 
 from reberth.actions.gate import is_gated
 from reberth.api import names
+from reberth.api.gangs import Stop
 from reberth.api.kinds import POD
 from reberth.api.moves import Move
 from reberth.kube.client.api import Json
 from reberth.kube.client.parallel import each
 from reberth.model.decode import pod_from_json
-from reberth.model.pod import PodInfo
+from reberth.model.pod import EXPECTED, PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, STORAGE, Resources, to_quantity
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
 
+_MOST_WORKLOADS = 200
 _NO_DISRUPTION = {
     "karpenter.sh/do-not-disrupt": "true",
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
@@ -38,7 +40,33 @@ def hold_pod(settings: Settings, operation: Operation, move: Move, new: PodInfo)
         names.HOLD_FOR_ANNOTATION: move.workload_ref.key,
         names.HOLD_POD_ANNOTATION: move.uid,
     }
+    if others := _other_workloads(operation, move):
+        pod["metadata"]["annotations"][names.HOLD_FOR_GANG_ANNOTATION] = " ".join(others)
     return pod
+
+
+def _other_workloads(operation: Operation, move: Move) -> list[str]:
+    """Returns the keys of the other workloads of the move's gang, whose members may have no hold yet.
+
+    Evicted members come first: a suspended one gets no replacement before its room is held.
+    """
+    if move.gang is None or move.in_place:
+        return []
+    members = (m for m in operation.status.moves if m.gang == move.gang and m.namespace == move.namespace)
+    keys = dict.fromkeys(m.workload_ref.key for m in sorted(members, key=lambda m: m.stop == Stop.SUSPEND))
+    return [key for key in keys if key != move.workload_ref.key][:_MOST_WORKLOADS]
+
+
+def store_replacement(move: Move, new: PodInfo) -> None:
+    """Notes in the move what its hold will ask for. After a crash the old pod may not be there to tell."""
+    move.requests = [dict(requests) for requests in _by_container(new)]
+
+
+def stored_replacement(move: Move) -> PodInfo:
+    """Returns a pod with the requests that `store_replacement` has noted."""
+    parts = tuple(move.requests or ())
+    total = sum(map(Counter, parts), Counter[str]())
+    return PodInfo(uid=EXPECTED + move.uid, name=move.pod, requests=dict(total), devices=parts)
 
 
 def keep_off_pod(settings: Settings, operation: Operation, node: str) -> Json:

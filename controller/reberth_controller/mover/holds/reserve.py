@@ -15,7 +15,7 @@ from reberth.model.pod import PodInfo
 from reberth.placement.rules.misfit import shortfall
 from reberth.planner.result import Plan
 from reberth_controller.mover.coordinator import Coordinator
-from reberth_controller.mover.holds.pods import hold_name, hold_pod, release
+from reberth_controller.mover.holds.pods import hold_name, hold_pod, release, store_replacement
 from reberth_controller.mover.operation import Operation, Setback
 from reberth_controller.mover.reporting import record_plan
 from reberth_controller.mover.state import MoveEvent
@@ -44,7 +44,12 @@ class Reservation:
         await operation.writer.set_finalizer(True)
         if operation.stopping:
             return None
-        moves = record_plan(operation, plan)
+        wanted: list[Wanted] = []
+        for move, planned in zip(record_plan(operation, plan), plan.moves, strict=True):
+            if planned.replacement and move.in_place:
+                store_replacement(move, planned.replacement)
+            elif planned.replacement and not planned.wave:
+                wanted.append((move, planned.replacement))
         # An earlier plan's fences stand until the room behind them is held.
         status.fenced_nodes = sorted({*status.fenced_nodes, *self._nodes_to_fence()})
         status.phase, status.message = Phase.MOVING if status.disturbed else Phase.RESERVING, "Holding room"
@@ -54,8 +59,6 @@ class Reservation:
         await operation.write_status()
         if self._cordon:
             await self._cordon(plan)
-        pairs = zip(moves, plan.moves, strict=True)
-        wanted = [(move, new) for move, planned in pairs if (new := planned.replacement) and not planned.wave]
         setback = await create_holds(self._coordinator, operation, wanted)
         status.plans += 1
         return setback
@@ -92,14 +95,14 @@ class Reservation:
 
     def _nodes_to_fence(self) -> set[str]:
         """Returns the nodes on which room is still being freed, so that no hold can keep it yet."""
-        now = {move.uid for move in self._next_wave()}
+        now = {move.uid for move in self._next_wave() if not move.in_place}
         pending = (move for move in self._status.moves if move.pending and move.uid not in now)
         later = {move.target_node for move in pending if move.target_node}
         return later if self._cordon else later | {node.name for node in self._status.nodes}
 
     async def _wait_for_holds(self, timeout: float) -> Setback | None:
         """Waits until each hold is Running, so admitted by its kubelet. Returns a setback if one is not."""
-        operation, moves = self._operation, self._next_wave()
+        operation, moves = self._operation, [move for move in self._next_wave() if not move.in_place]
 
         def unstarted() -> list[tuple[Move, PodInfo | None]]:
             holds = operation.holds()

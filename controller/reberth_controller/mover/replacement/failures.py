@@ -59,7 +59,8 @@ class CreationFailures:
             move.message = f"waits for its replacement, but {failing}"
             if (move.namespace, cause) not in passing:
                 passing[move.namespace, cause] = await self._may_pass(move.namespace, cause)
-            if not passing[move.namespace, cause]:
+            # A gang's followers are denied until their leader is bound, and its room is dear to give up.
+            if not (passing[move.namespace, cause] or move.gang):
                 since[move.uid] = self._since.get(move.uid, now)
                 if now - since[move.uid] >= (_UNANSWERED_FOR if _is_error(cause) else _DENIED_FOR):
                     message = f"has no replacement, as {failing}. Fix that, and try again."

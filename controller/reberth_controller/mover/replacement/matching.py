@@ -12,11 +12,14 @@ from reberth.model.pod import PodInfo
 from reberth.placement.rules.misfit import shortfall
 from reberth.workloads.adapters import adapter_for
 from reberth.workloads.gangs.kinds.all_kinds import built_in_kind
+from reberth.workloads.gangs.roles import role_of
 from reberth.workloads.owners import belongs_to, keeps_pod_names, possible_workloads, workloads_of
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.progress import has_left
 from reberth_controller.mover.state import MoveEvent
+
+_OWN_ROLE_WITHIN = 10.0
 
 
 def awaits_replacement(move: Move) -> bool:
@@ -78,7 +81,7 @@ class Matcher:
         moves.sort(key=lambda move: sum(hold.requests.values()) if (hold := holds.of(move)) else 0)
         for move in moves:
             hold = holds.of(move)
-            for pod in self.candidates(move, hold, pools[move.workload_ref.key]):
+            for pod in self.candidates(move, hold, self.in_role(move, pools[move.workload_ref.key])):
                 if not self._is_unverified(move, pod) and not (
                     hold and shortfall(pod.requests, hold.requests)
                 ):
@@ -94,9 +97,26 @@ class Matcher:
         taken = {uid for move in self._coordinator.moves() for uid in (move.uid, move.replacement_uid)}
         return [pod for pod in pods if pod.uid not in taken]
 
+    def in_role(self, move: Move, pods: Iterable[PodInfo]) -> list[PodInfo]:
+        """Returns the pods that have the move's role in its gang; all of them, if it is in none.
+
+        If none has come some time after the gang's start, as when a Job runs other indexes now, it returns
+        those that no other member waits for.
+        """
+        if move.gang is None:
+            return list(pods)
+        roles = [(pod, role_of(pod)) for pod in pods]
+        if same := [pod for pod, role in roles if role == move.role]:
+            return same
+        gang = next((gang for gang in self._operation.status.gangs if gang.key == move.gang_key), None)
+        if not (roles and gang and self._operation.has_lasted(_OWN_ROLE_WITHIN, gang.started_at)):
+            return []
+        awaited = {other.role for other in self.awaiting() if other.workload == move.workload}
+        return [pod for pod, role in roles if role not in awaited]
+
     def candidates(self, move: Move, hold: PodInfo | None, pods: Iterable[PodInfo]) -> list[PodInfo]:
         """Returns the pods that could replace this move's, likeliest first."""
-        since = hold.created if hold else self._operation.status.started_at or ""
+        since = hold.created if hold and not move.in_place else self._operation.status.started_at or ""
 
         def likelihood(pod: PodInfo) -> tuple[bool, bool, str]:
             revised = not workloads_of(pod)[0].matches(move.owner_ref)  # a rollout deletes the old one's pods

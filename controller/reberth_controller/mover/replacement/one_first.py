@@ -65,5 +65,5 @@ def _at_risk(moves: Iterable[Move]) -> dict[str, Move]:
 
 
 def _risks_pod(move: Move) -> bool:
-    """False for a surge, whose old pod serves meanwhile, and where no replacement is awaited."""
-    return move.target_node is not None and not move.surge
+    """False for a surge, whose old pod serves meanwhile, for a gang, and if no replacement is awaited."""
+    return move.target_node is not None and not (move.surge or move.gang)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from reberth.api.base import epoch
+from reberth.api.gangs import GangState
 from reberth.api.moves import Move
 from reberth.api.reasons import Reason
 from reberth.api.workload_ref import WorkloadRef
@@ -11,9 +12,11 @@ from reberth.kube.client.parallel import each
 from reberth.model.pod import PodInfo
 from reberth.workloads.adapters import adapter_for
 from reberth.workloads.base import Adapter
+from reberth.workloads.gangs.outcome import Outcome, outcome_of
 from reberth.workloads.owners import belongs_to
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.replacement.failures import CreationFailures, Owed
+from reberth_controller.mover.replacement.gang_owner import Demand, demand_of
 from reberth_controller.mover.replacement.matching import Matcher, awaits_replacement, by_workload
 from reberth_controller.mover.state import MoveEvent
 from reberth_controller.runtime.context import Context
@@ -31,7 +34,8 @@ class OwnerCheck:
         self._interval = _FIRST_INTERVAL
 
     async def check_if_due(self) -> None:
-        moves = [move for move in self._matcher.awaiting() if move.workload]
+        stopped = {gang.key for gang in self._operation.status.gangs if gang.state == GangState.STOPPING}
+        moves = [move for move in self._matcher.awaiting() if move.workload and move.gang_key not in stopped]
         now = self._context.clock.monotonic()
         if not moves:
             self._due, self._interval = None, _FIRST_INTERVAL
@@ -45,6 +49,9 @@ class OwnerCheck:
     async def _check(self, moves: list[Move]) -> None:
         wanted = list({ref for move in moves for ref in (move.owner_ref, move.workload_ref)})
         found = dict(zip(wanted, await each(wanted, self._read), strict=True))
+        keys = {move.gang_key for move in moves}
+        gangs = [gang for gang in self._operation.status.gangs if gang.key in keys and gang.owners]
+        demands = {gang.key: await demand_of(self._context.api, gang) for gang in gangs}
         namespaces = {move.namespace for move in moves}
         pods = (pod for namespace in namespaces for pod in self._context.ledger.pods_in(namespace).values())
         running = by_workload(pod for pod in pods if not pod.terminating and not pod.finished)
@@ -54,10 +61,12 @@ class OwnerCheck:
             owners = [owner for ref in {move.owner_ref, workload} if (owner := found[ref])]
             # The ledger may not show the eviction yet.
             siblings = [p for p in running[workload.key] if p.uid != move.uid and belongs_to(p, workload)]
-            if any(adapter.has_failed(body) for adapter, body in owners):
-                message = f"will not be replaced: {move.owner} has failed. Create it again."
+            demand = demands.get(move.gang_key or "") or _own_demand(move, owners, siblings)
+            if demand == Demand.FAILED:
+                failed = move.gang if move.gang_key in demands else move.owner
+                message = f"will not be replaced: {failed} has failed. Create it again."
                 self._operation.fail(move, Reason.JOB_FAILED, message)
-            elif not _is_owed(move, owners, siblings):
+            elif demand == Demand.WANTS_NONE or self._has_its_pod(move, found[move.owner_ref], siblings):
                 self._settle_for_best(move, holds.of(move), siblings)
             else:
                 if own := found[move.owner_ref]:
@@ -65,6 +74,15 @@ class OwnerCheck:
                 newest = max((pod.created for pod in siblings), default="")
                 owed.append(Owed(move, own[1] if own else None, newest))
         await self._failures.check(owed)
+
+    def _has_its_pod(self, move: Move, own: tuple[Adapter, Json] | None, siblings: Sequence[PodInfo]) -> bool:
+        """True if a gang's member has a new pod that was not matched, or its own Job has no more to run."""
+        if move.gang is None:
+            return False
+        if own and outcome_of(own[1]) == Outcome.SUCCEEDED:
+            return True
+        new = self._matcher.in_role(move, self._matcher.unmatched(siblings))
+        return bool(self._matcher.candidates(move, None, new))
 
     def _allow_for_backoff(self, move: Move, adapter: Adapter, body: Json) -> None:
         """Extends the move's deadline by its controller's back-off, which counts from the last eviction."""
@@ -86,12 +104,20 @@ class OwnerCheck:
 
     def _settle_for_best(self, move: Move, hold: PodInfo | None, siblings: Sequence[PodInfo]) -> None:
         """Matches the move to the likeliest pod, as no other will come; or ends it once its old pod has."""
-        elsewhere = self._matcher.unmatched(pod for pod in siblings if pod.node != move.source_node)
+        elsewhere = self._matcher.unmatched(
+            p for p in siblings if move.in_place or p.node != move.source_node
+        )
         old = self._context.ledger.pods.get(move.uid)
-        if found := self._matcher.candidates(move, hold, elsewhere):
+        if found := self._matcher.candidates(move, hold, self._matcher.in_role(move, elsewhere)):
             self._matcher.match(move, found[0])
         elif old is None or old.finished:
             self._operation.advance(move, MoveEvent.NOTHING_OWED)
+
+
+def _own_demand(move: Move, owners: Sequence[tuple[Adapter, Json]], siblings: Sequence[PodInfo]) -> Demand:
+    if any(adapter.has_failed(body) for adapter, body in owners):
+        return Demand.FAILED
+    return Demand.WANTS_PODS if _is_owed(move, owners, siblings) else Demand.WANTS_NONE
 
 
 def _is_owed(move: Move, owners: Sequence[tuple[Adapter, Json]], siblings: Sequence[PodInfo]) -> bool:

@@ -6,7 +6,7 @@ The Job's first pod is evicted as usual. Its replacement stays gated, and is del
 from collections.abc import Sequence
 
 from reberth.actions.evict import evict
-from reberth.actions.suspend import resume, suspend, suspended_jobs
+from reberth.actions.suspend import Suspendable, resume, suspend
 from reberth.api import names
 from reberth.api.kinds import DISRUPTION_BUDGET, JOB
 from reberth.api.moves import Move, MoveState
@@ -23,9 +23,8 @@ from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.progress import has_left
 from reberth_controller.mover.state import MoveEvent
-from reberth_controller.runtime.reconciler import Reconciler
 
-_KEPT_GATED, _PODS_DELETED_WITHIN, _SWEEP_INTERVAL = 5.0, 15.0, 10.0
+_KEPT_GATED, _PODS_DELETED_WITHIN = 5.0, 15.0
 
 
 class Suspensions:
@@ -61,16 +60,18 @@ class Suspensions:
     async def restart(self, job: Json, moves: Sequence[Move]) -> None:
         """Suspends the Job until its pods are deleted, and resumes it. Any that stay are evicted later."""
         context, operation, uid = self._context, self._operation, job["metadata"]["uid"]
+        target = Suspendable.of(JOB, "spec.suspend", job)
         self._coordinator.suspending.add(uid)
+        self._coordinator.note_suspension(target)
         try:
-            if not await suspend(context.api, job, operation.uid, can_be_suspended):
+            if not await suspend(context.api, target, operation.uid, can_be_suspended):
                 return
             message = f"Suspended for a moment by {operation.title}, to move its pods with no back-off"
             context.events.post(reference_to(JOB, job), "SuspendedToMove", message)
             await context.cache.until(lambda: not self._active_pods(moves[0]), _PODS_DELETED_WITHIN)
             for move in (move for move in moves if has_left(context.ledger, move)):
                 operation.advance(move, MoveEvent.POD_LEFT)
-            await resume(context.api, job)
+            await resume(context.api, target)
         except ApiError as error:
             if error.temporary:
                 raise
@@ -84,7 +85,7 @@ class Suspensions:
     def _is_open(self, move: Move) -> bool:
         """True if the move's pod is a Job's, and that Job may yet be suspended."""
         own = move.owner_ref
-        is_job = (own.group, own.kind) == (JOB.group, JOB.kind)
+        is_job = (own.group, own.kind) == (JOB.group, JOB.kind) and not move.gang
         return self._context.settings.may_suspend_jobs and is_job and own.key not in self._decided
 
     def _moves_of(self, key: str) -> list[Move]:
@@ -116,19 +117,3 @@ class Suspensions:
         except ApiError:
             return True
         return False
-
-
-class SuspendedJobSweeper(Reconciler):
-    """Resumes the Jobs that a crash, or a failed write, has left suspended."""
-
-    def __init__(self, coordinator: Coordinator) -> None:
-        super().__init__()
-        self._coordinator = coordinator
-        self.enqueue()
-
-    async def reconcile(self, key: str) -> float:
-        api = self._coordinator.context.api
-        jobs = await suspended_jobs(api)
-        left = [job for job in jobs if job["metadata"]["uid"] not in self._coordinator.suspending]
-        await each(left, lambda job: resume(api, job))
-        return _SWEEP_INTERVAL

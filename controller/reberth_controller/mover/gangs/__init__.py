@@ -1,0 +1,1 @@
+"""Restarts a gang as one: stops all members, holds their room as they go, and starts them again."""

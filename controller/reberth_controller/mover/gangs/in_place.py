@@ -1,0 +1,68 @@
+"""Holds the room of gang members that restart on their own nodes, as soon as each has gone.
+
+Until then the old pod has that room, and a fence keeps it from any other.
+"""
+
+from contextlib import suppress
+
+from reberth.api.gangs import GangState
+from reberth.api.kinds import POD
+from reberth.api.moves import Move, MoveState
+from reberth.kube.client.errors import ApiError, Conflict
+from reberth.kube.client.parallel import each
+from reberth.placement.rules.misfit import shortfall
+from reberth_controller.mover.holds.pods import hold_pod, stored_replacement
+from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.progress import has_ended
+from reberth_controller.runtime.context import Context
+
+
+class InPlaceHolds:
+    def __init__(self, context: Context, operation: Operation) -> None:
+        self._context, self._operation = context, operation
+        self._tried: set[str] = set()  # by the move's UID
+
+    async def hold_vacated(self) -> None:
+        """Creates a hold, once, for each member whose old pod has ended and whose new one is not due yet."""
+        status, ledger = self._operation.status, self._context.ledger
+        stopped = {gang.key for gang in status.gangs if gang.state == GangState.STOPPING}
+        vacated = [
+            move
+            for move in status.moves
+            if move.in_place and move.uid not in self._tried and has_ended(ledger, move)
+            if move.state == MoveState.EVICTING or (move.in_flight and move.gang_key in stopped)
+        ]
+        if not vacated:
+            return
+        nodes = {move.source_node for move in vacated}
+        await self._context.cache.confirm(nodes)
+        holds = self._operation.holds()
+        await each([move for move in vacated if not holds.of(move)], self._hold)
+        await self._context.cache.confirm(nodes)
+        self._tried.update(move.uid for move in vacated)
+
+    def shorten_fences(self) -> None:
+        """Takes the nodes of started gangs out of the status. Each stays fenced until its member is bound."""
+        status = self._operation.status
+        started = {gang.key for gang in status.gangs if gang.state == GangState.STARTING}
+        own = {move.source_node for move in status.moves if move.in_place and move.gang_key in started}
+        needed = {move.target_node for move in status.moves if move.pending}
+        needed |= {
+            m.target_node for m in status.moves if m.in_flight and m.in_place and m.gang_key not in started
+        }
+        spare = own - needed - {node.name for node in status.nodes}
+        status.fenced_nodes = [node for node in status.fenced_nodes if node not in spare]
+
+    async def _hold(self, move: Move) -> None:
+        context, operation, new = self._context, self._operation, stored_replacement(move)
+        slot = context.ledger.slots.get(move.source_node)
+        if slot is None or shortfall(new.requests, slot.free):
+            return  # the hand-over says who has taken it, and looks for other room
+        try:
+            with suppress(Conflict):
+                await context.api.create(POD, hold_pod(context.settings, operation, move, new))
+        except ApiError as error:
+            if error.temporary:
+                raise
+            message = f"Only a fence keeps the room of {move.key}, as its hold was denied: {error.one_line}"
+            operation.warn("Risk", message)

@@ -1,0 +1,137 @@
+"""Starts a gang that a drain or a Defrag had stopped, in its own room, when no controller is left to.
+
+Deleting its holds and resuming it would let a waiting rival take one member's node, and leave the rest idle.
+"""
+
+import asyncio
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from pydantic import ValidationError
+
+from reberth.actions.fence import Guard, let_through, lift_fence, renew_guard, set_fence
+from reberth.actions.gate import nominate, ungate
+from reberth.actions.suspend import resume, suspendable_owners, suspended_by
+from reberth.api import names
+from reberth.api.base import epoch
+from reberth.api.gangs import GangRestart, GangState
+from reberth.api.kinds import POD
+from reberth.api.moves import Move, MoveStatus
+from reberth.cleanup.transfers import ByHand
+from reberth.kube.client.api import Api, Json
+from reberth.kube.client.parallel import each
+from reberth.model.decode import pod_from_json
+from reberth.model.pod import PodInfo
+from reberth.model.wording import counted
+from reberth.workloads.gangs.roles import role_of
+from reberth.workloads.owners import belongs_to, keeps_pod_names
+
+_DELETED_WITHIN, _PAST_GRACE, _BOUND_WITHIN, _TICK = 15.0, 10.0, 60.0, 0.25
+
+
+def stopped_gangs(resource: Json) -> Iterator[tuple[GangRestart, list[Move]]]:
+    """Yields each gang that a NodeDrain or Defrag has stopped and not seen back, with its members' moves."""
+    try:
+        status = MoveStatus.model_validate(resource.get("status") or {})
+    except ValidationError:  # from a newer release. Its owners are still resumed, by their label.
+        return
+    for gang in status.gangs:
+        if gang.state in (GangState.STOPPING, GangState.STARTING):
+            yield gang, [move for move in status.members_of(gang) if move.target_node]
+
+
+async def start_again(api: Api, namespace: str, gang: GangRestart, moves: Sequence[Move]) -> None:
+    """Fences the members' nodes, resumes the gang, and lets only its new pods in until they are bound."""
+    owners = suspendable_owners(gang.namespace, gang.owners)
+    suspended = any(map(suspended_by, await each(owners, lambda o: api.find(o.kind, o.name, o.namespace))))
+    uids, nodes = {move.uid for move in moves}, {move.target_node or "" for move in moves}
+    tokens, expires = (
+        {node: secrets.token_hex(8) for node in nodes},
+        api.clock.now() + gang.grace_seconds + 180,
+    )
+    await each(nodes, lambda node: set_fence(api, node, Guard(tokens[node], expires)))
+
+    def old(pods: Iterable[PodInfo]) -> list[PodInfo]:
+        return [pod for pod in pods if pod.uid in uids and not pod.finished]
+
+    if suspended:
+        await _until(api, gang, lambda pods: all(pod.terminating for pod in old(pods)), _DELETED_WITHIN)
+    grace_left = epoch(gang.stopped_at) + gang.grace_seconds - api.clock.now() if gang.stopped_at else 0
+    await _until(
+        api, gang, lambda pods: not any(p.terminating for p in old(pods)), max(grace_left, 0) + _PAST_GRACE
+    )
+    for hold in map(pod_from_json, await api.list(POD, namespace, labels=names.HOLD_LABEL)):
+        if hold.annotations.get(names.HOLD_POD_ANNOTATION) in uids:
+            await api.delete(POD, hold.name, hold.namespace, uid=hold.uid, grace=0)
+    await each(owners, lambda owner: resume(api, owner))
+    missing = await _hand_over(api, gang, moves, tokens, expires)
+    await each(nodes, lambda node: lift_fence(api, node))
+    if missing:
+        raise ByHand(
+            f"it is resumed, but {counted(missing, 'member')} had no node after {_BOUND_WITHIN:g} s, and "
+            f"room is no longer kept. See the Events in {gang.namespace}."
+        )
+
+
+async def _hand_over(
+    api: Api, gang: GangRestart, moves: Sequence[Move], tokens: dict[str, str], expires: float
+) -> int:
+    """Lets each new pod through its node's fence as it appears. Returns how many members have no node."""
+    deadline, passed = api.clock.monotonic() + _BOUND_WITHIN, set[str]()
+    while True:
+        pairs = _with_successors(moves, await _pods(api, gang), gang.stopped_at or "")
+        missing = len(moves) - sum(bool(pod.node) for _, pod in pairs)
+        if not missing or api.clock.monotonic() > deadline:
+            return missing
+        by_node = defaultdict(list)
+        for move, pod in (pair for pair in pairs if not pair[1].node):
+            by_node[move.target_node or ""].append(pod)
+        for node, pods in by_node.items():
+            if new := [pod for pod in pods if pod.uid not in passed]:
+                await renew_guard(api, node, Guard(tokens[node], expires, pods))
+            for pod in new:
+                await nominate(api, pod, node)
+                await let_through(api, pod, [tokens[node]])
+                await ungate(api, pod)
+                passed.add(pod.uid)
+        await asyncio.sleep(_TICK)
+
+
+def _with_successors(
+    moves: Sequence[Move], pods: Iterable[PodInfo], since: str
+) -> list[tuple[Move, PodInfo]]:
+    """Pairs each move with its own pod if that still runs, or with a new pod of its workload and role."""
+    live = {pod.uid: pod for pod in pods if not (pod.terminating or pod.phase == "Failed")}
+    pairs, left = [], []
+    for move in moves:
+        if pod := live.pop(move.uid, None) or live.pop(move.replacement_uid or "", None):
+            pairs.append((move, pod))
+        else:
+            left.append(move)
+    # A pod keeps the node that it was given in an earlier pass.
+    for keeps_node in (True, False):
+        for move in list(left):
+            alike = (pod for pod in live.values() if pod.created >= since and _can_succeed(move, pod))
+            given = (
+                pod for pod in alike if not keeps_node or move.target_node == (pod.node or pod.nominated)
+            )
+            if pod := next(given, None):
+                pairs.append((move, live.pop(pod.uid)))
+                left.remove(move)
+    return pairs
+
+
+def _can_succeed(move: Move, pod: PodInfo) -> bool:
+    named = pod.name == move.pod or not keeps_pod_names(move.workload_ref)
+    return named and role_of(pod) == move.role and belongs_to(pod, move.workload_ref)
+
+
+async def _pods(api: Api, gang: GangRestart) -> list[PodInfo]:
+    return list(map(pod_from_json, await api.list(POD, gang.namespace)))
+
+
+async def _until(api: Api, gang: GangRestart, holds: Callable[[list[PodInfo]], bool], timeout: float) -> None:
+    deadline = api.clock.monotonic() + timeout
+    while not holds(await _pods(api, gang)) and api.clock.monotonic() < deadline:  # noqa: ASYNC110 - no watch runs
+        await asyncio.sleep(_TICK)
