@@ -32,6 +32,7 @@ from reberth_controller.mover.operation import Operation, Setback
 from reberth_controller.mover.progress import LATE_EVICTION, has_left
 from reberth_controller.mover.replacement.one_first import one_pod_first, with_their_first
 from reberth_controller.mover.replacement.suspension import Suspensions
+from reberth_controller.mover.reporting import asked_by
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 
 _BATCH = 64
@@ -284,7 +285,7 @@ class Evictor:
         operation.advance(move, MoveEvent.POD_LEFT)
         room = f"; room is held for its replacement on {move.target_node}" if move.target_node else ""
         about = reference(POD, move.pod, move.uid, move.namespace)
-        context.events.post(about, "Evicted", f"Evicted by {operation.title}{room}")
+        context.events.post(about, "Evicted", f"Evicted by {asked_by(operation)}{room}")
 
     async def _detach(self, move: Move) -> None:
         """Detaches the pod from its ReplicaSet. The next round updates the move from the pod's labels."""

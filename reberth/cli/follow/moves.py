@@ -73,7 +73,7 @@ class _MoveFollower(Follower):
             f"{why}. Deleting {self._title}: no more pods are evicted, and moved ones stay moved."
         )
         if stopped := self._stopped_gangs():
-            self._progress.say(f"A gang that is stopped is started again before that ends: {stopped}.")
+            self._progress.say(f"What is stopped is started again before the deletion ends: {stopped}.")
         await self._delete_and_wait()
         rest = "is deleted" if self._gone else "stays until the controller has released what it holds"
         if not self._gone and (stopped := self._stopped_gangs()):

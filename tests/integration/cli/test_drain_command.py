@@ -67,3 +67,34 @@ def test_with_no_controller_it_says_so_and_a_timeout_leaves_nothing_to_start_lat
     assert "No controller has answered" in run.stdout
     assert "Timed out after 1 s" in run.stdout
     assert cluster.list("NodeDrain") == []
+
+
+def test_kubectl_shows_who_asked_why_and_the_cost(cluster, controller, tmp_path):
+    cluster.nodes(n1=8, n2=8)
+    cluster.deployment("web", gpu=2, on="n1")
+    with draining(tmp_path, cluster.kubeconfig, "n1", "--name=up", "--reason=driver-580") as run:
+        run.ends_with(0)
+    assert "Reason: driver-580" in run.stdout
+    header, row = cluster.kubectl("get", "nodedrains", "-o", "wide").stdout.splitlines()
+    assert " ".join(header.split()) == "NAME PHASE MOVED RESTARTS IDLED GPUS AGE REASON MESSAGE"
+    assert (row.split()[3:5], row.split()[6]) == (["1", "2"], "driver-580")
+    user = cluster.kubectl("auth", "whoami", "-o", "jsonpath={.status.userInfo.username}").stdout
+    asked = f"NodeDrain up (requested by {user}; reason: driver-580)"
+    cluster.wait_for(lambda: f"{asked} ended as Succeeded" in cluster.kubectl("describe", "node/n1").stdout)
+    assert f"{asked} restarts pods on n1" in cluster.kubectl("describe", "deployment/web").stdout
+
+
+def test_nameless_user_can_drain_and_ctrl_c_says_that_a_stopped_gang_comes_back(cluster, tmp_path):
+    cluster.sandbox.controller.kill()
+    denial = cluster.proxy.fail(403, "POST", "/selfsubjectreviews")
+    gang = {"namespace": "ml", "name": "JobSet/llama", "state": "Stopping", "pods": 4, "gpus": 32}
+    status = json.dumps({"status": {"phase": "Moving", "gangs": [gang]}})
+    with draining(tmp_path, kubeconfig_through_proxy(cluster, tmp_path), "n1", "--name=up") as run:
+        run.wait_for("Created")
+        assert denial.hits
+        assert "annotations" not in cluster.get("NodeDrain", "up")["metadata"]
+        cluster.kubectl("patch", "nodedrain/up", "--subresource=status", "--type=merge", "-p", status)
+        run.wait_for("Moving")
+        run.process.send_signal(signal.SIGINT)
+        run.ends_with(1)
+    assert "is started again before the deletion ends: JobSet ml/llama." in run.stdout

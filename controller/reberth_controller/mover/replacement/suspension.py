@@ -22,6 +22,7 @@ from reberth.workloads.owners import belongs_to
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.progress import has_left
+from reberth_controller.mover.reporting import asked_by
 from reberth_controller.mover.state import MoveEvent
 
 _KEPT_GATED, _PODS_DELETED_WITHIN = 5.0, 15.0
@@ -66,7 +67,7 @@ class Suspensions:
         try:
             if not await suspend(context.api, target, operation.uid, can_be_suspended):
                 return
-            message = f"Suspended for a moment by {operation.title}, to move its pods with no back-off"
+            message = f"Suspended for a moment by {asked_by(operation)}, to move its pods with no back-off"
             context.events.post(reference_to(JOB, job), "SuspendedToMove", message)
             await context.cache.until(lambda: not self._active_pods(moves[0]), _PODS_DELETED_WITHIN)
             for move in (move for move in moves if has_left(context.ledger, move)):

@@ -15,6 +15,7 @@ from reberth_controller.mover import progress
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.denials import ALLOW
 from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.reporting import asked_by
 from reberth_controller.mover.state import MoveEvent
 from reberth_controller.mover.surge.orphans import give_back, orphans, remove_if_spare
 
@@ -104,5 +105,5 @@ class Surges:
         await evict(context.api, old.namespace, old.name, old.uid)
         await context.cache.confirm_pod(old.namespace, old.name, old.uid)
         move.message = None
-        message = f"Evicted by {self._operation.title}; its replacement {move.replacement} is Ready"
+        message = f"Evicted by {asked_by(self._operation)}; its replacement {move.replacement} is Ready"
         context.events.post(reference(POD, old.name, old.uid, old.namespace), "Evicted", message)
