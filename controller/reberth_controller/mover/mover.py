@@ -26,6 +26,7 @@ from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.replacement.matching import Matcher
 from reberth_controller.mover.replacement.one_first import waits_behind, waits_for_first
 from reberth_controller.mover.replacement.owner import OwnerCheck
+from reberth_controller.mover.reporting import describe_in_flight
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 from reberth_controller.mover.surge.surge import Surges
 
@@ -263,8 +264,7 @@ class Mover:
         if waiting:
             status.message = f"{waiting[0].key} {waiting[0].message}"
         elif flying:
-            more = f" and {len(flying) - 1} more" if flying[1:] else ""
-            status.message = f"Moving {flying[0].key}{more}"
+            status.message = describe_in_flight(status, flying)
 
     def _notice(self, old: Entry, new: Entry) -> None:
         entry = new or old

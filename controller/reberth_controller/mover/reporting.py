@@ -1,10 +1,21 @@
 """Fills in an operation's status for a plan, a dry run, a refusal, a wait, and the outcome."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from reberth.api.base import timestamp
 from reberth.api.gangs import GangState
-from reberth.api.moves import DRAINED, PLANNED, RESERVED, WORKLOADS_READY, Action, Blocker, Move, Phase
+from reberth.api.moves import (
+    DRAINED,
+    PLANNED,
+    RESERVED,
+    WORKLOADS_READY,
+    Action,
+    Blocker,
+    Move,
+    MoveStatus,
+    Phase,
+)
 from reberth.model.wording import counted
 from reberth.pipeline import describe_cost, describe_plan, gang_titles, name_gangs, with_gang_restarts
 from reberth.planner.restarts import gang_entries, move_entries
@@ -78,6 +89,17 @@ def refuse(operation: Operation, blockers: list[Blocker]) -> None:
 def note_waiting(operation: Operation, reason: str, message: str) -> None:
     operation.status.phase, operation.status.message = Phase.WAITING, f"Waiting: {message}"
     operation.set_condition(PLANNED, False, reason, message)
+
+
+def describe_in_flight(status: MoveStatus, flying: Sequence[Move]) -> str:
+    """Returns what is under way. A gang counts whole until its last member is Ready."""
+    if gangs := gang_titles(flying):
+        members = [move for move in status.restarting_moves if move.gang_title in gangs]
+        lone = sum(move.gang is None for move in flying)
+        beside = f"; moving {counted(lone, 'other pod')}" if lone else ""
+        return f"Restarting {name_gangs(gangs)}: {describe_cost(members)}{beside}"
+    more = f" and {len(flying) - 1} more" if flying[1:] else ""
+    return f"Moving {flying[0].key}{more}"
 
 
 def pods_moved(operation: Operation) -> str:
