@@ -18,6 +18,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU, Resources
+from reberth.model.wording import counted
 from reberth.placement.gpu_usage import is_open
 from reberth.views.closed_nodes import ClosedNodes
 
@@ -112,6 +113,12 @@ def print_pictures(
             if resources != [GPU]:
                 print_line(console, resource)
             console.print(Picture(ledger, having[resource], resource, namespace))
+    moved = (move for move in status.moves if move.gang and move.target_node and not move.in_place)
+    used = {name for move in moved for name in (move.source_node, destination(move))}
+    if after and (undrawn := used - ends - {*sources}):
+        print_line(
+            console, f"Not drawn: {counted(len(undrawn), 'more node')} that gangs move to or from.", "dim"
+        )
 
 
 def _has(ledger: Ledger, node: str, resource: str) -> bool:

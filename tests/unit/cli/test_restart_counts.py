@@ -98,6 +98,14 @@ def test_gang_of_64_takes_a_few_rows_that_add_up(console):
     ]
 
 
+def test_picture_of_a_large_move_says_what_it_leaves_out():
+    sources = [f"n{i + 1}" for i in range(7)]
+    stdin = saved(*gang_on(*sources), nodes=14)
+    text = reberth("plan", *sources, "-f", "-", "--gangs", "Restart", stdin=stdin).stdout
+    assert text.count(" used ") == 2 * (7 + 4)
+    assert "Not drawn: 3 more nodes that gangs move to or from." in text
+
+
 def test_gang_that_is_left_to_end_is_not_shown_as_restarting(console):
     moves = [m.model_copy(update={"target_node": None}) for m in members(1, 1, action=Action.WAIT)]
     print_moves(console, moves)
