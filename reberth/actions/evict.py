@@ -1,10 +1,13 @@
 """Evicts a pod through the Eviction API. No other module sends an eviction, or deletes a user's pod."""
 
 import re
+from contextlib import suppress
 
+from reberth.api.gangs import Stop
 from reberth.api.kinds import POD
+from reberth.api.moves import Move
 from reberth.kube.client.api import Api
-from reberth.kube.client.errors import ApiError
+from reberth.kube.client.errors import ApiError, Conflict, NotFound
 
 _WEBHOOK_DENIAL = re.compile(r'admission webhook "[^"]*" denied the request')
 
@@ -24,6 +27,13 @@ async def evict(
         "deleteOptions": {"preconditions": {"uid": uid}, **propagation},
     }
     await api.create(POD, body, name=name, subresource="eviction", dry_run=dry_run)
+
+
+async def evict_member(api: Api, move: Move, *, dry_run: bool = False) -> None:
+    """Evicts a gang's member, unless it has gone. A leader's workers are deleted together with it."""
+    with suppress(NotFound, Conflict):
+        foreground = move.stop == Stop.EVICT_LEADER
+        await evict(api, move.namespace, move.pod, move.uid, foreground=foreground, dry_run=dry_run)
 
 
 def budget_cause(error: ApiError) -> str | None:

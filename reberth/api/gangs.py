@@ -23,6 +23,9 @@ class Stop(StrEnum):
     WITH_LEADER = "WithLeader"
 
 
+EVICTED = (Stop.EVICT, Stop.EVICT_LEADER)
+
+
 class GangState(StrEnum):
     PLANNED = "Planned"
     STOPPING = "Stopping"

@@ -7,19 +7,21 @@ import asyncio
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from pydantic import ValidationError
 
+from reberth.actions.evict import evict_member
 from reberth.actions.fence import Guard, let_through, lift_fence, renew_guard, set_fence
 from reberth.actions.gate import nominate, ungate
-from reberth.actions.suspend import resume, suspendable_owners, suspended_by
+from reberth.actions.suspend import resume, suspend, suspendable_owners, suspended_by
 from reberth.api import names
-from reberth.api.base import epoch
-from reberth.api.gangs import GangRestart, GangState
+from reberth.api.gangs import EVICTED, GangRestart, GangState
 from reberth.api.kinds import POD
-from reberth.api.moves import Move, MoveStatus
+from reberth.api.moves import Action, Move, MoveStatus
 from reberth.cleanup.transfers import ByHand
 from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import ApiError
 from reberth.kube.client.parallel import each
 from reberth.model.decode import pod_from_json
 from reberth.model.pod import PodInfo
@@ -41,30 +43,20 @@ def stopped_gangs(resource: Json) -> Iterator[tuple[GangRestart, list[Move]]]:
             yield gang, [move for move in status.members_of(gang) if move.target_node]
 
 
-async def start_again(api: Api, namespace: str, gang: GangRestart, moves: Sequence[Move]) -> None:
+async def start_again(
+    api: Api, namespace: str, operation_uid: str, gang: GangRestart, moves: Sequence[Move]
+) -> None:
     """Fences the members' nodes, resumes the gang, and lets only its new pods in until they are bound."""
-    owners = suspendable_owners(gang.namespace, gang.owners)
-    suspended = any(map(suspended_by, await each(owners, lambda o: api.find(o.kind, o.name, o.namespace))))
     uids, nodes = {move.uid for move in moves}, {move.target_node or "" for move in moves}
-    tokens, expires = (
-        {node: secrets.token_hex(8) for node in nodes},
-        api.clock.now() + gang.grace_seconds + 180,
-    )
+    tokens = {node: secrets.token_hex(8) for node in nodes}
+    expires = api.clock.now() + gang.grace_seconds + 3 * _BOUND_WITHIN
     await each(nodes, lambda node: set_fence(api, node, Guard(tokens[node], expires)))
-
-    def old(pods: Iterable[PodInfo]) -> list[PodInfo]:
-        return [pod for pod in pods if pod.uid in uids and not pod.finished]
-
-    if suspended:
-        await _until(api, gang, lambda pods: all(pod.terminating for pod in old(pods)), _DELETED_WITHIN)
-    grace_left = epoch(gang.stopped_at) + gang.grace_seconds - api.clock.now() if gang.stopped_at else 0
-    await _until(
-        api, gang, lambda pods: not any(p.terminating for p in old(pods)), max(grace_left, 0) + _PAST_GRACE
-    )
+    if gang.state == GangState.STOPPING:
+        await _finish_stop(api, operation_uid, gang, moves)
     for hold in map(pod_from_json, await api.list(POD, namespace, labels=names.HOLD_LABEL)):
         if hold.annotations.get(names.HOLD_POD_ANNOTATION) in uids:
             await api.delete(POD, hold.name, hold.namespace, uid=hold.uid, grace=0)
-    await each(owners, lambda owner: resume(api, owner))
+    await each(suspendable_owners(gang.namespace, gang.owners), lambda owner: resume(api, owner))
     missing = await _hand_over(api, gang, moves, tokens, expires)
     await each(nodes, lambda node: lift_fence(api, node))
     if missing:
@@ -72,6 +64,26 @@ async def start_again(api: Api, namespace: str, gang: GangRestart, moves: Sequen
             f"it is resumed, but {counted(missing, 'member')} had no node after {_BOUND_WITHIN:g} s, and "
             f"room is no longer kept. See the Events in {gang.namespace}."
         )
+
+
+async def _finish_stop(api: Api, operation_uid: str, gang: GangRestart, moves: Sequence[Move]) -> None:
+    """Stops the rest of a gang whose stop has begun, and waits until its pods have gone."""
+    owners, by_uid = suspendable_owners(gang.namespace, gang.owners), {move.uid: move for move in moves}
+
+    def old(pods: Iterable[PodInfo]) -> list[PodInfo]:
+        return [pod for pod in pods if pod.uid in by_uid and not pod.finished]
+
+    found = await each(owners, lambda owner: api.find(owner.kind, owner.name, owner.namespace))
+    running = [by_uid[pod.uid] for pod in old(await _pods(api, gang)) if not pod.terminating]
+    if running and (len(running) < len(moves) or any(map(suspended_by, found))):
+        with suppress(ApiError):  # what is down already must come back all the same
+            await each(owners, lambda owner: suspend(api, owner, operation_uid))
+            # A bare pod would be lost: only the controller stores one before its eviction.
+            evicted = (move for move in running if move.stop in EVICTED and move.action == Action.MOVE)
+            await each(evicted, lambda move: evict_member(api, move))
+        await _until(api, gang, lambda pods: all(pod.terminating for pod in old(pods)), _DELETED_WITHIN)
+    longest = gang.grace_seconds + _PAST_GRACE
+    await _until(api, gang, lambda pods: not any(pod.terminating for pod in old(pods)), longest)
 
 
 async def _hand_over(

@@ -66,12 +66,14 @@ async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
     secrets = await api.list(SECRET, namespace, labels=names.STORED_LABEL)
     key = await _deletion(api, SECRET, names.WEBHOOK_SECRET, namespace)
     operations = (body for kind in _CANCELLED_BY_DELETION for body in resources[kind] if _is_under_way(body))
-    gangs = [pair for body in operations for pair in stopped_gangs(body)]
+    gangs = [(body["metadata"]["uid"], *pair) for body in operations for pair in stopped_gangs(body)]
     return [
         webhook,
         [
-            Leftover("Gang", gang.key, "start it again", partial(start_again, api, namespace, gang, moves))
-            for gang, moves in gangs
+            Leftover(
+                "Gang", gang.key, "start it again", partial(start_again, api, namespace, uid, gang, moves)
+            )
+            for uid, gang, moves in gangs
         ],
         [_on_pod(p, "end its surge", partial(_end_surge, api, p)) for p in pods if detached_from(p)],
         [
@@ -85,7 +87,7 @@ async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
             Leftover(
                 found.kind.kind, f"{found.namespace}/{found.name}", "resume", partial(resume, api, found)
             )
-            for found in await _suspended(api, [gang for gang, _ in gangs])
+            for found in await _suspended(api, [gang for _, gang, _ in gangs])
         ],
         [found for secret in secrets if (found := await _stored(api, namespace, secret))],
         list(_on_resources(api, resources, nodes)),

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from reberth.actions.evict import evict
+from reberth.actions.evict import evict_member
 from reberth.actions.suspend import resume, suspend, suspendable_owners, suspended_by
-from reberth.api.gangs import GangRestart, GangState, Stop
+from reberth.api.gangs import EVICTED, GangRestart, GangState, Stop
 from reberth.api.kinds import POD
 from reberth.api.moves import Move
 from reberth.kube.client.errors import ApiError, Conflict, NotFound
@@ -20,7 +20,6 @@ from reberth_controller.mover.reporting import asked_by
 
 _FOLLOWERS_GO_WITHIN = 10.0
 _AT_ONCE = 64
-_EVICTED = (Stop.EVICT, Stop.EVICT_LEADER)
 
 
 class GangWrites:
@@ -31,13 +30,9 @@ class GangWrites:
 
     async def try_evictions(self, members: Sequence[Move]) -> ApiError | None:
         """Dry-runs the members' evictions, and returns the first error. A gang goes whole or not at all."""
-
-        async def dry_run(move: Move) -> None:
-            with suppress(NotFound, Conflict):  # the check before the stop sees that it is gone
-                await evict(self._context.api, move.namespace, move.pod, move.uid, dry_run=True)
-
+        evicted = [move for move in members if move.stop in EVICTED]
         try:
-            await each([move for move in members if move.stop in _EVICTED], dry_run)
+            await each(evicted, lambda move: evict_member(self._context.api, move, dry_run=True))
         except ApiError as error:
             return error
         return None
@@ -56,7 +51,7 @@ class GangWrites:
                 return  # one is gone, or another has suspended it
             self._suspended.update([gang.key] if owners else [])
         late = operation.has_lasted(_FOLLOWERS_GO_WITHIN, gang.stopped_at)
-        due = (move for move in running if move.stop in _EVICTED or (late and move.stop == Stop.WITH_LEADER))
+        due = (move for move in running if move.stop in EVICTED or (late and move.stop == Stop.WITH_LEADER))
         await each([move for move in due if not has_left(self._context.ledger, move)], self._evict, _AT_ONCE)
         if gang.key not in self._announced:
             self._announced.add(gang.key)
@@ -78,10 +73,9 @@ class GangWrites:
 
     async def _evict(self, move: Move) -> None:
         context = self._context
-        with suppress(NotFound, Conflict):  # gone already
+        with suppress(NotFound, Conflict):  # a bare pod that has gone cannot be stored
             async with stored_first(context, self._operation, move):
-                foreground = move.stop == Stop.EVICT_LEADER
-                await evict(context.api, move.namespace, move.pod, move.uid, foreground=foreground)
+                await evict_member(context.api, move)
         await context.cache.confirm_pod(move.namespace, move.pod, move.uid)
 
     def _tell(self, gang: GangRestart, reason: str, message: str) -> None:
