@@ -30,7 +30,7 @@ from reberth.planner.result import Plan
 NODES = 5_000
 _NAMESPACE = "ml"
 _REPLICAS = 12
-_CLUSTERS = [
+CLUSTERS = [
     ("pods of 1 to 4 GPUs; up to 4 free on a node", (1, 1, 1, 2, 2, 4), (0, 0, 0, 1, 2, 4), False),
     ("pods of 1 to 4 GPUs; up to 1 free", (1, 1, 1, 2, 2, 4), (0, 0, 1), False),
     ("pods of 1 GPU; up to 1 free", (1,), (0, 0, 1), False),
@@ -43,12 +43,12 @@ def run(data: Path) -> None:
     print(f"{NODES:,} nodes of 8 GPUs. Medians of five, in ms of CPU time.\n")
     print("| Cluster | Pods | Reberth | Moves | Proven fewest | Rule of thumb | Its moves |")
     print("|---|--:|--:|--:|---|--:|--:|")
-    for title, sizes, holes, rules in _CLUSTERS:
-        ledger, objects, waiting = _cluster(sizes, holes, rules=rules)
+    for title, sizes, holes, rules in CLUSTERS:
+        ledger, objects, waiting = fragmented(sizes, holes, rules=rules)
         gc.collect()
         plan, moves = _plan(ledger, objects, waiting), _rule_of_thumb(ledger)
         own, peer = map(
-            _median_ms, (partial(_plan, ledger, objects, waiting), partial(_rule_of_thumb, ledger))
+            median_ms, (partial(_plan, ledger, objects, waiting), partial(_rule_of_thumb, ledger))
         )
         print(
             f"| {title} | {len(ledger.pods):,} | {own:,.0f} | {len(plan.moves)} "
@@ -57,7 +57,7 @@ def run(data: Path) -> None:
         )
 
 
-def _cluster(sizes: Sequence[int], holes: Sequence[int], *, rules: bool) -> tuple[Ledger, Objects, PodInfo]:
+def fragmented(sizes: Sequence[int], holes: Sequence[int], *, rules: bool) -> tuple[Ledger, Objects, PodInfo]:
     ledger, dice = Ledger(), random.Random(7)
     labels = {names.MOVABLE_LABEL: "true"}
     objects = Objects([{"kind": "Namespace", "metadata": {"name": _NAMESPACE, "labels": labels}}])
@@ -124,7 +124,7 @@ def _rule_of_thumb(ledger: Ledger) -> int | None:
     return None
 
 
-def _median_ms(work: Callable[[], object]) -> float:
+def median_ms(work: Callable[[], object]) -> float:
     times = []
     for _ in range(5):
         started = time.process_time()

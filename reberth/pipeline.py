@@ -21,7 +21,7 @@ from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.eligibility.victims import negative_priority_pods
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, OutOfTime, Plan
-from reberth.workloads.gangs.index import GangIndex
+from reberth.planner.waiting_gang.members import pods_to_read
 
 _MOST_GANGS_NAMED = 3
 
@@ -34,6 +34,9 @@ class ObjectReader(Protocol):
 
     async def objects_for(self, pods: Sequence[PodInfo], *, surge: bool = False) -> Objects: ...
 
+    async def kueue_workloads(self, namespace: str | None) -> list[Json]:
+        """Returns the Workloads of one namespace, or of all. Those of other API groups can be among them."""
+
 
 async def gather_objects(reader: ObjectReader, ledger: Ledger, request: PlanRequest) -> Objects:
     """Reads the objects that bear on every pod that the plan may move, place or be preempted by."""
@@ -45,18 +48,12 @@ async def gather_objects(reader: ObjectReader, ledger: Ledger, request: PlanRequ
         pods += Consent(namespaces, request.assume_consent).pods(ledger)
     if request.policy.preempt_negative_priority:
         pods += [pod for pod in negative_priority_pods(ledger) if pod.node not in request.nodes]
-    if request.room_for:
-        pods += [pod for pod in ledger.waiting.values() if pod.key == request.room_for]
-    objects = await reader.objects_for(with_contenders(ledger, pods), surge=request.policy.surge)
-    if members := _other_members(pods, GangIndex(ledger, objects)):
-        return await reader.objects_for(with_contenders(ledger, pods + members), surge=request.policy.surge)
+    wanted = pods_to_read(request, ledger)
+    objects = await reader.objects_for(with_contenders(ledger, [*pods, *wanted]), surge=request.policy.surge)
+    if request.room_for and (request.room_for_kind or any(pod.gates for pod in wanted)):
+        for workload in await reader.kueue_workloads(request.room_for.partition("/")[0]):
+            objects.add(workload)
     return objects
-
-
-def _other_members(pods: Sequence[PodInfo], index: GangIndex) -> list[PodInfo]:
-    """Returns the pods that restart with these. Only their owners show which those are."""
-    gangs, known = {gang.key: gang for gang in map(index.of, pods) if gang}, {pod.uid for pod in pods}
-    return [pod for gang in gangs.values() for pod in gang.members if pod.uid not in known]
 
 
 def find_plan(

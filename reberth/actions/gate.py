@@ -40,8 +40,8 @@ async def add_node_affinity(api: Api, pod: PodInfo, required: Requirement) -> No
     await edit(api, POD, pod.name, pod.namespace, change, uid=pod.uid)
 
 
-async def nominate(api: Api, pod: PodInfo, node: str) -> None:
-    """Sets the pod's nominated node, which its scheduler tries first. A denial is only logged."""
+async def nominate(api: Api, pod: PodInfo, node: str | None) -> None:
+    """Sets or clears the pod's nominated node, which its scheduler tries first. A denial is only logged."""
 
     def change(live: Json) -> Json | None:
         settled = dig(live, "spec", "nodeName") or dig(live, "status", "nominatedNodeName") == node

@@ -15,6 +15,7 @@ from reberth.api.kinds import Kind
 from reberth.kube.admission import add_admission_objects
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Forbidden, NotFound
+from reberth.kube.kueue import list_workloads
 from reberth.kube.named import ONE_BY_ONE, fetch_named, joined
 from reberth.kube.owners import add_owners
 from reberth.model.decode import pod_from_json
@@ -90,6 +91,9 @@ class ApiReader:
         return await gather(
             self.api, pods, surge=surge, admission=True, notes=self.notes, gang_kinds=self.gang_kinds
         )
+
+    async def kueue_workloads(self, namespace: str | None) -> list[Json]:
+        return await list_workloads(self.api, namespace, self.notes)
 
 
 async def _workloads(api: Api, pods: Collection[PodInfo], objects: Objects) -> list[Json]:

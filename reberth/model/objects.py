@@ -32,6 +32,10 @@ class Objects:
     def all(self, kind: str, namespace: str = "") -> Mapping[str, Json]:
         return self._by_kind.get((kind, namespace), {})
 
+    def everywhere(self, kind: str) -> list[Json]:
+        """Returns the objects of a kind in all namespaces."""
+        return [obj for (own, _), found in self._by_kind.items() if own == kind for obj in found.values()]
+
     def note_search(self, kind: str, namespace: str = "", name: str | None = None) -> None:
         """Records that this object, or with no name all of its kind in the namespace, was looked for."""
         self._searched.add((kind, namespace, name))

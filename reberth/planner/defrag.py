@@ -1,4 +1,4 @@
-"""Plans a Defrag: the fewest moves that make room for a waiting pod, or that free whole nodes."""
+"""Plans a Defrag: the fewest moves that make room for a waiting pod or gang, or that free whole nodes."""
 
 from dataclasses import replace as with_fields
 
@@ -8,34 +8,40 @@ from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
 from reberth.model.object_names import is_name, is_namespace
 from reberth.model.pod import PodInfo
-from reberth.model.resources import describe, figure
-from reberth.placement.rules.misfit import Misfit
+from reberth.placement.rules.misfit import shortfall
 from reberth.placement.rules.shared_gpus import nodes_with_uncounted_shares
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.doubts import Doubts, placements_of
 from reberth.planner.assignment.explain import by_rule
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.eligibility.waiting_pod import why_not_scheduled
 from reberth.planner.gangs.members import with_all_members
+from reberth.planner.make_room.arrival import why_never_fits
 from reberth.planner.make_room.candidates import MaySlow, MovablePods
 from reberth.planner.make_room.search import make_room, not_enough_free
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.gpu_speed import slowdowns
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, Plan, blocker
+from reberth.planner.waiting_gang.blockers import not_admitted, why_no_pods
+from reberth.planner.waiting_gang.members import WaitingGang, find_waiting_gang
+from reberth.planner.waiting_gang.search import room_for_gang
 from reberth.solver.min_moves.problem import RoomGoal
 from reberth.solver.result import Expired
-
-_DOUBTFUL = Misfit(Reason.NO_PLACEMENT, "is kept off doubtful nodes")
+from reberth.workloads.unadmitted import unadmitted_in
 
 
 def plan_defrag(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> Answer:
     """Returns the fewest moves that reach the request's goal, or why none do. It modifies the snapshot."""
-    pod = _waiting_pod(snapshot, request.room_for, request.now) if request.room_for else None
-    if isinstance(pod, PodInfo):
-        snapshot.remove(pod.uid)  # or it would count as a preemptor of its own plan
-    elif pod is not None:
-        return pod
+    wanted = _wanted(snapshot, request) if request.room_for else None
+    if wanted is not None and not isinstance(wanted, PodInfo | WaitingGang):
+        return wanted
+    pod, gang = (None, wanted) if isinstance(wanted, WaitingGang) else (wanted, None)
+    for waiting in gang.waiting if gang else filter(None, [pod]):
+        snapshot.remove(waiting.uid)  # or it would count as a preemptor of its own plan
+    if gang:
+        request = with_fields(request, pinned=request.pinned | {member.uid for member in gang.bound})
     snapshot.honour_nominations()
     for uid in request.holds:  # the room that earlier plans hold is free to plan with
         snapshot.remove(uid)
@@ -46,13 +52,30 @@ def plan_defrag(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> A
 
     targets = Targets(snapshot, request)
     doubts = Doubts(targets)
-    plan = make_room(task, targets, doubts, expired)
+    plan = (
+        room_for_gang(gang, targets, doubts, expired) if gang else make_room(task, targets, doubts, expired)
+    )
     if not isinstance(plan, Plan):
         return plan
-    doubtful = doubts.used([*placements_of(plan.moves), *((pod, node) for node in plan.cleared if pod)])
+    if pod:
+        plan = with_fields(plan, arrivals=(replace(pod, node=plan.cleared[0]),), room_for=pod.key)
+    doubtful = doubts.used([*placements_of(plan.moves), *((new, new.node or "") for new in plan.arrivals)])
     warnings = [*plan.warnings, *slowdowns(snapshot, plan.moves), *doubtful.values()]
     moves = with_all_members(plan.moves, snapshot, request)
     return with_fields(plan, moves=moves, warnings=warnings, doubtful=frozenset(doubtful))
+
+
+def _wanted(snapshot: Snapshot, request: PlanRequest) -> PodInfo | WaitingGang | Answer:
+    """Returns the pod or the gang that the room is for, or the answer if there is no room to make."""
+    gang = find_waiting_gang(request, snapshot.ledger, snapshot.objects, gangs_in(snapshot))
+    if gang is None and request.room_for_kind:
+        return Infeasible([why_no_pods(request, snapshot.objects)])
+    if gang is None:
+        return _waiting_pod(snapshot, request.room_for or "", request.now)
+    if not gang.needs_room:
+        return Plan([], optimal=True)
+    found = (_why_room_is_no_help(pod, snapshot, request.now) for pod in gang.waiting)
+    return next(filter(None, found), gang)
 
 
 def _waiting_pod(snapshot: Snapshot, key: str, now: float) -> PodInfo | Answer:
@@ -66,35 +89,30 @@ def _waiting_pod(snapshot: Snapshot, key: str, now: float) -> PodInfo | Answer:
         return Infeasible([Blocker(namespace=namespace, pod=name, reason=Reason.POD_NOT_FOUND, message=text)])
     if pod.node:
         return Plan([], optimal=True)
+    return _why_room_is_no_help(pod, snapshot, now) or pod
+
+
+def _why_room_is_no_help(pod: PodInfo, snapshot: Snapshot, now: float) -> Infeasible | None:
+    for queued in unadmitted_in(snapshot.objects, pod.namespace) if pod.gates else ():
+        if pod.uid in queued.pod_uids:
+            return Infeasible([not_admitted(queued)])
     if cause := why_not_scheduled(pod, snapshot, now):
         return Infeasible([blocker(pod, Reason.NOT_SCHEDULED, cause)])
     if why := snapshot.unmodelled(pod):
         message = f"{why.message}. Use freeNodes, or drain a node."
         return Infeasible([blocker(pod, Reason.NOT_MODELLED, message)])
-    return pod
+    return None
 
 
 def _room_for(pod: PodInfo, movable: MovablePods) -> Validator | Blocker:
-    snapshot, targets = movable.snapshot, movable.targets
-    if not targets.names:
-        return blocker(pod, Reason.NO_OTHER_NODE, "has no node to go to. Add a node.")
-    if not targets.allowed(pod):
-        return by_rule(pod, (targets.objection(pod, name) or _DOUBTFUL for name in targets.names), "no node")
-    nodes = [targets.slot(index).node for index in sorted(targets.allowed(pod))]
-    among = "that it may use"
-    for resource in filter(pod.requests.get, movable.resources):
-        needed = pod.requests[resource]
-        if not (enough := [node for node in nodes if node.allocatable.get(resource, 0) >= needed]):
-            largest = max(nodes, key=lambda node: node.allocatable.get(resource, 0))
-            has = f"{figure(resource, largest.allocatable.get(resource, 0))} in all ({largest.name})"
-            message = f"needs {describe(resource, needed)}; the largest node {among} has {has}."
-            return blocker(pod, Reason.POD_TOO_LARGE, f"{message} Add a larger node, or ask for less.")
-        if len(enough) < len(nodes):
-            nodes, among = enough, "that could hold the rest of it"
+    if never := why_never_fits(pod, movable):
+        return never
     needs = movable.replacement_needs(pod)
     if not needs.allowed:
-        without_requests = replace(pod, requests={})
-        return by_rule(pod, (snapshot.misfit(without_requests, node.name) for node in nodes), "no node")
+        targets, without_requests = movable.targets, replace(pod, requests={})
+        slots = (targets.slot(index) for index in sorted(targets.allowed(pod)))
+        nodes = (slot.node.name for slot in slots if not shortfall(pod.requests, slot.node.allocatable))
+        return by_rule(pod, (movable.snapshot.misfit(without_requests, name) for name in nodes), "no node")
     return Validator(movable, RoomGoal(movable.free(), [needs]))
 
 

@@ -147,7 +147,7 @@ def _threat(
     rivals = [
         rival
         for rival in preemption.contenders(snapshot, bound.priority)
-        if rival.key != request.room_for
+        if rival.key != request.room_for and rival.uid not in request.waiting_members
         if preemption.could_use(snapshot, rival, node, holds) and preemption.is_stuck(snapshot, rival)
     ]
     if not rivals:

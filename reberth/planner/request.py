@@ -52,6 +52,8 @@ class PlanRequest:
     """The waiting pod to make room for, as namespace/name."""
     room_for_kind: str = ""
     """If set, `room_for` names an owner of this kind, and the room is for all of its pods that wait."""
+    waiting_members: frozenset[str] = frozenset()
+    """The UIDs of the pods that the current plan makes room for. They are no rivals of its moves."""
     free_nodes: int = 0
     """How many GPU nodes, of the planner's choice, are to have all their GPUs free."""
     free_among: Selector = field(default_factory=Selector)

@@ -90,7 +90,11 @@ class Plan:
     optimal: bool | None = None
     """Whether it is proven that no plan moves more pods, or uses fewer nodes, where that was asked for."""
     cleared: tuple[str, ...] = ()
-    """For a Defrag: the node that the waiting pod is to get, or the nodes that the plan frees."""
+    """For a Defrag: the nodes that the waiting pods are to get, or those that the plan frees."""
+    arrivals: tuple[PodInfo, ...] = field(default=(), compare=False)
+    """The waiting pods, each with its node. A gang's members that do not exist yet have stand-ins."""
+    room_for: str = field(default="", compare=False)
+    """What messages call the waiting pod, gang or owner."""
     doubtful: frozenset[str] = frozenset()
     """The targets that may not last, but whose room is needed."""
 

@@ -1,7 +1,7 @@
 """Previews a drain or a Defrag: plans it as the controller would, and returns the plan as a status."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from msgspec.structs import replace as with_fields
@@ -21,6 +21,7 @@ from reberth.planner.request import PlanRequest, defrag_request, drain_request
 from reberth.planner.restarts import gang_entries, move_entries
 from reberth.planner.result import Answer, Infeasible, Plan
 from reberth.views import Failure
+from reberth.views.room_for import meaning_of
 from reberth.views.source import Reading, Source
 
 
@@ -44,8 +45,8 @@ def preview_drain(
     seconds: float | None = None,
     assume_consent: bool = False,
 ) -> Preview:
-    def request(ledger: Ledger) -> PlanRequest:
-        nodes, missing = select_nodes(ledger, spec)
+    async def request(reading: Reading) -> PlanRequest:
+        nodes, missing = select_nodes(reading.ledger, spec)
         if missing:
             raise Failure(missing[0].message)
         return replace(drain_request(nodes, spec), may_recreate=allow_recreate, assume_consent=assume_consent)
@@ -63,41 +64,56 @@ def preview_drain(
     return replace(_preview(source, request, summarise, seconds), reason=spec.reason)
 
 
-def preview_defrag(source: Source, spec: DefragSpec, *, assume_consent: bool = False) -> Preview:
-    request = replace(defrag_request(spec), assume_consent=assume_consent)
+def preview_defrag(
+    source: Source, spec: DefragSpec, *, assume_consent: bool = False, ambiguous: bool = False
+) -> Preview:
+    """Previews a Defrag. If `ambiguous`, the namespace of `makeRoomFor` may be a kind instead."""
+
+    async def request(reading: Reading) -> PlanRequest:
+        wanted = spec.make_room_for
+        meant = await meaning_of(wanted, reading) if wanted and ambiguous else wanted
+        goal = defrag_request(spec.model_copy(update={"make_room_for": meant}))
+        return replace(goal, assume_consent=assume_consent)
 
     def summarise(answer: Answer, *_: object) -> str:
         if not isinstance(answer, Plan):
             return "A Defrag would be refused"
         summary = f"A Defrag would {describe_plan(answer)}"
-        if request.room_for and answer.cleared:
-            summary += f", and give {answer.cleared[0]} to {request.room_for}"
+        if answer.arrivals:
+            nodes = answer.cleared[0] if len(answer.cleared) == 1 else f"{len(answer.cleared)} nodes"
+            pods = f"{len(answer.arrivals)} pods of " if answer.arrivals[1:] else ""
+            summary += f", and give {nodes} to {pods}{answer.room_for}"
         return summary
 
-    return _preview(source, lambda _: request, summarise, None)
+    return _preview(source, request, summarise, None)
+
+
+async def as_installed(goal: PlanRequest, reading: Reading) -> PlanRequest:
+    """Returns the request with the controller's settings, and with what the cluster's drains are doing."""
+    installed = reading.installed
+    to_be_drained = NodesToBeDrained(reading.ledger)
+    for drain in (drains := await reading.drains()):
+        to_be_drained.update(drain)
+    return replace(
+        goal,
+        to_be_drained=to_be_drained.by_node(),
+        unfinished_moves=tuple(move for drain in drains for move in unfinished_moves(drain)),
+        operator_namespace=installed.namespace,
+        default_rules=installed.pod_rules,
+        default_gangs=installed.gangs,
+        may_recreate=installed.may_recreate or goal.may_recreate,
+        now=time.time(),
+    )
 
 
 def _preview(
     source: Source,
-    request_for: Callable[[Ledger], PlanRequest],
+    request_for: Callable[[Reading], Awaitable[PlanRequest]],
     summarise: Callable[[Answer, MoveStatus, int], str],
     seconds: float | None,
 ) -> Preview:
     async def load(reading: Reading) -> tuple[Reading, PlanRequest, Objects]:
-        installed, goal = reading.installed, request_for(reading.ledger)
-        to_be_drained = NodesToBeDrained(reading.ledger)
-        for drain in (drains := await reading.drains()):
-            to_be_drained.update(drain)
-        request = replace(
-            goal,
-            to_be_drained=to_be_drained.by_node(),
-            unfinished_moves=tuple(move for drain in drains for move in unfinished_moves(drain)),
-            operator_namespace=installed.namespace,
-            default_rules=installed.pod_rules,
-            default_gangs=installed.gangs,
-            may_recreate=installed.may_recreate or goal.may_recreate,
-            now=time.time(),
-        )
+        request = await as_installed(await request_for(reading), reading)
         return reading, request, await gather_objects(reading.reader, reading.ledger, request)
 
     with source.blaming_files("plan from"):
@@ -139,7 +155,6 @@ def _after(ledger: Ledger, request: PlanRequest, plan: Plan) -> Ledger:
             after.remove_pod(move.pod.uid)
         if move.replacement and move.target:
             after.put_pod(with_fields(move.replacement, node=move.target))
-    for pod in ledger.waiting.values():
-        if pod.key == request.room_for and plan.cleared:
-            after.put_pod(with_fields(pod, node=plan.cleared[0]))
+    for pod in plan.arrivals:
+        after.put_pod(pod)
     return after

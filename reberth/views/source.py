@@ -40,6 +40,8 @@ class Reading:
     """What the reader has had to assume."""
     drains: Callable[[], Awaitable[list[Json]]]
     """Lists the NodeDrains."""
+    namespace: str = "default"
+    """That of the kubeconfig's context."""
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,8 @@ class Source:
                 ledger, notes = await _read_ledger(api), list[str]()
                 installed = await find_installation(api, self.operator_namespace)
                 reader = ApiReader(api, notes, installed.gang_kinds)
-                return await loaded(
-                    Reading(ledger, installed, reader, notes, partial(_read_drains, api, notes))
-                )
+                drains, home = partial(_read_drains, api, notes), api.transport.credentials.namespace
+                return await loaded(Reading(ledger, installed, reader, notes, drains, home))
 
         if not self.files:
             return asyncio.run(live())
@@ -104,6 +105,13 @@ class _SavedReader:
 
     async def movable_namespaces(self) -> list[Json]:
         return list(self.saved.objects.all("Namespace").values())
+
+    async def kueue_workloads(self, namespace: str | None) -> list[Json]:
+        return [
+            one
+            for one in self.saved.objects.everywhere("Workload")
+            if namespace in (None, one["metadata"]["namespace"])
+        ]
 
     async def drains(self) -> list[Json]:
         return list(self.saved.objects.all("NodeDrain").values())

@@ -13,6 +13,7 @@ from reberth.placement.gpu_usage import Room, gpu_kinds, held_by_node, survey
 from reberth.placement.waiting import PendingCause, causes, waiting_gpu_pods
 from reberth.views.closed_nodes import ClosedNodes
 from reberth.views.source import Reading, Source
+from reberth.views.waiting_gangs import GangEntry, read_waiting_gangs
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Usage:
         pools = (self._pool(ledger, resource) for resource in gpu_kinds(ledger, self.slots))
         self.pools = [pool for pool in pools if pool.nodes]
         self.waiting: list[tuple[PodInfo, PendingCause]] = list(causes(ledger, objects))
+        self.gangs: list[GangEntry] = []
+        """The gangs that wait. Their GPU pods are in `waiting` too, each judged alone."""
 
     def _pool(self, ledger: Ledger, resource: str) -> Pool:
         holds = held_by_node(ledger, resource, self.namespace)
@@ -60,6 +63,7 @@ class Usage:
         return Pool(resource, count(self.slots), nodes, self._closed)
 
     def to_json(self) -> Json:
+        titles = {uid: gang.title for gang in self.gangs for uid in gang.uids}
         waiting = [
             {
                 "namespace": pod.namespace,
@@ -67,18 +71,26 @@ class Usage:
                 "gpus": {name: count for name, count in pod.requests.items() if self._is_gpu(name)},
                 "reason": cause.reason,
                 "message": cause.message,
+                **({"gang": titles[pod.uid]} if pod.uid in titles else {}),
             }
             for pod, cause in self.waiting
         ]
-        return {"gpus": [pool.to_json() for pool in self.pools], "waiting": waiting, "warnings": self.notes}
+        return {
+            "gpus": [pool.to_json() for pool in self.pools],
+            "waiting": waiting,
+            "waitingGangs": [gang.to_json() for gang in self.gangs],
+            "warnings": list(dict.fromkeys(self.notes)),
+        }
 
 
 def read_usage(source: Source, selector: Json | None) -> Usage:
     async def load(reading: Reading) -> Usage:
-        # Owners have no bearing on where a pod fits, so they are not read.
+        # Owners have no bearing on where a pod fits, so they are read only for gangs.
         waiting = [replace(pod, owner=None) for pod in waiting_gpu_pods(reading.ledger) if not pod.gates]
         objects = await reading.reader.objects_for(waiting)
-        return Usage(reading, objects, selector)
+        usage = Usage(reading, objects, selector)
+        usage.gangs = await read_waiting_gangs(reading, usage.waiting)
+        return usage
 
     with source.blaming_files("read"):
         return source.read(load)

@@ -81,6 +81,9 @@ rules:
     resources: {{ toJson .resources }}
     verbs: [get, list]
   {{- end }}
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list]
   - apiGroups: [scheduling.k8s.io]
     resources: [podgroups, workloads]
     verbs: [get, list]

@@ -24,7 +24,7 @@ def top(
     operator_namespace: Annotated[str | None, typer.Option(help="Where Reberth keeps its holds.")] = None,
     model_label: ModelLabel = None,
 ) -> None:
-    """Show each node's GPUs as used, held and free, and why GPU pods wait. Changes nothing.
+    """Show each node's GPUs as used, held and free, and why GPU pods and gangs wait. Changes nothing.
 
     Exits with 0, or with 2 for bad input or no cluster.
     """

@@ -15,6 +15,7 @@ from reberth.model.resources import describe
 from reberth.model.wording import counted
 from reberth.placement.waiting import PendingCause
 from reberth.views.usage import Pool, Usage
+from reberth.views.waiting_gangs import GangEntry
 
 _MOST_NODE_ROWS = 40
 _MOST_POD_ROWS = 20
@@ -29,8 +30,12 @@ def print_usage(usage: Usage, *, everything: bool) -> None:
         Legend(any(pool.room.closed for pool in usage.pools)) if usage.pools else "No node has GPUs."
     )
     console.print()
-    _print_waiting(console, usage.waiting, everything)
-    for note in usage.notes:
+    _print_gangs(console, usage.gangs, everything)
+    in_gangs = {uid for gang in usage.gangs for uid in gang.uids}
+    alone = [(pod, cause) for pod, cause in usage.waiting if pod.uid not in in_gangs]
+    if alone or not usage.gangs:
+        _print_waiting(console, alone, everything)
+    for note in dict.fromkeys(usage.notes):
         print_line(console, f"note: {note}", "yellow")
 
 
@@ -72,6 +77,26 @@ def _print_totals(console: Console, pool: Pool) -> None:
     print_line(console, f"{describe(pool.resource, room.total)} on {nodes}: {counts}.")
     largest = describe(pool.resource, room.largest_fit) if room.largest_fit else "none"
     print_line(console, f"Largest pod that still fits: {largest}.", "bold")
+    console.print()
+
+
+def _print_gangs(console: Console, gangs: Sequence[GangEntry], everything: bool) -> None:
+    if not gangs:
+        return
+    shown = gangs if everything else gangs[:_MOST_POD_ROWS]
+    rows = (
+        [
+            gang.title,
+            str(gang.pods),
+            str(gang.gpus),
+            gang.cause.reason,
+            f"{gang.cause.message}. {gang.defrag}",
+        ]
+        for gang in shown
+    )
+    console.print(table(["WAITING GANG", "PODS", "GPUS", "REASON", "WHY"], rows))
+    if len(shown) < len(gangs):
+        print_line(console, f"{len(gangs)} gangs are waiting. --all lists each.", "dim")
     console.print()
 
 

@@ -5,8 +5,7 @@ from reberth.api.base import epoch
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
-from reberth.workloads.gangs.marks import gang_mark, groups_of, is_gang_scheduled
-from reberth.workloads.owners import chain_of
+from reberth.planner.eligibility.gangs import gangs_in
 
 _JUST_CREATED = 30.0
 
@@ -18,28 +17,15 @@ def why_not_scheduled(pod: PodInfo, snapshot: Snapshot, now: float) -> str | Non
     if pod.gates:
         gates = ", ".join(gate for gate in pod.gates if gate != names.GATE)
         return f"has the scheduling gate {gates}, so room would not help. Try again once that is lifted."
-    if _has_no_scheduler(pod, snapshot, now):
+    # A scheduler that binds all or none may pass over a gang that does not fit, and leave no trace.
+    if _has_no_scheduler(pod, snapshot, now) and not (
+        (gang := gangs_in(snapshot).of(pod)) and gang.all_or_none
+    ):
         return (
             f"names the scheduler {pod.scheduler}, which has not tried it, and has placed no pod. "
             "Start that scheduler, or correct schedulerName."
         )
-    if pod.scheduling_group or is_gang_scheduled(pod.labels, pod.annotations):
-        return _waits_for_group(pod, snapshot)
     return None
-
-
-def _waits_for_group(pod: PodInfo, snapshot: Snapshot) -> str | None:
-    """Returns the cause if no pod of the gang has started, and others of it wait too."""
-    if (group := gang_mark(pod, chain_of(pod, snapshot.objects), snapshot.ledger)) is None:
-        return None
-    others = (p for p in snapshot.ledger.pods_in(pod.namespace).values() if p.uid != pod.uid)
-    members = [p for p in others if not (p.finished or p.terminating) and group in groups_of(p)]
-    if not members or any(member.node for member in members):
-        return None
-    return (
-        f"is scheduled only together with its group ({group.key}={group.name[:63]}), of which "
-        f"{len(members) + 1} pods wait. Use freeNodes to make room for them all."
-    )
 
 
 def _has_no_scheduler(pod: PodInfo, snapshot: Snapshot, now: float) -> bool:

@@ -1,6 +1,6 @@
 """Searches for moves of consenting pods that make room for a drain or a Defrag, or words the blockers."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count, islice
 
@@ -17,10 +17,12 @@ from reberth.planner.make_room.gangs import restarted_by
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.fewer_affected import with_fewer_affected
 from reberth.planner.optimize.gpu_speed import with_fewer_slowed
+from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, OutOfTime, Plan, PlannedMove
 from reberth.solver.min_moves.problem import Found
 from reberth.solver.min_moves.search import fewest_moves
 from reberth.solver.result import Expired, Unsolved
+from reberth.workloads.gangs.gang import Gang
 
 _MOST_RETRIES = 16
 
@@ -53,7 +55,7 @@ def _search(task: Task, targets: Targets, doubts: Doubts, expired: Expired, *, e
     if found is Unsolved.OUT_OF_TIME:
         return OutOfTime()
     if found is Unsolved.INFEASIBLE:
-        return Infeasible(_why_no_room(validator, most, expired) if exhaustive else [])
+        return Infeasible(why_no_room(validator, most, expired) if exhaustive else [])
     fewest, wanting = validator.finished(found.plan, optimal=found.optimal), validator.movable.wanting
     plan = fewest
     for tier in doubts.tiers:
@@ -117,7 +119,7 @@ def _avoid_slower_gpus(plan: Plan, most: int, targets: Targets, task: Task, expi
     return with_fewer_slowed(targets.snapshot, plan, plan_again, role)
 
 
-def _why_no_room(validator: Validator, most: int, expired: Expired) -> list[Blocker]:
+def why_no_room(validator: Validator, most: int, expired: Expired) -> list[Blocker]:
     """Returns why no `most` moves reach the goal. The first blocker is the cause; the others name pods."""
     movable, goal = validator.movable, validator.goal
     if shortage := goal.total_shortage():
@@ -143,21 +145,25 @@ def _why_no_room(validator: Validator, most: int, expired: Expired) -> list[Bloc
 
     longer = fewest_moves(goal, validator, MOST_EXTRA_MOVES, has_tried_enough, exhaustive=False)
     if isinstance(longer, Found):
-        needed, made = longer.cost[0], movable.request.moves_made
-        field = "maxMoves" if movable.request.is_defrag else "maxExtraMoves"
-        allows = f"{most} more after the {made} made" if made else str(most)
-        moves = "moves" if needed > 1 else "move"
-        takes = f"It takes {needed} {moves}" if longer.optimal else f"{needed} moves would do"
         extra = (move.gang for move in longer.plan.moves if move.pod.uid not in movable.restarting)
-        if gangs := {gang.key: f"all {len(gang.running)} pods of {gang.title}" for gang in extra if gang}:
-            takes += f", counting {listed(list(gangs.values()))}"
-        message = f"{takes}, and {field} allows {allows}. Raise {field} to {made + needed}."
-        return [Blocker(reason=Reason.TOO_MANY_MOVES, message=message), *objections]
+        found = too_many_moves(movable.request, longer.cost[0], filter(None, extra), optimal=longer.optimal)
+        return [found, *objections]
     message = (
         f"No plan of up to {counted(most, 'move')} makes the room, with the pods that may move. "
         f"{outranking}{way_out}"
     )
     return [Blocker(reason=Reason.NO_PLACEMENT, message=message), *objections]
+
+
+def too_many_moves(request: PlanRequest, needed: int, gangs: Iterable[Gang], *, optimal: bool) -> Blocker:
+    made, most = request.moves_made, max(request.policy.max_extra_moves - request.moves_made, 0)
+    field = "maxMoves" if request.is_defrag else "maxExtraMoves"
+    allows = f"{most} more after the {made} made" if made else str(most)
+    takes = f"It takes {counted(needed, 'move')}" if optimal else f"{needed} moves would do"
+    if whole := {gang.key: f"all {len(gang.running)} pods of {gang.title}" for gang in gangs}:
+        takes += f", counting {listed(list(whole.values()))}"
+    message = f"{takes}, and {field} allows {allows}. Raise {field} to {made + needed}."
+    return Blocker(reason=Reason.TOO_MANY_MOVES, message=message)
 
 
 def not_enough_free(resource: str, needed: int, free: int) -> Blocker:

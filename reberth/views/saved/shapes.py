@@ -148,6 +148,7 @@ SHAPES: dict[tuple[str, str], type[_Object]] = {
     ("storage.k8s.io", "CSINode"): _Object,
     ("storage.k8s.io", "CSIDriver"): _Object,
     ("storage.k8s.io", "VolumeAttachment"): _WithSpec,
+    ("kueue.x-k8s.io", "Workload"): _WithSpec,
     (GROUP, "GpuProfile"): _GpuProfile,
     (GROUP, "NodeDrain"): _WithSpec,
 }

@@ -35,12 +35,12 @@ def test_a_pod_that_no_scheduler_would_take_is_refused_until_one_would(fake, key
     assert room_for_big(fake, "second")["phase"] == "Succeeded"
 
 
-def test_one_pod_of_a_waiting_gang_is_refused_and_nodes_can_be_freed_instead(fake):
+def test_a_pod_whose_gang_does_not_fit_is_refused_and_nodes_can_be_freed_instead(fake):
     two_nodes(fake)
     fake.add(
         *(build.pod(name, gpu=8, labels={"scheduling.x-k8s.io/pod-group": "g"}) for name in ("big", "twin"))
     )
-    assert "of which 2 pods wait. Use freeNodes" in room_for_big(fake, "first")["message"]
+    assert "needs room for 2 pods (16 GPUs)" in room_for_big(fake, "first")["message"]
     assert fake.evicted() == []
     fake.scheduler.only_node = "n2"
     assert fake.finish(fake.add(custom_resource("Defrag", "second", freeNodes=1)))["phase"] == "Succeeded"

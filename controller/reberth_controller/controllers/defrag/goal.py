@@ -1,4 +1,4 @@
-"""Plans a Defrag: chooses the nodes to free, and at the end gives the room to any waiting pod."""
+"""Plans a Defrag: chooses the nodes to free, and at the end gives the room to the waiting pod or gang."""
 
 from dataclasses import replace
 from typing import cast
@@ -11,10 +11,16 @@ from reberth.api.defrag import DefragSpec
 from reberth.api.moves import NodeReference
 from reberth.api.reasons import Reason
 from reberth.api.workload_ref import WorkloadRef
-from reberth.model.pod import PodInfo
+from reberth.model.objects import Objects
+from reberth.model.pod import EXPECTED, PodInfo
+from reberth.placement.snapshot import Snapshot
+from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.request import PlanRequest, defrag_request
 from reberth.planner.result import Answer, Infeasible, Plan
+from reberth.planner.waiting_gang.members import WaitingGang
+from reberth.workloads.gangs.index import GangIndex
 from reberth.workloads.owners import pods_of
+from reberth_controller.controllers.defrag.waiting_gang import GangHandOver
 from reberth_controller.controllers.defrag.waiting_pod import deliver, toleration_denied
 from reberth_controller.mover import reporting
 from reberth_controller.mover.coordinator import Coordinator
@@ -24,7 +30,7 @@ from reberth_controller.mover.planning import Planning
 
 
 class DefragGoal:
-    """Plans and completes one Defrag, which frees nodes or makes room for a pending pod."""
+    """Plans and completes one Defrag, which frees nodes or makes room for a pending pod or gang."""
 
     def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
         self._coordinator, self._context = coordinator, coordinator.context
@@ -33,6 +39,10 @@ class DefragGoal:
         self._planning = Planning(coordinator, operation)
         self._reservation = Reservation(coordinator, operation)
         self._in_cooldown = {*operation.annotations.get(names.RESTING_ANNOTATION, "").split()}
+        self._planned_for: frozenset[str] | None = None
+        """The UIDs of the pods that the last plan made room for. A restart forgets them."""
+        self._gang: WaitingGang | None = None
+        """The gang that the room is for, as it was last seen."""
 
     @property
     def _spec(self) -> DefragSpec:
@@ -44,7 +54,10 @@ class DefragGoal:
 
     def request(self) -> PlanRequest:
         pinned = pods_of(self._ledger, self._in_cooldown)
-        return self._planning.complete(replace(defrag_request(self._spec), pinned=pinned))
+        members = self._planned_for or frozenset()
+        return self._planning.complete(
+            replace(defrag_request(self._spec), pinned=pinned, waiting_members=members)
+        )
 
     def stop_if_overdue(self) -> None:
         backoffs: dict[WorkloadRef, int] = {}
@@ -55,10 +68,19 @@ class DefragGoal:
             self._operation.stop(Reason.TIMED_OUT, message)
 
     def setback(self) -> Setback | None:
-        pod = self._waiting_pod()
-        if self._spec.make_room_for and (pod is None or pod.node):
-            return Setback("the pod no longer waits")
-        return None
+        if (wanted := self._spec.make_room_for) is None:
+            return None
+        waiting, whom = (
+            self._ledger.waiting,
+            "its pods no longer wait" if wanted.owner_kind else "the pod no longer waits",
+        )
+        if self._planned_for is not None:
+            waits = any(uid in waiting or uid.startswith(EXPECTED) for uid in self._planned_for)
+        elif wanted.owner_kind:
+            waits = any(pod.namespace == wanted.namespace for pod in waiting.values())
+        else:
+            waits = (pod := self._waiting_pod()) is not None and pod.node is None
+        return None if waits else Setback(whom)
 
     async def begin(self) -> None:
         operation = self._operation
@@ -88,6 +110,10 @@ class DefragGoal:
 
     async def complete(self) -> Setback | None:
         if self._spec.make_room_for:
+            hand_over = GangHandOver(self._coordinator, self._operation, self)
+            if gang := await hand_over.find():
+                self._gang = gang
+                return await hand_over.run()
             pod = self._waiting_pod()
             if pod is None or (pod.node is None and not self._status.nodes):
                 return Setback("the pod has changed")
@@ -101,6 +127,8 @@ class DefragGoal:
 
     async def release(self) -> str:
         moved = reporting.pods_moved(self._operation)
+        if self._gang:
+            return f"All pods of {self._gang.title} have nodes; {moved}"
         if pod := self._waiting_pod():
             return f"{pod.key} is on {pod.node}; {moved}"
         freed = ", ".join(node.name for node in self._status.nodes)
@@ -114,24 +142,35 @@ class DefragGoal:
             reporting.refuse(self._operation, answer.blockers)
             return None
         self._record_nodes(answer)
+        self._planned_for = frozenset(pod.uid for pod in answer.arrivals)
         return await self._reservation.reserve(answer)
 
     async def _plan(self) -> Answer:
         await self._planning.refresh(self._status.fenced_nodes)
-        if wanted := self._spec.make_room_for:  # it may have been created a moment ago
+        if (
+            wanted := self._spec.make_room_for
+        ) and not wanted.owner_kind:  # it may have been created a moment ago
             await self._context.cache.confirm_pod(wanted.namespace, wanted.name, "")
         snapshot = self._coordinator.snapshot(await self._planning.gather(self.request()))
         if (pod := self._waiting_pod()) and pod.nominated in self._status.fenced_nodes:
             snapshot.put(with_fields(pod, nominated=None))  # ours, from before a restart
-        answer = await self._planning.search(snapshot, self.request())
-        if (
-            pod
-            and isinstance(answer, Plan)
-            and answer.moves
-            and (denied := await toleration_denied(self._context.api, pod))
-        ):
-            return Infeasible([denied])
+        request = self.request()
+        request = replace(request, pinned=request.pinned | self._gangs_in_cooldown(snapshot))
+        answer = await self._planning.search(snapshot, request)
+        if isinstance(answer, Plan) and answer.moves:
+            existing = (pod for pod in answer.arrivals if not pod.uid.startswith(EXPECTED))
+            if (pod := next(existing, None)) and (denied := await toleration_denied(self._context.api, pod)):
+                return Infeasible([denied])
         return answer
+
+    def _gangs_in_cooldown(self, snapshot: Snapshot) -> set[str]:
+        """Returns the UIDs of their members. A policy reads no owners, so a gang can have two names."""
+        if not (namespaces := {key.partition("/")[0] for key in self._in_cooldown}):
+            return set()
+        indexes = gangs_in(snapshot), GangIndex(snapshot.ledger, Objects())
+        pods = (pod for namespace in namespaces for pod in snapshot.ledger.pods_in(namespace).values())
+        gangs = ((pod, index.of(pod)) for pod in pods for index in indexes)
+        return {pod.uid for pod, gang in gangs if gang and gang.key in self._in_cooldown}
 
     def _record_nodes(self, plan: Plan) -> None:
         """Puts the nodes on which room is made in the status, with those that earlier waves have freed."""
@@ -143,7 +182,7 @@ class DefragGoal:
 
     def _waiting_pod(self) -> PodInfo | None:
         """Returns the pod of `makeRoomFor`, which may have been bound by now."""
-        if (wanted := self._spec.make_room_for) is None:
+        if (wanted := self._spec.make_room_for) is None or wanted.owner_kind:
             return None
         pods = self._ledger.pods_in(wanted.namespace).values()
         return next((pod for pod in pods if pod.name == wanted.name and not pod.terminating), None)

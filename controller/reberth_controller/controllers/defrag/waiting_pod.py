@@ -16,7 +16,7 @@ from reberth_controller.mover.handover.handover import BIND_TIMEOUT, why_not_the
 from reberth_controller.mover.operation import Operation, Setback
 from reberth_controller.mover.preflight import denial
 
-_KEPT_FOR = 2 * BIND_TIMEOUT
+KEPT_FOR = 2 * BIND_TIMEOUT
 
 
 async def toleration_denied(api: Api, pod: PodInfo) -> Blocker | None:
@@ -46,7 +46,7 @@ async def deliver(
         await coordinator.fences.wait_for_effect(fence, operation)
         await nominate(context.api, pod, node)
         await let_through(context.api, pod, fence.tokens)  # the change makes its scheduler try again
-        await context.cache.until(lambda: pod.uid not in ledger.waiting or operation.cancelled, _KEPT_FOR)
+        await context.cache.until(lambda: pod.uid not in ledger.waiting or operation.cancelled, KEPT_FOR)
         now = await context.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
     stop_if_overdue()
     if now is None:
@@ -55,6 +55,6 @@ async def deliver(
         cause = (
             f"has the scheduling gate {now.gates[0]}" if now.gates else f"was not bound by {pod.scheduler}"
         )
-        message = f"{cause}, though {node} was kept for it for {_KEPT_FOR:g} s. See its Events."
+        message = f"{cause}, though {node} was kept for it for {KEPT_FOR:g} s. See its Events."
         operation.stop_for(blocker(pod, Reason.NOT_SCHEDULED, message))
     return None

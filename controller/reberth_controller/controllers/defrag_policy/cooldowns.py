@@ -7,6 +7,8 @@ from reberth.api.defrag import Defrag
 from reberth.api.defrag_policy import DefragPolicy, PastDefrag
 from reberth.api.moves import FINAL_PHASES, Move, Phase
 from reberth.model.ledger import Ledger
+from reberth.model.objects import Objects
+from reberth.workloads.gangs.index import GangIndex
 from reberth.workloads.owners import workloads_of
 
 HOUR = 3600
@@ -34,10 +36,12 @@ def summarise(defrag: Defrag, moves: Iterable[Move], ledger: Ledger) -> PastDefr
     status, wanted = defrag.status, defrag.spec.make_room_for
     over = status.phase in FINAL_PHASES
     counted = [move for move in moves if move.started_at or not over]
-    workloads = {move.workload_ref.key for move in counted}
+    workloads = {move.gang_key or move.workload_ref.key for move in counted}
     if wanted and (counted or status.phase == Phase.SUCCEEDED):
         pods = ledger.pods_in(wanted.namespace).values()
-        workloads.update(workloads_of(pod)[-1].key for pod in pods if pod.name == wanted.name)
+        for pod in (pod for pod in pods if pod.name == wanted.name):
+            gang = GangIndex(ledger, Objects()).of(pod)
+            workloads.add(gang.key if gang else workloads_of(pod)[-1].key)
     return PastDefrag(
         name=defrag.metadata.name,
         pod=f"{wanted.namespace}/{wanted.name}" if wanted else "",

@@ -1,6 +1,6 @@
-"""Decides which pod a DefragPolicy should plan for next, or why none."""
+"""Decides which pod or gang a DefragPolicy should plan for next, or why none."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,9 +9,11 @@ from reberth.api.base import epoch, seconds, timestamp
 from reberth.api.defrag_policy import DefragPolicy, DefragPolicySpec
 from reberth.api.moves import Phase
 from reberth.model.ledger import Ledger
+from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.request import selector_of
+from reberth.workloads.gangs.index import GangIndex
 from reberth_controller.controllers.defrag_policy.cooldowns import is_within, moves_in_last_hour
 from reberth_controller.controllers.defrag_policy.window import is_open
 
@@ -35,6 +37,8 @@ class PolicyState(NamedTuple):
 class PlanAttempt:
     pod: PodInfo
     max_moves: int
+    title: str
+    """What messages call the pod, or its gang if it has one."""
     basis: object
     """Equal for two attempts if nothing that is watched, and bears on the plan, has changed in between."""
 
@@ -81,15 +85,15 @@ def decide(policy: DefragPolicy, inputs: PolicyInputs) -> PlanAttempt | PolicySt
     lately = (past for past in policy.status.recent if is_within(past, AFTER_FAILURE, now))
     failed = {past.pod: past for past in lately if past.phase != Phase.SUCCEEDED}
     passed_over = []
-    for pod in overdue(spec, inputs):
-        if past := failed.get(pod.key):
+    for pod, title, members in _by_gang(overdue(spec, inputs), inputs.ledger):
+        if past := next((failed[member.key] for member in members if member.key in failed), None):
             again = f"It is tried again {AFTER_FAILURE // 60} minutes after that."
-            message = f"Defrag {past.name} did not place {pod.key}. {again}"
+            message = f"Defrag {past.name} did not place {title}. {again}"
             passed_over.append(PolicyState("BackingOff", message))
         elif (earlier := inputs.failed_attempts.get(pod.uid)) and earlier.stands(basis, now):
             passed_over.append(earlier.why)
         else:
-            return PlanAttempt(pod, allowed, basis)
+            return PlanAttempt(pod, allowed, title, basis)
     if not passed_over:
         return PolicyState("NoPodWaiting", f"No GPU pod that it selects has waited for {spec.pending_for}")
     first, more = passed_over[0], len(passed_over) - 1
@@ -109,6 +113,20 @@ def overdue(spec: DefragPolicySpec, inputs: PolicyInputs) -> list[PodInfo]:
         and epoch(pod.created) <= latest
     )
     return sorted(pods, key=lambda pod: (-pod.priority, pod.created, pod.key))
+
+
+def _by_gang(pods: Sequence[PodInfo], ledger: Ledger) -> Iterator[tuple[PodInfo, str, Sequence[PodInfo]]]:
+    """Yields each lone pod and the first of each gang, with its title and members. A gang waits as one."""
+    if not pods:
+        return
+    index, seen = GangIndex(ledger, Objects()), set()
+    for pod in pods:
+        if (gang := index.of(pod)) is None:
+            yield pod, pod.key, [pod]
+        elif gang.key not in seen:
+            seen.add(gang.key)
+            if not any(member.gates or (member.nominated and not member.node) for member in gang.members):
+                yield pod, gang.title, gang.members
 
 
 def _barred(policy: DefragPolicy, inputs: PolicyInputs) -> PolicyState | None:

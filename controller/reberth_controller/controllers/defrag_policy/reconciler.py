@@ -142,20 +142,22 @@ class DefragPolicyReconciler(Reconciler):
                 resting = counted(len(inputs.in_cooldown), "workload")
                 limits = f"{attempt.max_moves} allowed, {resting} resting"
                 why = " ".join(map(str, answer.blockers[:2]))  # the cause, and a pod that has to stay
-                give_up("NoMoveHelps", f"No moves make room for {pod.key} ({limits}): {why}")
+                give_up("NoMoveHelps", f"No moves make room for {attempt.title} ({limits}): {why}")
             elif not answer.moves:
-                give_up("NoMoveNeeded", f"{pod.key} fits as things are. See its Events and its scheduler.")
+                give_up(
+                    "NoMoveNeeded", f"{attempt.title} fits as things are. See its Events and its scheduler."
+                )
             elif await self._still_stands(policy, body, inputs):
                 defrag = Defrag.model_validate(await context.api.create(DEFRAG, wanted))
                 moves = [planned.to_status() for planned in answer.moves]
                 policy.status.recent.append(cooldowns.summarise(defrag, moves, context.ledger))
-                message = f"Created Defrag {defrag.metadata.name} for {pod.key}"
+                message = f"Created Defrag {defrag.metadata.name} for {attempt.title}"
                 context.events.report(_reference(policy), "DefragCreated", message)
                 return defrag.metadata.name
         except ApiError as error:
             # An error that may pass has no basis, so the pod's turn comes again after a short delay.
             reason, basis = ("ApiErrors", None) if error.temporary else ("Denied", attempt.basis)
-            give_up(reason, f"Cannot make room for {pod.key}: {error}", basis)
+            give_up(reason, f"Cannot make room for {attempt.title}: {error}", basis)
         return None
 
     async def _still_stands(self, policy: DefragPolicy, body: Json, inputs: PolicyInputs) -> bool:
@@ -203,7 +205,7 @@ def _defrag(policy: DefragPolicy, attempt: PlanAttempt, in_cooldown: Iterable[st
         delete_empty_dir_data=policy.spec.delete_empty_dir_data,
         timeout=policy.spec.timeout,
         gangs=policy.spec.gangs,
-        reason=f"{attempt.pod.key} has waited for over {policy.spec.pending_for}"[-256:],
+        reason=f"{attempt.title} has waited for over {policy.spec.pending_for}"[-256:],
     )
     metadata = {
         "name": f"{policy.metadata.name[:52].rstrip('.-')}-{secrets.token_hex(5)}",
