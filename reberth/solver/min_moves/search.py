@@ -4,6 +4,7 @@ from itertools import count
 
 from reberth.solver.min_moves.depth_first import DepthFirstSearch, SearchLimits
 from reberth.solver.min_moves.draft import ClusterIndex
+from reberth.solver.min_moves.pools import some_pool_is_full
 from reberth.solver.min_moves.problem import Found, MoveRules, RoomGoal, T
 from reberth.solver.result import Expired, Unsolved
 
@@ -50,4 +51,6 @@ def fewest_moves(
             return Unsolved.INFEASIBLE
         if proven > most_moves or not exhaustive or expired():
             break
+        if not done and some_pool_is_full(cluster, expired):  # not before, as it asks about every pod there
+            return Unsolved.INFEASIBLE
     return Unsolved.OUT_OF_TIME
