@@ -1,7 +1,9 @@
 """Plans a drain. `reberth plan` and the controller both get their answer here, and nothing here does I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace as with_fields
+from itertools import chain, islice
+from math import inf
 
 from msgspec.structs import replace
 
@@ -13,25 +15,31 @@ from reberth.planner.assignment import preemption
 from reberth.planner.assignment.closed_room import naming_nodes_that_go, with_sentence
 from reberth.planner.assignment.doubts import Doubts, placements_of
 from reberth.planner.assignment.explain import explain, unmodelled_blocker
-from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.eligibility.gangs.review import other_members
 from reberth.planner.eligibility.pdbs import with_budget_advice
 from reberth.planner.eligibility.review import Review, review_moves, too_many
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.eligibility.verdict import decide_move
-from reberth.planner.gangs.members import with_all_members
+from reberth.planner.gangs.early import off_drained_nodes, with_early_moves
+from reberth.planner.gangs.explain import for_members
+from reberth.planner.gangs.layouts import Layout, Layouts
+from reberth.planner.gangs.members import with_all_members, with_displaced
 from reberth.planner.make_room.extra_moves import plan_extra_moves
 from reberth.planner.make_room.negative_priority import describe_victims, plan_preempting
 from reberth.planner.optimize.gpu_speed import avoid_slower_gpus, slowdowns
 from reberth.planner.optimize.improve import Improver
 from reberth.planner.optimize.lasting_targets import avoid_doubtful_nodes
-from reberth.planner.partial.partial_plan import plan_partial
 from reberth.planner.partial.subset_review import SubsetReviewer
+from reberth.planner.partial.whole_gangs import plan_whole_gangs
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, OutOfTime, Plan, PlannedMove
 from reberth.planner.work_budget import WorkBudget
 from reberth.solver.result import Expired, Unsolved
+
+_MOST_LAYOUTS = 8
+"""How many choices of other domains for its gangs a drain tries to make room in."""
 
 
 def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> Answer:
@@ -41,7 +49,10 @@ def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> An
         return Infeasible([refusal])
     verdicts = [_verdict(pod, snapshot, request) for pod in pods]
     refused = [one for one in verdicts if isinstance(one, Blocker)]
-    reviewed = review_moves([one for one in verdicts if isinstance(one, PlannedMove)], snapshot, request)
+    moves = with_displaced([one for one in verdicts if isinstance(one, PlannedMove)], snapshot, request)
+    if refusal := too_many(len(moves), len(other_members(moves, snapshot, request))):
+        return Infeasible([refusal])
+    reviewed = review_moves(moves, snapshot, request)
     if request.policy.allow_partial:
         return _plan_as_many_as_can_move(snapshot, request, reviewed, refused, expired)
 
@@ -54,18 +65,18 @@ def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> An
 def _plan_as_many_as_can_move(
     snapshot: Snapshot, request: PlanRequest, whole: Review, refused: list[Blocker], expired: Expired
 ) -> Plan:
-    """Plans a drain with `allowPartial`: a blocker keeps only its own pod from moving."""
+    """Plans a drain with `allowPartial`: a blocker keeps only its own pod, or gang, from moving."""
     reviewer = SubsetReviewer(whole, snapshot, request)
     leaving, staying = _leaving_and_staying(reviewer.moves)
     together = reviewer.review(leaving) if whole.blockers else Review(leaving, [], [])
     drain = _DrainPlanner(snapshot, request, together.moves, expired)
     plan = Infeasible(together.blockers) if together.blockers else drain.move_all([])
     if not isinstance(plan, Plan):
-        plan = plan_partial(drain.search, drain.doubts, reviewer, expired)
-    left = sorted(
-        refused + reviewer.blockers + drain.with_hints(plan.left),
-        key=lambda b: (b.namespace or "", b.pod or ""),
-    )
+        plan = plan_whole_gangs(drain.layouts, drain.doubts, reviewer, expired)
+    off_nodes = {(m.pod.namespace, m.pod.name) for m in whole.moves if m.pod.node not in request.nodes}
+    blockers = refused + reviewer.blockers + drain.with_hints(plan.left)
+    left = [found for found in blockers if (found.namespace, found.pod) not in off_nodes]
+    left.sort(key=lambda found: (found.namespace or "", found.pod or ""))
     warnings = reviewer.review(plan.moves + staying).warnings if left else whole.warnings
     return drain.finish(with_fields(plan, left=left), staying, warnings)
 
@@ -80,52 +91,77 @@ class _DrainPlanner:
         self._snapshot, self._request, self._expired = snapshot, request, expired
         _cordon(snapshot, request.nodes)
         snapshot.honour_nominations()
-        preemptors = preemption.stuck_preemptors(snapshot, moves, request.holds)
+        everyone = [*moves, *other_members(moves, snapshot, request)]
+        preemptors = preemption.stuck_preemptors(snapshot, everyone, request.holds)
         for uid in request.holds:  # the room that earlier plans hold is free to plan with
             snapshot.remove(uid)
-        targets = Targets(snapshot, request)
-        if preemptors:
-            targets = targets.excluding(preemption.preempted_targets(preemptors, moves, targets))
-        self.search = TargetSearch(snapshot, targets, Relations(snapshot, moves), preemptors)
-        self.doubts = Doubts(targets)
+        self.layouts = Layouts(moves, Targets(snapshot, request), preemptors)
+        self.doubts = Doubts(self.layouts.targets)
 
     def move_all(self, blockers: list[Blocker]) -> Answer:
         """Returns a plan for all pods, or why not. Given `blockers`, it refuses, adding any for room."""
-        found, tried = self.search.run(self._expired)
-        if found is Unsolved.INFEASIBLE:
-            return self._without_room(blockers, tried)
-        if blockers:
-            return Infeasible(blockers)
-        if found is Unsolved.OUT_OF_TIME:
-            return OutOfTime()
-        search, found = avoid_doubtful_nodes(self.search, found, self.doubts, WorkBudget(self._expired))
-        improver = Improver(found, search.targets, self._expired)
-        improver.consider(search, found)
-        best = avoid_slower_gpus(search, improver.best, self._expired)
-        return Plan(best, optimal=improver.optimal)
+        layouts, tried = self.layouts, []
+        for layout in chain([layouts.home], layouts.elsewhere(self._expired)):
+            with layouts.searching(layout) as search:
+                found, targets = search.run(self._expired)
+            if isinstance(found, list):
+                return Infeasible(blockers) if blockers else self._improved(layout, found)
+            if found is Unsolved.OUT_OF_TIME:
+                break
+            tried.append(targets)
+        else:
+            if not (layouts.home.domains and self._expired()):
+                return self._without_room(blockers, tried[0])
+        return Infeasible(blockers) if blockers else OutOfTime()
+
+    def _improved(self, layout: Layout, found: list[PlannedMove]) -> Plan:
+        layout, found = with_early_moves(self.layouts, layout, found, WorkBudget(self._expired))
+        with self.layouts.searching(layout) as whole:
+            if layout.early:  # they must not end up on another node of the sort that they leave
+                whole = whole.to(off_drained_nodes(whole.targets, found))
+            search, found = avoid_doubtful_nodes(whole, found, self.doubts, WorkBudget(self._expired))
+            improver = Improver(found, search.targets, self._expired)
+            improver.consider(search, found)
+            return Plan(avoid_slower_gpus(search, improver.best, self._expired), optimal=improver.optimal)
 
     def _without_room(self, blockers: list[Blocker], tried: Targets) -> Answer:
         """Plans to evict or move other nodes' pods too, if allowed and only room is lacking, or refuses."""
         policy, protected = self._request.policy, list[Blocker]()
         if policy.preempt_negative_priority and not blockers:
-            if isinstance(preempting := plan_preempting(self.search, self.doubts, self._expired), Plan):
+            if isinstance(preempting := self._making_room(plan_preempting), Plan):
                 warning = f"To make room, the plan evicts {describe_victims(preempting)}."
                 return with_fields(preempting, warnings=[*preempting.warnings, warning])
             protected = preempting.blockers
         answer: Answer = Infeasible([])
         if policy.max_extra_moves and not blockers:
-            answer = plan_extra_moves(self.search, self.doubts, self._expired)
+            answer = self._making_room(plan_extra_moves)
         if not isinstance(answer, Infeasible) or policy.allow_partial:
             return answer  # a partial plan words its own blockers
-        no_room = self.with_hints(explain(self.search.relations, tried))
-        return Infeasible(blockers + no_room + protected + answer.blockers)
+        with self.layouts.searching(self.layouts.home) as search:
+            no_room = for_members(explain(search.relations, tried), self.layouts)
+        return Infeasible(blockers + self.with_hints(no_room) + protected + answer.blockers)
+
+    def _making_room(self, make_room: Callable[[TargetSearch, Doubts, Expired], Answer]) -> Answer:
+        """Returns the plan with the fewest restarts in the gangs' own domains or the likeliest others."""
+        layouts, snapshot, request = self.layouts, self._snapshot, self._request
+        least = len(layouts.moves) + len(other_members(layouts.moves, snapshot, request)) + 1
+        others = islice(layouts.elsewhere(self._expired, making_room=True), _MOST_LAYOUTS)
+        answers: list[tuple[float, Answer]] = []
+        for layout in chain([layouts.home], others):
+            with layouts.searching(layout) as search:
+                answer = make_room(search, self.doubts, self._expired)
+            moves = answer.moves if isinstance(answer, Plan) else []
+            answers.append((len(moves) + len(other_members(moves, snapshot, request)) or inf, answer))
+            if answers[-1][0] <= least:
+                break
+        return min(answers, key=lambda pair: (pair[0], not isinstance(pair[1], OutOfTime)))[1]
 
     def with_hints(self, blockers: list[Blocker]) -> list[Blocker]:
         """Returns the blockers for lack of room, naming any room that the plan may not use."""
-        blockers = naming_nodes_that_go(blockers, self.search.relations.moves, self.search.targets)
+        blockers = naming_nodes_that_go(blockers, self.layouts.moves, self.layouts.targets)
         if not blockers or self._request.policy.preempt_negative_priority:
             return blockers
-        if not isinstance(preempting := plan_preempting(self.search, self.doubts, self._expired), Plan):
+        if not isinstance(preempting := self._making_room(plan_preempting), Plan):
             return blockers
         option = "preemptNegativePriority (--preempt-negative-priority)"
         hint = f"Or set {option} to evict {describe_victims(preempting)}."

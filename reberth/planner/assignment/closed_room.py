@@ -9,7 +9,7 @@ from reberth.placement.rules.all_rules import misfit
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.result import PlannedMove
 
-_NO_ROOM = (
+NO_ROOM = (
     Reason.INSUFFICIENT_GPU,
     Reason.INSUFFICIENT_CPU,
     Reason.INSUFFICIENT_MEMORY,
@@ -27,7 +27,7 @@ def naming_nodes_that_go(
 
     def named(found: Blocker) -> Blocker:
         new = replacements.get((found.namespace or "", found.pod or ""))
-        if new and found.reason in _NO_ROOM:
+        if new and found.reason in NO_ROOM:
             for slot in (slot for slot in going if not misfit(new, slot)):
                 return with_sentence(found, f"{slot.node.name} has room, but {why_going(slot.node)}.")
         return found

@@ -36,9 +36,9 @@ class Review:
     warnings: list[str]
 
 
-def too_many(count: int, in_place: int = 0) -> Blocker | None:
-    """Returns a blocker if a plan has too many pods. `in_place` of them are gangs' members on other nodes."""
-    if count <= MOST_PODS:
+def too_many(leaving: int, in_place: int = 0) -> Blocker | None:
+    """Returns a blocker if the pods that leave, and their gangs' other members, are too many for one plan."""
+    if (count := leaving + in_place) <= MOST_PODS:
         return None
     pods = f"With their gangs, {count} pods would restart" if in_place else f"The nodes run {count} pods"
     message = f"{pods}; one drain takes up to {MOST_PODS}. Drain fewer nodes at a time."
@@ -52,7 +52,7 @@ def review_moves(moves: Sequence[PlannedMove], snapshot: Snapshot, request: Plan
     by whatever blocks any.
     """
     everyone = [*moves, *other_members(moves, snapshot, request)]
-    if refusal := too_many(len(everyone), in_place=len(everyone) - len(moves)):
+    if refusal := too_many(len(moves), len(everyone) - len(moves)):
         return Review(list(moves), [refusal], [])
     alone, context = [move for move in moves if not move.gang], ReviewContext(snapshot, request)
     for check, judged in (

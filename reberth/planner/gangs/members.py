@@ -1,4 +1,4 @@
-"""Completes a plan with the members of its gangs that restart on the nodes that they have."""
+"""Completes a plan with the members of its gangs that are not on the nodes which it empties."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,6 +10,14 @@ from reberth.planner.eligibility.gangs.restart import Restart
 from reberth.planner.eligibility.gangs.review import restarts_of
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove
+
+
+def with_displaced(
+    moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest
+) -> list[PlannedMove]:
+    """Returns the moves, and one for each other member of their gangs that cannot come back to its node."""
+    given, restarts = {move.pod.uid for move in moves}, restarts_of(moves, snapshot, request)
+    return [*moves, *(one.moves[uid] for one in restarts for uid in one.displaced if uid not in given)]
 
 
 def with_all_members(

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace as with_fields
-from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -15,6 +14,7 @@ from reberth.planner.assignment.targets import objection
 from reberth.planner.assignment.what_if import what_if
 from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.eligibility.gangs.budgets import why_budgets_keep
+from reberth.planner.eligibility.gangs.cache import PerGang
 from reberth.planner.eligibility.gangs.restart import Restart, is_drained, restart_of, through_member
 from reberth.planner.eligibility.review import review_moves
 from reberth.planner.eligibility.sources import is_hold
@@ -115,17 +115,17 @@ class GangCheck:
                 return left
 
 
-_CHECKS: WeakKeyDictionary[Snapshot, dict[str | None, GangCheck]] = WeakKeyDictionary()
+_CHECKS = PerGang[GangCheck]()
 
 
 def check_gang(snapshot: Snapshot, request: PlanRequest, move: Move, members: Sequence[Move]) -> GangCheck:
     """Returns the check of the move's gang, made once for a snapshot and a request."""
-    known = _CHECKS.setdefault(snapshot, {})
-    check = known.get(move.gang_key)
-    if check is None or check.request is not request or check.targets.get(move.uid) != move.target_node:
+
+    def check() -> GangCheck:
         others = (other for other in members if other.gang_key == move.gang_key and other.uid != move.uid)
-        check = known[move.gang_key] = GangCheck(snapshot, request, [move, *others])
-    return check
+        return GangCheck(snapshot, request, [move, *others])
+
+    return _CHECKS.get(snapshot, request, move.gang_key or "", check)
 
 
 def _verdict_changes(snapshot: Snapshot, request: PlanRequest, members: Sequence[Move]) -> Iterator[Blocker]:

@@ -28,6 +28,7 @@ from reberth.solver.result import Expired, Unsolved
 
 _Choice = tuple[TargetSearch, list[PlannedMove]]
 """A subset of the moves: the search for it, and the moves with their targets."""
+_ABOVE_ANY_PRIORITY = 1 << 32
 
 
 def plan_partial(whole: TargetSearch, doubts: Doubts, reviewer: SubsetReviewer, expired: Expired) -> Plan:
@@ -72,6 +73,8 @@ class PodChooser:
 
     A pod may be able to move only if another does, so a set can have a plan though a part of it has none.
     Sets are therefore ruled out by room alone, and each that is left is planned in full.
+
+    Gangs' members come before all other pods. The caller has chosen gangs that all have room.
     """
 
     def __init__(self, whole: TargetSearch, reviewer: SubsetReviewer, expired: Expired) -> None:
@@ -82,7 +85,7 @@ class PodChooser:
         self._plain = set(whole.relations.plain)
         self._certain = [p for p, m in enumerate(self._moves) if not m.replacement and self._independent(p)]
         self._wanting = {p: i for i, p in enumerate(p for p, s in enumerate(self._moves) if s.replacement)}
-        self._priorities = sorted({move.pod.priority for move in self._moves}, reverse=True)
+        self._priorities = sorted({_priority(move) for move in self._moves}, reverse=True)
         self._to_beat: Row = ()
 
     def largest(self, work: WorkBudget) -> _Choice:
@@ -101,7 +104,7 @@ class PodChooser:
                 yield search, found
 
     def _score(self, moves: Sequence[PlannedMove]) -> Row:
-        counts = Counter(move.pod.priority for move in moves)
+        counts = Counter(_priority(move) for move in moves)
         return tuple(counts[priority] for priority in self._priorities)
 
     def _independent(self, position: int) -> bool:
@@ -113,7 +116,7 @@ class PodChooser:
 
     def _greedy(self) -> _Choice:
         resources = dimensions(self._whole.targets.ledger, [move.pod for move in self._moves])
-        moves = sorted(self._moves, key=lambda move: (-move.pod.priority, move.size(resources)))
+        moves = sorted(self._moves, key=lambda move: (-_priority(move), move.size(resources)))
         moves = self._reviewer.within_limits(moves)
         while True:
             nodes = self._place(moves)
@@ -184,15 +187,15 @@ class PodChooser:
         alike: dict[Hashable, list[int]] = defaultdict(list)
 
         def rank(p: int) -> tuple[int, tuple[int, Row], int, int]:
-            return -self._moves[p].pod.priority, room_share(needs[p], room), -len(allowed.get(p) or ()), p
+            return -_priority(self._moves[p]), room_share(needs[p], room), -len(allowed.get(p) or ()), p
 
         for position in sorted(set(range(len(self._moves))).difference(self._certain), key=rank):
             move = self._moves[position]
             if self._independent(position):
-                alike[move.pod.priority, needs[position], allowed[position]].append(position)
+                alike[_priority(move), needs[position], allowed[position]].append(position)
             else:
                 limit_key = self._reviewer.limit_key(move)
-                alike[move.pod.priority, self._whole.role(position), limit_key].append(position)
+                alike[_priority(move), self._whole.role(position), limit_key].append(position)
 
         rooms = nodes_of(problem.free).rooms
         groups: list[AlikePods] = []
@@ -205,7 +208,7 @@ class PodChooser:
             places = sum(shape.copies_in(rooms[node]) for node in nodes) if first in allowed else len(members)
             if not places:
                 continue
-            if (priority := self._moves[first].pod.priority) not in priorities:
+            if (priority := _priority(self._moves[first])) not in priorities:
                 priorities.append(priority)
             after = [
                 number
@@ -217,3 +220,7 @@ class PodChooser:
             ]
             groups.append(AlikePods(members[:places], shape.need, len(priorities) - 1, after))
         return groups, priorities
+
+
+def _priority(move: PlannedMove) -> int:
+    return _ABOVE_ANY_PRIORITY if move.gang else move.pod.priority

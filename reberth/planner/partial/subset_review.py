@@ -32,9 +32,11 @@ class SubsetReviewer:
         passes: dict[Hashable, bool] = {(): True}
         for move in whole.moves:
             blockers = found[move.pod.namespace, move.pod.name]
-            cause = tuple((one.namespace, one.message) for one in blockers)
+            cause: Hashable = tuple((one.namespace, one.message) for one in blockers)
+            if move.gang and blockers:
+                cause = move.unit
             if cause not in passes:
-                passes[cause] = not self.review([move]).blockers
+                passes[cause] = not self.review([m for m in whole.moves if m.unit == move.unit]).blockers
             if not passes[cause]:
                 self.blockers.append(blockers[0])
                 continue

@@ -19,7 +19,8 @@ def is_worth_waiting(spec: NodeDrainSpec, answer: Answer) -> bool:
         return bool(answer.blockers)
     if not isinstance(answer, Plan) or not answer.unplaced:
         return False
-    return spec.allow_partial or len(answer.unplaced) == len(answer.left)
+    unplaced = {(move.pod.namespace, move.pod.name) for move in answer.unplaced}
+    return spec.allow_partial or all((found.namespace, found.pod) in unplaced for found in answer.left)
 
 
 class RequeueTimer:

@@ -1,7 +1,6 @@
 """Works out a gang's restart once for all members: each one's move, or the member that forbids it."""
 
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 from reberth.api.gangs import Stop
 from reberth.api.moves import Blocker
@@ -14,6 +13,7 @@ from reberth.placement.rules.misfit import shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.annotations import asks_to_be_waited_for, prohibition_of
 from reberth.planner.eligibility.empty_dirs import empty_dir_blocker
+from reberth.planner.eligibility.gangs.cache import PerGang
 from reberth.planner.eligibility.gangs.domains import Topology
 from reberth.planner.eligibility.pod_rules import rule_for
 from reberth.planner.eligibility.replaceable import managed, unmanaged
@@ -35,16 +35,12 @@ class Restart:
     """The members that could not come back to their nodes, by UID, each with words that say why."""
 
 
-_Known = tuple[PlanRequest, Restart | list[Blocker]]
-_RESTARTS: WeakKeyDictionary[Snapshot, dict[str, _Known]] = WeakKeyDictionary()
+_RESTARTS = PerGang[Restart | list[Blocker]]()
 
 
 def restart_of(gang: Gang, snapshot: Snapshot, request: PlanRequest) -> Restart | list[Blocker]:
     """Returns the gang's restart, or a blocker for each member that forbids it, as of the first call."""
-    known = _RESTARTS.setdefault(snapshot, {})
-    if gang.key not in known or known[gang.key][0] is not request:
-        known[gang.key] = request, _work_out(gang, snapshot, request)
-    return known[gang.key][1]
+    return _RESTARTS.get(snapshot, request, gang.key, lambda: _work_out(gang, snapshot, request))
 
 
 def is_drained(gang: Gang, request: PlanRequest) -> bool:

@@ -1,7 +1,6 @@
 """Decides whether a gang's member restarts with its gang, is waited for, or blocks the drain."""
 
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 from reberth.api.gangs import Gangs
 from reberth.api.moves import Action, Blocker
@@ -11,6 +10,7 @@ from reberth.model.pod import PodInfo
 from reberth.model.wording import counted
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.annotations import asks_to_be_waited_for, prohibition_of
+from reberth.planner.eligibility.gangs.cache import PerGang
 from reberth.planner.eligibility.gangs.restart import Restart, is_drained, restart_of, through_member
 from reberth.planner.eligibility.pod_rules import rule_for
 from reberth.planner.eligibility.review import MOST_PODS, review_moves
@@ -20,17 +20,17 @@ from reberth.workloads.gangs.gang import Gang
 from reberth.workloads.owners import chain_of, ends_by_itself
 
 _Verdicts = dict[str, PlannedMove | Blocker]
-_VERDICTS: WeakKeyDictionary[Snapshot, dict[str, tuple[PlanRequest, _Verdicts]]] = WeakKeyDictionary()
+_VERDICTS = PerGang[_Verdicts]()
 
 
 def decide_member(
     pod: PodInfo, gang: Gang, snapshot: Snapshot, request: PlanRequest
 ) -> PlannedMove | Blocker:
     """Returns the verdict on a running member that has no pod rule, or one that says Move."""
-    known = _VERDICTS.setdefault(snapshot, {})
-    if gang.key not in known or known[gang.key][0] is not request:
-        known[gang.key] = request, _GangVerdict(gang, snapshot, request).by_member()
-    if verdict := known[gang.key][1].get(pod.uid):
+    verdicts = _VERDICTS.get(
+        snapshot, request, gang.key, lambda: _GangVerdict(gang, snapshot, request).by_member()
+    )
+    if verdict := verdicts.get(pod.uid):
         return verdict
     message = f"is about to start as a member of {gang.title}. Try again once it runs."
     return blocker(pod, Reason.POD_GROUP, message)

@@ -1,0 +1,71 @@
+"""Shows a search, which moves one pod at a time, a gang's members as the scheduler will see them.
+
+The members that change node are all gone before any replacement is bound, so they are in no replacement's
+way by anti-affinity or spread. Their room is still of no use: it is not free when the holds are made.
+Other pods' rules see them as they are.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace as with_fields
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from reberth.api import names
+from reberth.model.pod import PodInfo, PodTerm, Spread
+from reberth.model.selectors import Requirement, Selector
+from reberth.placement.snapshot import Snapshot
+from reberth.planner.request import PlanRequest
+from reberth.planner.result import PlannedMove
+
+_Term = TypeVar("_Term", PodTerm, Spread)
+_OLD, _NEW = f"{names.GROUP}/old-member-of", f"{names.GROUP}/new-member-of"  # never on a real pod
+
+
+def as_if_stopped(
+    moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest, stack: ExitStack
+) -> list[PlannedMove]:
+    """Returns the moves to search with, and changes the snapshot to match. Closing `stack` undoes that."""
+    new = ((move.unit, move.replacement) for move in moves if move.gang and move.replacement)
+    repelling = {unit for unit, pod in new if pod.anti_affinity or pod.spread}
+    marked = [_marked(move) if move.unit in repelling else move for move in moves]
+    sources = set(request.nodes)
+    for move in (move for move in marked if move.gang):
+        if move.pod.node not in sources:
+            stack.callback(snapshot.put(replace(move.pod, requests={}, host_ports=())))
+            stack.callback(snapshot.put(_room_of(move.pod, request)))
+        elif move.unit in repelling:
+            stack.callback(snapshot.put(move.pod))
+    return marked
+
+
+def _marked(move: PlannedMove) -> PlannedMove:
+    """Returns the move with labels and terms by which its gang's old and new pods overlook each other."""
+
+    def mark(pod: PodInfo, own: str, other: str) -> PodInfo:
+        but = Selector((Requirement(other, "NotIn", (move.unit,)),))
+        anti_affinity, spread = _narrowed(pod.anti_affinity, but), _narrowed(pod.spread, but)
+        return replace(pod, labels={**pod.labels, own: move.unit}, anti_affinity=anti_affinity, spread=spread)
+
+    new = mark(move.replacement or move.pod, _NEW, _OLD)
+    return with_fields(move, pod=mark(move.pod, _OLD, _NEW), replacement=new)
+
+
+def _narrowed(terms: tuple[_Term, ...], but: Selector) -> tuple[_Term, ...]:
+    return tuple(replace(term, selector=term.selector & but) if term.selector else term for term in terms)
+
+
+def _room_of(pod: PodInfo, request: PlanRequest) -> PodInfo:
+    """Returns a hold that takes the pod's room, and that no search moves or evicts."""
+    return PodInfo(
+        uid=f"room:{pod.uid}",
+        name=pod.name,
+        namespace=request.operator_namespace,
+        labels={names.HOLD_LABEL: ""},
+        requests=pod.requests,
+        host_ports=pod.host_ports,
+        priority=max(pod.priority, 0),
+        node=pod.node,
+        phase="Running",
+    )
