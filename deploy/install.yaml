@@ -2223,6 +2223,8 @@ spec:
               rule: duration(self.podReadyTimeout) > duration('0s')
             - message: 'with onDelete: Uncordon, ttlSecondsAfterFinished would reopen a drained node; set only one'
               rule: '!has(self.ttlSecondsAfterFinished) || self.onDelete != ''Uncordon'''
+            - message: 'onWaitTimeout: Move needs a waitTimeout, such as 12h'
+              rule: '!has(self.onWaitTimeout) || self.onWaitTimeout != ''Move'' || has(self.waitTimeout)'
             - message: nodeNames cannot change; create another
               rule: 'has(self.nodeNames) ? has(oldSelf.nodeNames) && self.nodeNames == oldSelf.nodeNames : !has(oldSelf.nodeNames)'
             - message: nodeSelector cannot change; create another

@@ -80,6 +80,10 @@ class NodeDrainSpec(Model):
                 "!has(self.ttlSecondsAfterFinished) || self.onDelete != 'Uncordon'",
                 "with onDelete: Uncordon, ttlSecondsAfterFinished would reopen a drained node; set only one",
             ),
+            (
+                "!has(self.onWaitTimeout) || self.onWaitTimeout != 'Move' || has(self.waitTimeout)",
+                "onWaitTimeout: Move needs a waitTimeout, such as 12h",
+            ),
             immutable("nodeNames"),
             immutable("nodeSelector"),
         )

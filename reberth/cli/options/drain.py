@@ -88,7 +88,7 @@ class DrainOptions:
         if bool(self.nodes) == (self.selector is not None):
             raise Failure("Name the nodes, or select them with -l: one or the other.")
         if self.on_wait_timeout == "Move" and self.wait_timeout is None:
-            tell("warning: --on-wait-timeout Move has no effect without --wait-timeout, such as 12h.")
+            raise Failure("--on-wait-timeout Move needs a --wait-timeout, such as 12h.")
         targets = {
             "required": _selector(self.require_targets, "--require-targets"),
             "preferred": _selector(self.prefer_targets, "--prefer-targets"),

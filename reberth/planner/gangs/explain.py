@@ -39,7 +39,8 @@ def _in_its_domain(
     if not targets.allowed(restart.topology.replacement(pod.uid, {})):
         return found  # in no domain is there a node that it may use
     home = f"{group.key}={group.home}"
-    shares = f"has to share its {group.key} with {counted(len(group.uids) - 1, 'other pod')} of {restart.gang.title}."
+    shares = f"has to share its {group.key} with {counted(len(group.uids) - 1, 'other pod')}"
+    shares += f" of {restart.gang.title}."
     way_out = f"Add a node to {home}, or add room for all in another {group.key}."
     if not targets.allowed(move.replacement or pod):
         message = f"{shares} {home} has no other node that it may use. {elsewhere} {way_out}"

@@ -69,7 +69,7 @@ class _GangChooser:
         self._best: _Choice | None = None
 
     def best(self) -> _Choice | None:
-        """Returns the best choice. The first that it tries takes each gang in turn for which there is room."""
+        """Returns the best choice. The first that it tries takes, in turn, each gang that has room."""
         pending: list[tuple[list[PlannedMove], int]] = [([], 0)]
         while pending and (self._best is None or self._work.spend(len(self._everyone.moves))):
             taken, decided = pending.pop()

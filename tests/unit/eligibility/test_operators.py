@@ -109,11 +109,11 @@ def test_a_group_blocks_only_while_it_has_another_member(mark):
     workloads.deployment("web", **mark)
     workloads.pod("done", on="a", phase="Succeeded", **mark)
     assert workloads.plan().outcomes == {"web-0": "Move"}
-    workloads.pod("peer", on="a", **mark)
+    workloads.deployment("peer", on="a", **mark)
     found = workloads.plan()
     assert found.outcomes == {"web-0": "PodGroup"}
     assert "Wait" not in found.text
-    assert workloads.plan(**rule("Move")).outcomes == {"web-0": "Move"}
+    assert workloads.plan(**rule("Move")).targets == {"web-0": "a", "peer-0": "a"}
 
 
 @pytest.mark.parametrize(

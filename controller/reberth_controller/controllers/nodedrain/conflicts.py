@@ -4,6 +4,7 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from reberth.api import names
+from reberth.api.gangs import GangState
 from reberth.api.moves import ACTIVE_PHASES, PLANNED, Action, Move, Phase
 from reberth.kube.gather import gather
 from reberth.model.ledger import Ledger
@@ -64,6 +65,11 @@ class OtherDrains:
         sources = {node.name for node in drain.status.nodes}
         if shared := sources & {node.name for node in other.status.nodes}:
             return f"emptying {min(shared)}"
+        restarting = {gang.key: gang for gang in other.status.gangs if gang.state != GangState.DONE}
+        for move in other.status.moves if restarting else ():
+            nodes = {move.source_node, move.target_node or "", move.landed_on or ""}
+            if (gang := restarting.get(move.gang_key or "")) and (shared := sources & nodes):
+                return f"restarting {gang.title}, which has a pod on {min(shared)}"
         unfinished = [move for move in other.status.moves if move.pending or move.in_flight]
         if shared := sources & {node for m in unfinished for node in (m.target_node, m.landed_on) if node}:
             return f"moving pods onto {min(shared)}"

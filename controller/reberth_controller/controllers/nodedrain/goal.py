@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import cast
 
 from reberth.api.base import seconds, timestamp
-from reberth.api.moves import RESERVED, Blocker, MoveState, Phase
-from reberth.api.nodedrain import Capacity, Cordon, NodeDrainSpec, OnDelete
+from reberth.api.moves import RESERVED, Blocker, Move, MoveState, Phase
+from reberth.api.nodedrain import Capacity, Cordon, NodeDrainSpec, OnDelete, OnWaitTimeout
 from reberth.api.reasons import Reason
 from reberth.model.objects import Objects
 from reberth.pipeline import unselected_pods
@@ -45,19 +45,36 @@ class NodeDrainGoal:
 
     def request(self) -> PlanRequest:
         nodes = tuple(node.name for node in self._nodes.present())
-        return self._planning.complete(drain_request(nodes, self._spec))
+        request = replace(drain_request(nodes, self._spec), wait_is_over=self._moves_the_awaited())
+        return self._planning.complete(request)
 
     def stop_if_overdue(self) -> None:
-        move = next((move for move in self._status.moves if move.state == MoveState.WAITING), None)
-        limit = self._spec.wait_timeout
-        if move and limit and self._operation.has_lasted(seconds(limit), self._status.started_at):
-            message = f"has not ended within {limit}. Raise waitTimeout, or give the pod another rule."
+        if self._spec.on_wait_timeout == OnWaitTimeout.FAIL and (move := self._overdue()):
+            message = (
+                f"has not ended within {self._spec.wait_timeout}. Raise waitTimeout, or give the pod "
+                "another rule. With onWaitTimeout: Move it would be moved now."
+            )
             self._operation.stop(Reason.WAIT_TIMED_OUT, message, move)
+
+    def _overdue(self) -> Move | None:
+        """Returns a move whose pod is still waited for, once `waitTimeout` has run out."""
+        waiting = (move for move in self._status.moves if move.state == MoveState.WAITING)
+        return next(waiting, None) if self._wait_has_timed_out() else None
+
+    def _wait_has_timed_out(self) -> bool:
+        limit = self._spec.wait_timeout
+        return limit is not None and self._operation.has_lasted(seconds(limit), self._status.started_at)
+
+    def _moves_the_awaited(self) -> bool:
+        """True once the pods and gangs that were waited for are to be moved. A restart does not forget it."""
+        return self._spec.on_wait_timeout == OnWaitTimeout.MOVE and self._wait_has_timed_out()
 
     def setback(self) -> Setback | None:
         ledger, request = self._context.ledger, self.request()
         if self._nodes.replaced():
             return Setback("a node was replaced by another of its name")
+        if request.wait_is_over and (move := self._overdue()):
+            return Setback(f"{move.key} has not ended within {self._spec.wait_timeout}")
         for name in request.nodes:
             if not ledger.slots[name].node.unschedulable:
                 return Setback(f"{name} was uncordoned")
@@ -126,6 +143,8 @@ class NodeDrainGoal:
         return [], None
 
     async def plan_again(self) -> None:
+        if self._moves_the_awaited() and self._spec.waits_for_plan:
+            return await self._wait_for_plan_to_move()
         async with self._coordinator.planning:
             answer, _ = await self._plan(self._spec.allow_partial)
             # Until a pod has moved, a drain that may wait for a whole plan does not settle for a part.
@@ -136,6 +155,24 @@ class NodeDrainGoal:
                 return reporting.refuse(self._operation, answer.blockers)
             setback = await self._reservation.reserve(answer)
         return await self._reservation.confirm(setback, self.move_timeout)
+
+    async def _wait_for_plan_to_move(self) -> None:
+        """Plans until there is a plan for the pods that were waited for, or they end. The cordons stay."""
+        operation, status, cache = self._operation, self._status, self._context.cache
+        if (status.blocked_since or "") <= (status.started_at or ""):
+            status.blocked_since = None  # that was the wait for the first plan
+        timer = RequeueTimer(self._context.clock)
+        with cache.subscribed(timer.notice):
+            while not operation.stopping:
+                async with self._coordinator.planning:
+                    blockers, setback = await self._reserve_first_plan(timer)
+                if not blockers:
+                    return await self._reservation.confirm(setback, self.move_timeout)
+                status.blocked_since = status.blocked_since or timestamp(self._context.clock.now())
+                status.message = f"Waiting for a plan: {operation.set_blockers(blockers)}"
+                await operation.flush()
+                await cache.until(lambda: operation.edited or timer.is_due() or not self._may_wait(), None)
+        return None
 
     async def _plan(self, allow_partial: bool) -> tuple[Answer, Objects]:
         await self._planning.refresh(node.name for node in self._status.nodes)

@@ -47,7 +47,8 @@ class Topology:
             uid: replace(new, affinity=tuple(term for term in new.affinity if term not in finder.own_terms))
             for uid, new in replacements.items()
         }
-        for group in (group for group in self.groups if group.key in gang.topology_keys):
+        owners_keys = {each.key for each in gang.colocated}
+        for group in (group for group in self.groups if group.key in owners_keys):
             # Its owner gives the followers a nodeSelector for their leader's domain. One that all have stays.
             if not all(group.key in replacements[uid].node_selector for uid in group.uids):
                 for uid in group.uids:
@@ -86,8 +87,9 @@ class _GroupFinder:
 
     def groups(self) -> list[DomainGroup]:
         found = list(self._by_affinity())
-        for key in self._gang.topology_keys:  # as each Job of a JobSet has a domain of its own
-            found += [(key, uids) for uids in self._by_domain(key, self._old)]
+        for key, colocated in self._gang.colocated:
+            if self._by_domain(key, running := self._old.keys() & colocated):
+                found.append((key, running))
         on_gpus = {uid for uid, pod in self._old.items() if self._snapshot.ledger.gpus(pod.requests)}
         if len(on_gpus) > 1 and self._by_domain(CLIQUE_LABEL, on_gpus) == [on_gpus]:
             found.append((CLIQUE_LABEL, on_gpus))

@@ -55,6 +55,7 @@ def warn_of_gangs(moves: Sequence[PlannedMove], context: ReviewContext) -> None:
     """Warns of members for which no room is kept, and of the gangs that an Evict rule takes a member from."""
     warn = context.warnings.append
     for gang in gangs_of(moves):
+        context.warnings += gang.warnings
         if missing := gang.size - len(gang.running):
             warn(
                 f"{gang.title} has {len(gang.running)} of its {gang.size} pods on nodes. No room is kept for "

@@ -21,6 +21,8 @@ from reberth.workloads.owners import chain_of, ends_by_itself
 
 _Verdicts = dict[str, PlannedMove | Blocker]
 _VERDICTS = PerGang[_Verdicts]()
+_RESTART = "set gangs: Restart (--gangs Restart)"
+_VOUCH = "If it survives losing all of them at once, add a pod rule that says Move."
 
 
 def decide_member(
@@ -43,13 +45,17 @@ class _GangVerdict:
         self._chains = {pod.uid: chain_of(pod, snapshot.objects) for pod in self._members}
 
     def by_member(self) -> _Verdicts:
-        if self._request.gangs == Gangs.RESTART or any(map(self._is_told_to_move, self._members)):
+        if self._request.gangs == Gangs.RESTART or self._is_told_to_move:
             return self._restarting()
         if self._request.gangs == Gangs.WAIT:
             return {pod.uid: PlannedMove(pod, Action.WAIT) for pod in self._members}
         return {pod.uid: self._refusal(pod) for pod in self._members}
 
-    def _is_told_to_move(self, pod: PodInfo) -> bool:
+    @cached_property
+    def _is_told_to_move(self) -> bool:
+        return any(map(self._has_move_rule, self._members))
+
+    def _has_move_rule(self, pod: PodInfo) -> bool:
         rule, _ = rule_for(pod, self._chains[pod.uid], self._request)
         if rule is None:
             return self._request.wait_is_over and asks_to_be_waited_for(pod)
@@ -81,7 +87,12 @@ class _GangVerdict:
         if len(uids) > MOST_PODS:
             size = f"is one of the {len(uids)} pods of {gang.title}; one plan takes up to {MOST_PODS}"
             return Reason.TOO_MANY_PODS, f"{size}. Stop the gang, or add a pod rule that says Evict."
-        return (gang.objection.reason, gang.objection.message) if gang.objection else None
+        if gang.objection is None:
+            return None
+        reason, message = gang.objection.reason, gang.objection.message
+        if reason != Reason.UNKNOWN_OWNER:
+            return reason, message
+        return None if self._is_told_to_move else (reason, f"{message} {_VOUCH}")
 
     def _stranded(self, restart: Restart) -> list[Blocker]:
         """Returns, if the gang would only make room, a blocker for each member that could not come back."""
@@ -108,31 +119,40 @@ class _GangVerdict:
         gpus = sum(self._snapshot.ledger.gpus(pod.requests) for pod in gang.members)
         size = f"{counted(gang.size, 'pod')}, {counted(gpus, 'GPU')}"
         cause = f"is in {gang.title} ({size}), which may fail without it"
-        return f"{cause}, and whose restart would be refused ({self._obstacle})" if self._obstacle else cause
+        if (found := self._obstacle) is None:
+            return cause
+        why = found.message.partition(". ")[0].rpartition("cannot be restarted: ")
+        return f"{cause}. gangs: Restart alone would not do: {why[2] if why[1] else f'{found.pod} {why[2]}'}"
 
     @cached_property
-    def _obstacle(self) -> str | None:
-        """The reason that would block a restart, room aside, if any."""
-        verdicts = list(self._restarting().values())
-        if blockers := [one for one in verdicts if isinstance(one, Blocker)]:
-            return blockers[0].reason
-        first = [one for one in verdicts if isinstance(one, PlannedMove)][:1]
-        reasons = (found.reason for found in review_moves(first, self._snapshot, self._request).blockers)
-        return next((reason for reason in reasons if reason != Reason.NOT_MODELLED), None)
+    def _obstacle(self) -> Blocker | None:
+        """What would block a restart, room aside, if anything. It is the blocker of the member at fault."""
+        pod = self._members[0]
+        if objection := self._objection():
+            return blocker(pod, *objection)
+        restart = restart_of(self._gang, self._snapshot, self._request)
+        if not isinstance(restart, Restart):
+            return restart[0]
+        blockers = review_moves(list(restart.moves.values()), self._snapshot, self._request).blockers
+        # A shared disk is in the way only of members that change node.
+        return next((found for found in blockers if found.reason != Reason.NOT_MODELLED), None)
 
     @cached_property
     def _ways_out(self) -> str:
         """One sentence, with only those that work."""
-        ways = ["set gangs: Restart (--gangs Restart) or add a pod rule that says Move, to restart it whole"]
-        if self._obstacle == Reason.DO_NOT_DISRUPT:
-            ways = ["add a pod rule that says Move, to restart it whole all the same"]
-        elif self._obstacle == Reason.JOB_WOULD_FAIL:
-            ways = ["add a pod rule that says Evict, which fails its job"]
-        elif self._obstacle == Reason.DISRUPTION_BUDGET:
-            ways = ["relax its PodDisruptionBudget and set gangs: Restart (--gangs Restart)"]
-        elif self._obstacle:
-            ways = ["add a pod rule that says Evict, which keeps no room"]
+        match self._obstacle.reason if self._obstacle else None:
+            case None:
+                way = f"{_RESTART} or add a pod rule that says Move, to restart it whole"
+            case Reason.DO_NOT_DISRUPT | Reason.UNKNOWN_OWNER | Reason.REFUSED_BY_RULE:
+                way = "put first a pod rule that says Move, to restart it whole all the same"
+            case Reason.EMPTY_DIR_DATA:
+                way = f"{_RESTART} and deleteEmptyDirData, to restart it whole"
+            case Reason.DISRUPTION_BUDGET:
+                way = f"relax that budget and {_RESTART}, to restart it whole"
+            case Reason.JOB_WOULD_FAIL:
+                way = "add a pod rule that says Evict, which fails its job"
+            case reason:
+                way = f"add a pod rule that says Evict, since a move would be refused ({reason})"
         if any(ends_by_itself(pod, self._chains[pod.uid]) for pod in self._members):
-            ways.append("set gangs: Wait, to let it end")
-        sentence = "; or ".join(ways)
-        return f"{sentence[0].upper()}{sentence[1:]}."
+            way += "; or, to let it end, set gangs: Wait or add a pod rule that says Wait"
+        return f"{way[0].upper()}{way[1:]}."
