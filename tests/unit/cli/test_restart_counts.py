@@ -165,5 +165,4 @@ def test_flags_become_the_fields_of_the_spec():
 
 def test_flags_that_cannot_work_say_why():
     assert "--reason: String should have at most 256" in complaint("drain", "n1", "--reason", "x" * 257)
-    result = reberth("plan", "n1", "-f", "-", "--on-wait-timeout", "Move", stdin=saved())
-    assert "no effect without --wait-timeout" in result.stderr
+    assert "needs a --wait-timeout" in complaint("drain", "n1", "--on-wait-timeout", "Move")
