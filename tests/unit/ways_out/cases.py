@@ -4,6 +4,7 @@ from tests.unit.ways_out import (
     admission,
     budgets,
     extra_moves,
+    gang_drains,
     making_room,
     order,
     pods,
@@ -12,5 +13,5 @@ from tests.unit.ways_out import (
     stops,
 )
 
-TOPICS = (room, order, pods, shared_disks, budgets, admission, making_room, extra_moves, stops)
+TOPICS = (room, order, pods, shared_disks, budgets, admission, making_room, extra_moves, gang_drains, stops)
 CASES = [case for topic in TOPICS for case in topic.CASES]

@@ -34,6 +34,7 @@ from tests.unit.ways_out.scene import (
 KEEP = "karpenter.sh/do-not-disrupt"
 MAY_LOSE = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 GROUP = {"scheduling.x-k8s.io/pod-group": "train"}
+KUEUE_GROUP = {"kueue.x-k8s.io/pod-group-name": "train"}  # which keeps a Job from being suspended
 SCRATCH = {"volumes": [{"name": "scratch", "emptyDir": {}}]}
 DEVICE_CLAIM = {"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "gpu"}]}
 HASH = {"pod-template-hash": "5d8f"}
@@ -94,7 +95,7 @@ CASES = [
     Case(
         "PodGroup",
         "a move would fail the Job",
-        [web(build.job, replicas=2, labels=GROUP, backoff_limit=0)],
+        [web(build.job, replicas=2, labels=KUEUE_GROUP, backoff_limit=0)],
         {"says Wait": rule("Wait"), "Evict, which fails": rule("Evict")},
     ),
     Case(
