@@ -1,7 +1,7 @@
 """Evicts, or for a surge detaches, the pods of a plan whose turn has come, after a fresh check of each."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from reberth.actions.detach import detach
 from reberth.actions.evict import budget_cause, evict, is_webhook_denial, why_postponed
@@ -17,7 +17,11 @@ from reberth.kube.client.parallel import each
 from reberth.kube.gather import gather
 from reberth.kube.retry import Backoff
 from reberth.model.node_marks import why_going
+from reberth.model.pod import PodInfo
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.preemption import with_contenders
+from reberth.planner.eligibility.gangs import gangs_in
+from reberth.planner.eligibility.gangs.budgets import why_budgets_keep
 from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.recheck import recheck
 from reberth.planner.result import PlannedMove
@@ -47,6 +51,7 @@ class Evictor:
         self._postponed: dict[WorkloadRef, tuple[Backoff, float]] = {}  # with the time of the next try
         self._refused_by_budget: set[str] = set()
         self._at_budget: set[WorkloadRef] = set()  # the workloads of those pods
+        self._gangs_at_budget: set[str] = set()  # as of the latest check
         self._retried: set[str] = set()  # the pods whose rule says retryEviction
         self._behind_first: list[tuple[Move, Move]] = []  # kept, since a failed operation is forgotten
         now = self._context.clock.monotonic()
@@ -88,7 +93,8 @@ class Evictor:
         try:
             await operation.flush()
             if (setback := await self._recheck(batch)) is None:
-                await each(gangs if operation.may_evict else (), self.gangs.stop)
+                spared = [gang for gang in gangs if gang.key not in self._gangs_at_budget]
+                await each(spared if operation.may_evict else (), self.gangs.stop)
                 await self._evict(allowed)
             return setback
         finally:
@@ -220,7 +226,10 @@ class Evictor:
         holds = self._operation.holds()
         status = self._operation.status
         members = {gang.key: status.members_of(gang) for gang in status.gangs}
-        for move in (move for move in batch if not has_left(context.ledger, move)):
+        self._postpone_gangs_at_budget(pods, snapshot, members)
+        for move in batch:
+            if has_left(context.ledger, move) or move.gang_key in self._gangs_at_budget:
+                continue
             if change := recheck(
                 snapshot, request, move, holds.of(move), members.get(move.gang_key or "", ())
             ):
@@ -230,6 +239,16 @@ class Evictor:
             one.pod.uid for one in verdicts if isinstance(one, PlannedMove) and one.retry_eviction
         }
         return None
+
+    def _postpone_gangs_at_budget(
+        self, pods: Sequence[PodInfo], snapshot: Snapshot, members: Mapping[str, Sequence[Move]]
+    ) -> None:
+        """Has each gang wait that a PodDisruptionBudget cannot spare now, as while another gang restarts."""
+        self._gangs_at_budget = set()
+        for gang in set(map(gangs_in(snapshot).of, pods)) if members else ():
+            if gang and gang.key in members and (why := why_budgets_keep(gang, snapshot)):
+                self._gangs_at_budget.add(gang.key)
+                self._postpone(members[gang.key], why)
 
     async def _evict(self, moves: list[Move]) -> None:
         by_workload = defaultdict(list)

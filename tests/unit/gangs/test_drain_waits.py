@@ -117,6 +117,8 @@ def test_gangs_of_two_drains_take_turns_under_one_budget(fake):
     first = fake.add(build.node_drain("n1", gangs="Restart"))
     fake.reach(first, "Evicting")
     second = fake.add(build.node_drain("n3", gangs="Restart"))
-    fake.run_until(lambda: any("PodDisruptionBudget both" in m.get("message", "") for m in fake.moves(second)))
+    fake.run_until(
+        lambda: any("PodDisruptionBudget both" in m.get("message", "") for m in fake.moves(second))
+    )
     assert starts(fake, "b") == {1}
     assert [fake.finish(drain)["phase"] for drain in (first, second)] == ["Succeeded"] * 2

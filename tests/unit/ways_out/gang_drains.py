@@ -44,7 +44,9 @@ def with_peer(peer):
 
 
 def at_most(pods):
-    return lambda scene: [scene.monkeypatch.setattr(module, "MOST_PODS", pods) for module in (review, verdict)]
+    return lambda scene: [
+        scene.monkeypatch.setattr(module, "MOST_PODS", pods) for module in (review, verdict)
+    ]
 
 
 TIGHT_BUDGET = add(build.budget("web", min_available=1))
@@ -56,7 +58,12 @@ CASES = [
         "PodGroup",
         "a training job",
         [training()],
-        {"gangs: Restart": RESTART, "says Move": rule("Move"), "gangs: Wait": WAIT, "says Wait": rule("Wait")},
+        {
+            "gangs: Restart": RESTART,
+            "says Move": rule("Move"),
+            "gangs: Wait": WAIT,
+            "says Wait": rule("Wait"),
+        },
     ),
     Case(
         "PodGroup",
@@ -82,7 +89,10 @@ CASES = [
         "a member on another node",
         [*with_peer(build.deployment("peer", labels=MEMBER)), RESTART]
         + [patch_pods("peer", metadata={"annotations": {KEEP: "true"}})],
-        {"Remove that": patch_pods("peer", metadata={"annotations": {KEEP: None}}), "says Move": rule("Move")},
+        {
+            "Remove that": patch_pods("peer", metadata={"annotations": {KEEP: None}}),
+            "says Move": rule("Move"),
+        },
     ),
     Case(
         "RefusedByRule",
@@ -112,7 +122,9 @@ CASES = [
         [training(spec=DEVICE_CLAIM), RESTART],
         {"says Evict": rule("Evict"), "or Skip": rule("Skip")},
     ),
-    Case("DisruptionBudget", "a whole gang", [training(), TIGHT_BUDGET, RESTART], {"relax the budget": RELAX}),
+    Case(
+        "DisruptionBudget", "a whole gang", [training(), TIGHT_BUDGET, RESTART], {"relax the budget": RELAX}
+    ),
     Case(
         "DisruptionBudget",
         "a gang beside a pod that is not Ready",
