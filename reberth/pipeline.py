@@ -22,6 +22,7 @@ from reberth.planner.eligibility.victims import negative_priority_pods
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, OutOfTime, Plan
 from reberth.planner.waiting_gang.members import pods_to_read
+from reberth.workloads.gangs.index import GangIndex
 
 _MOST_GANGS_NAMED = 3
 
@@ -49,11 +50,20 @@ async def gather_objects(reader: ObjectReader, ledger: Ledger, request: PlanRequ
     if request.policy.preempt_negative_priority:
         pods += [pod for pod in negative_priority_pods(ledger) if pod.node not in request.nodes]
     wanted = pods_to_read(request, ledger)
-    objects = await reader.objects_for(with_contenders(ledger, [*pods, *wanted]), surge=request.policy.surge)
+    surge = request.policy.surge
+    objects = await reader.objects_for(with_contenders(ledger, [*pods, *wanted]), surge=surge)
+    if members := _other_members(pods, GangIndex(ledger, objects)):
+        objects = await reader.objects_for(with_contenders(ledger, [*pods, *wanted, *members]), surge=surge)
     if request.room_for and (request.room_for_kind or any(pod.gates for pod in wanted)):
         for workload in await reader.kueue_workloads(request.room_for.partition("/")[0]):
             objects.add(workload)
     return objects
+
+
+def _other_members(pods: Sequence[PodInfo], index: GangIndex) -> list[PodInfo]:
+    """Returns the pods that restart with these. Only their owners show which those are."""
+    gangs, known = {gang.key: gang for gang in map(index.of, pods) if gang}, {pod.uid for pod in pods}
+    return [pod for gang in gangs.values() for pod in gang.members if pod.uid not in known]
 
 
 def find_plan(

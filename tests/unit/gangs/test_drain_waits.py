@@ -111,7 +111,7 @@ def test_gangs_of_two_drains_take_turns_under_one_budget(fake):
     fake.add(*(build.node(f"n{index}") for index in range(1, 7)))
     shared = {"tier": "train"}
     for name, nodes in (("a", ["n1", "n2"]), ("b", ["n3", "n4"])):
-        fake.place(gangs.pytorch_job(name, gpu=8, labels=shared, start_seconds=3), nodes)
+        fake.place(gangs.pytorch_job(name, gpu=8, labels=shared, start_delay=3), nodes)
     fake.run(4)
     fake.add(build.budget("both", min_available=2, fields={"selector": {"matchLabels": shared}}))
     first = fake.add(build.node_drain("n1", gangs="Restart"))

@@ -71,7 +71,7 @@ CASES = [
         [training(spec=SCRATCH)],
         {"and deleteEmptyDirData": [RESTART, option(deleteEmptyDirData=True)]},
     ),
-    Case("PodGroup", "under a budget", [training(), TIGHT_BUDGET], {"relax that budget": [RELAX, RESTART]}),
+    Case("PodGroup", "under a budget", [training(), TIGHT_BUDGET], {"Relax that budget": [RELAX, RESTART]}),
     Case(
         "PodGroup",
         "with a device claim",
@@ -87,8 +87,11 @@ CASES = [
     Case(
         "DoNotDisrupt",
         "a member on another node",
-        [*with_peer(build.deployment("peer", labels=MEMBER)), RESTART]
-        + [patch_pods("peer", metadata={"annotations": {KEEP: "true"}})],
+        [
+            *with_peer(build.deployment("peer", labels=MEMBER)),
+            RESTART,
+            patch_pods("peer", metadata={"annotations": {KEEP: "true"}}),
+        ],
         {
             "Remove that": patch_pods("peer", metadata={"annotations": {KEEP: None}}),
             "says Move": rule("Move"),
@@ -159,8 +162,13 @@ CASES = [
     Case(
         "NoOtherNode",
         "a gang alone in its zone",
-        [add_node("c1", zone="c"), training(("c1", "c1"), gpu=4, spec=IN_ONE_ZONE), RESTART]
-        + [option(nodeNames=["c1"]), place(build.deployment("filler", gpu=8))],
+        [
+            add_node("c1", zone="c"),
+            training(("c1", "c1"), gpu=4, spec=IN_ONE_ZONE),
+            RESTART,
+            option(nodeNames=["c1"]),
+            place(build.deployment("filler", gpu=8)),
+        ],
         {f"Add a node to {ZONE}=c": add_node("c2", zone="c"), "room for all in another": OTHER_ZONE},
     ),
     Case(
