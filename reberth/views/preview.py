@@ -85,7 +85,7 @@ def preview_defrag(
             summary += f", and give {nodes} to {pods}{answer.room_for}"
         return summary
 
-    return _preview(source, request, summarise, None)
+    return replace(_preview(source, request, summarise, None), reason=spec.reason)
 
 
 async def as_installed(goal: PlanRequest, reading: Reading) -> PlanRequest:

@@ -1,7 +1,9 @@
 """A gang's restart is reported as what it is: every member counts, and its owner and nodes are told."""
 
 import io
+from pathlib import Path
 
+import yaml
 from rich.console import Console
 
 from reberth.api.moves import MoveStatus
@@ -11,6 +13,7 @@ from tests.support.gangs import build as gangs
 from tests.unit.monitoring.test_restarts import ASKED, added, asked_for, counts, events_on, node
 
 __all__ = ["added"]
+EXAMPLE = Path(__file__).parents[3] / "examples" / "training-job.yaml"
 
 
 def four_workers(fake, first="n1"):
@@ -65,3 +68,15 @@ def test_progress_of_a_real_restart_is_a_few_lines(fake):
     states = [line.removeprefix(gang) for line in lines if line.startswith(gang)]
     assert states == ["Planned", "Held", "Stopping", "Starting", "Done"]
     assert "Moving: Restarting PyTorchJob default/llama: 4 pods, idling 32 GPUs" in lines
+
+
+def test_example_waits_at_no_cost_and_then_restarts_the_gang(fake):
+    four_workers(fake, "gpu-1")
+    example = yaml.safe_load(EXAMPLE.read_text())
+    assert example["spec"]["waitTimeout"] == "12h"
+    example["spec"]["waitTimeout"] = "1m"
+    drain = fake.add(example)
+    fake.reach(drain, "Waiting")
+    assert counts(fake.status(drain)) == (0, 0)
+    status = fake.finish(drain, within=200)
+    assert (status["phase"], counts(status)) == ("Succeeded", (4, 32))
