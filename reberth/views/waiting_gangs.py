@@ -158,7 +158,7 @@ def _cause(
     free = sum(max(targets.slot(node).free.get(kind, 0), 0) for node in nodes for kind in kinds)
     fitting = _fitting(pods, targets)
     room = (
-        f"room for {fitting} of those pods"
+        f"room for {fitting or 'none'} of those pods"
         if fitting < len(pods)
         else "room, but not where its rules need it"
     )
@@ -196,7 +196,10 @@ def _outlook(gang: WaitingGang, answer: Answer) -> str:
     if isinstance(answer, OutOfTime):
         return f"`{command} --dry-run` tells whether moves would help."
     if isinstance(answer, Infeasible):
-        return f"A Defrag would be refused: {answer.blockers[0]}"
+        why = str(answer.blockers[0])
+        if why.startswith(gang.title) and answer.blockers[0].reason != Reason.NOT_ENOUGH_NODES:
+            why = why.partition(". ")[2]  # what it needs has been said
+        return f"A Defrag would be refused: {why}"
     if not answer.moves:
         return "No move is needed."
     if len(answer.moves) > DefragSpec.model_fields["max_moves"].default:

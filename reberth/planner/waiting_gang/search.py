@@ -15,6 +15,7 @@ from reberth.api.defrag import MOST_MOVES
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
+from reberth.model.wording import counted
 from reberth.planner.assignment.doubts import Doubts, placements_of
 from reberth.planner.assignment.targets import NodesFor, Targets
 from reberth.planner.make_room.candidates import MaySlow, MovablePods
@@ -79,6 +80,12 @@ class _Search:
                 return best
             return self._improved(best, layouts.listed, complete=cost <= layouts.rest)
 
+        if best is None and (free := self._cluster.free_within_reach(self._needs, self._expired)) is not None:
+            first, *others = why_no_room(self._validator, self._most, lambda: True)
+            if first.reason == Reason.NO_PLACEMENT:
+                cause = f"Its nodes, and all that their pods may move to, have {counted(free, 'GPU')} free."
+                first = first.model_copy(update={"message": f"{cause} {first.message.partition('. ')[2]}"})
+            return Infeasible(self._with_demand([first, *others]))
         promising = [layout for layout in layouts.listed if layout.bound < self._limit]
         # With a number to tell the user, a long search for a large gang's better plan is not worth the wait.
         expired = self._limited() if best and len(self._members) > _SMALL else self._expired

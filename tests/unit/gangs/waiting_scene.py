@@ -24,3 +24,29 @@ def waits(fake, gang):
 def defrag_for(fake, kind, name="train", *, called="room", **spec):
     wanted = {"namespace": "default", "name": name} | ({"kind": kind} if kind else {})
     return fake.add(custom_resource("Defrag", called, makeRoomFor=wanted, **spec))
+
+
+NO_QUOTA = (
+    "couldn't assign flavors to pod set node: insufficient unused quota for nvidia.com/gpu, 8 more needed"
+)
+NO_DOMAIN = 'couldn\'t assign flavors to pod set node: topology "racks" allows to fit only 1 out of 2 pod(s)'
+
+
+def workload(message=NO_QUOTA, *, version="v1beta2", namespace="default", active=True, **status):
+    """The Workload that Kueue has for a JobSet `train` of two pods of 8 GPUs, which it has not admitted."""
+    owner = {"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet", "name": "train", "uid": "train"}
+    refusal = {"type": "QuotaReserved", "status": "False", "reason": "Pending", "message": message}
+    pod_set = {"name": "node", "count": 2, "template": build.template("train", gpu=8)}
+    return {
+        "apiVersion": f"kueue.x-k8s.io/{version}",
+        "kind": "Workload",
+        "metadata": {"name": "jobset-train-1a2b", "namespace": namespace, "ownerReferences": [owner]},
+        "spec": {"active": active, "podSets": [pod_set]},
+        "status": {"conditions": [refusal], **status},
+    }
+
+
+CHECK_PENDING = {
+    "conditions": [{"type": "QuotaReserved", "status": "True"}],
+    "admissionChecks": [{"name": "provision", "state": "Pending", "message": "Waiting for capacity"}],
+}

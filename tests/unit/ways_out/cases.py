@@ -11,7 +11,20 @@ from tests.unit.ways_out import (
     room,
     shared_disks,
     stops,
+    waiting_gangs,
 )
 
-TOPICS = (room, order, pods, shared_disks, budgets, admission, making_room, extra_moves, gang_drains, stops)
+TOPICS = (
+    room,
+    order,
+    pods,
+    shared_disks,
+    budgets,
+    admission,
+    making_room,
+    extra_moves,
+    gang_drains,
+    waiting_gangs,
+    stops,
+)
 CASES = [case for topic in TOPICS for case in topic.CASES]
