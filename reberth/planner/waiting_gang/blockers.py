@@ -1,6 +1,5 @@
 """Words what would keep a waiting gang from running, whichever pods were moved."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from reberth.api.moves import Blocker
@@ -9,14 +8,16 @@ from reberth.model.objects import Objects
 from reberth.model.pod import EXPECTED
 from reberth.model.wording import counted
 from reberth.planner.make_room.arrival import why_never_fits
+from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.make_room.search import not_enough_free
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.request import PlanRequest
+from reberth.planner.waiting_gang.layouts import within
 from reberth.planner.waiting_gang.lower_bound import LowerBound
 from reberth.planner.waiting_gang.members import WaitingGang
 from reberth.planner.waiting_gang.topology import Colocation
-from reberth.solver.min_moves.problem import PodNeeds
-from reberth.solver.min_moves.rows import NEVER
+from reberth.solver.min_moves.rows import NEVER, minus
+from reberth.solver.packing import Row
 from reberth.workloads.named_owners import is_kind, known_kind
 from reberth.workloads.unadmitted import Unadmitted, unadmitted_in
 
@@ -33,35 +34,34 @@ def why_never_placed(gang: WaitingGang, validator: Validator, parts: Sequence[Co
             return Blocker(reason=found.reason, message=message)
 
     demand = f"{gang.title} needs room for {gang.demand(targets.ledger)}"
-    sizes = {id(node.allocatable): node.allocatable for node in targets.usable_nodes()}
-    rows = {key: movable.row(allocatable) for key, allocatable in sizes.items()}
-    empty = [rows.get(id(targets.slot(node).node.allocatable), ()) for node in range(len(targets.names))]
-    when_empty = LowerBound(empty, lambda _: ())
+    when_empty = LowerBound(_rooms_when_empty(gang, movable), lambda _: ())
     if when_empty.of(needs) >= NEVER:
         nodes = counted(len(frozenset[int]().union(*{own.allowed or frozenset() for own in needs})), "node")
         message = f"{demand}, and the {nodes} that it may use would not hold that even empty."
         return Blocker(reason=Reason.NOT_ENOUGH_NODES, message=f"{message} Add nodes, or ask for less.")
     for part in parts:
-        own = Counter(needs[position] for position in part.members)
-
-        def within(domain: frozenset[int], own: Counter[PodNeeds] = own) -> list[PodNeeds]:
-            narrowed = (
-                (PodNeeds(one.size, domain & (one.allowed or frozenset())), n) for one, n in own.items()
-            )
-            return [one for one, copies in narrowed for _ in range(copies)]
-
-        if all(when_empty.of(within(domain)) >= NEVER for domain in part.domains):
+        own = [needs[position] for position in part.members]
+        if all(when_empty.of(within(own, range(len(own)), domain)) >= NEVER for domain in part.domains):
             pods = counted(len(part.members), "pod")
-            beside = " beside its members that run" if gang.bound else ""
-            message = (
-                f"{gang.title} needs room for {pods} in one {part.key}{beside}, and none would hold that"
-            )
-            way_out = "Add nodes with that label, or ask for less."
-            return Blocker(reason=Reason.NOT_ENOUGH_NODES, message=f"{message} even empty. {way_out}")
+            where = f"the {part.key} of its members that are bound" if part.is_settled else f"one {part.key}"
+            which = "that would be too small" if part.is_settled else "each would be too small"
+            way_out = "Add nodes with the same label, or ask for less."
+            message = f"{gang.title} needs room for {pods} in {where}, and {which} even empty. {way_out}"
+            return Blocker(reason=Reason.NOT_ENOUGH_NODES, message=message)
     if shortage := validator.goal.total_shortage():
         found = not_enough_free(movable.resources[shortage[0]], *shortage[1:])
         return found.model_copy(update={"message": f"{demand}. {found.message}"})
     return None
+
+
+def _rooms_when_empty(gang: WaitingGang, movable: MovablePods) -> list[Row]:
+    """Returns each target's room if it ran no pods but the gang's own."""
+    slots = movable.snapshot.ledger.slots
+    rooms = {name: movable.row(slots[name].node.allocatable) for name in movable.targets.names}
+    for pod in gang.bound:
+        if pod.node in rooms:
+            rooms[pod.node] = minus(rooms[pod.node], movable.row(pod.requests))
+    return list(rooms.values())
 
 
 def why_no_pods(request: PlanRequest, objects: Objects) -> Blocker:

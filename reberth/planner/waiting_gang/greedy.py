@@ -46,25 +46,6 @@ class Cluster:
         self.staying: set[str] = set()
         """The UIDs of pods that could each move, but not together with the rest of a plan."""
 
-    def free_within_reach(self, needs: Sequence[PodNeeds], expired: Expired) -> int | None:
-        """Returns the free GPUs of these pods' nodes and of all that moves could lead to, if that is too few.
-
-        That proves there is no plan in a pool whose pods must stay in it, whatever is free elsewhere.
-        """
-        wanted, free, reached, unvisited = sum(own.size[0] for own in needs), 0, set[int](), list[int]()
-        sets, seen = {own.allowed or frozenset() for own in needs if own.size[0]}, set[frozenset[int]]()
-        while not expired():
-            new = frozenset[int]().union(*(sets - seen)) - reached
-            free += sum(max(self.free[node][0], 0) for node in new)
-            reached |= new
-            seen |= sets
-            unvisited += new
-            if free >= wanted or not unvisited:
-                return free if free < wanted else None
-            leaving = (self.needs_of(pod) for pod in self.pods_on(unvisited.pop()) if pod.size[0])
-            sets = {own.allowed or frozenset() for own in leaving if own}
-        return None
-
     def _easiest(self, gpus: int) -> list[int]:
         """Returns the nodes on which moving smaller pods frees so many GPUs, fewest moves first."""
         costs = []

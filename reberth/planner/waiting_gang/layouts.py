@@ -35,7 +35,7 @@ def layouts_of(needs: Sequence[PodNeeds], parts: Sequence[Colocation], bounds: L
     ranked = []
     for part in parts:
         own = [needs[position] for position in part.members]
-        costs = [(bounds.of(_within(own, range(len(own)), domain)), domain) for domain in part.domains]
+        costs = [(bounds.of(within(own, range(len(own)), domain)), domain) for domain in part.domains]
         ranked.append(sorted((pair for pair in costs if pair[0] < NEVER), key=lambda pair: pair[0]))
     if not all(ranked):
         return Layouts([], NEVER)
@@ -60,7 +60,7 @@ def _combinations(
         narrowed, chosen = stack.pop()
         if chosen:
             members = parts[len(chosen) - 1].members
-            narrowed = _within(narrowed, members, chosen[-1])
+            narrowed = within(narrowed, members, chosen[-1])
             if not all(narrowed[position].allowed for position in members):
                 continue
         if len(chosen) == len(parts):
@@ -70,6 +70,7 @@ def _combinations(
             stack += [(narrowed, (*chosen, domain)) for domain in reversed(in_order)]
 
 
-def _within(needs: Sequence[PodNeeds], positions: Collection[int], domain: frozenset[int]) -> list[PodNeeds]:
+def within(needs: Sequence[PodNeeds], positions: Collection[int], domain: frozenset[int]) -> list[PodNeeds]:
+    """Returns the needs, with those at these positions narrowed to the domain."""
     narrowed = {own: PodNeeds(own.size, domain & (own.allowed or frozenset())) for own in set(needs)}
     return [narrowed[own] if position in positions else own for position, own in enumerate(needs)]

@@ -15,7 +15,6 @@ from reberth.api.defrag import MOST_MOVES
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
-from reberth.model.wording import counted
 from reberth.planner.assignment.doubts import Doubts, placements_of
 from reberth.planner.assignment.targets import NodesFor, Targets
 from reberth.planner.make_room.candidates import MaySlow, MovablePods
@@ -28,6 +27,8 @@ from reberth.planner.waiting_gang.lower_bound import MOVE
 from reberth.planner.waiting_gang.members import WaitingGang
 from reberth.planner.waiting_gang.topology import colocations, without_own_affinity
 from reberth.planner.waiting_gang.validate import GangValidator
+from reberth.solver.min_moves.draft import ClusterIndex
+from reberth.solver.min_moves.pools import some_pool_is_full
 from reberth.solver.min_moves.problem import PodNeeds, RoomGoal
 from reberth.solver.min_moves.rows import NEVER
 from reberth.solver.result import Expired
@@ -80,10 +81,12 @@ class _Search:
                 return best
             return self._improved(best, layouts.listed, complete=cost <= layouts.rest)
 
-        if best is None and (free := self._cluster.free_within_reach(self._needs, self._expired)) is not None:
+        if best is None and some_pool_is_full(
+            ClusterIndex(self._validator.goal, self._validator), self._expired
+        ):
             first, *others = why_no_room(self._validator, self._most, lambda: True)
             if first.reason == Reason.NO_PLACEMENT:
-                cause = f"Its nodes, and all that their pods may move to, have {counted(free, 'GPU')} free."
+                cause = "Too little is free on its nodes and on all that their pods may move to."
                 first = first.model_copy(update={"message": f"{cause} {first.message.partition('. ')[2]}"})
             return Infeasible(self._with_demand([first, *others]))
         promising = [layout for layout in layouts.listed if layout.bound < self._limit]

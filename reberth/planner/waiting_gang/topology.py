@@ -21,7 +21,9 @@ class Colocation:
     members: frozenset[int]
     """By position among the gang's unplaced pods."""
     domains: Sequence[frozenset[int]]
-    """The choices, each a set of targets. There is only one if some of the members are bound."""
+    """The choices, each a set of targets."""
+    is_settled: bool
+    """True if members that are bound leave only one choice."""
 
 
 def colocations(gang: WaitingGang, targets: Targets) -> list[Colocation]:
@@ -49,7 +51,7 @@ def colocations(gang: WaitingGang, targets: Targets) -> list[Colocation]:
             used = {slots[pod.node].node.labels.get(key) for pod in pods if pod.node and pod.node in slots}
             beside = [domains[key].get(value, frozenset()) for value in used if value is not None]
             choices = [frozenset[int]().union(*beside)] if beside else list(domains[key].values())
-            found[key, unplaced] = Colocation(key, unplaced, choices)
+            found[key, unplaced] = Colocation(key, unplaced, choices, bool(beside))
     return sorted(found.values(), key=lambda colocation: -len(colocation.members))
 
 

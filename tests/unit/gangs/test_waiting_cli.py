@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import build
 from tests.support.cli import complaint, reberth, top
+from tests.support.fake.cluster import FakeCluster
 from tests.support.gangs import build as gangs
 from tests.unit.gangs.waiting_scene import (
     CHECK_PENDING,
@@ -18,19 +19,21 @@ from tests.unit.gangs.waiting_scene import (
 )
 
 
-def saved(fake, *more):
-    return json.dumps([*(obj for kind in fake.server.kinds for obj in fake.server.list(kind)), *more])
+def saved(*bodies, racks="aaaa", also=()):
+    """Returns a fragmented cluster as JSON, once operators have seen `bodies`. `also` goes in as it is."""
+    with FakeCluster() as fake:
+        for name in ("ml", "jobset"):
+            fake.add({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+        fragmented(fake, racks)
+        for body in bodies:
+            waits(fake, body)
+        return json.dumps([*(obj for kind in fake.server.kinds for obj in fake.server.list(kind)), *also])
 
 
 def preview(cluster, *arguments):
     result = reberth("defrag", "--dry-run", "-f", "-", "-o", "json", *arguments, stdin=cluster)
     assert result.exit_code in (0, 1), result.stderr
     return json.loads(result.stdout)
-
-
-def in_namespace(fake, name):
-    fake.add({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
-    return name
 
 
 @pytest.mark.parametrize(
@@ -44,90 +47,73 @@ def in_namespace(fake, name):
         "ml/job/train-node-0",
     ],
 )
-def test_an_owner_is_named_as_kubectl_would_take_it(fake, words):
-    fragmented(fake)
-    waits(fake, gangs.job_set("train", gpu=8, namespace=in_namespace(fake, "ml")))
-    status = preview(saved(fake), "--for", *words.split())
+def test_an_owner_is_named_as_kubectl_would_take_it(words):
+    status = preview(saved(gangs.job_set("train", gpu=8, namespace="ml")), "--for", *words.split())
     assert status["message"].startswith("A Defrag would move 2 pods, and give 2 nodes to 2 pods of Job")
     assert (len(status["nodes"]), status["optimal"]) == (2, True)
 
 
-def test_a_pod_in_a_namespace_that_is_called_like_a_kind_is_still_found(fake):
-    fragmented(fake)
-    waits(
-        fake,
-        [gangs.job_set("train", gpu=8), build.pod("train", gpu=8, namespace=in_namespace(fake, "jobset"))],
-    )
-    assert preview(saved(fake), "--for", "jobset/train")["message"].endswith("to jobset/train")
-    assert preview(saved(fake), "--for", "jobset/gone")["blockers"][0]["pod"] == "gone"
-    assert preview(saved(fake), "--for", "jobset/train", "-n", "default")["message"].endswith(
+def test_a_pod_in_a_namespace_that_is_called_like_a_kind_is_still_found():
+    cluster = saved(gangs.job_set("train", gpu=8), build.pod("train", gpu=8, namespace="jobset"))
+    assert preview(cluster, "--for", "jobset/train")["message"].endswith("to jobset/train")
+    assert preview(cluster, "--for", "jobset/gone")["blockers"][0]["pod"] == "gone"
+    assert preview(cluster, "--for", "jobset/train", "-n", "default")["message"].endswith(
         "JobSet default/train"
     )
 
 
-def test_an_owner_s_name_that_two_namespaces_have_needs_one_of_them(fake):
-    fragmented(fake)
-    waits(fake, [gangs.job_set("train", gpu=8, namespace=in_namespace(fake, name)) for name in ("a", "b")])
-    line = complaint("defrag", "--dry-run", "-f", "-", "--for", "jobset/train", stdin=saved(fake))
-    assert line.endswith("could be that of a and b. Give its namespace with -n.")
+def test_an_owner_s_name_that_two_namespaces_have_needs_one_of_them():
+    cluster = saved(*(gangs.pytorch_job("train", gpu=8, namespace=name) for name in ("ml", "jobset")))
+    line = complaint("defrag", "--dry-run", "-f", "-", "--for", "pytorchjob/train", stdin=cluster)
+    assert line.endswith("could be that of jobset and ml. Give its namespace with -n.")
 
 
-def test_a_selector_chooses_the_nodes_to_free(fake):
-    fragmented(fake, "aaab")
-    status = preview(saved(fake), "--free-nodes", 1, "-l", f"{RACK}=b")
+def test_a_selector_chooses_the_nodes_to_free():
+    cluster = saved(racks="aaab")
+    status = preview(cluster, "--free-nodes", 1, "-l", f"{RACK}=b")
     assert [node["name"] for node in status["nodes"]] == ["n4"]
-    refused = preview(saved(fake), "--free-nodes", 2, "-l", f"{RACK}=b")
+    refused = preview(cluster, "--free-nodes", 2, "-l", f"{RACK}=b")
     assert "that match nodeSelector number 1" in refused["blockers"][0]["message"]
 
 
-def test_a_running_gang_makes_room_only_under_restart_and_counts_whole(fake):
-    fake.add(*(build.node(name) for name in ("n1", "n2", "n3")))
-    fake.place(gangs.pytorch_job("old", gpu=4), ["n1", "n2"])
-    waits(fake, gangs.job_set("train", gpu=8, all_or_none=True))
-    asked = saved(fake), "--for", "jobset/train", "--assume-consent"
-    assert preview(*asked)["blockers"]
+def test_a_running_gang_makes_room_only_under_restart_and_counts_whole():
+    old, new = gangs.pytorch_job("old", gpu=4), gangs.job_set("train", gpu=8, all_or_none=True)
+    cluster = saved(build.node("n1"), build.node("n2"), old, build.node("n3"), new, racks="")
+    asked = cluster, "--for", "jobset/train", "--assume-consent"
+    assert [blocker["reason"] for blocker in preview(*asked)["blockers"]][:2] == ["NoPlacement", "PodGroup"]
     status = preview(*asked, "--gangs", "Restart")
     assert (status["restarts"], status["optimal"], len(status["nodes"])) == (2, True, 2)
 
 
-def test_top_explains_a_gang_as_one_with_the_followers_that_it_has_yet_to_create(fake):
-    fragmented(fake, "aabb")
-    waits(fake, [gangs.job_set("train", gpu=8, exclusive=RACK), build.pod("lone", gpu=8)])
-    report = top("-f", "-", "-o", "json", stdin=saved(fake))
-    member = fake.pods("train")[0]["metadata"]["name"]
-    assert report["waitingGangs"] == [
-        {
-            "namespace": "default",
-            "kind": "JobSet",
-            "name": "train",
-            "pods": 2,
-            "gpus": 16,
-            "bound": 0,
-            "reason": "Fragmented",
-            "message": "needs 2 pods (16 GPUs); the nodes that it may use have 16 GPUs free, and room for none of "
-            "those pods",
-            "defrag": f"`reberth defrag --for default/{member}` would move 2 pods.",
-            "moves": 2,
-        }
-    ]
-    assert {pod["pod"]: pod.get("gang") for pod in report["waiting"]} == {
-        "lone": None,
-        member: "JobSet default/train",
-    }
-    rows = [
-        line.split()[:2] for line in top("-f", "-", stdin=saved(fake)).splitlines() if "Fragmented" in line
-    ]
-    assert rows == [["JobSet", "default/train"], ["default/lone", "Fragmented"]]
+def test_top_explains_a_gang_as_one_with_the_followers_that_it_has_yet_to_create():
+    cluster = saved(
+        gangs.leader_worker_set("train", gpu=8, exclusive=RACK), build.pod("lone", gpu=8), racks="aabb"
+    )
+    report = top("-f", "-", "-o", "json", stdin=cluster)
+    [gang] = report["waitingGangs"]
+    assert (gang["pods"], gang["gpus"], gang["bound"], gang["reason"], gang["moves"]) == (
+        2,
+        16,
+        0,
+        "Fragmented",
+        2,
+    )
+    assert gang["message"].endswith("may use have 16 GPUs free, and room for none of those pods")
+    assert gang["defrag"] == "`reberth defrag --for default/train-0` would move 2 pods."
+    title = "LeaderWorkerSet default/train-0"
+    assert {pod["pod"]: pod.get("gang") for pod in report["waiting"]} == {"lone": None, "train-0": title}
+    rows = [line.split()[:2] for line in top("-f", "-", stdin=cluster).splitlines() if "Fragmented" in line]
+    assert rows == [title.split(), ["default/lone", "Fragmented"]]
 
 
-@pytest.mark.parametrize(("size", "reason"), [(2, "ClusterFull"), (4, "TooBig")])
-def test_top_does_not_say_that_a_gang_fits_because_each_pod_would(fake, size, reason):
-    fake.add(*(build.node(name) for name in ("n1", "n2", "n3")))
-    fake.add(build.pod("a", gpu=8, node="n1"), build.pod("b", gpu=8, node="n2"))
-    waits(fake, gangs.pytorch_job("train", size=size, gpu=8, all_or_none=True))
-    [gang] = top("-f", "-", "-o", "json", stdin=saved(fake))["waitingGangs"]
+@pytest.mark.parametrize(("size", "reason"), [(2, "ClusterFull"), (3, "TooBig")])
+def test_top_does_not_say_that_a_gang_fits_because_each_pod_would(size, reason):
+    cluster = saved(
+        build.node("n2"), gangs.pytorch_job("train", size=size, gpu=8, all_or_none=True), racks="a"
+    )
+    [gang] = top("-f", "-", "-o", "json", stdin=cluster)["waitingGangs"]
     assert (gang["reason"], gang["moves"]) == (reason, None)
-    assert gang["message"].endswith("8 GPUs free, and room for 1 of those pods")
+    assert gang["message"].endswith("12 GPUs free, and room for 1 of those pods")
 
 
 @pytest.mark.parametrize(
@@ -137,18 +123,18 @@ def test_top_does_not_say_that_a_gang_fits_because_each_pod_would(fake, size, re
         (workload(NO_DOMAIN, version="v1beta1"), NO_DOMAIN, "Room would help"),
         (workload(**CHECK_PENDING), "check provision is Pending: Waiting for capacity", "It has its quota"),
     ],
+    ids=["quota", "topology", "check"],
 )
-def test_a_job_that_kueue_has_not_admitted_is_explained_in_kueue_s_words(fake, queued, quote, outlook):
-    fragmented(fake)
-    [gang] = top("-f", "-", "-o", "json", stdin=saved(fake, queued))["waitingGangs"]
+def test_a_job_that_kueue_has_not_admitted_is_explained_in_kueue_s_words(queued, quote, outlook):
+    cluster = saved(also=[queued])
+    [gang] = top("-f", "-", "-o", "json", stdin=cluster)["waitingGangs"]
     assert (gang["name"], gang["pods"], gang["gpus"], gang["reason"]) == ("train", 2, 16, "NotAdmitted")
-    [blocker] = preview(saved(fake, queued), "--for", "jobset/train")["blockers"]
+    [blocker] = preview(cluster, "--for", "jobset/train")["blockers"]
     for text in f"{gang['message']} {gang['defrag']}", blocker["message"]:
         assert (quote in text, outlook in text) == (True, True)
 
 
 @pytest.mark.parametrize("condition", ["Admitted", "Finished"])
-def test_a_workload_that_does_not_wait_is_not_listed(fake, condition):
-    fragmented(fake)
-    over = workload(conditions=[{"type": condition, "status": "True"}])
-    assert top("-f", "-", "-o", "json", stdin=saved(fake, over))["waitingGangs"] == []
+def test_a_workload_that_does_not_wait_is_not_listed(condition):
+    cluster = saved(also=[workload(conditions=[{"type": condition, "status": "True"}])])
+    assert top("-f", "-", "-o", "json", stdin=cluster)["waitingGangs"] == []

@@ -43,7 +43,7 @@ def test_a_full_pool_is_refused_without_a_search_though_another_has_room():
     pods = [replace(pod, node_selector=pool) for pod in pods]
     answer = shifting.defrag(nodes, [*pods, *gang(8, 8, node_selector=pool)], most=64, looks=200)
     assert isinstance(answer, Infeasible)
-    assert "all that their pods may move to, have 12 GPUs free" in answer.blockers[0].message
+    assert "Too little is free on its nodes" in answer.blockers[0].message
 
 
 @pytest.mark.parametrize("one_zone", [False, True])
@@ -51,7 +51,7 @@ def test_room_for_64_nodes_is_planned_and_proven(one_zone):
     nodes, pods = filled(
         **{f"{zone}{i}": [2, 2] if zone == "p" else [2, 1, 1] for zone in "pq" for i in range(70)}
     )
-    nodes = labelled(nodes, small.ZONE, lambda name: name[0] if name[1:] not in "0123456" else "other")
+    nodes = labelled(nodes, small.ZONE, lambda name: name[0] if int(name[1:]) > 6 else "other")
     nodes = [*nodes, *labelled([small.node("q70")], small.ZONE, lambda _: "q")]
     members = gang(*[8] * 64, affinity=small.term("gang", small.ZONE) if one_zone else ())
     plan = shifting.defrag(nodes, [*pods, *members], most=200)

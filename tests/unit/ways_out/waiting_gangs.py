@@ -14,9 +14,10 @@ def for_job_set(name="train", **spec):
     return defrag(makeRoomFor={"kind": "JobSet", "namespace": "default", "name": name}, **spec)
 
 
-def waiting(name="train", size=2, gpu=8, **keywords):
+def waiting(name="train", size=2, **keywords):
+    together = size > 1 and "exclusive" not in keywords
     return [
-        add(gangs.job_set(name, size=size, gpu=gpu, all_or_none=True, **keywords)),
+        add(gangs.job_set(name, size=size, gpu=8, all_or_none=together, **keywords)),
         wait(2),
         for_job_set(name),
     ]
@@ -57,12 +58,18 @@ CASES = [
     ),
     Case(
         "NotEnoughNodes",
-        "no rack is large enough",
+        "its leader's rack is too small",
         [MOVABLE, *RACKS, *waiting(exclusive=RACK)],
         {
-            "Add nodes with that label": add_node("n4", labels={RACK: "a"}),
+            "Add nodes with the same label": add_node("n4", labels={RACK: "c"}),
             "ask for less": waiting("small", size=1),
         },
+    ),
+    Case(
+        "NotEnoughNodes",
+        "no rack is large enough",
+        [MOVABLE, *RACKS[:2], *waiting(exclusive=RACK)],
+        {"Add nodes with the same label": [add_node(name, labels={RACK: "a"}) for name in ("n3", "n4")]},
     ),
     Case(
         "NotEnoughFree",
