@@ -94,7 +94,7 @@ def _waiting_pod(snapshot: Snapshot, key: str, now: float) -> PodInfo | Answer:
 
 def _why_room_is_no_help(pod: PodInfo, snapshot: Snapshot, now: float) -> Infeasible | None:
     for queued in unadmitted_in(snapshot.objects, pod.namespace) if pod.gates else ():
-        if pod.uid in queued.pod_uids:
+        if queued.holds_back(pod):
             return Infeasible([not_admitted(queued)])
     if cause := why_not_scheduled(pod, snapshot, now):
         return Infeasible([blocker(pod, Reason.NOT_SCHEDULED, cause)])

@@ -136,7 +136,9 @@ def _not_admitted(queued: Unadmitted, ledger: Ledger) -> GangEntry:
         bound=0,
         cause=PendingCause("NotAdmitted", queued.cause.removesuffix(".")),
         defrag=queued.outlook,
-        uids=queued.pod_uids,
+        uids=frozenset(
+            pod.uid for pod in ledger.pods_in(queued.namespace).values() if queued.holds_back(pod)
+        ),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from reberth.model.annotations import KUEUE_GROUP, KUEUE_WORKLOAD
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
@@ -19,7 +20,7 @@ class Unadmitted:
     pod_sets: tuple[tuple[PodInfo, int], ...]
     """Each of its templates, with the number of its pods."""
     pod_uids: frozenset[str]
-    """Those of its pods that exist already, as in a group of plain pods."""
+    """The pods that own it."""
     quote: str
     """Kueue's own words, if it has given any."""
     active: bool
@@ -31,6 +32,12 @@ class Unadmitted:
     def title(self) -> str:
         kind, name = self.names[0]
         return f"{kind} {self.namespace}/{name}"
+
+    def holds_back(self, pod: PodInfo) -> bool:
+        """True for one of its pods that exists already, and is gated, as in a group of plain pods."""
+        marks = (pod.labels.get(key) or pod.annotations.get(key) for key in (KUEUE_GROUP, KUEUE_WORKLOAD))
+        is_own = pod.uid in self.pod_uids or (pod.namespace == self.namespace and self.names[-1][1] in marks)
+        return bool(pod.gates) and is_own
 
     @property
     def cause(self) -> str:

@@ -12,6 +12,7 @@ from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.make_room.search import not_enough_free
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.request import PlanRequest
+from reberth.planner.result import blocker
 from reberth.planner.waiting_gang.layouts import within
 from reberth.planner.waiting_gang.lower_bound import LowerBound
 from reberth.planner.waiting_gang.members import WaitingGang
@@ -26,6 +27,9 @@ def why_never_placed(gang: WaitingGang, validator: Validator, parts: Sequence[Co
     """Returns a blocker if the nodes are too small, too few or too full for the gang's unplaced members."""
     movable, needs = validator.movable, validator.goal.arrivals
     targets = movable.targets
+    for one, _ in gang.gangs:  # its scheduler would pass over the nodes that were freed
+        if one.objection and one.objection.reason == Reason.NOT_MODELLED:
+            return blocker(*one.objection)
     for pod in dict(zip(reversed(needs), reversed(gang.unplaced), strict=True)).values():
         if found := why_never_fits(pod, movable):
             if not pod.uid.startswith(EXPECTED):
@@ -38,7 +42,9 @@ def why_never_placed(gang: WaitingGang, validator: Validator, parts: Sequence[Co
     if when_empty.of(needs) >= NEVER:
         nodes = counted(len(frozenset[int]().union(*{own.allowed or frozenset() for own in needs})), "node")
         message = f"{demand}, and the {nodes} that it may use would not hold that even empty."
-        return Blocker(reason=Reason.NOT_ENOUGH_NODES, message=f"{message} Add nodes, or ask for less.")
+        return Blocker(
+            reason=Reason.NOT_ENOUGH_NODES, message=f"{message} Add nodes that suit it, or ask for less."
+        )
     for part in parts:
         own = [needs[position] for position in part.members]
         if all(when_empty.of(within(own, range(len(own)), domain)) >= NEVER for domain in part.domains):

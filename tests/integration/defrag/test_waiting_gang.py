@@ -1,4 +1,4 @@
-"""Room for a whole gang under the real scheduler, Job controller and guard, and Kueue's Workloads in `top`."""
+"""Room for a whole gang under the real scheduler and guard, and Kueue's Workloads in `top`."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ import sys
 from reberth.api import names
 from reberth.api.kinds import Kind
 from tests.integration.defrag import scenes
-from tests.support.cli import top
+from tests.support.cli import kubeconfig_through_proxy, top
 from tests.unit.gangs.waiting_scene import NO_QUOTA, RACK, workload
 
 
@@ -31,7 +31,7 @@ def test_a_job_s_pods_all_get_one_rack_while_rivals_wait_for_whole_nodes(cluster
     assert len(cluster.observer.evicted()) == 2
 
 
-def test_top_reads_the_workloads_of_an_older_kueue(cluster):
+def test_top_reads_the_workloads_of_an_older_kueue_and_does_without_them_if_it_may_not(cluster, tmp_path):
     kind = Kind("kueue.x-k8s.io/v1beta1", "Workload", "workloads")
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     spec = {
@@ -48,6 +48,9 @@ def test_top_reads_the_workloads_of_an_older_kueue(cluster):
         queued = workload(version="v1beta1", namespace=cluster.namespace)
         cluster.kubectl("create", "-f", "-", stdin=json.dumps(queued))
         [gang] = top("-o", "json", "--kubeconfig", cluster.kubeconfig)["waitingGangs"]
+        cluster.proxy.fail(403, "GET", "/workloads", times=None)
+        denied = top("-o", "json", "--kubeconfig", kubeconfig_through_proxy(cluster, tmp_path))
     finally:
         cluster.kubectl("delete", "crd", name)
     assert (gang["name"], gang["gpus"], NO_QUOTA in gang["message"]) == ("train", 16, True)
+    assert (denied["waitingGangs"], "Not allowed to list Kueue's" in denied["warnings"][0]) == ([], True)

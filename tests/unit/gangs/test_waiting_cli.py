@@ -138,3 +138,13 @@ def test_a_job_that_kueue_has_not_admitted_is_explained_in_kueue_s_words(queued,
 def test_a_workload_that_does_not_wait_is_not_listed(condition):
     cluster = saved(also=[workload(conditions=[{"type": condition, "status": "True"}])])
     assert top("-f", "-", "-o", "json", stdin=cluster)["waitingGangs"] == []
+
+
+def test_gated_pods_and_their_workload_are_one_entry():
+    queued, gated = workload(), {"schedulingGates": [{"name": "kueue.x-k8s.io/admission"}]}
+    group = {"kueue.x-k8s.io/pod-group-name": queued["metadata"]["name"]}
+    cluster = saved(also=[queued, *(build.pod(name, gpu=8, labels=group, spec=gated) for name in "ab")])
+    assert [gang["reason"] for gang in top("-f", "-", "-o", "json", stdin=cluster)["waitingGangs"]] == [
+        "NotAdmitted"
+    ]
+    assert NO_QUOTA in preview(cluster, "--for", "default/a")["blockers"][0]["message"]

@@ -23,6 +23,11 @@ def waiting(name="train", size=2, **keywords):
     ]
 
 
+def volcano(mode):
+    job = gangs.volcano_job(mode, gpu=8, fields={"networkTopology": {"mode": mode}})
+    return [add(job), wait(2), defrag(makeRoomFor={"kind": "Job", "namespace": "default", "name": mode})]
+
+
 def queued(*message, **keywords):
     """Kueue holds the JobSet back. The fake API server takes a status only as a patch."""
 
@@ -61,7 +66,7 @@ CASES = [
         "its leader's rack is too small",
         [MOVABLE, *RACKS, *waiting(exclusive=RACK)],
         {
-            "Add nodes with the same label": add_node("n4", labels={RACK: "c"}),
+            "Add nodes that suit it": add_node("n4", labels={RACK: "c"}),
             "ask for less": waiting("small", size=1),
         },
     ),
@@ -70,6 +75,12 @@ CASES = [
         "no rack is large enough",
         [MOVABLE, *RACKS[:2], *waiting(exclusive=RACK)],
         {"Add nodes with the same label": [add_node(name, labels={RACK: "a"}) for name in ("n3", "n4")]},
+    ),
+    Case(
+        "NotModelled",
+        "a waiting gang under Volcano's network topology",
+        [MOVABLE, add_node(), *volcano("hard")],
+        {"networkTopology.mode: soft": volcano("soft")},
     ),
     Case(
         "NotEnoughFree",
