@@ -8,8 +8,10 @@ from reberth.api.nodedrain import NodeDrainSpec
 from reberth.model.decode import node_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
+from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.drain import plan_drain
+from reberth.planner.recheck import recheck
 from reberth.planner.request import drain_request
 from reberth.planner.result import Plan
 from tests.support import build
@@ -52,6 +54,31 @@ class GangScene(Workloads):
     def request(self, *nodes, state=None, **spec):
         spec = NodeDrainSpec.model_validate({"gangs": "Restart", **spec})
         return replace(drain_request(nodes, spec), **(state or {}))
+
+    def hold(self, planned):
+        """Holds the room of the moves that change node, and returns the holds by their pods' UIDs."""
+        holds = {
+            move.pod.uid: PodInfo(
+                uid=f"hold-{move.pod.name}",
+                name="hold",
+                namespace=names.DEFAULT_NAMESPACE,
+                requests=move.replacement.requests,
+                node=move.target,
+            )
+            for move in planned
+            if not move.in_place
+        }
+        for hold in holds.values():
+            self.ledger.put_pod(hold)
+        return holds
+
+    def rechecked(self, nodes, moves, holds, **state):
+        """Returns the changes that a fresh check of the gangs' moves finds."""
+        snapshot, uids = Snapshot(self.ledger, self.objects), frozenset(hold.uid for hold in holds.values())
+        request = self.request(*nodes, state={"holds": uids, **state})
+        found = [recheck(snapshot, request, move, holds.get(move.uid), moves) for move in moves if move.gang]
+        assert snapshot.ledger.pods == self.ledger.pods
+        return " ".join(filter(None, found))
 
     def drain(self, *nodes, **spec):
         """`state` has other fields of the request, and the rest is a NodeDrain's spec."""

@@ -122,6 +122,8 @@ def test_a_drain_has_a_plan_exactly_if_one_exists(options):
         found = world.scene.drain(*world.drained, **options)
         assert isinstance(found.answer, Plan) == world.fit(world.units, world.free), seed
         assert world.units_of(found) == (world.units if found.moves else []), seed
+        moves = [move.to_status() for move in found.moves]
+        assert world.scene.rechecked(world.drained, moves, world.scene.hold(found.moves)) == "", seed
         racks = {(m.pod.node[0] != m.target[0]) for m in found.moves if m.pod.node not in world.closed}
         outcomes["refused" if found.reasons else "other rack" if True in racks else "planned"] += 1
     assert len(outcomes) == 3

@@ -4,9 +4,6 @@ import pytest
 from msgspec.structs import replace
 
 from reberth.api import names
-from reberth.model.pod import PodInfo
-from reberth.placement.snapshot import Snapshot
-from reberth.planner.recheck import recheck
 from tests.support import build
 from tests.unit.gangs.drain_scene import HOST, GangScene, placed
 
@@ -18,29 +15,14 @@ class Held(GangScene):
         super().__init__("a1", "a2", *spare)
         self.job = self.gang("t", ["a1", "a2"], spec=placed("t", together=["rack"], apart=[HOST]))
         planned = self.drain("a1").moves
-        self.moves, self.holds = [move.to_status() for move in planned], {}
-        for move in (move for move in planned if not move.in_place):
-            self.holds[move.pod.uid] = hold = PodInfo(
-                uid=f"hold-{move.pod.name}",
-                name="hold",
-                namespace=names.DEFAULT_NAMESPACE,
-                requests=move.replacement.requests,
-                node=move.target,
-            )
-            self.ledger.put_pod(hold)
+        self.moves, self.holds = [move.to_status() for move in planned], self.hold(planned)
         self.nodes("a1", unschedulable=True)
 
     def change(self, name, **fields):
         self.ledger.put_pod(replace(self.ledger.pods[f"Pod-{name}"], **fields))
 
     def changes(self):
-        snapshot, holds = Snapshot(self.ledger, self.objects), frozenset(h.uid for h in self.holds.values())
-        request = self.request("a1", state={"holds": holds, "restarted_gangs": {"ml/PyTorchJob/t"}})
-        found = [
-            recheck(snapshot, request, move, self.holds.get(move.uid), self.moves) for move in self.moves
-        ]
-        assert snapshot.ledger.pods == self.ledger.pods
-        return " ".join(filter(None, found))
+        return self.rechecked(["a1"], self.moves, self.holds, restarted_gangs={"ml/PyTorchJob/t"})
 
 
 @pytest.mark.parametrize("spare", [["a3"], ["b1", "b2"]])

@@ -49,6 +49,11 @@ def at_most(pods):
     ]
 
 
+def drain_first(node):
+    return lambda scene: scene.fake.finish(scene.fake.add(build.node_drain(node, gangs="Restart")))
+
+
+EVICTED = [*with_peer(build.deployment("peer", labels=MEMBER)), RESTART]
 TIGHT_BUDGET = add(build.budget("web", min_available=1))
 RELAX = patch("PodDisruptionBudget", "web", spec={"minAvailable": 0})
 OTHER_ZONE = [add_node("b1", zone="b"), add_node("b2", zone="b")]
@@ -176,6 +181,45 @@ CASES = [
         "a member on a cordoned node",
         [training(gpu=4), add_node(gpu=4), patch("Node", "n2", spec={"unschedulable": True}), RESTART],
         {"Add a node": add_node("n4")},
+    ),
+    Case(
+        "TooManyPods",
+        "two gangs",
+        [
+            training(),
+            add_node(),
+            add_node("n4"),
+            place(gangs.pytorch_job("other"), ["n3", "n4"]),
+            at_most(3),
+            option(gangs="Restart", nodeNames=["n1", "n3"]),
+        ],
+        {"Drain fewer nodes": option(nodeNames=["n1"])},
+    ),
+    Case(
+        "DisruptionBudget",
+        "an evicted member under two budgets",
+        [
+            *EVICTED,
+            add(build.budget("peer", min_available=0), build.budget("also", app="peer", min_available=0)),
+        ],
+        {
+            "Narrow their selectors": patch(
+                "PodDisruptionBudget", "also", spec={"selector": {"matchLabels": {"app": "x"}}}
+            )
+        },
+    ),
+    Case(
+        "NotMovable",
+        "a gang that would make room, but has a member on a cordoned node",
+        [
+            add_node(gpu=1),
+            add_node("n4", gpu=2),
+            place(gangs.pytorch_job("other", gpu=1, labels={names.MOVABLE_LABEL: "true"}), ["n2", "n3"]),
+            patch("Node", "n3", spec={"unschedulable": True}),
+            web(gpu=4),
+            option(gangs="Restart", maxExtraMoves=2),
+        ],
+        {"Drain that node first": drain_first("n3")},
     ),
     Case(
         "WaitTimedOut",

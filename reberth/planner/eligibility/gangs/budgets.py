@@ -18,6 +18,7 @@ from reberth.planner.eligibility.pdb_advice import relax
 from reberth.planner.eligibility.pdbs import allowance_of, budget_selectors, budget_title
 from reberth.planner.result import PlannedMove
 from reberth.workloads.gangs.gang import Gang
+from reberth.workloads.owners import workloads_of
 
 _REASON = Reason.DISRUPTION_BUDGET
 
@@ -81,6 +82,7 @@ def review_gang_budgets(moves: Sequence[PlannedMove], context: ReviewContext) ->
 def _review_one(budget: _Budget, moves: list[PlannedMove], context: ReviewContext) -> None:
     possible, desired = budget.allowance.possible, budget.allowance.desired
     budget.healthy = min(possible, budget.healthy + len(context.restarting(budget.pods)))
+    budget.healthy += _stopped_members(moves[0].pod.namespace, context)
     ready = Counter(move.unit for move in moves if move.pod.ready)
     for gang in {move.unit: move.gang for move in moves if move.gang}.values():
         own = [move for move in moves if move.unit == gang.key]
@@ -100,6 +102,19 @@ def _review_one(budget: _Budget, moves: list[PlannedMove], context: ReviewContex
     if ready.total() > budget.spare:
         context.queues.append(moves)
         context.last |= {move.pod.uid for move in moves if move.action == Action.EVICT}
+
+
+def _stopped_members(namespace: str, context: ReviewContext) -> int:
+    """Counts the members, of gangs that other plans restart, whose workload has no pod at this moment.
+
+    Nothing shows which budgets cover those, so each is taken to. The check before the stop allows for none.
+    """
+    stopped = [
+        m for m in context.request.unfinished_moves if m.gang and m.in_flight and m.namespace == namespace
+    ]
+    pods = context.snapshot.ledger.pods_in(namespace).values() if stopped else ()
+    present = {workload.key for pod in pods for workload in workloads_of(pod)}
+    return sum(move.workload_ref.key not in present for move in stopped)
 
 
 def _lets_unready_go(budget: _Budget) -> bool:
