@@ -41,6 +41,9 @@ soak: setup ## Run random drains under churn and faults; takes SEED= and DRAINS=
 handovers: setup ## Hand over room 200 times, against tolerant rivals and late schedulers
 	$(BIN)/python -m tests.soak.handovers $(ARGS)
 
+gang-faults: setup ## Kill, cancel and uninstall after every write of a gang's restart
+	REBERTH_EVERY_WRITE=1 $(BIN)/pytest tests/integration/gangs/test_interruptions.py $(ARGS)
+
 bench: setup ## Run Reberth beside its peers; takes DATA=/path/to/data and ONLY=name
 	@test -n "$(DATA)" || { echo 'Name the folder of data sets: make bench DATA=/path/to/data' >&2; exit 2; }
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[bench]'

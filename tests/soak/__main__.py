@@ -11,9 +11,12 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
+from tests.support.gangs.live import LiveOperators
+
 from tests.soak.batch import run_batch
 from tests.soak.faults import OUTAGES
 from tests.soak.feasible import feasibility
+from tests.soak.gang_rules import has_room
 from tests.soak.history import phase_of
 from tests.soak.options import options_of
 from tests.soak.scenario import batches, generate
@@ -32,6 +35,7 @@ def main():
     parser.add_argument("--drains", type=int, default=200, help="at least this many")
     parser.add_argument("--batch", type=int, default=17, help="drains on the control plane at once")
     parser.add_argument("--replay", type=int, nargs="+", metavar="SCENARIO", help="play only these")
+    parser.add_argument("--gangs", action="store_true", help="play only the scenarios that have a gang")
     parser.add_argument("--outage", choices=OUTAGES, help="for every batch; by default they take turns")
     parser.add_argument(
         "--cap", type=int, help="on nodes draining at once; by default, 3 in every fourth batch"
@@ -44,13 +48,14 @@ def main():
     if options.replay:
         groups = [[generate(seed) for seed in options.replay]]
     else:
-        groups = batches(options.seed, options.drains, options.batch)
+        groups = batches(options.seed, options.drains, options.batch, lambda s: s.gang or not options.gangs)
 
     began, plays = time.monotonic(), []
     turns = itertools.cycle([None] if options.replay else _TURNS)
     for scenarios, turn, cap in zip(groups, turns, itertools.cycle(_CAPS)):
         with (
             Sandbox(extender=False, controller=False) as sandbox,
+            LiveOperators(sandbox),
             closing(Cluster(UsedOnce(sandbox))) as cluster,
         ):
             batch = run_batch(cluster, scenarios, options.outage or turn, options.cap or cap)
@@ -82,6 +87,8 @@ def _waits_for(drain):
 def _judged(history, name):
     if name in history.drains:
         return feasibility(history, name)
+    if name in history.gang_drains:
+        return "a gang with room" if has_room(history, name) else "a gang without room"
     return "a possible shuffle" if is_possible(history, name) else "an impossible shuffle"
 
 
@@ -93,6 +100,7 @@ def _summarise(plays):
             answer = _judged(play.history, name)
             used = options_of(drain["spec"]) + ["node cap"] * bool(play.cap) or ["none"]
             found = [*(f"fault: {fault}" for fault in play.struck_by), *(f"option: {one}" for one in used)]
+            found += [f"gang: {play.scenario.gang.kind}"] if play.scenario.gang else []
             waits = {_waits_for(then) for _, then in play.history.life_of(name)} - {None}
             for row in (
                 f"all {drain['kind']}s",

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from reberth.api import names
+from reberth.api.kinds import Kind
 from reberth.sandbox.errors import RequestFailed
 from reberth.sandbox.waiting import TimedOut, wait_for
 from tests.soak.churn import churn_for
 from tests.soak.cues import START, Cue, moments_reached
 from tests.soak.faults import OUTAGES, fault_for
+from tests.soak.gang_rules import left_suspended
 from tests.soak.history import KINDS, RUN_KINDS, History, Pod, is_over
 from tests.soak.judge import IN_THE_END, Excuses, judge
 from tests.soak.late_schedulers import LAGS, late_schedulers
@@ -56,6 +58,7 @@ class Play:
             may_stop=bool(fault and fault.may_stop),
             may_take_room=bool(fault and fault.may_take_room),
             webhook_was_down=self.outage_struck,
+            cancelled=bool(fault and fault.name == "drain deleted"),
         )
 
     def report(self):
@@ -67,7 +70,10 @@ class Play:
 
 
 def run_batch(cluster, scenarios, outage=None, cap=0):
-    """`cap` is the most nodes that may be draining at once, or 0 for any number."""
+    """`cap` is the most nodes that may be draining at once, or 0 for any number.
+
+    Most kinds of gang need the stand-in operators to be running.
+    """
     late = sorted({scenario.scheduler for scenario in scenarios} - {*SCHEDULERS})
     with late_schedulers(cluster.sandbox, scenarios[0].dice("lag").choice(LAGS), late):
         return _play(cluster, scenarios, outage, cap)
@@ -111,6 +117,10 @@ def _play(cluster, scenarios, outage, cap):
             for name in play.history.end.all(kind):
                 cluster.delete(kind, name)
     _judge_at_rest(cluster, sound)
+    for play in (play for play in plays if play.scenario.gang):
+        *_, owner = _gang_objects(play.scenario)
+        path = _kind_of(owner).path(play.scenario.name, play.scenario.gang.name)
+        play.breaches += left_suspended(cluster.client.request("GET", path))
     for node, breach in over_the_cap(cluster.observer.history(), cap) if cap else ():
         next(play for play in plays if node in play.scenario.nodes).breaches.append(breach)
     return plays
@@ -140,6 +150,10 @@ def _build(cluster, scenarios):
         for workload in scenario.workloads:
             if workload.kind == "Pod":
                 cluster.create(scenario.object_of(workload))
+            elif workload is scenario.gang:
+                cluster.sandbox.placer.expect(scenario.name, workload.name, workload.on)
+                for body in _gang_objects(scenario):
+                    cluster.client.request("POST", _kind_of(body).path(scenario.name), body)
             else:
                 cluster.workload(scenario.object_of(workload), on=workload.on, wait=False)
             if workload.budget:
@@ -153,6 +167,16 @@ def _build(cluster, scenarios):
     for scenario in scenarios:
         if scenario.waiting:
             cluster.create(scenario.object_of(scenario.waiting))
+
+
+def _gang_objects(scenario):
+    """The top owner comes last."""
+    made = scenario.object_of(scenario.gang)
+    return made if isinstance(made, list) else [made]
+
+
+def _kind_of(body):
+    return Kind(body["apiVersion"], body["kind"], f"{body['kind'].lower()}s")
 
 
 def _prepare(cluster, play):

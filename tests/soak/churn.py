@@ -78,8 +78,8 @@ CHURN = (rivals, passers_by, scaling_and_rollouts, new_node, autoscaler)
 
 
 def churn_for(cluster, scenario):
-    """In a shuffle only rivals, who come after the plan: the judge must know what it was made from."""
-    kinds = (rivals,) if scenario.is_shuffle else CHURN
+    """For a shuffle or a gang only rivals, who come after the plan: the judge must know its input."""
+    kinds = (rivals,) if scenario.is_shuffle or scenario.gang else CHURN
     return [cue for kind in kinds for cue in kind(cluster, scenario, scenario.dice(kind.__name__))]
 
 

@@ -168,7 +168,10 @@ class History:
             self.states.append(state)
         self.end = state
         self.shuffles = {name: run for name, run in self.runs.items() if is_shuffle(run["spec"])}
-        self.drains = {name: run for name, run in self.runs.items() if name not in self.shuffles}
+        self.gang_drains = {name: run for name, run in self.runs.items() if run["spec"].get("gangs")}
+        self.drains = {n: run for n, run in self.runs.items() if n not in self.shuffles | self.gang_drains}
+        self.gang = next((name for name in self.gang_drains), None)
+        """The app of the scenario's gang."""
 
     def warns(self, words):
         warnings = (line for run in self.runs.values() for line in run.get("status", {}).get("warnings", ()))

@@ -6,7 +6,7 @@ A stated limit excuses a breach only if a fault that can cause it struck, and th
 from dataclasses import dataclass
 
 from reberth.api import names
-from tests.soak import option_rules, shuffle_rules
+from tests.soak import gang_rules, option_rules, shuffle_rules
 from tests.soak.feasible import FEASIBLE, INFEASIBLE, feasibility
 from tests.soak.history import RUN_KINDS, condition, is_over, phase_of, selects, size_of, uses
 
@@ -18,6 +18,7 @@ class Excuses:
     may_stop: bool = False
     may_take_room: bool = False
     webhook_was_down: bool = False
+    cancelled: bool = False
 
 
 def drains_end_as_they_should(history, excuses):
@@ -152,9 +153,17 @@ def no_pod_is_left_waiting(history, excuses):
 
 
 def no_bystander_is_disturbed(history, excuses):
-    sources = {node for drain in history.drains.values() for node in drain["spec"]["nodeNames"]}
+    sources = {
+        node
+        for drain in (history.drains | history.gang_drains).values()
+        for node in drain["spec"]["nodeNames"]
+    }
     for _, pod in history.departures():
-        if pod.node not in sources and not history.shuffles:
+        if (
+            pod.node not in sources
+            and not history.shuffles
+            and not (history.gang and pod.app == history.gang)
+        ):
             yield f"{pod.name} was evicted from {pod.node}, which nobody drains"
     lost_room = excuses.may_take_room and (
         history.warns("room was lost")
@@ -183,8 +192,14 @@ RULES = (
     no_bystander_is_disturbed,
     *option_rules.RULES,
     *shuffle_rules.RULES,
+    *gang_rules.RULES,
 )
-IN_THE_END = (nothing_is_left_behind, no_pod_is_left_waiting, option_rules.no_pod_is_left_detached)
+IN_THE_END = (
+    nothing_is_left_behind,
+    no_pod_is_left_waiting,
+    option_rules.no_pod_is_left_detached,
+    gang_rules.gang_runs_whole_in_the_end,
+)
 """Those that time can still mend once the drains are over."""
 
 

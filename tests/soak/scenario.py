@@ -10,12 +10,23 @@ from tests.soak.faults import fault_for
 from tests.soak.options import LOW, OPTIONS, POLITE, UPGRADED, URGENT, options_of
 from tests.soak.shuffles import MOST_MOVES, Piece, fewest_moves, is_shuffle
 from tests.support import build
+from tests.support.gangs import build as gangs
 
 PRIORITY_CLASSES = {LOW: (-10, False), POLITE: (0, False), URGENT: (1000, False)}
 """Value, and whether it preempts. None does, so only a moved workload can be behind a preemption."""
 
 SCHEDULERS = ("default-scheduler", "reberth")
 _BUILDERS = {"Deployment": build.deployment, "StatefulSet": build.stateful_set, "Job": build.job}
+GANGS = {
+    "labelled Job": lambda name, **keywords: gangs.job(name, gang=name, **keywords),
+    "labelled Job and StatefulSet": gangs.labelled,
+    "PyTorchJob": gangs.pytorch_job,
+    "JobSet": gangs.job_set,
+    "LeaderWorkerSet": gangs.leader_worker_set,
+    "RayJob": gangs.ray_job,
+    "Volcano Job": gangs.volcano_job,
+}
+"""All but the labelled ones need the stand-in operators."""
 
 
 @dataclass
@@ -55,6 +66,10 @@ class Scenario:
     @property
     def is_shuffle(self):
         return any(map(is_shuffle, self.runs.values()))
+
+    @property
+    def gang(self):
+        return next((workload for workload in self.workloads if workload.kind in GANGS), None)
 
     @property
     def scheduler(self):
@@ -109,6 +124,8 @@ class Scenario:
             keywords["spec"] = {"affinity": {"podAntiAffinity": anti}}
         if workload.kind == "Pod":
             return build.pod(workload.name, node=next(iter(workload.on), None), **keywords)
+        if workload.kind in GANGS:
+            return GANGS[workload.kind](workload.name, size=len(workload.on), **keywords)
         body = _BUILDERS[workload.kind](workload.name, replicas=len(workload.on), **keywords)
         body["spec"].update(workload.fields)
         return body
@@ -118,6 +135,7 @@ def generate(seed):
     scenario = Scenario(seed)
     shuffles = scenario.dice("shuffle").random() < 0.22
     steps = (_scatter,) if shuffles else (_lay_out, _add_workloads, *_TWISTS, *OPTIONS, _size_nodes)
+    steps = (_add_gang,) if scenario.dice("gang").random() < 0.2 else steps
     for step in (*steps, _avoid_a_race):
         step(scenario, scenario.dice(step.__name__))
     return scenario
@@ -178,6 +196,27 @@ def _scatter(scenario, dice):
             "maxExtraMoves": limit,
             "podReadyTimeout": "120s",
         }
+
+
+def _add_gang(scenario, dice):
+    """A gang has members on one or two drained nodes, and on full ones. Room is exact, or a little short."""
+    name, gpu = scenario.name, dice.choice([2, 4, 8])
+    sources = [f"{name}-a{n}" for n in range(dice.choice([1, 1, 2]))]
+    scenario.targets = [f"{name}-t{n}" for n in range(3)]
+    on = [*sources, *dice.choices(scenario.targets, k=dice.randint(1, 3))]
+    dice.shuffle(on)
+    scenario.workloads.append(
+        Workload(f"{name}-g", dice.choice(list(GANGS)), on, gpu, 1, dice.choice(SCHEDULERS))
+    )
+    bystanders(scenario, dice)
+    scenario.nodes = {node: Counter(cpu=32) for node in (*sources, *scenario.targets)}
+    for workload in scenario.workloads:
+        for node in workload.on:
+            scenario.nodes[node]["gpu"] += workload.gpu
+    for node in dice.choices(scenario.targets, k=len(sources)):
+        scenario.nodes[node]["gpu"] += gpu - (dice.random() < 0.1)
+    # The drain has its gang's name, by which the judge knows the members.
+    scenario.drains[f"{name}-g"] = {"nodeNames": sources, "gangs": "Restart", "podReadyTimeout": "120s"}
 
 
 def _lay_out(scenario, dice):

@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from reberth.api import names
-from tests.soak import option_rules, shuffle_rules
+from tests.soak import gang_rules, option_rules, shuffle_rules
 from tests.soak.feasible import EITHER, FEASIBLE, INFEASIBLE, feasibility
 from tests.soak.history import History
 from tests.soak.judge import RULES, Excuses, judge
@@ -116,7 +116,8 @@ def test_spoiled_drain_fails(words):
 
 def test_every_rule_is_shown_to_fail():
     failed = {line.partition(":")[0] for steps in SPOILED.values() for line in breaches(steps)}
-    assert failed == {rule.__name__ for rule in RULES if rule not in option_rules.RULES + shuffle_rules.RULES}
+    tested_elsewhere = option_rules.RULES + shuffle_rules.RULES + gang_rules.RULES
+    assert failed == {rule.__name__ for rule in RULES if rule not in tested_elsewhere}
 
 
 def test_waiting_pod_needs_both_a_fault_and_a_status_that_says_so():
