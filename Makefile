@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench check-install help setup demo unit test soak handovers differential e2e e2e-kind lint format generate verify surface constraints
+.PHONY: bench check-install help setup demo unit test soak handovers gang-faults differential e2e e2e-kind lint format generate verify surface constraints
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)

@@ -6,6 +6,7 @@ from reberth.api import names
 from reberth.api.kinds import EVENT, NODE, POD
 from tests.support import build
 from tests.support.fake.faults import is_eviction, is_status_write
+from tests.support.fake.server import api_error
 from tests.support.gangs import build as gangs
 from tests.unit.gangs.restart_scene import (
     AFTER,
@@ -279,3 +280,34 @@ def test_members_that_share_a_node_get_it_together_though_they_come_apart(fake):
 
     assert (status["phase"], starts(fake)) == ("Succeeded", {2})
     assert source not in fake.nodes_of("train")
+
+
+def test_a_gang_that_comes_back_smaller_frees_the_rest_of_its_room(fake):
+    owner = running_gang(fake)
+    drain = drain_n2(fake)
+    fake.run_until(lambda: is_suspended(fake, owner))
+    fake.patch(owner, {"spec": {"pytorchReplicaSpecs": {"Worker": {"replicas": 1}}}})
+
+    status = fake.finish(drain, within=90)
+
+    assert status["phase"] == "Succeeded"
+    assert sorted(move["state"] for move in status["moves"]) == ["Done", "Done", "NoReplacementNeeded"]
+    assert not fake.holds()
+
+
+def test_a_gang_keeps_its_room_while_admission_denies_one_member(fake):
+    owner, admit = running_gang(fake), fake.server.admit_pod
+
+    def deny_last(pod):
+        if pod["metadata"]["name"] == "train-worker-1":
+            raise api_error(403, "exceeded quota: gpus")
+        return admit(pod)
+
+    fake.server.admit_pod = deny_last
+    drain = drain_n2(fake)
+    fake.run(200)
+    fake.server.admit_pod = admit
+    fake.operators.resume()
+
+    assert (fake.finish(drain)["phase"], fake.nodes_of("train")) == ("Succeeded", AFTER)
+    assert_whole(fake, owner)

@@ -4,31 +4,55 @@ from enum import Enum, auto
 
 from reberth.actions.suspend import suspended_by
 from reberth.api.gangs import GangOwner, GangRestart
-from reberth.kube.client.api import Api, Json
+from reberth.kube.client.api import Json
 from reberth.kube.client.errors import Forbidden
 from reberth.kube.client.parallel import each
+from reberth.kube.gather import gather
 from reberth.model.objects import dig
+from reberth.workloads.gangs.index import GangIndex
+from reberth.workloads.gangs.kinds.all_kinds import built_in_kind
 from reberth.workloads.gangs.outcome import Outcome, outcome_of
+from reberth_controller.mover.operation import Operation
+from reberth_controller.runtime.context import Context
+
+_GROWS_BACK_WITHIN = 60.0
+"""Seconds for which an autoscaled gang, such as a RayJob's new cluster, keeps the room of absent members."""
 
 
 class Demand(Enum):
     WANTS_PODS = auto()
     WANTS_NONE = auto()
-    """It has been deleted, has succeeded, or somebody else has suspended it."""
+    """It has been deleted, has succeeded or shrunk, or somebody else has suspended it."""
     FAILED = auto()
 
 
-async def demand_of(api: Api, gang: GangRestart) -> Demand:
+async def demand_of(context: Context, operation: Operation, gang: GangRestart) -> Demand:
     """Reads the gang's owners. One that may not be read is taken to want its pods."""
 
     async def read(owner: GangOwner) -> Demand:
         try:
-            return _demand(owner, await api.find(owner.api_kind, owner.name, gang.namespace))
+            return _demand(owner, await context.api.find(owner.api_kind, owner.name, gang.namespace))
         except Forbidden:
             return Demand.WANTS_PODS
 
     found = await each(gang.owners, read)
-    return next((one for one in (Demand.FAILED, Demand.WANTS_PODS) if one in found), Demand.WANTS_NONE)
+    if Demand.FAILED in found:
+        return Demand.FAILED
+    wanted = Demand.WANTS_PODS in found and not await _has_shrunk(context, operation, gang)
+    return Demand.WANTS_PODS if wanted else Demand.WANTS_NONE
+
+
+async def _has_shrunk(context: Context, operation: Operation, gang: GangRestart) -> bool:
+    """True if the gang has run for a while with fewer pods than it had, and its owner asks for no more."""
+    states_size = all(o.suspend_field and built_in_kind(o.api_kind.group, o.kind) for o in gang.owners)
+    if not (states_size and operation.has_lasted(_GROWS_BACK_WITHIN, gang.started_at)):
+        return False
+    uids = (move.replacement_uid for move in operation.status.moves if move.gang_key == gang.key)
+    new = [context.ledger.pods[uid] for uid in uids if uid and uid in context.ledger.pods]
+    if not (new and all(pod.ready for pod in new)):
+        return False
+    now = GangIndex(context.ledger, await gather(context.api, new)).of(new[0])
+    return now is None or now.size <= len(new)
 
 
 def _demand(owner: GangOwner, body: Json | None) -> Demand:

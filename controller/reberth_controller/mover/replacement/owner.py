@@ -51,7 +51,7 @@ class OwnerCheck:
         found = dict(zip(wanted, await each(wanted, self._read), strict=True))
         keys = {move.gang_key for move in moves}
         gangs = [gang for gang in self._operation.status.gangs if gang.key in keys and gang.owners]
-        demands = {gang.key: await demand_of(self._context.api, gang) for gang in gangs}
+        demands = {gang.key: await demand_of(self._context, self._operation, gang) for gang in gangs}
         namespaces = {move.namespace for move in moves}
         pods = (pod for namespace in namespaces for pod in self._context.ledger.pods_in(namespace).values())
         running = by_workload(pod for pod in pods if not pod.terminating and not pod.finished)
