@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace as with_fields
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from msgspec.structs import replace
 
@@ -14,12 +14,13 @@ from reberth.planner.assignment.targets import Targets
 from reberth.planner.assignment.what_if import make_way
 from reberth.planner.eligibility.annotations import prohibition_for_others
 from reberth.planner.eligibility.consent import consent_in
+from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.eligibility.review import Review, review_moves
 from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.eligibility.verdict import decide_move
-from reberth.planner.make_room.gangs import why_gang_stays
+from reberth.planner.make_room.gangs import cost_of_restart, why_gang_stays
 from reberth.planner.result import PlannedMove, blocker
-from reberth.solver.min_moves.problem import Group, PodNeeds, RunningPod
+from reberth.solver.min_moves.problem import Cost, Group, PodNeeds, RunningPod
 from reberth.solver.packing import Row
 from reberth.workloads.gangs.gang import Gang
 from reberth.workloads.owners import belongs_to_node
@@ -64,6 +65,7 @@ class MovablePods:
         drained = {move.gang.key: move.gang for move in moves if move.gang}
         self.restarting = {pod.uid for gang in drained.values() for pod in gang.running}
         """The UIDs of the members of the gangs among `moves`."""
+        self._cost_of = cache(partial(cost_of_restart, snapshot.ledger))
         self._verdicts: dict[str, PlannedMove | None] = {}
         self.groups = {key: Group(self._movable_in(gang), (0, 0)) for key, gang in drained.items()}
         """By key, the gangs that have been found free to restart."""
@@ -116,6 +118,12 @@ class MovablePods:
     def group_for(self, move: PlannedMove) -> Group | None:
         return self.groups[move.gang.key] if move.gang else None
 
+    def likely_cost(self, pods: Sequence[RunningPod]) -> Cost:
+        index, known = gangs_in(self.snapshot), self.snapshot.ledger.pods
+        units = {index.of(known[pod.key]) or pod for pod in pods}
+        costs = [self._cost_of(unit) if isinstance(unit, Gang) else (1, unit.gpus) for unit in units]
+        return sum([moves for moves, _ in costs]), sum([gpus for _, gpus in costs])
+
     def _move_of(self, uid: str) -> PlannedMove | None:
         if uid not in self._verdicts:
             if isinstance(verdict := self._judge(self.snapshot.ledger.pods[uid]), Blocker):
@@ -139,8 +147,7 @@ class MovablePods:
         if (gang := move.gang) and gang.key not in self.groups:
             if found := why_gang_stays(pod, gang, self.consent, self.top_priority, self.request):
                 return found
-            gpus = sum(self.snapshot.ledger.gpus(member.requests) for member in gang.running)
-            self.groups[gang.key] = Group(self._movable_in(gang), (len(gang.running), gpus))
+            self.groups[gang.key] = Group(self._movable_in(gang), self._cost_of(gang))
         return move
 
     def _movable_in(self, gang: Gang) -> tuple[RunningPod, ...]:

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from reberth.api import names
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
+from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.annotations import prohibition_for_others
 from reberth.planner.eligibility.consent import ALWAYS, Consent
 from reberth.planner.eligibility.gangs.restart import is_drained, through_member
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
+from reberth.solver.min_moves.problem import Cost
 from reberth.workloads.gangs.gang import Gang
 
 
@@ -18,6 +20,11 @@ def restarted_by(moves: Iterable[PlannedMove]) -> list[PodInfo]:
     """Returns the moves' pods, and the members of their gangs that keep their nodes."""
     units = {move.unit: move.gang.running if move.gang else [move.pod] for move in moves}
     return [pod for pods in units.values() for pod in pods]
+
+
+def cost_of_restart(ledger: Ledger, gang: Gang) -> Cost:
+    running = gang.running
+    return len(running), sum(ledger.gpus(pod.requests) for pod in running)
 
 
 def why_gang_stays(

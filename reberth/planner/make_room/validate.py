@@ -14,7 +14,16 @@ from reberth.planner.gangs.members import with_all_members
 from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.result import Plan, PlannedMove
 from reberth.solver.min_moves.order import in_order
-from reberth.solver.min_moves.problem import Group, MoveRules, PodNeeds, RoomGoal, RunningPod, Solution, Step
+from reberth.solver.min_moves.problem import (
+    Cost,
+    Group,
+    MoveRules,
+    PodNeeds,
+    RoomGoal,
+    RunningPod,
+    Solution,
+    Step,
+)
 from reberth.solver.result import Expired, Unsolved
 
 _MOST_ORDERS = 300
@@ -49,6 +58,9 @@ class Validator(MoveRules[Plan]):
 
     def group_of(self, pod: RunningPod) -> Group | None:
         return self.movable.group_of(pod)
+
+    def likely_cost(self, pods: Sequence[RunningPod]) -> Cost:
+        return self.movable.likely_cost(pods)
 
     def may_move_together(self, pods: Sequence[RunningPod]) -> bool:
         return not self.movable.review(pod.key for pod in pods).blockers

@@ -39,7 +39,10 @@ class SearchLimits:
     most: int
     work: int
     width: int | None = None
-    """If set, a pod tries only so many nodes, all `likely` ones, and displaces only smaller pods."""
+    """If set, a pod tries only so many nodes, all `likely` ones, and displaces only smaller pods.
+
+    Nodes to empty are then chosen by estimates, which may be too high.
+    """
 
 
 class DepthFirstSearch(Generic[T]):
@@ -86,10 +89,13 @@ class DepthFirstSearch(Generic[T]):
 
     def _empty(self, start: int) -> Branches:
         """Yields a search branch for each choice of nodes to empty, the cheapest first."""
-        draft, nodes = self._draft, self._cluster.emptiable
-        wanted = self._cluster.goal.empty - len(draft.emptied)
+        draft, cluster = self._draft, self._cluster
+        nodes = cluster.easiest_to_empty if self._limits.width else cluster.emptiable
+        wanted = cluster.goal.empty - len(draft.emptied)
         if not wanted:
             yield self._place()
+            return
+        if draft.leaving and not self._may_improve():
             return
         # The pods of those nodes may be the prepaid ones.
         moves, gpus = draft.moves - len(draft.prepaid), draft.gpus - sum(pod.gpus for pod in draft.prepaid)

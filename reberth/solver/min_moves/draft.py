@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Generic, NamedTuple
 
 from reberth.solver.min_moves.problem import Cost, Group, MoveRules, PodNeeds, RoomGoal, RunningPod, T
@@ -32,6 +32,18 @@ class ClusterIndex(Generic[T]):
         self._needs: dict[str, PodNeeds | None] = {}
         self.with_room, self.evictions = cache(self._with_room), cache(self._evictions)
         self.cost_of_freeing = cache(self._cost_of_freeing)
+
+    @cached_property
+    def easiest_to_empty(self) -> list[tuple[int, int, int, Sequence[RunningPod]]]:
+        """Like `emptiable`, but with estimates that count whole groups, and making room for a large pod."""
+        estimates = []
+        for _, _, node, pods in self.emptiable:
+            moves, gpus = self.rules.likely_cost(pods)
+            if (largest := max([pod.size[0] for pod in pods], default=0)) > self.most_free:
+                more, freed = min(self.cost_of_freeing(largest).items(), default=(NEVER, 0))
+                moves, gpus = moves + more, gpus + freed
+            estimates.append((moves, gpus, node, pods))
+        return sorted(estimates)
 
     def pods_on(self, node: int) -> Sequence[RunningPod]:
         """Returns the node's pods, smallest first, without those that have turned out not to be movable."""

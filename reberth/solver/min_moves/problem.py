@@ -123,6 +123,10 @@ class MoveRules(ABC, Generic[T]):
         """Returns, at less expense, the group that `needs_of` would give: one object for all members."""
         return None
 
+    def likely_cost(self, pods: Sequence[RunningPod]) -> Cost:
+        """Returns what moving these pods would cost, if they may. It only decides what is tried first."""
+        return len(pods), sum(pod.gpus for pod in pods)
+
     def may_move_together(self, pods: Sequence[RunningPod]) -> bool:
         """True if these pods may all be moved in one plan. If they may not, no larger set may."""
         return True

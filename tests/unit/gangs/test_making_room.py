@@ -110,3 +110,11 @@ def test_a_drained_gangs_restart_uses_up_none_of_the_extra_moves_of_later_waves(
     assert (status["phase"], status["restarts"]) == ("Succeeded", 5), status["message"]
     assert [fake.nodes_of(app) for app in ("train", "web", "db")] == [["n4", "n5", "n6"], ["n2"], ["n3"]]
     assert starts(fake, "train") == {2}
+
+
+def test_nodes_are_freed_of_small_pods_though_hundreds_have_only_one_member_to_move():
+    nodes, pods = shifting.filled(**{f"n{n}": [2, 2, 2] for n in range(8)})
+    nodes += [small.node(f"whole{n}") for n in range(300)]
+    pods += [member(f"g{n // 2}", f"g-{n}", f"whole{n}", 8) for n in range(300)]
+    plan = shifting.defrag(nodes, pods, free=2, most=16, **RESTART)
+    assert [move.gang for move in plan.moves] == [None] * 6
