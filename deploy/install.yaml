@@ -783,7 +783,10 @@ spec:
                 type: object
               maxMoves:
                 default: 8
-                description: The most pods that may be moved. Only pods that consent are, and each at most once.
+                description: 'The most pods that may be moved. Only pods that consent are, and each at most once.
+
+
+                  A gang counts as all of its pods.'
                 maximum: 1000
                 minimum: 0
                 type: integer
@@ -2188,8 +2191,11 @@ spec:
                   evict only once the replacement is Ready.'
               maxExtraMoves:
                 default: 0
-                description: If the pods do not fit as things are, up to this many consenting pods of other nodes
+                description: 'If the pods do not fit as things are, up to this many consenting pods of other nodes
                   may move too.
+
+
+                  A gang counts as all of its pods, unless the drain restarts it anyway.'
                 maximum: 64
                 minimum: 0
                 type: integer

@@ -45,7 +45,10 @@ class DefragSpec(Model):
     node_selector: LabelSelector | None = None
     """Only nodes with these labels count for freeNodes. Their pods may move to any node."""
     max_moves: int = Field(8, ge=0, le=MOST_MOVES)
-    """The most pods that may be moved. Only pods that consent are, and each at most once."""
+    """The most pods that may be moved. Only pods that consent are, and each at most once.
+
+    A gang counts as all of its pods.
+    """
     gangs: Literal["Refuse", "Restart"] | None = None
     """For running gangs that consent. Refuse: they stay. Restart: one may be restarted whole, and all of its
     pods count as moves. Unset: the chart's drain.gangs, where Wait counts as Refuse."""

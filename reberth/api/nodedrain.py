@@ -137,7 +137,10 @@ class NodeDrainSpec(Model):
     """EvictFirst: evict, then start the replacement. SurgeFirst: for a Deployment's pod, evict only once the
     replacement is Ready."""
     max_extra_moves: int = Field(0, ge=0, le=MOST_EXTRA_MOVES)
-    """If the pods do not fit as things are, up to this many consenting pods of other nodes may move too."""
+    """If the pods do not fit as things are, up to this many consenting pods of other nodes may move too.
+
+    A gang counts as all of its pods, unless the drain restarts it anyway.
+    """
     preempt_negative_priority: bool = False
     """If the pods do not fit as things are, evict pods of negative priority, such as overprovisioning
     placeholders, and take their room. No room is held for those, not even for any on the drained nodes."""

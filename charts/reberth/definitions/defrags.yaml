@@ -133,7 +133,10 @@ spec:
                 type: object
               maxMoves:
                 default: 8
-                description: The most pods that may be moved. Only pods that consent are, and each at most once.
+                description: 'The most pods that may be moved. Only pods that consent are, and each at most once.
+
+
+                  A gang counts as all of its pods.'
                 maximum: 1000
                 minimum: 0
                 type: integer

@@ -426,8 +426,11 @@ spec:
                   evict only once the replacement is Ready.'
               maxExtraMoves:
                 default: 0
-                description: If the pods do not fit as things are, up to this many consenting pods of other nodes
+                description: 'If the pods do not fit as things are, up to this many consenting pods of other nodes
                   may move too.
+
+
+                  A gang counts as all of its pods, unless the drain restarts it anyway.'
                 maximum: 64
                 minimum: 0
                 type: integer

@@ -23,15 +23,10 @@ class Consent:
     assumed: bool = False
     """If true, every pod counts as labelled `always`."""
 
-    def label_of(self, pod: PodInfo) -> str | None:
-        if self.assumed:
-            return ALWAYS
-        own = pod.labels.get(names.MOVABLE_LABEL)
-        return self.namespaces.get(pod.namespace) if own is None else own
-
     def given(self, pod: PodInfo, priority: int | None = None) -> bool:
         """True if the pod may be moved for a pod of this priority. None leaves priority aside."""
-        label = self.label_of(pod)
+        if (label := ALWAYS if self.assumed else pod.labels.get(names.MOVABLE_LABEL)) is None:
+            label = self.namespaces.get(pod.namespace)
         return label == ALWAYS or (label == "true" and (priority is None or pod.priority <= priority))
 
     def pods(self, ledger: Ledger) -> list[PodInfo]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count, islice
 
+from reberth.api.defrag import MOST_MOVES
 from reberth.api.moves import MOST_EXTRA_MOVES, Blocker
 from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
@@ -137,13 +138,14 @@ def why_no_room(validator: Validator, most: int, expired: Expired) -> list[Block
     by_pod = {(one.namespace, one.pod): one for one in movable.objections}
     objections = [for_extra_move(one, movable) for one in islice(by_pod.values(), _MOST_NAMED)]
     steps = count()
+    ceiling = MOST_MOVES if movable.request.is_defrag and movable.groups else MOST_EXTRA_MOVES
 
     def has_tried_enough() -> bool:
         # Each limit on moves takes two steps, and a gang is of no use below its size.
         largest = max((group.cost[0] for group in movable.groups.values()), default=0)
-        return next(steps) >= _MOST_STEPS + 2 * min(largest, MOST_EXTRA_MOVES) or expired()
+        return next(steps) >= _MOST_STEPS + 2 * min(largest, ceiling) or expired()
 
-    longer = fewest_moves(goal, validator, MOST_EXTRA_MOVES, has_tried_enough, exhaustive=False)
+    longer = fewest_moves(goal, validator, ceiling, has_tried_enough, exhaustive=False)
     if isinstance(longer, Found):
         extra = (move.gang for move in longer.plan.moves if move.pod.uid not in movable.restarting)
         found = too_many_moves(movable.request, longer.cost[0], filter(None, extra), optimal=longer.optimal)

@@ -55,7 +55,7 @@ def test_three_pods_move_rather_than_one_member_of_a_gang_of_four():
     assert ({move.pod.name for move in plan.moves}, plan.optimal) == ({pod.name for pod in lone}, True)
 
 
-@pytest.mark.parametrize("size", [3, 40])
+@pytest.mark.parametrize("size", [3, 100])
 def test_the_moves_that_a_refusal_asks_for_count_every_member(size):
     cause, *_ = shifting.defrag(*in_the_way(size), most=2, **RESTART).blockers
     assert cause.message == (
