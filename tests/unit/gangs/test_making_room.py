@@ -9,9 +9,9 @@ from reberth.planner.result import Infeasible, Plan
 from tests.support import build
 from tests.support.fake.scenes import custom_resource
 from tests.support.gangs import build as gangs
+from tests.unit.gangs.restarts import RESTART, member
 from tests.unit.planner import shifting
 from tests.unit.planner import small_worlds as small
-from tests.unit.planner.restarts import RESTART, member
 
 CONSENT = {names.MOVABLE_LABEL: "true"}
 BIG = small.pod("big", None, 8)

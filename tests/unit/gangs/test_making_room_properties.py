@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from reberth.model.resources import CPU, GPU
 from reberth.planner.result import Infeasible, Plan
 from tests.support.sampling import seeds
-from tests.unit.planner import restarts, shifting
+from tests.unit.gangs import restarts
+from tests.unit.gangs.restarts import RESTART
+from tests.unit.planner import shifting
 from tests.unit.planner import small_worlds as small
-from tests.unit.planner.restarts import RESTART
 
 MOST = 4
 SORTS = ("no plan", "waves", "one member", "several members")
