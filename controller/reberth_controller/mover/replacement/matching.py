@@ -105,7 +105,9 @@ class Matcher:
         """
         if move.gang is None:
             return list(pods)
-        roles = [(pod, role_of(pod)) for pod in pods]
+        # A kind that Reberth does not know may tell its members apart by nothing but their names.
+        others = {other.pod for other in self.awaiting() if other.namespace == move.namespace} - {move.pod}
+        roles = [(pod, role_of(pod)) for pod in pods if pod.name not in others]
         if same := [pod for pod, role in roles if role == move.role]:
             return same
         gang = next((gang for gang in self._operation.status.gangs if gang.key == move.gang_key), None)
