@@ -21,7 +21,7 @@ help: ## List the targets
 setup: $(INSTALLED) ## Make the virtual environment and fetch the control plane's programs
 	@$(BIN)/python -m tools.fetch
 
-demo: setup ## Pack, drain and refuse on a local control plane
+demo: setup ## Pack, drain, refuse and move a gang on a local control plane
 	@$(BIN)/reberth demo
 
 unit: $(INSTALLED) ## Run the tests that need no control plane, the random ones on a sample

@@ -1,5 +1,6 @@
 """Builds the nodes and workloads of `reberth sandbox` and `reberth demo`."""
 
+from reberth.api import names
 from reberth.model.resources import GPU
 from reberth.sandbox import statuses
 from reberth.sandbox.client import Json
@@ -37,6 +38,15 @@ def deployment(name: str, *, gpu: int = 0, cpu: int = 0) -> Json:
     template = {"metadata": {"labels": {"app": name}}, "spec": _pod_spec(gpu, cpu)}
     spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+
+
+def gang(name: str, *, size: int, gpu: int = 0, cpu: int = 0) -> Json:
+    """Returns an Indexed Job that fails if it loses a pod. Its pods are one gang, labelled app=`name`."""
+    labels = {"app": name, names.GANG_LABEL: name}
+    template = {"metadata": {"labels": labels}, "spec": {**_pod_spec(gpu, cpu), "restartPolicy": "Never"}}
+    spec = {"completionMode": "Indexed", "parallelism": size, "completions": size, "backoffLimit": 0}
+    spec["template"] = template
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec}
 
 
 def _pod_spec(gpu: int, cpu: int) -> Json:

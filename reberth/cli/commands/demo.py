@@ -1,4 +1,4 @@
-"""`reberth demo`: shows placement, two drains and a refusal on a temporary control plane."""
+"""`reberth demo`: shows placement, two drains, a refusal and a gang's move on a temporary control plane."""
 
 import re
 import signal
@@ -21,7 +21,7 @@ def demo(
     ] = None,
     binaries: BinariesFolder = None,
 ) -> None:
-    """Pack, drain and refuse on a real control plane with stand-in GPU nodes."""
+    """Pack, drain, refuse and move a gang on a real control plane with stand-in GPU nodes."""
     from rich.console import Console
 
     from reberth.cli.demo.cluster import DemoCluster

@@ -21,7 +21,7 @@ from reberth.sandbox.waiting import wait_for
 
 _TIMEOUT = 120
 _wait = partial(wait_for, timeout=_TIMEOUT)
-_CLEARED = ("NodeDrain", "Deployment", "StatefulSet", "ReplicaSet", "Pod", "Node")
+_CLEARED = ("NodeDrain", "Deployment", "StatefulSet", "Job", "ReplicaSet", "Pod", "Node")
 """The kinds that `reset` deletes, owners first so that they create nothing again."""
 
 
@@ -76,7 +76,8 @@ class DemoCluster:
     def start(self, *workloads: tuple[Json, Sequence[str]]) -> None:
         """Starts each workload with a pod on each of its nodes, and waits until all are Ready."""
         for workload, nodes in workloads:
-            workload["spec"]["replicas"] = len(nodes)
+            if workload["kind"] != "Job":
+                workload["spec"]["replicas"] = len(nodes)
             self.box.place(workload, nodes, self._namespace)
         self.settle(sum(len(nodes) for _, nodes in workloads))
 
@@ -103,10 +104,11 @@ class DemoCluster:
             self.say(line, "dim", indent=4)
         return self.box.kubectl(*arguments, stdin=stdin, timeout=_TIMEOUT).stdout.splitlines()
 
-    def drain(self, name: str, node: str) -> MoveStatus:
+    def drain(self, name: str, node: str, **options: str) -> MoveStatus:
         """Applies a NodeDrain, and returns its final status."""
         manifest = f"apiVersion: {names.API_VERSION}\nkind: NodeDrain\nmetadata: {{name: {name}}}\n"
-        self.kubectl("apply", "-f", "-", stdin=f"{manifest}spec: {{nodeNames: [{node}]}}\n")
+        spec = ", ".join(f"{key}: {value}" for key, value in {"nodeNames": f"[{node}]", **options}.items())
+        self.kubectl("apply", "-f", "-", stdin=f"{manifest}spec: {{{spec}}}\n")
 
         def status() -> MoveStatus:
             return MoveStatus.model_validate(self._client.get("NodeDrain", name).get("status", {}))

@@ -1,6 +1,7 @@
-"""The demo's four scenarios. Every picture and every result is read back from the cluster."""
+"""The demo's five scenarios. Every picture and every result is read back from the cluster."""
 
 from reberth.api import names
+from reberth.api.gangs import Gangs
 from reberth.api.moves import MoveStatus, Phase
 from reberth.cli.demo.cluster import DemoCluster
 from reberth.cli.render.picture import Legend
@@ -16,7 +17,7 @@ def run_scenarios(demo: DemoCluster) -> None:
     version = demo.box.client.request("GET", "/version")["gitVersion"]
     demo.console.print(f"A real Kubernetes {version} control plane, with stand-in GPU nodes.")
     demo.console.print(Legend())
-    for scenario in _pack, _kubectl_drain, _node_drain, _refusal:
+    for scenario in _pack, _kubectl_drain, _node_drain, _refusal, _gang:
         scenario(demo)
 
 
@@ -73,6 +74,24 @@ def _refusal(demo: DemoCluster) -> None:
     kept = sum(uid in before.pods and not pod.terminating for uid, pod in after.pods.items())
     state = "cordoned" if after.slots["n1"].node.unschedulable else "schedulable"
     demo.say(f"{kept} of {len(before.pods)} pods are untouched, and n1 is {state}.", "bold")
+
+
+def _gang(demo: DemoCluster) -> None:
+    demo.heading("5. A gang restarts as one, and keeps its nodes")
+    demo.say("A Job on n1, n2 and n3 fails if it loses one pod. A rival waits for a whole node.")
+    demo.reset("lm", n1=8, n2=8, n3=8, n4=8)
+    demo.start(
+        (builders.gang("train", size=3, gpu=6, cpu=24), ["n1", "n2", "n3"]),
+        (builders.deployment("serve", gpu=2, cpu=8), ["n4"]),
+    )
+    demo.submit(builders.pod("rival", gpu=8, cpu=32))
+    before = demo.show("Before:")
+    status = demo.drain("driver", "n1", gangs=Gangs.RESTART)
+    after = demo.show("After:")
+    _print_status(demo, status, Phase.SUCCEEDED)
+    restarted = sum(pod.ready and uid not in before.pods for uid, pod in after.pods.items())
+    failures = demo.box.client.get("Job", "train", "lm")["status"].get("failed", 0)
+    demo.say(f"{restarted} pods restarted, and the Job has counted {failures} failures.", "bold green")
 
 
 def _tight_cluster(demo: DemoCluster, namespace: str) -> Ledger:

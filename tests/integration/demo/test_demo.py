@@ -26,14 +26,14 @@ def pictures(act):
     return [picture for picture in found if picture]
 
 
-def test_demo_packs_strands_drains_and_refuses(scratch, tmp_path):
+def test_demo_packs_strands_drains_refuses_and_moves_a_gang(scratch, tmp_path):
     svg = tmp_path / "demo.svg"
     done = subprocess.run(
         [REBERTH, "demo", "--svg", svg], env=environment(scratch), capture_output=True, encoding="utf-8"
     )
     assert done.returncode == 0, done.stderr
     assert "\x1b" not in done.stdout
-    _, packing, stock_drain, node_drain, refusal = re.split(r"^\d\. ", done.stdout, flags=re.M)
+    _, packing, stock_drain, node_drain, refusal, gang = re.split(r"^\d\. ", done.stdout, flags=re.M)
 
     _, spread, packed = pictures(packing)
     assert all(used for used, _, _ in spread.values())
@@ -58,6 +58,10 @@ def test_demo_packs_strands_drains_and_refuses(scratch, tmp_path):
     assert before == after
     assert re.search(r"Refused:\s+InsufficientGPU: prod/train-\S+ needs 4 GPUs", refusal)
     assert "5 of 5 pods are untouched, and n1 is schedulable." in refusal
+
+    assert [[used for used, _, _ in each.values()] for each in pictures(gang)] == [[6, 6, 6, 2], [0, 6, 6, 8]]
+    assert re.findall("Pending: .*", gang) == ["Pending: lm/rival, 8 GPUs"] * 2
+    assert "3 pods restarted, and the Job has counted 0 failures." in gang
 
     drawing = svg.read_text(encoding="utf-8")
     assert "InsufficientGPU" in "".join(ElementTree.fromstring(drawing).itertext())
