@@ -15,6 +15,7 @@ from tests.support.shared import SharedSandbox  # noqa: E402
 
 _CONTROL_PLANE_FIXTURES = {"shared_sandbox", "bare_sandboxes"}
 _SLOW_FIRST = (
+    "tests/integration/gangs/",
     "tests/integration/drain/test_crashes.py",
     "tests/integration/multi_cluster/",
     "tests/integration/drain/test_faults.py",

@@ -10,6 +10,7 @@ from reberth.sandbox import programs, sandbox
 from reberth.sandbox.behaviour import FAULT_ANNOTATION, NodeFault
 from reberth.sandbox.errors import SandboxError
 from reberth.sandbox.processes import LOOPBACK
+from reberth.sandbox.webhook import PodWebhook
 
 CHECK_OWNER_REFERENCES = "--enable-admission-plugins=OwnerReferencesPermissionEnforcement"
 
@@ -112,6 +113,9 @@ class Sandbox(sandbox.Sandbox):
         return Program(
             programs.kube_scheduler(self._workspace, self._plane, binary, name, config, lambda: token)
         )
+
+    def add_webhook(self, name, review):
+        return PodWebhook(self._plane, name, review)
 
     def set_fault(self, node, fault):
         value = fault and NodeFault(fault)

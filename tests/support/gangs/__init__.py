@@ -11,4 +11,5 @@ The same code runs on the fake cluster and on a real control plane. On the fake 
     assert set(fake.operators.starts("train").values()) == {2}      # each member has started twice
 
 `build.py` has a builder for each kind. `fake.operators.pause()` stops all operators, and the scheduler.
+`live.py` runs them on a sandbox.
 """

@@ -6,6 +6,13 @@ from tests.support.gangs.base import Operator, name_of, uid_of
 
 SIMULATION = Kind("example.com/v1", "Simulation", "simulations")
 SUSPEND_FIELD = "spec.control.paused"
+DESCRIPTION = {
+    "apiVersion": SIMULATION.api_version,
+    "kind": SIMULATION.kind,
+    "resource": SIMULATION.plural,
+    "suspendField": SUSPEND_FIELD,
+}
+"""Its entry in the chart's drain.gangKinds."""
 
 
 class SimulationOperator(Operator):

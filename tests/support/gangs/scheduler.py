@@ -37,9 +37,13 @@ class AllOrNoneScheduler(Operator):
         return [pods for pods in groups.values() if any(map(_waits, pods))]
 
     def reconcile(self, pods):
-        nodes, used = self.api.list(NODE), defaultdict(Counter)
+        selectors = [pod["spec"].get("nodeSelector", {}).items() for pod in pods]
+        nodes = [
+            n for n in self.api.list(NODE) if any(s <= n["metadata"]["labels"].items() for s in selectors)
+        ]
+        used = {name_of(node): Counter() for node in nodes}
         for pod in self.api.list(POD):
-            if "nodeName" in pod["spec"] and not admission.has_ended(pod):
+            if pod["spec"].get("nodeName") in used and not admission.has_ended(pod):
                 used[pod["spec"]["nodeName"]] += admission.requests(pod)
 
         def choices(pod):
