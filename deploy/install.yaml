@@ -3348,6 +3348,84 @@ spec:
         'Leave out nodeName, or try again later.'
       reason: Forbidden
 ---
+# Source: reberth/templates/suspension-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: reberth-suspension
+  labels:
+    app.kubernetes.io/name: reberth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["batch"]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: ["jobs"]
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: ["jobsets"]
+      - apiGroups: ["trainer.kubeflow.org"]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: ["trainjobs"]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: ["jaxjobs","mpijobs","mxjobs","paddlejobs","pytorchjobs","tfjobs","xgboostjobs"]
+      - apiGroups: ["ray.io"]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: ["rayclusters","rayjobs"]
+  matchConditions:
+    # Only with multiCluster.enabled may it patch a Job's status, and then it changes more of a Job.
+    - name: by-the-controller
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:reberth-system:reberth-controller' &&
+        !(request.resource.group == 'batch' &&
+        authorizer.group('batch').resource('jobs').subresource('status').check('patch').allowed())
+  variables:
+    - {name: newLabels, expression: "dyn(object).metadata.?labels.orValue({})"}
+    - {name: oldLabels, expression: "dyn(oldObject).metadata.?labels.orValue({})"}
+  validations:
+    - expression: >-
+        variables.newLabels.all(k, k == 'reberth.dev/suspended-by' || k in variables.oldLabels && variables.newLabels[k] == variables.oldLabels[k]) && variables.oldLabels.all(k, k == 'reberth.dev/suspended-by' || k in variables.newLabels)
+        && dyn(object).metadata.?annotations.orValue(null) == dyn(oldObject).metadata.?annotations.orValue(null)
+        && dyn(object).metadata.?ownerReferences.orValue(null) == dyn(oldObject).metadata.?ownerReferences.orValue(null)
+        && dyn(object).metadata.?finalizers.orValue(null) == dyn(oldObject).metadata.?finalizers.orValue(null)
+        && dyn(object).?status.orValue(null) == dyn(oldObject).?status.orValue(null)
+      message: "Reberth may change only the suspend field and the label reberth.dev/suspended-by. If a mutating webhook changes more, set the chart's drain.restrictSuspension to false."
+      reason: Forbidden
+    - expression: >-
+        request.resource.group != 'batch' || !(request.resource.resource in ["jobs"]) ||
+        dyn(object)[?'spec'].orValue({}).all(k, k == 'suspend' || k in dyn(oldObject)[?'spec'].orValue({}) && dyn(object)[?'spec'].orValue({})[k] == dyn(oldObject)[?'spec'].orValue({})[k]) && dyn(oldObject)[?'spec'].orValue({}).all(k, k == 'suspend' || k in dyn(object)[?'spec'].orValue({}))
+      message: "Reberth may change only the suspend field and the label reberth.dev/suspended-by. If a mutating webhook changes more, set the chart's drain.restrictSuspension to false."
+      reason: Forbidden
+    - expression: >-
+        request.resource.group != 'jobset.x-k8s.io' || !(request.resource.resource in ["jobsets"]) ||
+        dyn(object)[?'spec'].orValue({}).all(k, k == 'suspend' || k in dyn(oldObject)[?'spec'].orValue({}) && dyn(object)[?'spec'].orValue({})[k] == dyn(oldObject)[?'spec'].orValue({})[k]) && dyn(oldObject)[?'spec'].orValue({}).all(k, k == 'suspend' || k in dyn(object)[?'spec'].orValue({}))
+      message: "Reberth may change only the suspend field and the label reberth.dev/suspended-by. If a mutating webhook changes more, set the chart's drain.restrictSuspension to false."
+      reason: Forbidden
+    - expression: >-
+        request.resource.group != 'trainer.kubeflow.org' || !(request.resource.resource in ["trainjobs"]) ||
+        dyn(object)[?'spec'].orValue({}).all(k, k == 'suspend' || k in dyn(oldObject)[?'spec'].orValue({}) && dyn(object)[?'spec'].orValue({})[k] == dyn(oldObject)[?'spec'].orValue({})[k]) && dyn(oldObject)[?'spec'].orValue({}).all(k, k == 'suspend' || k in dyn(object)[?'spec'].orValue({}))
+      message: "Reberth may change only the suspend field and the label reberth.dev/suspended-by. If a mutating webhook changes more, set the chart's drain.restrictSuspension to false."
+      reason: Forbidden
+    - expression: >-
+        request.resource.group != 'kubeflow.org' || !(request.resource.resource in ["jaxjobs","mpijobs","mxjobs","paddlejobs","pytorchjobs","tfjobs","xgboostjobs"]) ||
+        dyn(object)[?'spec'].orValue({}).all(k, k == 'runPolicy' || k in dyn(oldObject)[?'spec'].orValue({}) && dyn(object)[?'spec'].orValue({})[k] == dyn(oldObject)[?'spec'].orValue({})[k]) && dyn(oldObject)[?'spec'].orValue({}).all(k, k == 'runPolicy' || k in dyn(object)[?'spec'].orValue({}))
+        && dyn(object)[?'spec'][?'runPolicy'].orValue({}).all(k, k == 'suspend' || k in dyn(oldObject)[?'spec'][?'runPolicy'].orValue({}) && dyn(object)[?'spec'][?'runPolicy'].orValue({})[k] == dyn(oldObject)[?'spec'][?'runPolicy'].orValue({})[k]) && dyn(oldObject)[?'spec'][?'runPolicy'].orValue({}).all(k, k == 'suspend' || k in dyn(object)[?'spec'][?'runPolicy'].orValue({}))
+      message: "Reberth may change only the suspend field and the label reberth.dev/suspended-by. If a mutating webhook changes more, set the chart's drain.restrictSuspension to false."
+      reason: Forbidden
+    - expression: >-
+        request.resource.group != 'ray.io' || !(request.resource.resource in ["rayclusters","rayjobs"]) ||
+        dyn(object)[?'spec'].orValue({}).all(k, k == 'suspend' || k in dyn(oldObject)[?'spec'].orValue({}) && dyn(object)[?'spec'].orValue({})[k] == dyn(oldObject)[?'spec'].orValue({})[k]) && dyn(oldObject)[?'spec'].orValue({}).all(k, k == 'suspend' || k in dyn(object)[?'spec'].orValue({}))
+      message: "Reberth may change only the suspend field and the label reberth.dev/suspended-by. If a mutating webhook changes more, set the chart's drain.restrictSuspension to false."
+      reason: Forbidden
+---
 # Source: reberth/templates/fence-policy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -3393,3 +3471,15 @@ spec:
       matchExpressions:
         - {key: reberth.dev/guard, operator: Exists}
     parameterNotFoundAction: Allow
+---
+# Source: reberth/templates/suspension-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: reberth-suspension
+  labels:
+    app.kubernetes.io/name: reberth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: reberth-suspension
+  validationActions: [Deny]

@@ -59,11 +59,14 @@ drain:
   # Lets the controller suspend and resume the owners of gangs, as a restart needs. Let running drains end
   # before you turn it off.
   allowGangSuspension: true
+  # The admission policy that lets the controller change nothing but the suspend field of a Job or a gang's
+  # owner. Turn it off if a mutating webhook changes these objects on every update.
+  restrictSuspension: true
   # Allows `unmanagedPods: Recreate`. The controller can then create any pod in any namespace,
   # and so act as any service account.
   allowRecreate: false
   # Lets a Job whose pods all move be suspended for a moment, which avoids its back-off of up to ten minutes.
-  # The controller can then patch any Job. Let running drains end before you turn it off again.
+  # The controller can then suspend any Job. Let running drains end before you turn it off again.
   allowJobSuspension: false
   # Needed for `moveStrategy: SurgeFirst` where the admission plugin OwnerReferencesPermissionEnforcement
   # is on, as in OpenShift. The controller can then delete any pod, past its disruption budget.

@@ -132,3 +132,14 @@ extenders:
 - {{ dict "group" (dir .apiVersion) "resources" (list .resource) "field" .suspendField | toJson }}
 {{- end }}
 {{- end }}
+
+{{/* The RBAC rules with which the owners of gangs are suspended and resumed. */}}
+{{- define "reberth.suspensionRules" -}}
+{{- range include "reberth.gangKinds" . | fromYamlArray }}
+{{- if .field }}
+- apiGroups: [{{ .group | quote }}]
+  resources: {{ toJson .resources }}
+  verbs: [get, list, patch]
+{{- end }}
+{{- end }}
+{{- end }}

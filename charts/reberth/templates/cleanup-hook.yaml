@@ -28,6 +28,8 @@ rules:
     resources: [mutatingwebhookconfigurations]
     resourceNames: [reberth]
     verbs: [get, delete]
+  # Suspended gangs, also those from before drain.allowGangSuspension was turned off.
+  {{- include "reberth.suspensionRules" . | trim | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -1,4 +1,4 @@
-{{- if and .Values.controller.enabled .Values.drain.allowGangSuspension }}
+{{- if and .Values.controller.enabled (ne (toString .Values.drain.allowGangSuspension) "false") }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -6,13 +6,7 @@ metadata:
   labels:
     {{- include "reberth.labels" . | nindent 4 }}
 rules:
-  {{- range include "reberth.gangKinds" . | fromYamlArray }}
-  {{- if .field }}
-  - apiGroups: [{{ .group | quote }}]
-    resources: {{ toJson .resources }}
-    verbs: [get, list, patch]
-  {{- end }}
-  {{- end }}
+  {{- include "reberth.suspensionRules" . | trim | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -7,8 +7,8 @@ from reberth.api.nodedrain import OnWaitTimeout
 from reberth.planner.eligibility.annotations import without_meaning
 from reberth.planner.eligibility.context import ReviewContext
 from reberth.planner.result import PlannedMove
+from reberth.workloads.gangs.kinds.kubeflow import is_training_job
 from reberth.workloads.owners import chain_of, ends_by_itself
-from reberth.workloads.training_job import training_kind
 
 
 def warn_of_losses(moves: Sequence[PlannedMove], context: ReviewContext) -> None:
@@ -21,7 +21,7 @@ def warn_of_losses(moves: Sequence[PlannedMove], context: ReviewContext) -> None
             move.action == Action.MOVE
             and not move.stopped_by_owner
             and pod.owner
-            and training_kind(pod.owner)
+            and is_training_job(pod.owner)
         ):
             warn(
                 f"{pod.owner.kind} {pod.namespace}/{pod.owner.name} starts its moved pods afresh. One that "

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
-from reberth.model.objects import Objects, dig
+from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.annotations import permission_of, prohibition_of
+from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.result import blocker
 from reberth.workloads.base import OwnerLink
-from reberth.workloads.gangs.marks import gang_mark, groups_of
+from reberth.workloads.gangs.kinds.kubeflow import is_training_job
+from reberth.workloads.gangs.marks import groups_of
 from reberth.workloads.notebooks import notebook_mark
 from reberth.workloads.owners import ends_by_itself
-from reberth.workloads.training_job import size_of, training_job_of, training_kind
 
 # With any kind whose name ends in Job, these run their pods as one. A Pod owns a LeaderWorkerSet's workers.
 _RUN_AS_ONE = ("JobSet", "LeaderWorkerSet", "Pod", "RoleBasedGroup")
@@ -47,16 +48,12 @@ def protection_of(
     if forbidden := prohibition_of(pod, now):
         remedy = "Try again then, remove that" if forbidden.until else "Remove that"
         return Protection(Reason.DO_NOT_DISRUPT, str(forbidden), remedy)
-    if gang := gang_mark(pod, chain, snapshot.ledger):
-        cause = f"is in a group ({gang.key}={gang.name[:63]}) that may fail without it"
-        return Protection(Reason.POD_GROUP, cause)
-    if (job := training_job_of(pod, snapshot.objects)) and size_of(job) > 1:
-        cause = f"is one of the {size_of(job)} pods of {chain[0]}, which may fail without it"
-        return Protection(Reason.POD_GROUP, cause)
+    if gang := gangs_in(snapshot).of(pod):
+        return Protection(Reason.POD_GROUP, f"is in {gang.title}, which may fail without it")
     if chain and (mark := notebook_mark(pod, chain)):
         cause = f"is a notebook ({mark}), and a restart loses what its user has in memory"
         return Protection(Reason.UNKNOWN_OWNER, cause, "Have its user stop it")
-    if chain and not _vouched_for(pod, chain) and (doubt := _doubt_about_owner(pod, chain, snapshot.objects)):
+    if chain and not _vouched_for(pod, chain) and (doubt := _doubt_about_owner(pod, chain)):
         return Protection(Reason.UNKNOWN_OWNER, doubt)
     return None
 
@@ -66,14 +63,14 @@ def _vouched_for(pod: PodInfo, chain: Sequence[OwnerLink]) -> bool:
     return bool(permission_of(pod)) and not (chain[0].adapter is None and ends_by_itself(pod, chain))
 
 
-def _doubt_about_owner(pod: PodInfo, chain: Sequence[OwnerLink], objects: Objects) -> str | None:
+def _doubt_about_owner(pod: PodInfo, chain: Sequence[OwnerLink]) -> str | None:
     """Returns why another operator may not get over the eviction of this pod, which is in no gang."""
     own, top = chain[0], chain[-1]
     if top.adapter:
         return None
     run_by = f"is run by {top} ({top.owner.api_version})"
-    if training_kind(own.owner):
-        if training_job_of(pod, objects):
+    if is_training_job(own.owner):
+        if own.body:
             return None
         if pod.restart_policy == "Never":  # as under the job's ExitCode too
             return f"{run_by}, which Reberth could not read, and which fails if its restartPolicy is Never"

@@ -9,9 +9,9 @@ from reberth.planner.eligibility.replacement import go_to_different_nodes, repla
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
 from reberth.workloads.base import OwnerLink, Templates
+from reberth.workloads.gangs.kinds.kubeflow import lone_pod_objection
 from reberth.workloads.notebooks import notebook_mark
 from reberth.workloads.owners import templates_of
-from reberth.workloads.training_job import size_of, training_job_of, why_eviction_fails
 
 
 def as_told_to_move(
@@ -32,12 +32,8 @@ def managed(
     objection = own.adapter.objection(own.body, pod) if own.adapter and own.body else None
     if objection and (evicted or objection.reason != Reason.JOB_WOULD_FAIL):
         return blocker(*objection)
-    job = training_job_of(pod, objects)
-    if evicted and job and size_of(job) == 1 and (failure := why_eviction_fails(job, pod)):
-        message = (
-            f"would fail {own} if evicted: {failure[0]}. Add a pod rule that says Wait, or {failure[1]}."
-        )
-        return blocker(pod, Reason.JOB_WOULD_FAIL, message)
+    if evicted and (objection := lone_pod_objection(own, pod)):
+        return blocker(*objection)
     templates = templates_of(pod, chain, objects)
     possible = [templates.new, templates.old] if templates.either else [templates.new or templates.old]
     for template in possible:

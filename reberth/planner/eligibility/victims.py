@@ -13,7 +13,6 @@ from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
-from reberth.workloads.gangs.marks import gang_mark
 from reberth.workloads.notebooks import notebook_mark
 from reberth.workloads.owners import belongs_to_node, chain_of
 
@@ -50,8 +49,8 @@ def why_not_a_victim(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> 
     if not verdict.evicts:
         message = f"falls under a pod rule that says {verdict.action}. Put one first that says Evict."
         return blocker(pod, Reason.NOT_MOVABLE, message)
-    if gang := gang_mark(pod, chain, snapshot.ledger):
-        message = f"is in a group ({gang.key}={gang.name[:63]}) that may fail without it. Stop the group."
+    if gang := gangs_in(snapshot).of(pod):
+        message = f"is in {gang.title}, which may fail without it. Stop the group."
         return blocker(pod, Reason.POD_GROUP, message)
     if mark := notebook_mark(pod, chain):
         return blocker(pod, Reason.UNKNOWN_OWNER, f"is a notebook ({mark}). Have its user stop it.")

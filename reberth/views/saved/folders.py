@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from reberth.views.saved.documents import Unreadable, read_file
 from reberth.views.saved.shapes import SHAPES
+from reberth.workloads.gangs.kinds.all_kinds import GANG_KINDS
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _TROUBLESHOOT = "cluster-resources"
 _MUST_GATHER = ("cluster-scoped-resources", "namespaces")
+_GANG_RESOURCES = {f"{each.kind.plural}.{each.kind.group}" for each in GANG_KINDS}
 _KINDS = {"pvcs": "PersistentVolumeClaim", "pvs": "PersistentVolume"} | {
     spelling: kind
     for _, kind in SHAPES
@@ -76,7 +78,9 @@ def _from_troubleshoot(files: dict[Path, tuple[str, ...]], notes: list[str]) -> 
                         f"The bundle may lack objects, as it could not collect them all: see {file}."
                     )
             case ("custom-resources", resource, _):
-                if resource.endswith(".reberth.dev") and (kind := _kind(resource)):
+                if (resource.endswith(".reberth.dev") or resource in _GANG_RESOURCES) and (
+                    kind := _kind(resource)
+                ):
                     yield str(file), kind
             case (resource,) | (resource, _) if kind := _kind(resource):
                 yield str(file), kind

@@ -12,6 +12,7 @@ from reberth.model.objects import Json, dig
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import PODS
 from reberth.views.saved.cluster import SavedCluster
+from reberth.views.saved.gang_owners import fill_gang_owners
 from reberth.views.saved.shapes import SAVE_COMMAND, SAVE_PROFILES
 from reberth.workloads.adapters import adapter_for
 from reberth.workloads.deployment import TEMPLATE_HASH_LABEL
@@ -73,6 +74,7 @@ def fill_gaps(saved: SavedCluster, pods: Sequence[PodInfo], *, surge: bool = Fal
         notes.insert(0, note)
     if notes:
         notes.append(f"This saves all that a plan reads: {SAVE_COMMAND}")
+    notes += fill_gang_owners(saved, pods)
     if "GpuProfile" not in saved.kinds and _models_matter(saved, pods):
         notes.append(f"The file has no GpuProfiles; assumed that there are none. Add them: {SAVE_PROFILES}")
     return notes

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+from zlib import crc32
 
 from reberth.model import annotations
 from reberth.model.decode import pod_from_json
@@ -11,14 +12,13 @@ from reberth.model.pod import PodInfo
 from reberth.model.selectors import Labels
 from reberth.workloads.base import OwnerLink
 from reberth.workloads.gangs import kueue, native
+from reberth.workloads.gangs.kinds import jobset, leader_worker_set
 from reberth.workloads.gangs.kinds.all_kinds import built_in_kind
-from reberth.workloads.gangs.kinds.kubeflow import MPIJob, TrainingJob
+from reberth.workloads.gangs.kinds.kubeflow import MPIJob, is_training_job
 from reberth.workloads.gangs.kinds.ray import RayCluster
-from reberth.workloads.training_job import training_kind
 
 _NATIVE = "schedulingGroup"
-_LEADER_WORKER_SET = "leaderworkerset.sigs.k8s.io/name"
-_KUBEFLOW = "training.kubeflow.org/job-name"
+KUBEFLOW = "training.kubeflow.org/job-name"
 _RAY, SPARK = "ray.io/cluster", "spark-app-selector"
 
 _SCHEDULER_LABELS = (
@@ -30,9 +30,9 @@ _SCHEDULER_LABELS = (
 )
 _OPERATOR_LABELS = {
     "volcano.sh/job-name": "VolcanoJob",
-    _KUBEFLOW: "MPIJob",
-    "jobset.sigs.k8s.io/jobset-name": "JobSet",
-    _LEADER_WORKER_SET: "LeaderWorkerSet",
+    KUBEFLOW: "MPIJob",
+    jobset.NAME_LABEL: "JobSet",
+    leader_worker_set.NAME_LABEL: "LeaderWorkerSet",
     _RAY: "RayCluster",
     SPARK: "SparkApplication",
 }
@@ -64,7 +64,7 @@ def gang_mark(pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> Group
     for group in groups_of(pod):
         if group.key in _NEVER_ALONE or _stated_size(pod, chain) > 1:
             return group
-        if group.key == _KUBEFLOW and not training_kind(pod.owner):  # an MPIJob has a launcher and workers
+        if group.key == KUBEFLOW and not is_training_job(pod.owner):  # an MPIJob has a launcher and workers
             return group
         if not _is_automatic(group, pod) and _has_other_members(group, pod, chain, ledger):
             return group
@@ -73,13 +73,13 @@ def gang_mark(pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> Group
 
 def names_by_marks(pod: PodInfo, chain: Sequence[OwnerLink], objects: Objects) -> list[str]:
     """Returns Kind/name of each group that a mark puts the pod in. An operator's is named as by its owner."""
-    if not (pod.labels or pod.annotations or pod.scheduling_group):
-        return []
     found = []
     if pod.scheduling_group or not (_KEYS.isdisjoint(pod.labels) and _KEYS.isdisjoint(pod.annotations)):
         for group in groups_of(pod):
-            if group.key == _KUBEFLOW and pod.owner and not chain[0].adapter:
+            if group.key == KUBEFLOW and pod.owner and not chain[0].adapter:
                 found.append(f"{pod.owner.kind}/{group.name}")
+            elif group.key == annotations.KOORDINATOR_GANGS:  # its value is a JSON list
+                found.append(f"GangGroup/{crc32(group.name.encode()):08x}")
             elif not _is_loose(group, pod, chain, objects):
                 found.append(f"{_OPERATOR_LABELS.get(group.key, 'PodGroup')}/{group.name}")
     if pod.owner and (pod.owner.group, pod.owner.kind) == ("batch", "Job") and kueue.is_admitted(pod):
@@ -94,7 +94,7 @@ def is_never_alone(pod: PodInfo) -> bool:
     kind = built_in_kind(owner.group, owner.kind) if owner else None
     if isinstance(kind, RayCluster | MPIJob):
         return True
-    return not keys.isdisjoint(_NEVER_ALONE) or (_KUBEFLOW in keys and not isinstance(kind, TrainingJob))
+    return not keys.isdisjoint(_NEVER_ALONE) or (KUBEFLOW in keys and not is_training_job(owner))
 
 
 def is_bound_together(pod: PodInfo) -> bool:
@@ -131,9 +131,8 @@ def _name(pod: PodInfo, key: str) -> str:
     if key == _NATIVE:
         return pod.scheduling_group
     name = pod.labels.get(key) or pod.annotations.get(key, "")
-    if name and key == _LEADER_WORKER_SET:  # each of its replicas is a gang
-        index = pod.labels.get("leaderworkerset.sigs.k8s.io/group-index")
-        return f"{name}-{index}" if index else name
+    if name and key == leader_worker_set.NAME_LABEL:  # each of its replicas is a gang
+        return leader_worker_set.group_of(pod)
     if name and key == annotations.YUNIKORN_GROUP:  # all task groups of an application start together
         return pod.labels.get("applicationId") or pod.labels.get("yunikorn.apache.org/app-id") or name
     return name
@@ -157,7 +156,9 @@ def _is_automatic(group: GroupMark, pod: PodInfo) -> bool:
 def _has_other_members(group: GroupMark, pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> bool:
     """True if another pod is in the group, or if the pod's controller is to create one."""
     spec = dig(chain[0].body if chain else None, "spec", default={})
-    several = (spec.get("replicas") or spec.get("parallelism") or 1) > 1 and group.key != _LEADER_WORKER_SET
+    several = (
+        spec.get("replicas") or spec.get("parallelism") or 1
+    ) > 1 and group.key != leader_worker_set.NAME_LABEL
     if several and _name(pod_from_json(spec.get("template") or {}), group.key) == group.name:
         return True
     others = (other for other in ledger.pods_in(pod.namespace).values() if other.uid != pod.uid)

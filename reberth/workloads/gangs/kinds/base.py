@@ -23,6 +23,8 @@ class Obstacle(NamedTuple):
     cause: str
     remedy: str = ""
     """What lifts it, other than a pod rule. It begins a sentence."""
+    can_wait: bool = True
+    """False if the pods stay although their job has ended."""
 
 
 class GangKind:

@@ -12,6 +12,7 @@ from reberth.workloads.gangs.kinds.base import GangKind, Member, annotation_of
 from reberth.workloads.gangs.kinds.batch_job import pods_wanted
 from reberth.workloads.job import failure_reason
 
+NAME_LABEL = "jobset.sigs.k8s.io/jobset-name"
 _MOST_JOBS = 10_000  # of one replicated job; a saved file can claim any number
 _BY_NODE_SELECTOR = "alpha.jobset.sigs.k8s.io/node-selector"
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from reberth.api.kinds import JOB, Kind
 from reberth.api.reasons import Reason
 from reberth.model.objects import Json, Objects, count_at, dig
-from reberth.workloads.base import OwnerLink
+from reberth.model.pod import Owner, PodInfo
+from reberth.workloads.base import Objection, OwnerLink
 from reberth.workloads.gangs.kinds.base import GangKind, Member, Obstacle
 
 
@@ -23,18 +24,10 @@ class TrainingJob(GangKind):
         return sum(map(_replicas, _roles(body)))
 
     def eviction_obstacle(self, link: OwnerLink, members: Sequence[Member]) -> Obstacle | None:
-        fails = f"an eviction fails {link}, as its"
-        for role in filter(_replicas, _roles(link.body)):
-            if (role.get("restartPolicy") or members[0].pod.restart_policy) == "Never":
-                remedy = "Set the job's restartPolicy to OnFailure"
-                return Obstacle(Reason.JOB_WOULD_FAIL, f"{fails} restartPolicy is Never", remedy)
-        if dig(link.body, "spec", "runPolicy", "backoffLimit") == 0:
-            return Obstacle(Reason.JOB_WOULD_FAIL, f"{fails} runPolicy.backoffLimit is 0", "Raise that limit")
-        return None
-
-    def warnings(self, body: Json, *, suspended: bool) -> Iterable[str]:
-        if not suspended:
-            yield "can count as complete if a pod exits with 0 on SIGTERM"
+        if (failure := _why_eviction_fails(link.body, members[0].pod)) is None:
+            return None
+        cause, remedy = failure
+        return Obstacle(Reason.JOB_WOULD_FAIL, f"an eviction fails {link}, as {cause}", remedy)
 
 
 class MPIJob(TrainingJob):
@@ -55,6 +48,32 @@ class MPIJob(TrainingJob):
 
 
 TRAINING_JOBS = tuple(map(TrainingJob, ("JAXJob", "MXJob", "PaddleJob", "PyTorchJob", "TFJob", "XGBoostJob")))
+
+
+def is_training_job(owner: Owner | None) -> bool:
+    """True for a PyTorchJob or a sibling. Unlike an MPIJob, it may have just one pod."""
+    kinds = (each.kind for each in TRAINING_JOBS)
+    return owner is not None and any((kind.group, kind.kind) == (owner.group, owner.kind) for kind in kinds)
+
+
+def lone_pod_objection(link: OwnerLink, pod: PodInfo) -> Objection | None:
+    """Returns why evicting the only pod of a training job would fail that."""
+    alone = is_training_job(link.owner) and sum(map(_replicas, _roles(link.body))) == 1
+    if not (alone and (failure := _why_eviction_fails(link.body, pod))):
+        return None
+    cause, remedy = failure
+    way_out = f"Add a pod rule that says Wait, or {remedy[0].lower()}{remedy[1:]}."
+    return Objection(pod, Reason.JOB_WOULD_FAIL, f"would fail {link} if evicted: {cause}. {way_out}")
+
+
+def _why_eviction_fails(job: Json | None, pod: PodInfo) -> tuple[str, str] | None:
+    """Returns the cause, and the change that removes it."""
+    for role in filter(_replicas, _roles(job)):
+        if (role.get("restartPolicy") or pod.restart_policy) == "Never":
+            return "its restartPolicy is Never", "Set the job's restartPolicy to OnFailure"
+    if dig(job, "spec", "runPolicy", "backoffLimit") == 0:
+        return "its runPolicy.backoffLimit is 0", "Raise that limit"
+    return None
 
 
 def _roles(job: Json | None) -> list[Json]:
