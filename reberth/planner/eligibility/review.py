@@ -78,7 +78,8 @@ def _review_workloads(moves: Sequence[PlannedMove], context: ReviewContext) -> N
     snapshot = context.snapshot
     by_owner = defaultdict(list)
     for move in moves:
-        if move.pod.owner and move.action in (Action.MOVE, Action.EVICT) and not move.stopped_by_owner:
+        uncounted = move.stopped_by_owner or (move.gang and move.pod.uid in move.gang.excused)
+        if move.pod.owner and move.action in (Action.MOVE, Action.EVICT) and not uncounted:
             by_owner[move.pod.namespace, move.pod.owner].append(move)
     for (namespace, owner), group in by_owner.items():
         adapter, evicted = adapter_for(owner.group, owner.kind), [move for move in group if move.evicts]

@@ -39,6 +39,8 @@ class Gang:
     """True if its scheduler binds no member until it can bind them all."""
     colocated: tuple[Colocated, ...] = ()
     """The sets behind `topology_keys`, and those of only some members, as of each Job of a JobSet."""
+    excused: frozenset[str] = frozenset()
+    """The UIDs of members whose eviction fails their Job, which its JobSet then restarts at no cost."""
     warnings: tuple[str, ...] = ()
     """What a restart costs its owners, in whole sentences."""
     workloads: Mapping[str, WorkloadRef] = field(default_factory=dict)

@@ -74,6 +74,12 @@ class OwnedPods:
                 cause = f"{chain[0]} ({chain[0].owner.api_version}) may not replace its pods, or survive that"
                 yield Obstacle(Reason.UNKNOWN_OWNER, cause, _DESCRIBE)
 
+    def excused(self) -> Iterator[str]:
+        """Yields the UIDs of the evicted members whose controller's failure a higher owner makes up for."""
+        for _, link, own in () if self.suspended else self.owners:
+            if self._is_excused(link, own):
+                yield from (pod.uid for pod, _ in own)
+
     def warnings(self) -> Iterator[str]:
         if not (self._kind and self._top and (body := self._top.body)):
             return

@@ -57,6 +57,7 @@ def gang_of(
         topology_keys=tuple(dict.fromkeys(each.key for each in colocated if len(each.uids) == len(pods))),
         all_or_none=not staged and any(map(is_bound_together, pods)),
         colocated=colocated,
+        excused=frozenset(uid for part in parts for uid in part.excused()),
         warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings())),
         workloads={pod.uid: chain[1].owner.ref(namespace) for pod, chain in members if _is_renamed(chain)},
     )

@@ -41,7 +41,10 @@ class JobSetController(Operator):
         if old:
             self.delete(old, "Foreground")
         elif any(map(has_failed, jobs)):
-            if restarts >= dig(job_set, "spec", "failurePolicy", "maxRestarts", default=0):
+            rules = dig(job_set, "spec", "failurePolicy", "rules", default=())
+            if rules and rules[0]["action"] == "RestartJobSetAndIgnoreMaxRestarts":
+                self.set_status(job_set, restarts=restarts + 1)
+            elif restarts >= dig(job_set, "spec", "failurePolicy", "maxRestarts", default=0):
                 self.fail(job_set)
             else:
                 self.failures[uid_of(job_set)] += 1

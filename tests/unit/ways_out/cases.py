@@ -5,6 +5,7 @@ from tests.unit.ways_out import (
     budgets,
     extra_moves,
     gang_drains,
+    gang_kinds,
     making_room,
     order,
     pods,
@@ -24,6 +25,7 @@ TOPICS = (
     making_room,
     extra_moves,
     gang_drains,
+    gang_kinds,
     waiting_gangs,
     stops,
 )

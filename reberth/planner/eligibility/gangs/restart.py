@@ -98,7 +98,7 @@ def _own_move(
         message = f"{forbidden}. Remove that, or add a pod rule that says Move."
         return blocker(pod, Reason.DO_NOT_DISRUPT, message)
     if chain:
-        evicted = gang.stops[pod.uid] in (Stop.EVICT, Stop.EVICT_LEADER)
+        evicted = gang.stops[pod.uid] in (Stop.EVICT, Stop.EVICT_LEADER) and pod.uid not in gang.excused
         move = managed(pod, chain, snapshot.objects, evicted=evicted)
     elif request.policy.unmanaged_pods != UnmanagedPods.RECREATE and is_drained(gang, request):
         message = "has no controller to replace it. Set unmanagedPods to Recreate."
