@@ -1,6 +1,7 @@
 """The owners of gangs reach a plan: from the API server, from saved files, and by the chart's settings."""
 
 import json
+from functools import partial
 
 import pytest
 from typer.testing import CliRunner
@@ -12,16 +13,22 @@ from reberth_controller.main import app as controller
 from tests.support import build
 from tests.support.chart import helm, render
 from tests.support.cli import complaint, planned
+from tests.support.fake.cluster import FakeCluster
 from tests.support.gangs import build as gangs
 from tests.support.gangs import custom, ray
-from tests.unit.gangs.restart_scene import AFTER, BEFORE, assert_whole, drain_n2, running_gang
+from tests.unit.gangs.restart_scene import AFTER, BEFORE, KINDS, assert_whole, drain_n2, running_gang
 
 DESCRIBED = ("--set-json", f"drain.gangKinds={json.dumps([custom.DESCRIPTION])}")
+SIMULATION = partial(gangs.simulation, "train", size=3, gpu=8)
 
 
-def dump(fake, *kinds, without=()):
-    served = (kind for kind in fake.server.kinds if kind.kind in (kinds or [kind.kind]))
-    return [obj for kind in served if kind.kind not in without for obj in fake.server.list(kind)]
+def dump(kind):
+    """Returns every object of a cluster that runs a gang of that kind."""
+    with FakeCluster() as fake:
+        fake.add(*(build.node(f"n{n}") for n in range(1, 5)))
+        fake.place((KINDS | {"Simulation": SIMULATION})[kind](), BEFORE)
+        fake.run_until(lambda: fake.nodes_of("train") == BEFORE)
+        return [obj for served in fake.server.kinds for obj in fake.server.list(served)]
 
 
 def plan(objects, *flags):
@@ -35,10 +42,10 @@ def granted(role, verb):
 
 def test_no_other_operators_kind_is_read_for_pods_in_no_gang(fake):
     fake.add(build.node("n1"), build.node("n2"))
-    fake.place(build.job("batch", replicas=2, gpu=1), "n1")
+    fake.place(build.job("batch", gpu=1), "n1")
     asked = set()
     fake.faults.intercept(lambda request: request.name and asked.add(request.kind.group), None)
-    assert fake.finish(fake.add(build.node_drain("n1", dryRun=True)))["phase"] == "Previewed"
+    assert fake.finish(fake.add(build.node_drain("n1")))["phase"] == "Succeeded"
     assert "batch" in asked
     assert asked.isdisjoint({each.kind.group for each in GANG_KINDS[1:]})
 
@@ -60,31 +67,28 @@ def test_a_cluster_that_is_only_named_like_a_ray_jobs_gets_none_of_its_room(fake
 
 
 @pytest.mark.parametrize("kind", ["PyTorchJob", "JobSet", "LeaderWorkerSet", "RayJob", "Volcano", "labelled"])
-def test_a_saved_gang_has_a_plan_with_its_owners_and_without(fake, kind):
-    running_gang(fake, kind)
-    for objects in dump(fake), dump(fake, "Node", "Pod"):
+def test_a_saved_gang_has_a_plan_with_its_owners_and_without(kind):
+    everything = dump(kind)
+    for objects in everything, [obj for obj in everything if obj["kind"] in ("Node", "Pod")]:
         status = plan(objects, "--gangs", "Restart")
         assert sorted(move["targetNode"] for move in status["moves"]) == AFTER, status
 
 
-def test_a_file_without_a_gangs_kind_says_how_to_add_it(fake):
-    running_gang(fake, "JobSet")
-    status = plan(dump(fake, without=["JobSet"]), "--gangs", "Restart")
+def test_a_file_without_a_gangs_kind_says_how_to_add_it():
+    status = plan([obj for obj in dump("JobSet") if obj["kind"] != "JobSet"], "--gangs", "Restart")
     assert "kubectl get -A -o json jobsets.jobset.x-k8s.io >> cluster.json" in json.dumps(status)
 
 
-def test_a_saved_owner_is_validated(fake):
-    running_gang(fake)
-    objects = [{**obj, "spec": []} if obj["kind"] == "PyTorchJob" else obj for obj in dump(fake)]
+def test_a_saved_owner_is_validated():
+    objects = [{**obj, "spec": []} if obj["kind"] == "PyTorchJob" else obj for obj in dump("PyTorchJob")]
     assert "PyTorchJob train" in complaint("plan", "n2", "-f", "-", stdin=json.dumps(objects))
 
 
-def test_a_preview_takes_the_default_and_the_described_kinds_from_the_installation(fake):
-    fake.add(*(build.node(f"n{n}") for n in range(1, 5)))
-    fake.place(gangs.simulation("train", size=3, gpu=8), BEFORE)
+def test_a_preview_takes_the_default_and_the_described_kinds_from_the_installation():
+    objects = dump("Simulation")
     chart = render("--namespace", names.DEFAULT_NAMESPACE, "--set", "drain.gangs=Restart", *DESCRIBED)
-    assert [found["reason"] for found in plan(dump(fake))["blockers"]] == ["UnknownOwner"]
-    [gang] = plan([*dump(fake), chart["Deployment", "reberth-controller"]])["gangs"]
+    assert [found["reason"] for found in plan(objects)["blockers"]] == ["UnknownOwner"]
+    [gang] = plan([*objects, chart["Deployment", "reberth-controller"]])["gangs"]
     assert (gang["pods"], gang["owners"][0]["suspendField"]) == (3, custom.SUSPEND_FIELD)
 
 

@@ -74,7 +74,6 @@ def label_pods(scene):
 
 
 DESCRIBE = setting(gang_kinds=read_gang_kinds(json.dumps([custom.DESCRIPTION])))
-ON_FAILURE_ROLES = {role: {"restartPolicy": "OnFailure"} for role in ("Master", "Worker")}
 
 CASES = [
     Case("KueueTopology", "a rack", [gang(gangs.job, queue="main", annotations=TOPOLOGY)], WAIT_OR_EVICT),
@@ -94,7 +93,7 @@ CASES = [
         "JobWouldFail",
         "a PyTorchJob under Kueue that never restarts",
         [gang(gangs.pytorch_job, queue="main", restart_policy="Never")],
-        {"restartPolicy to OnFailure": change(spec={"pytorchReplicaSpecs": ON_FAILURE_ROLES})},
+        {"restartPolicy to OnFailure": gang(gangs.pytorch_job, queue="main")},
     ),
     Case(
         "JobWouldFail",

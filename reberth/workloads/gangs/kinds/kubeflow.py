@@ -29,6 +29,10 @@ class TrainingJob(GangKind):
         cause, remedy = failure
         return Obstacle(Reason.JOB_WOULD_FAIL, f"an eviction fails {link}, as {cause}", remedy)
 
+    def warnings(self, body: Json, *, suspended: bool) -> Iterable[str]:
+        if not suspended and any(role.get("restartPolicy") == "ExitCode" for role in _roles(body)):
+            yield "fails if an evicted pod exits with a code from 1 to 127, as its restartPolicy is ExitCode"
+
 
 class MPIJob(TrainingJob):
     """In `v2beta1` a Job runs the launcher. In the training operator's `v1` that is a pod like the rest."""
