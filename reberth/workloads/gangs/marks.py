@@ -1,12 +1,10 @@
-"""Recognises the members of a gang: pods that run together, so that losing one may restart or fail all."""
+"""Reads the groups that operators' and schedulers' labels, annotations and fields put a pod in."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
 from reberth.model import annotations
-from reberth.model.decode import pod_from_json
-from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Labels
@@ -37,7 +35,9 @@ _OPERATOR_LABELS = {
     SPARK: "SparkApplication",
 }
 """With the kind in the gang's name. The training operator's other kinds own all of their pods themselves."""
-_KEYS = frozenset((*_OPERATOR_LABELS, *_SCHEDULER_LABELS, *annotations.GANG_NAMES))
+_ORDER = (*_OPERATOR_LABELS, *_SCHEDULER_LABELS, *annotations.GANG_NAMES)
+"""The first mark that all members have names their gang."""
+_KEYS = frozenset(_ORDER)
 _GANG_SCHEDULERS = (
     "volcano",
     "kai-scheduler",
@@ -59,29 +59,16 @@ class GroupMark(NamedTuple):
     name: str
 
 
-def gang_mark(pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> GroupMark | None:
-    """Returns the pod's group, if other pods depend on it there. A group of one is no gang."""
-    for group in groups_of(pod):
-        if group.key in _NEVER_ALONE or _stated_size(pod, chain) > 1:
-            return group
-        if group.key == KUBEFLOW and not is_training_job(pod.owner):  # an MPIJob has a launcher and workers
-            return group
-        if not _is_automatic(group, pod) and _has_other_members(group, pod, chain, ledger):
-            return group
-    return None
-
-
 def names_by_marks(pod: PodInfo, chain: Sequence[OwnerLink], objects: Objects) -> list[str]:
     """Returns Kind/name of each group that a mark puts the pod in. An operator's is named as by its owner."""
     found = []
-    if pod.scheduling_group or not (_KEYS.isdisjoint(pod.labels) and _KEYS.isdisjoint(pod.annotations)):
-        for group in groups_of(pod):
-            if group.key == KUBEFLOW and pod.owner and not chain[0].adapter:
-                found.append(f"{pod.owner.kind}/{group.name}")
-            elif group.key == annotations.KOORDINATOR_GANGS:  # its value is a JSON list
-                found.append(f"GangGroup/{crc32(group.name.encode()):08x}")
-            elif not _is_loose(group, pod, chain, objects):
-                found.append(f"{_OPERATOR_LABELS.get(group.key, 'PodGroup')}/{group.name}")
+    for group in groups_of(pod):
+        if group.key == KUBEFLOW and pod.owner and not chain[0].adapter:
+            found.append(f"{pod.owner.kind}/{group.name}")
+        elif group.key == annotations.KOORDINATOR_GANGS:  # its value is a JSON list
+            found.append(f"GangGroup/{crc32(group.name.encode()):08x}")
+        elif not _is_loose(group, pod, chain, objects):
+            found.append(f"{_OPERATOR_LABELS.get(group.key, 'PodGroup')}/{group.name}")
     if pod.owner and (pod.owner.group, pod.owner.kind) == ("batch", "Job") and kueue.is_admitted(pod):
         found.append(f"Job/{pod.owner.name}")
     return found
@@ -117,9 +104,12 @@ def _is_loose(group: GroupMark, pod: PodInfo, chain: Sequence[OwnerLink], object
 
 def groups_of(pod: PodInfo) -> Iterator[GroupMark]:
     """Yields each group that a gang scheduler's or an operator's mark puts the pod in, whatever its size."""
-    for key in (*_OPERATOR_LABELS, *_SCHEDULER_LABELS, *annotations.GANG_NAMES, _NATIVE):
+    present = _KEYS.intersection(pod.labels) | _KEYS.intersection(pod.annotations)
+    for key in sorted(present, key=_ORDER.index) if present else ():
         if name := _name(pod, key):
             yield GroupMark(key, name)
+    if pod.scheduling_group:
+        yield GroupMark(_NATIVE, pod.scheduling_group)
 
 
 def is_gang_scheduled(labels: Labels, annotated: Labels) -> bool:
@@ -128,8 +118,6 @@ def is_gang_scheduled(labels: Labels, annotated: Labels) -> bool:
 
 
 def _name(pod: PodInfo, key: str) -> str:
-    if key == _NATIVE:
-        return pod.scheduling_group
     name = pod.labels.get(key) or pod.annotations.get(key, "")
     if name and key == leader_worker_set.NAME_LABEL:  # each of its replicas is a gang
         return leader_worker_set.group_of(pod)
@@ -151,15 +139,3 @@ def _is_automatic(group: GroupMark, pod: PodInfo) -> bool:
     if owner is None or (owner.group, owner.kind) not in (("apps", "ReplicaSet"), ("apps", "StatefulSet")):
         return False
     return group == (annotations.VOLCANO_GROUP, f"podgroup-{owner.uid}")
-
-
-def _has_other_members(group: GroupMark, pod: PodInfo, chain: Sequence[OwnerLink], ledger: Ledger) -> bool:
-    """True if another pod is in the group, or if the pod's controller is to create one."""
-    spec = dig(chain[0].body if chain else None, "spec", default={})
-    several = (
-        spec.get("replicas") or spec.get("parallelism") or 1
-    ) > 1 and group.key != leader_worker_set.NAME_LABEL
-    if several and _name(pod_from_json(spec.get("template") or {}), group.key) == group.name:
-        return True
-    others = (other for other in ledger.pods_in(pod.namespace).values() if other.uid != pod.uid)
-    return any(_name(other, group.key) == group.name and not other.finished for other in others)

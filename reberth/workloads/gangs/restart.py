@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from reberth.api.gangs import Stop
 from reberth.api.reasons import Reason
-from reberth.model.objects import Objects
+from reberth.model.objects import Objects, dig
 from reberth.model.pod import Owner
 from reberth.workloads.base import Objection, OwnerLink
 from reberth.workloads.gangs import kueue
@@ -17,6 +17,7 @@ from reberth.workloads.gangs.marks import SPARK, is_bound_together
 from reberth.workloads.gangs.native import native_topology
 from reberth.workloads.gangs.owned_pods import OwnedPods, top_of
 from reberth.workloads.owners import ends_by_itself
+from reberth.workloads.stateful_set import StatefulSetAdapter, ordinal_of
 
 
 def gang_of(
@@ -55,12 +56,20 @@ def gang_of(
         stops,
         _objection(members, title_of(namespace, name), obstacle) if obstacle else None,
         topology_keys=tuple(dict.fromkeys(each.key for each in colocated if len(each.uids) == len(pods))),
-        all_or_none=not staged and any(map(is_bound_together, pods)),
+        all_or_none=not (staged or any(map(_is_started_in_order, members))) and any(map(is_bound_together, pods)),
         colocated=colocated,
         excused=frozenset(uid for part in parts for uid in part.excused()),
         warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings())),
         workloads={pod.uid: chain[1].owner.ref(namespace) for pod, chain in members if _is_renamed(chain)},
     )
+
+
+def _is_started_in_order(member: Member) -> bool:
+    """True for a pod that its StatefulSet creates only once the one before it is Ready."""
+    own = member.chain[0] if member.chain else None
+    if not (own and isinstance(own.adapter, StatefulSetAdapter) and ordinal_of(member.pod.name)):
+        return False
+    return bool(dig(own.body, "spec", "podManagementPolicy") != "Parallel")
 
 
 def _is_renamed(chain: Sequence[OwnerLink]) -> bool:

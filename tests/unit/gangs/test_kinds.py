@@ -202,6 +202,12 @@ def test_a_plain_job_is_a_gang_only_if_something_says_so(site):
     assert (gang.name, owners(gang), gang.all_or_none) == ("PodGroup/g", {"Job marked": "spec.suspend"}, True)
 
 
+@pytest.mark.parametrize("policy", ["Parallel", "OrderedReady"])
+def test_pods_that_are_created_one_after_another_are_not_bound_together(site, policy):
+    site.numbered(build.stateful_set("x", labels=COSCHEDULED, fields={"podManagementPolicy": policy}), on="ss")
+    assert site.gang().all_or_none == (policy == "Parallel")
+
+
 @pytest.mark.parametrize("ignores", [True, False])
 def test_kueues_job_is_evicted_only_if_it_counts_no_failure(site, ignores):
     site.job("x", meta={"labels": QUEUE}, ignore_disruption=ignores)
