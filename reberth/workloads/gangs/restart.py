@@ -56,7 +56,8 @@ def gang_of(
         stops,
         _objection(members, title_of(namespace, name), obstacle) if obstacle else None,
         topology_keys=tuple(dict.fromkeys(each.key for each in colocated if len(each.uids) == len(pods))),
-        all_or_none=not (staged or any(map(_is_started_in_order, members))) and any(map(is_bound_together, pods)),
+        all_or_none=not (staged or any(map(_is_started_in_order, members)))
+        and any(map(is_bound_together, pods)),
         colocated=colocated,
         excused=frozenset(uid for part in parts for uid in part.excused()),
         warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings())),

@@ -204,7 +204,9 @@ def test_a_plain_job_is_a_gang_only_if_something_says_so(site):
 
 @pytest.mark.parametrize("policy", ["Parallel", "OrderedReady"])
 def test_pods_that_are_created_one_after_another_are_not_bound_together(site, policy):
-    site.numbered(build.stateful_set("x", labels=COSCHEDULED, fields={"podManagementPolicy": policy}), on="ss")
+    site.numbered(
+        build.stateful_set("x", labels=COSCHEDULED, fields={"podManagementPolicy": policy}), on="ss"
+    )
     assert site.gang().all_or_none == (policy == "Parallel")
 
 
