@@ -11,8 +11,6 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from tests.support.gangs.live import LiveOperators
-
 from tests.soak.batch import run_batch
 from tests.soak.faults import OUTAGES
 from tests.soak.feasible import feasibility
@@ -22,6 +20,7 @@ from tests.soak.options import options_of
 from tests.soak.scenario import batches, generate
 from tests.soak.shuffle_rules import is_possible
 from tests.support.cluster import Cluster
+from tests.support.gangs.live import LiveOperators
 from tests.support.sandbox import Sandbox
 from tests.support.shared import UsedOnce
 

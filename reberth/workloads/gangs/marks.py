@@ -12,6 +12,7 @@ from reberth.workloads.base import OwnerLink
 from reberth.workloads.gangs import kueue, native
 from reberth.workloads.gangs.kinds import jobset, leader_worker_set
 from reberth.workloads.gangs.kinds.all_kinds import built_in_kind
+from reberth.workloads.gangs.kinds.batch_job import has_ranks
 from reberth.workloads.gangs.kinds.kubeflow import MPIJob, is_training_job
 from reberth.workloads.gangs.kinds.ray import RayCluster
 
@@ -69,7 +70,7 @@ def names_by_marks(pod: PodInfo, chain: Sequence[OwnerLink], objects: Objects) -
             found.append(f"GangGroup/{crc32(group.name.encode()):08x}")
         elif not _is_loose(group, pod, chain, objects):
             found.append(f"{_OPERATOR_LABELS.get(group.key, 'PodGroup')}/{group.name}")
-    if pod.owner and (pod.owner.group, pod.owner.kind) == ("batch", "Job") and kueue.is_admitted(pod):
+    if pod.owner and has_ranks(chain[0]) and kueue.is_admitted(pod):
         found.append(f"Job/{pod.owner.name}")
     return found
 

@@ -171,8 +171,9 @@ def test_selectors_read_as_kubectl_reads_them():
 
 
 def test_every_field_that_bears_on_a_plan_has_a_flag():
-    options = DrainOptions(["n1"], None, "a=b", "- action: Skip", "Delete", require_targets="c")
-    only_for_a_drain = {"dry_run", "cordon", "when_blocked", "wait_timeout", "pod_ready_timeout", "on_delete"}
+    given = {"require_targets": "c", "gangs": "Wait", "wait_timeout": "1h", "reason": "why"}
+    options = DrainOptions(["n1"], None, "a=b", "- action: Skip", "Delete", **given)
+    only_for_a_drain = {"dry_run", "cordon", "when_blocked", "pod_ready_timeout", "on_delete"}
     assert NodeDrainSpec.model_fields.keys() - options.spec().model_fields_set == {
         "node_selector",
         "ttl_seconds_after_finished",

@@ -6,7 +6,7 @@ from tests.support import build
 from tests.support.fake.scenes import empty_n1, two_nodes
 
 FOREIGN = [
-    {**build.job("web", gpu=2), "apiVersion": "batch.volcano.sh/v1alpha1"},
+    {**build.job("web", gpu=2), "apiVersion": "batch.example.com/v1"},
     {**build.stateful_set("web", gpu=2), "apiVersion": "apps.kruise.io/v1beta1"},
     {**build.deployment("web", gpu=2), "apiVersion": "example.com/v1", "kind": "ReplicaSet"},
 ]

@@ -39,7 +39,7 @@ CASES = [
     ),
     shared(
         "may send their replacements to different nodes",
-        [web(replicas=2, spec={**DATA, "schedulerName": "volcano"})],
+        [web(replicas=2, spec={**DATA, "schedulerName": "other-scheduler"})],
         scale("Deployment", 1),
     ),
     shared(

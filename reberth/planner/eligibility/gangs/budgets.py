@@ -18,7 +18,6 @@ from reberth.planner.eligibility.pdb_advice import relax
 from reberth.planner.eligibility.pdbs import allowance_of, budget_selectors, budget_title
 from reberth.planner.result import PlannedMove
 from reberth.workloads.gangs.gang import Gang
-from reberth.workloads.owners import workloads_of
 
 _REASON = Reason.DISRUPTION_BUDGET
 
@@ -81,8 +80,9 @@ def review_gang_budgets(moves: Sequence[PlannedMove], context: ReviewContext) ->
 
 def _review_one(budget: _Budget, moves: list[PlannedMove], context: ReviewContext) -> None:
     possible, desired = budget.allowance.possible, budget.allowance.desired
-    budget.healthy = min(possible, budget.healthy + len(context.restarting(budget.pods)))
-    budget.healthy += _stopped_members(moves[0].pod.namespace, context)
+    stopped = _stopped_members(budget, moves[0].pod.namespace, context)
+    alone = set(context.restarting(budget.pods)) - stopped
+    budget.healthy = min(possible, budget.healthy + len(alone)) + len(stopped)
     ready = Counter(move.unit for move in moves if move.pod.ready)
     for gang in {move.unit: move.gang for move in moves if move.gang}.values():
         own = [move for move in moves if move.unit == gang.key]
@@ -104,17 +104,19 @@ def _review_one(budget: _Budget, moves: list[PlannedMove], context: ReviewContex
         context.last |= {move.pod.uid for move in moves if move.action == Action.EVICT}
 
 
-def _stopped_members(namespace: str, context: ReviewContext) -> int:
-    """Counts the members, of gangs that other plans restart, whose workload has no pod at this moment.
+def _stopped_members(budget: _Budget, namespace: str, context: ReviewContext) -> set[str]:
+    """Names the budget's pods that are down because another plan restarts their gang.
 
-    Nothing shows which budgets cover those, so each is taken to. The check before the stop allows for none.
+    Between a member's old pod and its new one, nothing shows whether the budget covers it, so it is taken to.
+    The check before the stop makes no such allowance.
     """
-    stopped = [
-        m for m in context.request.unfinished_moves if m.gang and m.in_flight and m.namespace == namespace
-    ]
-    pods = context.snapshot.ledger.pods_in(namespace).values() if stopped else ()
-    present = {workload.key for pod in pods for workload in workloads_of(pod)}
-    return sum(move.workload_ref.key not in present for move in stopped)
+    known, names = context.snapshot.ledger.pods, set()
+    for move in context.request.unfinished_moves:
+        if move.gang and move.in_flight and move.namespace == namespace and move.was_ready is not False:
+            pods = [known[uid] for uid in (move.uid, move.replacement_uid) if uid and uid in known]
+            if all(budget.covers(pod) and (pod.terminating or not pod.ready) for pod in pods):
+                names.add(move.pod)
+    return names
 
 
 def _lets_unready_go(budget: _Budget) -> bool:

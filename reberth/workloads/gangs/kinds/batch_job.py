@@ -22,7 +22,7 @@ class BatchJob(GangKind):
 
     def gang_name(self, link: OwnerLink) -> str | None:
         asks = dig(link.body, "spec", "scheduling", "schedulingPolicy", "gang") is not None
-        return super().gang_name(link) if asks or is_queued(link.body) else None
+        return super().gang_name(link) if asks or (is_queued(link.body) and has_ranks(link)) else None
 
     def size(self, body: Json, objects: Objects) -> int:
         return pods_wanted(body)
@@ -33,6 +33,12 @@ class BatchJob(GangKind):
         cause = f"{link} counts each evicted pod as a failure"
         remedy = f"Create {'its Jobs' if len(members[0].chain) > 1 else 'it'} again with {IGNORE_EVICTIONS}"
         return Obstacle(Reason.JOB_WOULD_FAIL, cause, remedy)
+
+
+def has_ranks(link: OwnerLink) -> bool:
+    """True for an Indexed Job. The pods of any other have no names by which to find each other."""
+    is_job = (link.owner.group, link.owner.kind) == (JOB.group, JOB.kind)
+    return is_job and dig(link.body, "spec", "completionMode") == "Indexed"
 
 
 def pods_wanted(job: Json) -> int:
