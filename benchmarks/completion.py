@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from threading import Timer
 
-from benchmarks._plane import concurrently
+from benchmarks.support.plane import concurrently
 from reberth.api import names
 from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.sandbox import Sandbox

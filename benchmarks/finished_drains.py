@@ -4,7 +4,7 @@ import re
 import time
 from pathlib import Path
 
-from benchmarks._plane import bare_plane, concurrently
+from benchmarks.support.plane import bare_plane, concurrently
 from reberth.api import names
 from reberth.manifests import install_objects
 from reberth.sandbox import programs

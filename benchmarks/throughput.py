@@ -7,7 +7,7 @@ schedulers may send 1,000 requests a second, so that the default limit of 50 is 
 import time
 from pathlib import Path
 
-from benchmarks._plane import bare_plane, concurrently, gpu_nodes
+from benchmarks.support.plane import bare_plane, concurrently, gpu_nodes
 from reberth.api import names
 from reberth.manifests import scheduler_config
 from reberth.model.resources import GPU

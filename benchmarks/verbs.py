@@ -14,7 +14,7 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-from benchmarks._plane import bare_plane, concurrently, gpu_nodes
+from benchmarks.support.plane import bare_plane, concurrently, gpu_nodes
 from reberth.sandbox import programs
 from reberth.sandbox.client import Client, Json
 from reberth.sandbox.processes import LOOPBACK
@@ -47,7 +47,7 @@ def run(data: Path) -> None:
         used = {node: gpus for node in nodes if (gpus := dice.choice(_USED))}
         concurrently(client.create, [_pod(f"on-{node}", gpus, node=node) for node, gpus in used.items()])
         ours = programs.extender(workspace, plane)
-        command: list[str | Path] = [sys.executable, "-P", Path(__file__).with_name("_no_op.py")]
+        command: list[str | Path] = [sys.executable, "-P", Path(__file__).parent / "support" / "no_op.py"]
         no_op = programs.Server(workspace, plane, "no-op", command, token=str)
         for server in ours, no_op:
             server.start()

@@ -8,5 +8,5 @@ faults.py     what breaks in one scenario (FAULTS), or under a whole batch (OUTA
 batch.py      plays scenarios side by side on one control plane
 history.py    the states that the API showed, which is all that the judge is given
 feasible.py   the judge's own answer to whether a drain can be done
-judge.py      the promises; a new one joins RULES, here, in option_rules.py or in shuffle_rules.py
+rules/        the promises; a new one joins RULES in judge.py, or in the file of its topic
 """

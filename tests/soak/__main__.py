@@ -14,11 +14,11 @@ from pathlib import Path
 from tests.soak.batch import run_batch
 from tests.soak.faults import OUTAGES
 from tests.soak.feasible import feasibility
-from tests.soak.gang_rules import has_room
 from tests.soak.history import phase_of
 from tests.soak.options import options_of
+from tests.soak.rules.gang_rules import has_room
+from tests.soak.rules.shuffle_rules import is_possible
 from tests.soak.scenario import batches, generate
-from tests.soak.shuffle_rules import is_possible
 from tests.support.cluster import Cluster
 from tests.support.gangs.live import LiveOperators
 from tests.support.sandbox import Sandbox

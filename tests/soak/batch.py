@@ -13,11 +13,11 @@ from reberth.sandbox.waiting import TimedOut, wait_for
 from tests.soak.churn import churn_for
 from tests.soak.cues import START, Cue, moments_reached
 from tests.soak.faults import OUTAGES, fault_for
-from tests.soak.gang_rules import left_suspended
 from tests.soak.history import KINDS, RUN_KINDS, History, Pod, is_over
-from tests.soak.judge import IN_THE_END, Excuses, judge
 from tests.soak.late_schedulers import LAGS, late_schedulers
-from tests.soak.option_rules import over_the_cap
+from tests.soak.rules.gang_rules import left_suspended
+from tests.soak.rules.judge import IN_THE_END, Excuses, judge
+from tests.soak.rules.option_rules import over_the_cap
 from tests.soak.scenario import PRIORITY_CLASSES, SCHEDULERS, Scenario
 from tests.support import build
 

@@ -212,10 +212,15 @@ def test_pods_that_are_created_one_after_another_are_not_bound_together(site, po
 
 @pytest.mark.parametrize("ignores", [True, False])
 def test_kueues_job_is_evicted_only_if_it_counts_no_failure(site, ignores):
-    site.job("x", meta={"labels": QUEUE}, ignore_disruption=ignores)
+    site.job("x", meta={"labels": QUEUE}, ignore_disruption=ignores, fields={"completionMode": "Indexed"})
     gang = site.gang()
     assert (gang.name, owners(gang), gang.all_or_none) == ("Job/x", {"Job x": None}, False)
     assert (gang.objection is None) == ignores
+
+
+def test_kueues_job_with_no_indexes_is_no_gang(site):
+    site.job("x", meta={"labels": QUEUE})
+    assert site.gang() is None
 
 
 @pytest.mark.parametrize(

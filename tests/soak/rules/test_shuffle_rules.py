@@ -3,12 +3,12 @@
 import pytest
 
 from reberth.api import names
-from tests.soak import shuffle_rules
 from tests.soak.faults import fault_for
-from tests.soak.judge import Excuses, judge
+from tests.soak.rules import shuffle_rules
+from tests.soak.rules.judge import Excuses, judge
+from tests.soak.rules.test_judge import EVICTED, FENCE, drain, gone, history, pod
 from tests.soak.scenario import batches
 from tests.soak.shuffles import Piece, fewest_moves
-from tests.soak.test_judge import EVICTED, FENCE, drain, gone, history, pod
 from tests.support import build
 
 MOVABLE = {"labels": {names.MOVABLE_LABEL: "true"}}

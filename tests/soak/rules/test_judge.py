@@ -5,10 +5,10 @@ import copy
 import pytest
 
 from reberth.api import names
-from tests.soak import gang_rules, option_rules, shuffle_rules
 from tests.soak.feasible import EITHER, FEASIBLE, INFEASIBLE, feasibility
 from tests.soak.history import History
-from tests.soak.judge import RULES, Excuses, judge
+from tests.soak.rules import gang_rules, option_rules, shuffle_rules
+from tests.soak.rules.judge import RULES, Excuses, judge
 from tests.support import build
 from tests.support.observer import Change
 

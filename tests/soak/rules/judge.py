@@ -6,9 +6,9 @@ A stated limit excuses a breach only if a fault that can cause it struck, and th
 from dataclasses import dataclass
 
 from reberth.api import names
-from tests.soak import gang_rules, option_rules, shuffle_rules
 from tests.soak.feasible import FEASIBLE, INFEASIBLE, feasibility
 from tests.soak.history import RUN_KINDS, condition, is_over, phase_of, selects, size_of, uses
+from tests.soak.rules import gang_rules, option_rules, shuffle_rules
 
 _DRAINED = ("Succeeded", "PartiallyDrained")
 

@@ -3,9 +3,9 @@
 import pytest
 
 from reberth.api import names
-from tests.soak import gang_rules
-from tests.soak.judge import Excuses, judge
-from tests.soak.test_judge import drain, gone, history, hold, pod
+from tests.soak.rules import gang_rules
+from tests.soak.rules.judge import Excuses, judge
+from tests.soak.rules.test_judge import drain, gone, history, hold, pod
 from tests.support import build
 
 

@@ -1,0 +1,1 @@
+"""The rules that the soak judges each history by, and tests that each of them can fail."""
