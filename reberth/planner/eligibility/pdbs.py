@@ -239,8 +239,9 @@ def _scale(pods: Sequence[PodInfo], objects: Objects) -> int | None:
     """Returns the replicas that the pods' controllers want, if all of those are at hand."""
     replicas = {}
     for pod in {pod.owner: pod for pod in pods if pod.owner}.values():
-        top = chain_of(pod, objects)[-1]
-        if top.body is None:
+        chain = chain_of(pod, objects)
+        # A gang's owner has no `spec.replicas`, or one that does not count pods.
+        if (top := chain[-1]).body is None or not all(link.adapter for link in chain):
             return None
         replicas[top.owner.uid] = dig(top.body, "spec", "replicas", default=1)
     return sum(replicas.values())

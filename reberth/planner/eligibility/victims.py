@@ -33,10 +33,9 @@ def gives_up_its_room(move: PlannedMove) -> bool:
 def why_not_a_victim(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> Blocker | None:
     """Returns what protects a pod of negative priority. As for a scheduler, its owner does not."""
     chain = chain_of(pod, snapshot.objects)
-    if not pod.terminating and (whole := gangs_in(snapshot).of(pod)):
-        return blocker(
-            pod, Reason.POD_GROUP, f"is in {whole.title}, which may fail without it. Stop the group."
-        )
+    if not pod.terminating and (gang := gangs_in(snapshot).of(pod)):
+        message = f"is in {gang.title}, which may fail without it. Stop the group."
+        return blocker(pod, Reason.POD_GROUP, message)
     verdict = decide_move(
         pod, snapshot, replace(request, default_rules=(*request.default_rules, _OTHERWISE_EVICT))
     )
@@ -49,9 +48,6 @@ def why_not_a_victim(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> 
     if not verdict.evicts:
         message = f"falls under a pod rule that says {verdict.action}. Put one first that says Evict."
         return blocker(pod, Reason.NOT_MOVABLE, message)
-    if gang := gangs_in(snapshot).of(pod):
-        message = f"is in {gang.title}, which may fail without it. Stop the group."
-        return blocker(pod, Reason.POD_GROUP, message)
     if mark := notebook_mark(pod, chain):
         return blocker(pod, Reason.UNKNOWN_OWNER, f"is a notebook ({mark}). Have its user stop it.")
     return None

@@ -141,6 +141,15 @@ def test_a_budget_must_spare_all_members_at_once(least, goes):
     assert scene.drain("a1").reasons == ({} if goes else {"t-0": "DisruptionBudget"})
 
 
+@pytest.mark.parametrize(
+    ("most", "goes"), [(1, False), (2, False), ("50%", False), (3, True), ("100%", True)]
+)
+def test_max_unavailable_counts_from_the_gangs_pods_though_its_owner_has_no_replicas(most, goes):
+    scene = three()
+    scene.add(build.budget("t", max_unavailable=most))
+    assert scene.drain("a1").reasons == ({} if goes else {"t-0": "DisruptionBudget"})
+
+
 def test_gangs_under_one_budget_take_turns():
     scene = GangScene("a1", "a2", "a3", gpu=16)
     for name in "tu":
