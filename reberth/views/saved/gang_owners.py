@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reberth.api.kinds import POD, Kind
 from reberth.model.objects import Json, controller_of
 from reberth.model.pod import Owner, PodInfo
 from reberth.views.saved.cluster import SavedCluster
@@ -10,6 +11,8 @@ from reberth.workloads.gangs.index import GangIndex
 from reberth.workloads.gangs.kinds.all_kinds import gang_kind_of
 from reberth.workloads.gangs.kinds.jobset import NAME_LABEL, JobSet
 from reberth.workloads.gangs.kinds.kubeflow import MPIJob
+from reberth.workloads.gangs.kinds.leader_worker_set import NAME_LABEL as LWS_NAME_LABEL
+from reberth.workloads.gangs.kinds.leader_worker_set import LeaderWorkerSet
 from reberth.workloads.gangs.marks import KUBEFLOW
 from reberth.workloads.owners import chain_of
 
@@ -21,8 +24,9 @@ def fill_gang_owners(saved: SavedCluster, pods: Sequence[PodInfo]) -> list[str]:
     objects, missing = saved.objects, list[tuple[PodInfo, Owner, str]]()
     for pod in pods:
         chain = chain_of(pod, objects)
-        if "Job" not in saved.kinds and chain and chain[0].owner.kind == "Job" and (job := chain[0].body):
-            _link_job(job, pod, saved)
+        made_up = chain[0].body if chain and chain[0].owner.kind not in saved.kinds else None
+        if made_up and not controller_of(made_up) and (above := _named_by_labels(pod)):
+            made_up["metadata"]["ownerReferences"] = [_reference_to(*above, pod.namespace, saved)]
             chain = chain_of(pod, objects)
         for link in chain:
             if link.body is None and not link.adapter and (kind := gang_kind_of(link.owner, objects)):
@@ -46,13 +50,21 @@ def fill_gang_owners(saved: SavedCluster, pods: Sequence[PodInfo]) -> list[str]:
     ]
 
 
-def _link_job(job: Json, pod: PodInfo, saved: SavedCluster) -> None:
-    """Gives a made-up Job the owner that its pod's labels name."""
-    for label, kind in _ABOVE_A_JOB.items():
-        if (name := pod.labels.get(label)) and "apiVersion" not in job and not controller_of(job):
-            others = (other.owner for other in saved.ledger.pods_in(pod.namespace).values())
-            known = (o.uid for o in others if o and (o.kind, o.name) == (kind.kind, name))
-            body = saved.objects.get(kind.kind, name, pod.namespace)
-            uid = body["metadata"].get("uid", "") if body else next(known, f"{pod.namespace}/{name}")
-            reference = {"apiVersion": kind.api_version, "kind": kind.kind, "name": name, "uid": uid}
-            job["metadata"]["ownerReferences"] = [{**reference, "controller": True}]
+def _named_by_labels(pod: PodInfo) -> tuple[Kind, str] | None:
+    """Returns the kind and the name of the owner of the pod's controller, if the pod's labels tell them."""
+    if pod.owner and pod.owner.kind == "StatefulSet" and (name := pod.labels.get(LWS_NAME_LABEL)):
+        # The workers' StatefulSet has the name of their leader, which owns it.
+        return (LeaderWorkerSet.kind if pod.owner.name == name else POD), pod.owner.name
+    if pod.owner and pod.owner.kind == "Job":
+        return next(
+            ((kind, pod.labels[key]) for key, kind in _ABOVE_A_JOB.items() if key in pod.labels), None
+        )
+    return None
+
+
+def _reference_to(kind: Kind, name: str, namespace: str, saved: SavedCluster) -> Json:
+    others = (other.owner for other in saved.ledger.pods_in(namespace).values())
+    known = (o.uid for o in others if o and (o.kind, o.name) == (kind.kind, name))
+    body = saved.objects.get(kind.kind, name, namespace)
+    uid = body["metadata"].get("uid", "") if body else next(known, f"{namespace}/{name}")
+    return {"apiVersion": kind.api_version, "kind": kind.kind, "name": name, "uid": uid, "controller": True}

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from reberth.api import names
 from reberth.api.gang_kinds import DescribedKind
+from reberth.api.kinds import NODE, POD
 from reberth.workloads.gangs.kinds.all_kinds import GANG_KINDS, suspendable_kinds
 from reberth_controller.main import app as controller
 from tests.support import build
@@ -72,6 +73,18 @@ def test_a_saved_gang_has_a_plan_with_its_owners_and_without(kind):
     for objects in everything, [obj for obj in everything if obj["kind"] in ("Node", "Pod")]:
         status = plan(objects, "--gangs", "Restart")
         assert sorted(move["targetNode"] for move in status["moves"]) == AFTER, status
+
+
+@pytest.mark.parametrize("make", [gangs.leader_worker_set, gangs.job_set])
+def test_saved_pods_alone_show_that_a_gang_may_change_its_exclusive_rack(make):
+    with FakeCluster() as fake:
+        fake.add(*(build.node(f"n{n}", labels={"rack": "a"}) for n in (1, 2)))
+        fake.add(make("train", size=2, gpu=8, exclusive="rack"))
+        fake.run_until(lambda: fake.nodes_of("train") == ["n1", "n2"])
+        fake.add(*(build.node(f"n{n}", labels={"rack": "b"}) for n in (3, 4)))
+        objects = [*fake.server.list(NODE), *fake.server.list(POD)]
+    status = plan(objects, "--gangs", "Restart")
+    assert sorted(move["targetNode"] for move in status["moves"]) == ["n3", "n4"], status
 
 
 def test_a_file_without_a_gangs_kind_says_how_to_add_it():
