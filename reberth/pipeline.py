@@ -85,12 +85,13 @@ def find_plan(
     return OutOfTime([Blocker(reason=Reason.OUT_OF_TIME, message=message)])
 
 
-def describe_plan(plan: Plan, unselected: int = 0) -> str:
-    """Returns what a plan does, such as `move 2 pods and evict 1 pod`. `unselected` pods are not in it."""
+def describe_plan(plan: Plan, unselected: Sequence[PodInfo] = ()) -> str:
+    """Returns what a plan does, as `move 2 pods and evict 1 pod`. `unselected` go only with their gangs."""
     rest = [move for move in plan.moves if not move.target]
     evicted = [move.pod for move in rest if move.evicts]
     skipped = sum(move.action == Action.SKIP for move in rest)
     in_place = sum(move.in_place for move in plan.moves)
+    staying = {pod.uid for pod in unselected}.difference(move.pod.uid for move in plan.moves)
     counts = {
         "move {}": len(plan.moves) - len(rest) - in_place,
         "restart {} in place": in_place,
@@ -98,7 +99,7 @@ def describe_plan(plan: Plan, unselected: int = 0) -> str:
         "delete {} that already ended": sum(pod.finished for pod in evicted),
         "wait for {} to end": len(rest) - len(evicted) - skipped,
         "leave {} in place by a rule": skipped,
-        "leave {} that the pod selector excludes": unselected,
+        "leave {} that the pod selector excludes": len(staying),
         "leave {} that cannot move": len(plan.left),
     }
     return listed([text.format(counted(n, "pod")) for text, n in counts.items() if n]) or "move 0 pods"
@@ -130,7 +131,7 @@ def with_gang_restarts(line: str, status: MoveStatus, verb: str = "would restart
     return line if len(members) == len(moves) else f"{line}; in all {describe_cost(moves)}"
 
 
-def unselected_pods(ledger: Ledger, request: PlanRequest) -> int:
-    """Counts the running pods that stay on the nodes because the pod selector does not match them."""
+def unselected_pods(ledger: Ledger, request: PlanRequest) -> list[PodInfo]:
+    """Returns the running pods on the nodes that the pod selector does not match."""
     pods = pods_to_clear(ledger, replace(request, pod_selector=Selector()))
-    return sum(not (pod.finished or request.pod_selector.matches(pod.labels)) for pod in pods)
+    return [pod for pod in pods if not (pod.finished or request.pod_selector.matches(pod.labels))]

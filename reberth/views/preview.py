@@ -12,6 +12,7 @@ from reberth.api.names import MOVABLE_LABEL
 from reberth.api.nodedrain import Capacity, NodeDrainSpec
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
+from reberth.model.pod import PodInfo
 from reberth.pipeline import describe_plan, find_plan, gather_objects, unselected_pods, with_gang_restarts
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.consent import ALWAYS
@@ -51,7 +52,7 @@ def preview_drain(
             raise Failure(missing[0].message)
         return replace(drain_request(nodes, spec), may_recreate=allow_recreate, assume_consent=assume_consent)
 
-    def summarise(answer: Answer, status: MoveStatus, unselected: int) -> str:
+    def summarise(answer: Answer, status: MoveStatus, unselected: list[PodInfo]) -> str:
         if answer.blockers and spec.capacity == Capacity.PROVISION:
             note = "This counts the nodes that there are. A drain asks for more where that would help."
             status.warnings.append(note)
@@ -109,7 +110,7 @@ async def as_installed(goal: PlanRequest, reading: Reading) -> PlanRequest:
 def _preview(
     source: Source,
     request_for: Callable[[Reading], Awaitable[PlanRequest]],
-    summarise: Callable[[Answer, MoveStatus, int], str],
+    summarise: Callable[[Answer, MoveStatus, list[PodInfo]], str],
     seconds: float | None,
 ) -> Preview:
     async def load(reading: Reading) -> tuple[Reading, PlanRequest, Objects]:

@@ -16,6 +16,7 @@ from reberth.api.moves import (
     MoveStatus,
     Phase,
 )
+from reberth.model.pod import PodInfo
 from reberth.model.wording import counted
 from reberth.pipeline import describe_cost, describe_plan, gang_titles, name_gangs, with_gang_restarts
 from reberth.planner.restarts import gang_entries, move_entries
@@ -68,7 +69,9 @@ def record_plan(operation: Operation, plan: Plan) -> list[Move]:
     return new
 
 
-def record_preview(operation: Operation, answer: Answer, subject: str, unselected: int = 0) -> None:
+def record_preview(
+    operation: Operation, answer: Answer, subject: str, unselected: Sequence[PodInfo] = ()
+) -> None:
     status = operation.status
     if isinstance(answer, Plan):
         record_plan(operation, answer)

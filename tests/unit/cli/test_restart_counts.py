@@ -43,6 +43,13 @@ def console():
     return Console(file=io.StringIO(), width=200)
 
 
+def test_a_member_that_the_pod_selector_excludes_is_not_said_to_stay():
+    chosen = managed("first", "n1", gpu=2, labels={names.GANG_LABEL: "llama", "chosen": "yes"})
+    file = saved(chosen, *gang_on("n1", gpu=2), managed("web", "n1", gpu=2))
+    status = planned("n1", "-f", "-", "--gangs=Restart", "--pod-selector=chosen=yes", stdin=file)
+    assert "move 2 pods and leave 1 pod that the pod selector excludes" in status["message"]
+
+
 def test_plan_for_one_node_of_a_gang_counts_all_of_its_pods_and_gpus():
     status = planned("n1", "-f", "-", "--gangs", "Restart", stdin=saved(*gang_on("n1", "n2", "n3", "n4")))
     assert (status["restarts"], status["idledGpus"]) == (4, 32)

@@ -206,7 +206,7 @@ class NodeDrainGoal:
         if not status.failure:  # a pod that had to stay may have left by itself
             there = {(pod.namespace, pod.name) for pod in pods_to_clear(self._context.ledger, self.request())}
             status.blockers = [found for found in status.blockers if (found.namespace, found.pod) in there]
-        unselected = unselected_pods(self._context.ledger, self.request())
+        unselected = len(unselected_pods(self._context.ledger, self.request()))
         return reporting.drain_outcome(
             self._operation, present=len(self._nodes.present()), unselected=unselected
         )
