@@ -49,10 +49,10 @@ async def gather_objects(reader: ObjectReader, ledger: Ledger, request: PlanRequ
         pods += Consent(namespaces, request.assume_consent).pods(ledger)
     if request.policy.preempt_negative_priority:
         pods += [pod for pod in negative_priority_pods(ledger) if pod.node not in request.nodes]
-    wanted = pods_to_read(request, ledger)
+    wanted = pods_to_read(request, ledger, Objects())
     surge = request.policy.surge
     objects = await reader.objects_for(with_contenders(ledger, [*pods, *wanted]), surge=surge)
-    if members := _other_members(pods, GangIndex(ledger, objects)):
+    if members := _other_members([*pods, *wanted], GangIndex(ledger, objects)):
         objects = await reader.objects_for(with_contenders(ledger, [*pods, *wanted, *members]), surge=surge)
     if request.room_for and (request.room_for_kind or any(pod.gates for pod in wanted)):
         for workload in await reader.kueue_workloads(request.room_for.partition("/")[0]):
@@ -61,7 +61,7 @@ async def gather_objects(reader: ObjectReader, ledger: Ledger, request: PlanRequ
 
 
 def _other_members(pods: Sequence[PodInfo], index: GangIndex) -> list[PodInfo]:
-    """Returns the pods that restart with these. Only their owners show which those are."""
+    """Returns the pods that are in gangs with these. Only their owners show which those are."""
     gangs, known = {gang.key: gang for gang in map(index.of, pods) if gang}, {pod.uid for pod in pods}
     return [pod for gang in gangs.values() for pod in gang.members if pod.uid not in known]
 

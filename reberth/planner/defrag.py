@@ -24,7 +24,7 @@ from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.gpu_speed import slowdowns
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Infeasible, Plan, blocker
-from reberth.planner.waiting_gang.blockers import not_admitted, why_no_pods
+from reberth.planner.waiting_gang.blockers import not_admitted, not_created, other_owner, why_no_pods
 from reberth.planner.waiting_gang.members import WaitingGang, find_waiting_gang
 from reberth.planner.waiting_gang.search import room_for_gang
 from reberth.solver.min_moves.problem import RoomGoal
@@ -69,11 +69,14 @@ def _wanted(snapshot: Snapshot, request: PlanRequest) -> PodInfo | WaitingGang |
     """Returns the pod or the gang that the room is for, or the answer if there is no room to make."""
     gang = find_waiting_gang(request, snapshot.ledger, snapshot.objects, gangs_in(snapshot))
     if gang is None and request.room_for_kind:
-        return Infeasible([why_no_pods(request, snapshot.objects)])
+        return Infeasible([why_no_pods(request, snapshot.ledger, snapshot.objects)])
     if gang is None:
         return _waiting_pod(snapshot, request.room_for or "", request.now)
-    if not gang.needs_room:
+    if not gang.unplaced:
         return Plan([], optimal=True)
+    # Once room is being kept, the hand-over decides how long followers are waited for.
+    if not (gang.waiting or gang.is_starting or request.waiting_members):
+        return Infeasible([not_created(gang)])
     found = (_why_room_is_no_help(pod, snapshot, request.now) for pod in gang.waiting)
     return next(filter(None, found), gang)
 
@@ -84,6 +87,7 @@ def _waiting_pod(snapshot: Snapshot, key: str, now: float) -> PodInfo | Answer:
     pod = next((p for p in pods if p.name == name and not (p.terminating or p.finished)), None)
     if pod is None:
         text = f"does not exist, or has ended. Check it against `kubectl get pods -n {namespace}`."
+        text += other_owner(namespace, name, snapshot.ledger)
         if not (is_namespace(namespace) and is_name(name)):
             text = "cannot be a pod. Give makeRoomFor one namespace and one name from `kubectl get pods -A`."
         return Infeasible([Blocker(namespace=namespace, pod=name, reason=Reason.POD_NOT_FOUND, message=text)])

@@ -93,6 +93,8 @@ class Plan:
     """For a Defrag: the nodes that the waiting pods are to get, or those that the plan frees."""
     arrivals: tuple[PodInfo, ...] = field(default=(), compare=False)
     """The waiting pods, each with its node. A gang's members that do not exist yet have stand-ins."""
+    bound_members: frozenset[str] = field(default=frozenset(), compare=False)
+    """The UIDs of the waiting gang's members that have nodes already."""
     room_for: str = field(default="", compare=False)
     """What messages call the waiting pod, gang or owner."""
     doubtful: frozenset[str] = frozenset()

@@ -17,15 +17,19 @@ def why_not_scheduled(pod: PodInfo, snapshot: Snapshot, now: float) -> str | Non
     if pod.gates:
         gates = ", ".join(gate for gate in pod.gates if gate != names.GATE)
         return f"has the scheduling gate {gates}, so room would not help. Try again once that is lifted."
-    # A scheduler that binds all or none may pass over a gang that does not fit, and leave no trace.
-    if _has_no_scheduler(pod, snapshot, now) and not (
-        (gang := gangs_in(snapshot).of(pod)) and gang.all_or_none
-    ):
+    if _has_no_scheduler(pod, snapshot, now) and not _may_be_passed_over(pod, snapshot):
         return (
             f"names the scheduler {pod.scheduler}, which has not tried it, and has placed no pod. "
             "Start that scheduler, or correct schedulerName."
         )
     return None
+
+
+def _may_be_passed_over(pod: PodInfo, snapshot: Snapshot) -> bool:
+    """True if its scheduler may bind all or none, and so leave no trace on a gang that does not fit."""
+    if pod.scheduler == names.SCHEDULER_NAME or (gang := gangs_in(snapshot).of(pod)) is None:
+        return False
+    return gang.all_or_none or names.GANG_LABEL in pod.labels or "gang" in pod.scheduler
 
 
 def _has_no_scheduler(pod: PodInfo, snapshot: Snapshot, now: float) -> bool:

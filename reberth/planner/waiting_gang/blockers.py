@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
+from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.pod import EXPECTED
 from reberth.model.wording import counted
@@ -19,7 +20,7 @@ from reberth.planner.waiting_gang.members import WaitingGang
 from reberth.planner.waiting_gang.topology import Colocation
 from reberth.solver.min_moves.rows import NEVER, minus
 from reberth.solver.packing import Row
-from reberth.workloads.named_owners import is_kind, known_kind
+from reberth.workloads.named_owners import is_kind, known_kind, owners_named_by
 from reberth.workloads.unadmitted import Unadmitted, unadmitted_in
 
 
@@ -70,7 +71,7 @@ def _rooms_when_empty(gang: WaitingGang, movable: MovablePods) -> list[Row]:
     return list(rooms.values())
 
 
-def why_no_pods(request: PlanRequest, objects: Objects) -> Blocker:
+def why_no_pods(request: PlanRequest, ledger: Ledger, objects: Objects) -> Blocker:
     """Returns the blocker for an owner that has no pods: Kueue has not admitted it, or it is not known."""
     namespace, _, name = (request.room_for or "").partition("/")
     kind = request.room_for_kind
@@ -78,10 +79,35 @@ def why_no_pods(request: PlanRequest, objects: Objects) -> Blocker:
         if any(called == name and is_kind(kind, own) for own, called in queued.names):
             return not_admitted(queued)
     message = (
-        f"{known_kind(kind) or kind} {namespace}/{name} has no pods. Check its name and namespace against "
-        f"`kubectl get pods -A`; if it is suspended, resume it."
+        f"{known_kind(kind) or kind} {namespace}/{name} does not exist, or has no pods. Check its name and "
+        "namespace against `kubectl get pods -A`; if it is suspended, resume it."
     )
-    return Blocker(reason=Reason.POD_NOT_FOUND, message=message)
+    return Blocker(reason=Reason.POD_NOT_FOUND, message=message + other_owner(namespace, name, ledger))
+
+
+def other_owner(namespace: str, name: str, ledger: Ledger) -> str:
+    """Returns a sentence on an owner of this name whose pods wait, which the user may have meant, or ""."""
+    found = {
+        (pod.namespace != namespace, pod.namespace, kind)
+        for pod in ledger.waiting.values()
+        for kind, called in owners_named_by(pod)
+        if called == name
+    }
+    if not found:
+        return ""
+    _, home, kind = min(found)
+    fields = f"{{kind: {kind}, namespace: {home}, name: {name}}}"
+    return f" For {kind} {home}/{name}, write --for {home}/{kind.lower()}/{name}, or makeRoomFor: {fields}."
+
+
+def not_created(gang: WaitingGang) -> Blocker:
+    """Returns the blocker for a gang that lacks pods, though all that it has are Ready."""
+    size = counted(len(gang.bound) + len(gang.expected), "pod")
+    message = (
+        f"{gang.title} has {len(gang.bound)} of its {size}, all Ready. The rest have not been created, so "
+        "room would not help. See its Events, and try again once they wait for a node."
+    )
+    return Blocker(reason=Reason.NOT_SCHEDULED, message=message)
 
 
 def not_admitted(queued: Unadmitted) -> Blocker:

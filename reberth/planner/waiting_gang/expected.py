@@ -7,12 +7,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from reberth.api.kinds import JOB
 from reberth.model.decode import pod_from_json
 from reberth.model.ledger import Ledger
-from reberth.model.objects import Json, Objects, dig
-from reberth.model.pod import EXPECTED, PodInfo, Toleration, Volumes
+from reberth.model.objects import Json, Objects, count_at, dig
+from reberth.model.pod import EXPECTED, Owner, PodInfo, Toleration, Volumes
 from reberth.workloads.gangs.gang import Gang
 from reberth.workloads.gangs.index import GangIndex
+from reberth.workloads.gangs.kinds.batch_job import pods_wanted
+from reberth.workloads.gangs.outcome import outcome_of
 from reberth.workloads.named_owners import owners_named_by
 
 _MOST_EXPECTED = 10_000
@@ -26,9 +29,23 @@ def expected_members(gang: Gang, ledger: Ledger, objects: Objects, index: GangIn
         return []
     succeeded = (pod for pod in ledger.pods_in(gang.namespace).values() if pod.phase == "Succeeded")
     done = [pod for pod in succeeded if (own := index.of(pod)) and own.key == gang.key]
-    missing = min(gang.size - len(gang.members) - len(done), _MOST_EXPECTED)
+    missing = min(gang.size - len(gang.members) - _still_in_size(done, objects), _MOST_EXPECTED)
     models = islice(_models(gang, done, ledger, objects), max(missing, 0))
     return [_stand_in(model, f"{gang.key}/{number}") for number, model in enumerate(models)]
+
+
+def _still_in_size(done: Sequence[PodInfo], objects: Objects) -> int:
+    """Counts the succeeded pods that the gang's size includes. It leaves out those that a Job has counted."""
+    total = 0
+    for (owner, namespace), count in Counter((pod.owner, pod.namespace) for pod in done).items():
+        job = objects.resolve(owner, namespace) if owner and _is_job(owner) else None
+        if not (job and outcome_of(job)):
+            total += max(count - count_at(job, "status", "succeeded"), 0)
+    return total
+
+
+def _is_job(owner: Owner) -> bool:
+    return (owner.group, owner.kind) == (JOB.group, JOB.kind)
 
 
 def _models(gang: Gang, done: Sequence[PodInfo], ledger: Ledger, objects: Objects) -> Iterator[PodInfo]:
@@ -44,12 +61,8 @@ def _models(gang: Gang, done: Sequence[PodInfo], ledger: Ledger, objects: Object
 def _owed_by_jobs(gang: Gang, objects: Objects) -> Iterator[PodInfo]:
     counts = Counter(pod.owner for pod in gang.members)
     for owner, pod in {pod.owner: pod for pod in gang.members}.items():
-        if owner and (owner.group, owner.kind) == ("batch", "Job"):
-            job = objects.resolve(owner, gang.namespace)
-            wanted = dig(job, "spec", "parallelism", default=1)
-            if (completions := dig(job, "spec", "completions")) is not None:
-                wanted = min(wanted, completions - dig(job, "status", "succeeded", default=0))
-            yield from repeat(pod, wanted - counts[owner])
+        if owner and _is_job(owner) and (job := objects.resolve(owner, gang.namespace)):
+            yield from repeat(pod, pods_wanted(job) - counts[owner])
 
 
 def _owed_by_templates(

@@ -32,9 +32,9 @@ class WaitingGang:
         return [*self.waiting, *self.expected]
 
     @property
-    def needs_room(self) -> bool:
-        """False once every member that exists is Ready: then nothing shows that others are still to come."""
-        return bool(self.waiting or (self.expected and not all(pod.ready for pod in self.bound)))
+    def is_starting(self) -> bool:
+        """True if every member that exists is bound, and some are not Ready. Followers may wait for that."""
+        return not self.waiting and not all(pod.ready for pod in self.bound)
 
     def demand(self, ledger: Ledger) -> str:
         """Returns what it needs room for, such as `4 pods (32 GPUs)`."""
@@ -42,8 +42,11 @@ class WaitingGang:
         return f"{counted(len(self.unplaced), 'pod')} ({counted(gpus, 'GPU')})"
 
 
-def pods_to_read(request: PlanRequest, ledger: Ledger) -> list[PodInfo]:
-    """Returns the pods whose owners and volumes must be read to find and place those that the room is for."""
+def pods_to_read(request: PlanRequest, ledger: Ledger, objects: Objects) -> list[PodInfo]:
+    """Returns the pods whose owners and volumes must be read to find and place those that the room is for.
+
+    `objects` has what was read so far. Some gangs show only in their owners, so ask again after reading.
+    """
     if not request.room_for:
         return []
     namespace, _, name = request.room_for.partition("/")
@@ -51,7 +54,7 @@ def pods_to_read(request: PlanRequest, ledger: Ledger) -> list[PodInfo]:
     if request.room_for_kind:
         return pods
     named = [pod for pod in pods if pod.name == name]
-    gang = GangIndex(ledger, Objects()).of(named[0]) if named else None
+    gang = GangIndex(ledger, objects).of(named[0]) if named else None
     return list(gang.members) if gang and gang.members else named
 
 

@@ -48,8 +48,13 @@ def room_for_gang(gang: WaitingGang, targets: Targets, doubts: Doubts, expired: 
     if not isinstance(answer, Plan):
         return answer
     arrivals = (replace(pod, node=node) for pod, node in zip(gang.unplaced, answer.cleared, strict=True))
-    cleared = tuple(sorted({*answer.cleared}))
-    return with_fields(answer, cleared=cleared, arrivals=tuple(arrivals), room_for=gang.title)
+    return with_fields(
+        answer,
+        cleared=tuple(sorted({*answer.cleared})),
+        arrivals=tuple(arrivals),
+        bound_members=frozenset(pod.uid for pod in gang.bound),
+        room_for=gang.title,
+    )
 
 
 class _Search:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from reberth.api.kinds import DEFRAG, NODE
-from reberth.api.names import GUARD_ALLOWS_ANNOTATION
+from reberth.api.kinds import DEFRAG, JOB, NODE
+from reberth.api.names import GANG_LABEL, GUARD_ALLOWS_ANNOTATION
 from tests.support import build
 from tests.support.fake.scenes import custom_resource
 from tests.support.gangs import build as gangs
@@ -132,6 +132,105 @@ def test_it_does_not_succeed_while_followers_are_missing(fake):
     status = fake.finish(defrag_for(fake, "LeaderWorkerSet"), within=120)
     assert (status["phase"], fake.marks()) == ("Failed", set())
     assert "1 more pod did not appear" in status["message"]
+
+
+def test_it_is_refused_if_a_ready_leader_has_no_followers(fake):
+    fragmented(fake, "aa")
+    fake.add(build.node("n3", labels={RACK: "a"}), gangs.leader_worker_set("train", gpu=8, exclusive=RACK))
+    fake.run_until(lambda: fake.pods("train"))
+    fake.operators.pause()
+    fake.run(2)
+    status = fake.finish(defrag_for(fake, "LeaderWorkerSet"))
+    assert (status["phase"], fake.evicted()) == ("Refused", [])
+    assert "has 1 of its 2 pods, all Ready" in status["message"]
+
+
+def bare_gang(**keywords):
+    labels = {GANG_LABEL: "train", "app": "train"}
+    return [build.pod(f"train-{rank}", gpu=8, labels=labels, **keywords) for rank in range(2)]
+
+
+def test_it_succeeds_once_the_members_run(fake):
+    fragmented(fake)
+    waits(fake, bare_gang(start_delay=5))
+    runs_whole(fake, fake.finish(defrag_for(fake, None, "train-1")))
+    assert [pod["status"]["phase"] for pod in fake.pods("train")] == ["Running", "Running"]
+
+
+def test_every_member_is_read_though_only_their_job_shows_that_they_are_a_gang(fake):
+    fragmented(fake)
+    waits(fake, gangs.job("train", gpu=8, fields={"scheduling": {"schedulingPolicy": {"gang": {}}}}))
+    [first, second] = fake.pods("train")
+    claim = {"name": "data", "persistentVolumeClaim": {"claimName": "second-only"}}
+    fake.patch(second, {"spec": {"volumes": [claim]}})
+    fake.finish(defrag_for(fake, None, first["metadata"]["name"]))
+    assert "second-only" in {request.name for request in fake.requests}
+
+
+def test_it_warns_of_members_that_are_slow_to_start(fake):
+    fragmented(fake)
+    waits(fake, bare_gang(start_delay=600))
+    status = fake.finish(defrag_for(fake, "Gang"))
+    runs_whole(fake, status)
+    assert status["warnings"][0].startswith("2 pods of Gang default/train had not started 30 s after")
+
+
+def test_it_fails_if_a_kubelet_rejects_a_member(fake):
+    fragmented(fake, "aa")
+    fake.add(build.node("n3", fault="broken-gpus", unschedulable=True))
+    waits(fake, bare_gang())
+    fake.scheduler.only_node = "n1"
+    fake.patch(fake.server.get(NODE, "n3"), {"spec": {"unschedulable": False}})
+    defrag = defrag_for(fake, None, "train-0")
+    fake.reach(defrag, "Held")
+    fake.scheduler.only_node = None
+    status = fake.finish(defrag)
+    assert (status["phase"], fake.marks()) == ("Failed", set())
+    assert "was bound to n3, and failed there with UnexpectedAdmissionError" in status["message"]
+
+
+def test_the_gang_gets_its_room_though_the_member_that_was_named_is_replaced(fake):
+    fragmented(fake)
+    waits(fake, gangs.job("train", gpu=8, gang="train", backoff_limit=6))
+    named = fake.pods("train")[0]
+    defrag = defrag_for(fake, None, named["metadata"]["name"])
+    fake.run_until(fake.evicted)
+    fake.delete(named, grace=0)
+    runs_whole(fake, fake.finish(defrag))
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_no_more_pods_move_once_a_gang_with_followers_to_come_is_deleted(fake, restart):
+    nodes = [f"n{number}" for number in range(4)]
+    fake.add(*(build.node(name, labels={RACK: "a"}) for name in nodes))
+    fake.place(build.deployment("web", replicas=4, gpu=4, labels=CONSENT), nodes)
+    fake.add(build.budget("web", max_unavailable=1), build.pod("other", gpu=9))
+    job_set = waits(fake, gangs.job_set("train", size=2, gpu=8, exclusive=RACK))
+    defrag = defrag_for(fake, "JobSet")
+    fake.run_until(fake.evicted)
+    for body in job_set, *fake.server.list(JOB), *fake.pods("train"):
+        fake.delete(body, grace=0)
+    if restart:
+        fake.controller.restart()
+    status = fake.finish(defrag)
+    assert (status["phase"], len(fake.evicted()), fake.marks()) == ("Failed", 1, set())
+
+
+def test_no_nomination_is_left_if_it_is_deleted_while_the_controller_is_down(fake):
+    fragmented(fake)
+    waits(fake, gangs.pytorch_job("train", size=2, gpu=8, all_or_none=True))
+    fake.operators.pause()
+    defrag = defrag_for(fake, "PyTorchJob")
+
+    def nominations():
+        return [pod["status"].get("nominatedNodeName") for pod in fake.pods("train")]
+
+    fake.run_until(lambda: all(nominations()))
+    fake.controller.kill()
+    fake.delete(defrag)
+    fake.controller.start()
+    fake.run_until(lambda: fake.live(defrag) is None)
+    assert (nominations(), fake.marks()) == ([None, None], set())
 
 
 def test_deleting_it_during_the_hand_over_opens_the_nodes(fake):

@@ -38,6 +38,14 @@ def queued(*message, **keywords):
     return [MOVABLE, add_node(), step, for_job_set()]
 
 
+def leader_alone(scene):
+    fake = scene.fake
+    fake.add(gangs.job_set("train", gpu=8, exclusive=RACK))
+    fake.run_until(lambda: fake.pods("train"))
+    fake.owners.pause()
+    fake.run(2)
+
+
 ADMIT = [delete("Workload", "jobset-train-1a2b"), *waiting()]
 RACKS = [label("n1", {RACK: "a"}), label("n2", {RACK: "b"}), add_node(labels={RACK: "c"})]
 IN_POOL = [label("n1", POOL), label("n2", POOL), add_node()]
@@ -119,6 +127,18 @@ CASES = [
         "no quota in Kueue",
         queued(),
         {"Raise the quota": ADMIT, "wait until it is admitted": ADMIT},
+    ),
+    Case(
+        "NotScheduled",
+        "a Ready leader whose followers are not created",
+        [
+            MOVABLE,
+            add_node(),
+            *(label(name, {RACK: "a"}) for name in ("n1", "n2", "n3")),
+            leader_alone,
+            for_job_set(),
+        ],
+        {"try again once they wait": [lambda scene: scene.fake.owners.resume(), wait(2)]},
     ),
     Case("NotScheduled", "deactivated in Kueue", queued(active=False), {"set spec.active to true": ADMIT}),
     Case("NotScheduled", "an admission check", queued(**CHECK_PENDING), {"checks have passed": ADMIT}),

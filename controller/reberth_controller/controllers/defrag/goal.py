@@ -1,7 +1,7 @@
 """Plans a Defrag: chooses the nodes to free, and at the end gives the room to the waiting pod or gang."""
 
 from dataclasses import replace
-from typing import cast
+from typing import TypeGuard, cast
 
 from msgspec.structs import replace as with_fields
 
@@ -19,6 +19,7 @@ from reberth.planner.request import PlanRequest, defrag_request
 from reberth.planner.result import Answer, Infeasible, Plan
 from reberth.planner.waiting_gang.members import WaitingGang
 from reberth.workloads.gangs.index import GangIndex
+from reberth.workloads.named_owners import owners_named_by
 from reberth.workloads.owners import pods_of
 from reberth_controller.controllers.defrag.waiting_gang import GangHandOver
 from reberth_controller.controllers.defrag.waiting_pod import deliver, toleration_denied
@@ -39,8 +40,8 @@ class DefragGoal:
         self._planning = Planning(coordinator, operation)
         self._reservation = Reservation(coordinator, operation)
         self._in_cooldown = {*operation.annotations.get(names.RESTING_ANNOTATION, "").split()}
-        self._planned_for: frozenset[str] | None = None
-        """The UIDs of the pods that the last plan made room for. A restart forgets them."""
+        self._plan_in_force: Plan | None = None
+        """The last plan, for the pods that it makes room for. A restart forgets it."""
         self._gang: WaitingGang | None = None
         """The gang that the room is for, as it was last seen."""
 
@@ -53,11 +54,14 @@ class DefragGoal:
         return seconds(self._spec.timeout)
 
     def request(self) -> PlanRequest:
-        pinned = pods_of(self._ledger, self._in_cooldown)
-        members = self._planned_for or frozenset()
-        return self._planning.complete(
-            replace(defrag_request(self._spec), pinned=pinned, waiting_members=members)
-        )
+        request = replace(defrag_request(self._spec), pinned=pods_of(self._ledger, self._in_cooldown))
+        if plan := self._plan_in_force:
+            request = replace(request, waiting_members=frozenset(pod.uid for pod in plan.arrivals))
+            kind, _, key = plan.room_for.partition(" ")
+            if key and not request.room_for_kind and not _is_live(self._waiting_pod()):
+                # The member that was named has ended or been replaced, and the rest of its gang still waits.
+                request = replace(request, room_for=key, room_for_kind=kind)
+        return self._planning.complete(request)
 
     def stop_if_overdue(self) -> None:
         backoffs: dict[WorkloadRef, int] = {}
@@ -70,17 +74,25 @@ class DefragGoal:
     def setback(self) -> Setback | None:
         if (wanted := self._spec.make_room_for) is None:
             return None
-        waiting, whom = (
-            self._ledger.waiting,
-            "its pods no longer wait" if wanted.owner_kind else "the pod no longer waits",
-        )
-        if self._planned_for is not None:
-            waits = any(uid in waiting or uid.startswith(EXPECTED) for uid in self._planned_for)
-        elif wanted.owner_kind:
-            waits = any(pod.namespace == wanted.namespace for pod in waiting.values())
+        if self._plan_in_force:
+            waits = self._still_awaited(self._plan_in_force)
+        elif (
+            wanted.owner_kind
+        ):  # an owner that the pods do not name, as a RayJob, names its child after itself
+            pods = (pod for pod in self._ledger.waiting.values() if pod.namespace == wanted.namespace)
+            waits = any(name.startswith(wanted.name) for pod in pods for _, name in owners_named_by(pod))
         else:
             waits = (pod := self._waiting_pod()) is not None and pod.node is None
-        return None if waits else Setback(whom)
+        if waits:
+            return None
+        return Setback("its pods no longer wait" if wanted.owner_kind else "the pod no longer waits")
+
+    def _still_awaited(self, plan: Plan) -> bool:
+        """True if a pod that the plan is for waits, or is yet to be created by a gang that still exists."""
+        uids = {pod.uid for pod in plan.arrivals}
+        live = [pod for uid in uids | plan.bound_members if _is_live(pod := self._ledger.pods.get(uid))]
+        has_followers = any(uid.startswith(EXPECTED) for uid in uids)
+        return any(has_followers or pod.node is None for pod in live)
 
     async def begin(self) -> None:
         operation = self._operation
@@ -127,6 +139,8 @@ class DefragGoal:
 
     async def release(self) -> str:
         moved = reporting.pods_moved(self._operation)
+        if self._spec.make_room_for and self._status.failure:
+            await GangHandOver(self._coordinator, self._operation, self).withdraw_nominations()
         if self._gang:
             return f"All pods of {self._gang.title} have nodes; {moved}"
         if pod := self._waiting_pod():
@@ -142,14 +156,13 @@ class DefragGoal:
             reporting.refuse(self._operation, answer.blockers)
             return None
         self._record_nodes(answer)
-        self._planned_for = frozenset(pod.uid for pod in answer.arrivals)
+        self._plan_in_force = answer
         return await self._reservation.reserve(answer)
 
     async def _plan(self) -> Answer:
         await self._planning.refresh(self._status.fenced_nodes)
-        if (
-            wanted := self._spec.make_room_for
-        ) and not wanted.owner_kind:  # it may have been created a moment ago
+        wanted = self._spec.make_room_for
+        if wanted and not wanted.owner_kind:  # it may have been created a moment ago
             await self._context.cache.confirm_pod(wanted.namespace, wanted.name, "")
         snapshot = self._coordinator.snapshot(await self._planning.gather(self.request()))
         if (pod := self._waiting_pod()) and pod.nominated in self._status.fenced_nodes:
@@ -195,3 +208,7 @@ class DefragGoal:
         """Returns another active Defrag, if any. A second would plan around room that is about to change."""
         others = self._coordinator.active(but=self._operation)
         return next((other for other in others if other.kind == self._operation.kind), None)
+
+
+def _is_live(pod: PodInfo | None) -> TypeGuard[PodInfo]:
+    return pod is not None and not (pod.terminating or pod.finished)

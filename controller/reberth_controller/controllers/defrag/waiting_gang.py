@@ -5,7 +5,7 @@ simply starts again. The fences stand until the Defrag ends, so no node is locke
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from msgspec.structs import replace as with_fields
@@ -38,11 +38,8 @@ _MOST_LISTED = 64
 
 class GangHandOver:
     def __init__(self, coordinator: Coordinator, operation: Operation, goal: Goal) -> None:
-        self._coordinator, self._context, self._ledger = (
-            coordinator,
-            coordinator.context,
-            coordinator.context.ledger,
-        )
+        self._coordinator, self._context = coordinator, coordinator.context
+        self._ledger = coordinator.context.ledger
         self._operation, self._goal = operation, goal
         self._objects, self._read_for = Objects(), set[str]()
         self._given: dict[str, str] = {}
@@ -51,35 +48,44 @@ class GangHandOver:
     async def find(self) -> WaitingGang | None:
         """Returns the gang that the room is for, as it is now. None for a lone pod, or if it is gone."""
         request, context = self._goal.request(), self._context
-        pods = pods_to_read(request, self._ledger)
+        pods = pods_to_read(request, self._ledger, self._objects)
         if not self._read_for.issuperset(pod.uid for pod in pods):
             reader = ApiReader(context.api, gang_kinds=context.settings.gang_kinds)
             self._objects, self._read_for = await reader.objects_for(pods), {pod.uid for pod in pods}
         return find_waiting_gang(request, self._ledger, self._objects, GangIndex(self._ledger, self._objects))
 
     async def run(self) -> Setback | None:
-        """Lets in each member as it appears, until all are bound. Returns a setback if room is short."""
-        setback = await self._until_bound()
-        # A nomination would go on keeping room, in plans and schedulers, for a gang that cannot start.
-        unbound = [pod for uid in self._given if (pod := self._ledger.waiting.get(uid))]
-        await each(unbound, lambda pod: nominate(self._context.api, pod, None))
+        """Lets in each member as it appears, until all have started. Returns a setback if room is short."""
+        if setback := await self._until_bound():
+            await self.withdraw_nominations()
         return setback
+
+    async def withdraw_nominations(self) -> None:
+        """Clears the members' nominations for the kept nodes, since plans and schedulers heed them."""
+        kept = {node.name for node in self._operation.status.nodes}
+        any_nominated = any(pod.nominated in kept for pod in self._ledger.waiting.values())
+        if any_nominated and (gang := await self.find()):
+            nominated = [pod for pod in gang.waiting if pod.nominated in kept]
+            await each(nominated, lambda pod: nominate(self._context.api, pod, None))
 
     async def _until_bound(self) -> Setback | None:
         operation, clock = self._operation, self._context.clock
         progress, since = None, clock.monotonic()
         while not operation.stopping:
-            if (gang := await self.find()) is None:
+            gang = await self.find()
+            if self._stop_if_failed(self._given):
+                return None
+            if gang is None:
                 return Setback("the gang is gone")
-            if not gang.unplaced or not (gang.needs_room or operation.status.nodes):
+            if not gang.unplaced:
+                await self._until_started(gang)
                 return None
             if any(pod.uid not in self._given for pod in gang.waiting) or not operation.status.nodes:
                 if setback := await self._hand_over(gang):
                     return setback
                 since = clock.monotonic()
             # Followers can take as long as their leader needs to start.
-            starting = not gang.waiting and gang.needs_room
-            if starting or progress != (progress := len(gang.bound)):
+            if gang.is_starting or progress != (progress := len(gang.bound)):
                 since = clock.monotonic()
             elif clock.monotonic() - since > KEPT_FOR:
                 await each(
@@ -91,6 +97,29 @@ class GangHandOver:
             await self._report(gang)
             await self._wait_for_change(gang)
         return None
+
+    async def _until_started(self, gang: WaitingGang) -> None:
+        """Waits a while for the bound members to leave Pending, since a kubelet can still reject one."""
+        operation, uids = self._operation, [pod.uid for pod in gang.bound]
+
+        def pending() -> int:
+            return sum(pod.phase == "Pending" for uid in uids if (pod := self._ledger.pods.get(uid)))
+
+        if operation.status.nodes:
+            await self._report(gang)
+            await self._context.cache.until(lambda: not pending() or operation.stopping, KEPT_FOR)
+            if not (self._stop_if_failed(uids) or operation.stopping) and (count := pending()):
+                late = f"{counted(count, 'pod')} of {gang.title} had not started {KEPT_FOR:g} s"
+                operation.warn("NotStarted", f"{late} after all were bound. See their Events.")
+
+    def _stop_if_failed(self, uids: Iterable[str]) -> bool:
+        """Stops the Defrag, and returns True, if one of these members has failed."""
+        pods = filter(None, map(self._ledger.pods.get, uids))
+        if pod := next((pod for pod in pods if pod.phase == "Failed" and pod.node), None):
+            cause = f" with {pod.reason}" if pod.reason else ""
+            message = f"was bound to {pod.node}, and failed there{cause}. See its Events."
+            self._operation.stop_for(blocker(pod, Reason.NOT_SCHEDULED, message))
+        return pod is not None
 
     async def _hand_over(self, gang: WaitingGang) -> Setback | None:
         """Gives each new member a node. All are listed by a guard, and nominated, before any is let in."""
