@@ -133,13 +133,14 @@ def _preview(
     status.nodes = [NodeReference(name=name, uid=ledger.slots[name].node.uid) for name in nodes]
     status.count_restarts()
     status.message = with_gang_restarts(summarise(answer, status, unselected_pods(ledger, request)), status)
-    status.warnings += [*_assumed_consent(request), *installed.notes, *reading.notes]
+    status.warnings += [*assumed_consent(request), *installed.notes, *reading.notes]
     reason = answer.blockers[0].reason if after is None else "PlanFound"
     status.set_condition(PLANNED, after is not None, reason, status.message, generation=None, now=time.time())
     return Preview(status, ledger, after, installed.namespace)
 
 
-def _assumed_consent(request: PlanRequest) -> list[str]:
+def assumed_consent(request: PlanRequest) -> list[str]:
+    """Returns the note that a preview needs if it has assumed consent."""
     if not request.assume_consent:
         return []
     if not (request.is_defrag or request.policy.max_extra_moves):

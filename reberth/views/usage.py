@@ -83,13 +83,13 @@ class Usage:
         }
 
 
-def read_usage(source: Source, selector: Json | None) -> Usage:
+def read_usage(source: Source, selector: Json | None, *, assume_consent: bool = False) -> Usage:
     async def load(reading: Reading) -> Usage:
         # Owners have no bearing on where a pod fits, so they are read only for gangs.
         waiting = [replace(pod, owner=None) for pod in waiting_gpu_pods(reading.ledger) if not pod.gates]
         objects = await reading.reader.objects_for(waiting)
         usage = Usage(reading, objects, selector)
-        usage.gangs = await read_waiting_gangs(reading, usage.waiting)
+        usage.gangs = await read_waiting_gangs(reading, usage.waiting, assume_consent=assume_consent)
         return usage
 
     with source.blaming_files("read"):

@@ -22,7 +22,7 @@ from reberth.planner.eligibility.consent import Consent, movable_among
 from reberth.planner.request import MovePolicy, PlanRequest
 from reberth.planner.result import Answer, Infeasible, OutOfTime, Plan
 from reberth.planner.waiting_gang.members import WaitingGang, of_gang
-from reberth.views.preview import as_installed
+from reberth.views.preview import as_installed, assumed_consent
 from reberth.views.source import Reading
 from reberth.workloads.gangs.index import GangIndex
 from reberth.workloads.unadmitted import Unadmitted, unadmitted
@@ -65,7 +65,7 @@ class GangEntry:
 
 
 async def read_waiting_gangs(
-    reading: Reading, causes: Sequence[tuple[PodInfo, PendingCause]]
+    reading: Reading, causes: Sequence[tuple[PodInfo, PendingCause]], *, assume_consent: bool
 ) -> list[GangEntry]:
     """Returns an entry for each gang with a GPU pod that waits, and each job that Kueue holds back."""
     ledger = reading.ledger
@@ -74,32 +74,32 @@ async def read_waiting_gangs(
     covered = {uid for entry in queued for uid in entry.uids}
     if not (waiting := [pod for pod in waiting_gpu_pods(ledger) if pod.uid not in covered]):
         return queued
-    objects, complete = await _read_objects(reading, waiting)
+    objects, complete = await _read_objects(reading, waiting, assume_consent)
     index = GangIndex(ledger, objects)
     gangs = {one.key: one for one in map(index.of, waiting) if one}
     if not gangs:
         return queued
-    request = await as_installed(PlanRequest(policy=MovePolicy(max_extra_moves=MOST_MOVES)), reading)
+    goal = PlanRequest(policy=MovePolicy(max_extra_moves=MOST_MOVES), assume_consent=assume_consent)
+    request = await as_installed(goal, reading)
+    reading.notes.extend(assumed_consent(request))
     targets = Targets(Snapshot(ledger, objects), request)
-    by_uid, deadline, entries = (
-        {pod.uid: cause for pod, cause in causes},
-        time.monotonic() + _SECONDS_IN_ALL,
-        [],
-    )
+    by_uid, entries = {pod.uid: cause for pod, cause in causes}, []
+    deadline = time.monotonic() + _SECONDS_IN_ALL
     for gang in (of_gang(one, ledger, objects, index) for one in gangs.values()):
         answer: Answer = OutOfTime()
         if complete and (seconds := min(_SECONDS_EACH, deadline - time.monotonic())) > 0:
             own = replace(request, room_for=gang.waiting[0].key)
             answer = find_plan(Snapshot(ledger, objects), own, seconds, time.monotonic)
         alone = [by_uid[pod.uid] for pod in gang.waiting if pod.uid in by_uid]
+        cause = _cause(gang, alone, answer, targets)
         entries.append(
             GangEntry(
                 gang.title,
                 pods=len(gang.unplaced),
                 gpus=sum(ledger.gpus(pod.requests) for pod in gang.unplaced),
                 bound=len(gang.bound),
-                cause=_cause(gang, alone, answer, targets),
-                defrag=_outlook(gang, answer),
+                cause=cause,
+                defrag=_outlook(gang, answer, cause),
                 moves=len(answer.moves) if isinstance(answer, Plan) else None,
                 uids=frozenset(pod.uid for pod in gang.waiting),
             )
@@ -107,7 +107,9 @@ async def read_waiting_gangs(
     return entries + queued
 
 
-async def _read_objects(reading: Reading, waiting: Sequence[PodInfo]) -> tuple[Objects, bool]:
+async def _read_objects(
+    reading: Reading, waiting: Sequence[PodInfo], assume_consent: bool
+) -> tuple[Objects, bool]:
     """Reads the owners that tell the gangs, and if any waits, what a Defrag reads. False if denied."""
     ledger, reader = reading.ledger, reading.reader
     index = GangIndex(ledger, Objects())
@@ -118,7 +120,7 @@ async def _read_objects(reading: Reading, waiting: Sequence[PodInfo]) -> tuple[O
         reading.notes[:] = notes  # they matter only if there is a gang, and then they come again
         if gangs := {gang.key: gang for pod in pods if (gang := index.of(pod))}:
             pods = [pod for gang in gangs.values() for pod in gang.members]
-            pods += Consent(movable_among(await reader.movable_namespaces()), False).pods(ledger)
+            pods += Consent(movable_among(await reader.movable_namespaces()), assume_consent).pods(ledger)
             objects = await reader.objects_for(with_contenders(ledger, pods))
     except Forbidden as error:
         reading.notes.append(
@@ -169,10 +171,8 @@ def _cause(
         reason = _REASONS.get(answer.blockers[0].reason, reason)
     elif isinstance(answer, OutOfTime) and fitting == len(pods):
         reason, room = "Fits", "room for all, if their rules allow"
-    message = (
-        f"needs {gang.demand(ledger)}; the nodes that it may use have {counted(free, 'GPU')} free, and {room}"
-    )
-    return PendingCause(reason, message)
+    supply = f"the nodes that it may use have {counted(free, 'GPU')} free, and {room}"
+    return PendingCause(reason, f"needs room for {gang.demand(ledger)}; {supply}")
 
 
 def _fitting(pods: Sequence[PodInfo], targets: Targets) -> int:
@@ -193,7 +193,7 @@ def _fitting(pods: Sequence[PodInfo], targets: Targets) -> int:
     return count
 
 
-def _outlook(gang: WaitingGang, answer: Answer) -> str:
+def _outlook(gang: WaitingGang, answer: Answer, cause: PendingCause) -> str:
     command = f"reberth defrag --for {gang.waiting[0].key}"
     if isinstance(answer, OutOfTime):
         return f"`{command} --dry-run` tells whether moves would help."
@@ -201,7 +201,8 @@ def _outlook(gang: WaitingGang, answer: Answer) -> str:
         why = str(answer.blockers[0])
         if why.startswith(gang.title) and answer.blockers[0].reason != Reason.NOT_ENOUGH_NODES:
             why = why.partition(". ")[2]  # what it needs has been said
-        return f"A Defrag would be refused: {why}"
+        staying = answer.blockers[1:2] if cause.reason == "Fragmented" else []
+        return " ".join([f"A Defrag would be refused: {why}", *map(str, staying)])
     if not answer.moves:
         return "No move is needed."
     if len(answer.moves) > DefragSpec.model_fields["max_moves"].default:

@@ -1,15 +1,18 @@
 """Reads Kueue's Workloads that wait for admission. Their jobs have no pods yet, or only gated ones."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from reberth.model.annotations import KUEUE_GROUP, KUEUE_WORKLOAD
 from reberth.model.decode import pod_from_json
-from reberth.model.objects import Json, Objects, dig
+from reberth.model.objects import Json, Objects, count_at, dig
 from reberth.model.pod import PodInfo
+from reberth.workloads.named_owners import known_kind
 
 GROUP = "kueue.x-k8s.io"
 _LONGEST_QUOTE = 400
+_NAMED_AFTER_JOB = re.compile(r"([a-z]+)-(.+?)(?:-[0-9a-f]{5})?")
 
 
 @dataclass(frozen=True)
@@ -91,8 +94,10 @@ def _read(workload: Json) -> Unadmitted | None:
     pod_sets = dig(workload, "spec", "podSets", default=())
     return Unadmitted(
         namespace=meta.get("namespace", ""),
-        names=(*jobs, ("Workload", meta["name"])),
-        pod_sets=tuple((pod_from_json(one.get("template") or {}), one.get("count", 1)) for one in pod_sets),
+        names=(*(jobs or _job_by_name(workload)), ("Workload", meta["name"])),
+        pod_sets=tuple(
+            (pod_from_json(one.get("template") or {}), count_at(one, "count", default=1)) for one in pod_sets
+        ),
         pod_uids=frozenset(one.get("uid", "") for one in owners if one.get("kind") == "Pod"),
         quote=quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}...",
         active=dig(workload, "spec", "active", default=True),
@@ -100,3 +105,10 @@ def _read(workload: Json) -> Unadmitted | None:
         lacks_room=refusal.get("reason") == "TopologyPlacementFailed"
         or ("topology" in quote and " to fit " in quote),
     )
+
+
+def _job_by_name(workload: Json) -> list[tuple[str, str]]:
+    """Returns the job of a Workload that has no owner reference. Kueue names it KIND-NAME-HASH."""
+    meta = workload["metadata"]
+    found = _NAMED_AFTER_JOB.fullmatch(meta["name"]) if dig(meta, "labels", f"{GROUP}/job-uid") else None
+    return [(kind, found[2])] if found and (kind := known_kind(found[1])) else []

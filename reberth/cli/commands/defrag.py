@@ -151,9 +151,15 @@ def _room_for(text: str, namespace: str | None) -> tuple[dict[str, str | None], 
     *first, name = text.split("/")
     if namespace is not None:
         first = [syntax.namespace(namespace), *first]
+    # kubectl also takes a kind with its API group, as in job.batch. No namespace has a dot.
+    has_group = bool(first) and "." in first[-1].strip(".")
+    if has_group:
+        first[-1] = first[-1].partition(".")[0]
     home, word = (*first, "", "")[:2]
     kind = known_kind(word or home)
     ambiguous = kind is not None and not word and namespace is None
+    if has_group and not (word or kind):
+        raise Failure(f"--for: {home} is no kind that Reberth knows. Give the owner's namespace with -n.")
     valid = is_name(name) or (kind == "Gang" and bool(name) and is_label_value(name))
     if not (valid and (is_namespace(home) or ambiguous)) or first[2:] or (first[1:] and not word.isalnum()):
         raise Failure(f"--for: {text!r} is not a pod or an owner. Write NAMESPACE/POD, or KIND/NAME with -n.")

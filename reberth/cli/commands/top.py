@@ -6,7 +6,7 @@ import typer
 
 from reberth.cli.failure import reported
 from reberth.cli.options import syntax
-from reberth.cli.options.common import Connection, Files, ModelLabel, Output, grouped
+from reberth.cli.options.common import AssumeConsent, Connection, Files, ModelLabel, Output, grouped
 from reberth.views import Failure
 
 
@@ -23,6 +23,7 @@ def top(
     output: Output = "text",
     operator_namespace: Annotated[str | None, typer.Option(help="Where Reberth keeps its holds.")] = None,
     model_label: ModelLabel = None,
+    assume_consent: AssumeConsent = False,
 ) -> None:
     """Show each node's GPUs as used, held and free, and why GPU pods and gangs wait. Changes nothing.
 
@@ -38,7 +39,7 @@ def top(
         label = syntax.model_label(model_label)
         home = syntax.operator_namespace(operator_namespace)
         source = Source(connection.kubeconfig, connection.context, files or (), home, label)
-        found = read_usage(source, chosen)
+        found = read_usage(source, chosen, assume_consent=assume_consent)
         if selector and not found.slots:
             raise Failure(f"No node matches {selector}. See kubectl get nodes --show-labels.")
     if output == "json":

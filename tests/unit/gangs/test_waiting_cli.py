@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from reberth.api.names import GANG_LABEL
 from tests.support import build
 from tests.support.cli import complaint, reberth, top
 from tests.support.fake.cluster import FakeCluster
@@ -45,6 +46,8 @@ def preview(cluster, *arguments):
         "JOBSET/train -n ml",
         "job/train-node-0",
         "ml/job/train-node-0",
+        "jobset.jobset.x-k8s.io/train",
+        "job.batch/train-node-0 -n ml",
     ],
 )
 def test_an_owner_is_named_as_kubectl_would_take_it(words):
@@ -66,6 +69,33 @@ def test_an_owner_s_name_that_two_namespaces_have_needs_one_of_them():
     cluster = saved(*(gangs.pytorch_job("train", gpu=8, namespace=name) for name in ("ml", "jobset")))
     line = complaint("defrag", "--dry-run", "-f", "-", "--for", "pytorchjob/train", stdin=cluster)
     assert line.endswith("could be that of jobset and ml. Give its namespace with -n.")
+
+
+@pytest.mark.parametrize("wrong", ["ml/train", "job/train", "default/jobset/train"])
+def test_a_wrong_kind_or_namespace_is_answered_with_the_owner_of_that_name(wrong):
+    cluster = saved(gangs.job_set("train", gpu=8, namespace="ml"))
+    [blocker] = preview(cluster, "--for", wrong)["blockers"]
+    assert (blocker["reason"], "write --for ml/jobset/train," in blocker["message"]) == ("PodNotFound", True)
+
+
+def test_the_pods_of_a_job_that_has_ended_are_not_taken_off_the_followers():
+    job_set = gangs.job_set("train", gpu=8, exclusive=RACK)
+    fetch = {"name": "fetch", "template": {"spec": {"template": build.template("fetch")}}}
+    job_set["spec"]["replicatedJobs"].append(fetch)
+    objects = json.loads(saved(job_set))
+    for obj in (obj for obj in objects if obj["metadata"]["name"].startswith("train-fetch")):
+        obj["status"] = {"phase": "Succeeded"} if obj["kind"] == "Pod" else {"succeeded": 1}
+    assert "2 nodes to 2 pods" in preview(json.dumps(objects), "--for", "jobset/train")["message"]
+
+
+def test_top_assumes_consent_if_asked_and_names_a_pod_that_has_to_stay():
+    nodes, waiting = [build.node(name) for name in ("n1", "n2", "n3")], gangs.job_set("train", gpu=8)
+    bare = [build.pod(name, gpu=4, spec={"nodeName": name}) for name in ("n1", "n2")]
+    cluster = saved(nodes + bare, waiting, racks="")
+    plain, assumed = (top("-f", "-", "-o", "json", *f, stdin=cluster) for f in ([], ["--assume-consent"]))
+    assert "No pod that is free to move consents" in plain["waitingGangs"][0]["defrag"]
+    assert "has no controller" in assumed["waitingGangs"][0]["defrag"]
+    assert any("Consent was assumed" in warning for warning in assumed["warnings"])
 
 
 def test_a_selector_chooses_the_nodes_to_free():
@@ -148,3 +178,24 @@ def test_gated_pods_and_their_workload_are_one_entry():
         "NotAdmitted"
     ]
     assert NO_QUOTA in preview(cluster, "--for", "default/a")["blockers"][0]["message"]
+
+
+def test_a_sparse_workload_is_traced_to_its_job_by_its_name():
+    meta = {"name": "jobset-my-run-1a2b3", "namespace": "ml", "labels": {"kueue.x-k8s.io/job-uid": "1"}}
+    spec = {"podSets": [{"count": None, "template": build.template("train", gpu=8)}]}
+    cluster = saved(also=[{**workload(), "metadata": meta, "spec": spec, "status": None}])
+    [gang] = top("-f", "-", "-o", "json", stdin=cluster)["waitingGangs"]
+    assert (gang["kind"], gang["name"], gang["gpus"]) == ("JobSet", "my-run", 8)
+    assert "not admitted by Kueue" in preview(cluster, "--for", "jobset/my-run")["blockers"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "labels", "planned"),
+    [("typo", {}, False), ("own", {GANG_LABEL: "train"}, True), ("gang-scheduler", {}, True)],
+)
+def test_a_scheduler_that_has_left_no_trace_is_trusted_if_it_may_bind_whole_gangs(scheduler, labels, planned):
+    objects = json.loads(saved(gangs.pytorch_job("train", gpu=8, labels=labels)))
+    for pod in (obj for obj in objects if obj["kind"] == "Pod" and "nodeName" not in obj["spec"]):
+        pod["spec"]["schedulerName"], pod["status"] = scheduler, {"phase": "Pending"}
+    status = preview(json.dumps(objects), "--for", "pytorchjob/train")
+    assert [found["reason"] for found in status.get("blockers", ())] == ([] if planned else ["NotScheduled"])
