@@ -17,7 +17,7 @@ from reberth.planner.assignment.targets import Targets
 from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.eligibility.waiting_pod import why_not_scheduled
 from reberth.planner.gangs.members import with_all_members
-from reberth.planner.make_room.arrival import why_never_fits
+from reberth.planner.make_room.arrival import why_never_fits, why_room_is_lost
 from reberth.planner.make_room.candidates import MaySlow, MovablePods
 from reberth.planner.make_room.search import make_room, not_enough_free
 from reberth.planner.make_room.validate import Validator
@@ -59,6 +59,8 @@ def plan_defrag(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> A
         return plan
     if pod:
         plan = with_fields(plan, arrivals=(replace(pod, node=plan.cleared[0]),), room_for=pod.key)
+    if lost := why_room_is_lost(plan, snapshot):
+        return Infeasible([lost])
     doubtful = doubts.used([*placements_of(plan.moves), *((new, new.node or "") for new in plan.arrivals)])
     warnings = [*plan.warnings, *slowdowns(snapshot, plan.moves), *doubtful.values()]
     moves = with_all_members(plan.moves, snapshot, request)

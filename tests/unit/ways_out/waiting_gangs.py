@@ -49,6 +49,11 @@ def leader_alone(scene):
 ADMIT = [delete("Workload", "jobset-train-1a2b"), *waiting()]
 RACKS = [label("n1", {RACK: "a"}), label("n2", {RACK: "b"}), add_node(labels={RACK: "c"})]
 IN_POOL = [label("n1", POOL), label("n2", POOL), add_node()]
+OUTRANKED = [
+    web(labels={names.MOVABLE_LABEL: "always"}, spec={"priority": 1000}),
+    place(build.pod("other", gpu=1, spec={"priority": 1000}), "n2"),
+    add(build.pod("rival", gpu=8, spec={"priority": 500})),
+]
 
 CASES = [
     Case(
@@ -110,6 +115,17 @@ CASES = [
         "for a whole gang",
         [MOVABLE, add_node(), *waiting(), for_job_set(maxMoves=0)],
         {"Raise maxMoves to 1": for_job_set(maxMoves=1)},
+    ),
+    Case(
+        "WouldBePreempted",
+        "the gang, by a pod that the moved server had kept out",
+        [*OUTRANKED, *waiting(size=1)],
+        {
+            "Make room for that pod first": [
+                defrag(makeRoomFor={"namespace": "default", "name": "rival"}),
+            ],
+            "a priority of 500": waiting("urgent", size=1, spec={"priority": 500}),
+        },
     ),
     Case(
         "NoPlacement",
