@@ -85,6 +85,8 @@ class PlanRequest:
     """UIDs of this drain's own holds. Their room is free to plan with."""
     moves_made: int = 0
     """Extra moves that earlier plans have used up."""
+    later_targets: Mapping[str, str] = field(default_factory=dict)
+    """By UID and in its order, the targets of the current plan's moves that have not begun."""
     pinned: frozenset[str] = frozenset()
     """UIDs of pods that may not make room for others: they have moved, or another plan moves them."""
     restarted_gangs: frozenset[str] = frozenset()

@@ -5,7 +5,7 @@ The exact search slows down with every member. This one never goes back on a mem
 
 import heapq
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace as with_fields
 from functools import cache, partial
 from itertools import islice
@@ -71,17 +71,21 @@ class GreedyPass:
         self._roomless: set[PodNeeds] = set()
 
     def run(
-        self, members: Sequence[PodInfo], needs: Sequence[PodNeeds]
+        self, members: Sequence[PodInfo], needs: Sequence[PodNeeds], first: Mapping[str, str]
     ) -> tuple[list[PlannedMove], list[int]] | None:
-        """Returns the moves in an order that works and each member's node, or None if one is left over."""
-        queues = {own: self._cheapest_first(own) for own in dict.fromkeys(needs)}
-        for own, queue in queues.items():
-            self._spared.update(node for *_, node in queue[: needs.count(own)])
+        """Returns the moves in an order that works and each member's node, or None if one is left over.
+
+        It begins with those of the moves `first`, a target for each UID, that can still be made.
+        """
         nodes = [0] * len(members)
         hardest_first = sorted(
             range(len(members)), key=lambda p: (needs[p].size, -len(needs[p].allowed or ())), reverse=True
         )
         try:
+            self._repeat(first)
+            queues = {own: self._cheapest_first(own) for own in dict.fromkeys(needs)}
+            for own, queue in queues.items():
+                self._spared.update(node for *_, node in queue[: needs.count(own)])
             for position in hardest_first:
                 own = needs[position]
                 if (node := self._place_member(members[position], own.size, queues[own])) is None:
@@ -90,6 +94,14 @@ class GreedyPass:
             return list(self._moves.values()), nodes
         finally:
             self._undo(0)
+
+    def _repeat(self, targets: Mapping[str, str]) -> None:
+        numbers = {name: node for node, name in enumerate(self._names)} if targets else {}
+        for uid, target in targets.items():
+            pod = self._snapshot.ledger.pods.get(uid)
+            if pod and pod.node in numbers and target in numbers:
+                for running in (one for one in self._still_on(numbers[pod.node]) if one.key == uid):
+                    self._move(running, to=numbers[target])
 
     def _cheapest_first(self, needs: PodNeeds) -> list[tuple[int, Row, int]]:
         costs = ((self._estimate(needs.size, node), self._room(node), node) for node in needs.allowed or ())
@@ -142,14 +154,15 @@ class GreedyPass:
         self._clearing.pop()
         return not any(short)
 
-    def _move(self, running: RunningPod) -> None:
-        """Moves the pod if it may move and has somewhere to go, clearing room for it if need be."""
+    def _move(self, running: RunningPod, to: int | None = None) -> None:
+        """Moves the pod if it may move and has a target. Unless it fits `to`, room may be cleared for it."""
         needs = self._cluster.needs_of(running)
         if needs is None or needs in self._roomless or (move := self._movable.moves[running.key]).gang:
             return
         new, mark = move.replacement or move.pod, len(self._undos)
         self._undos.append(self._snapshot.remove(running.key))
-        if (target := self._target_for(new, needs, move.pod.node)) is None:
+        target = to if self._takes(to, new, needs) else self._target_for(new, needs, move.pod.node)
+        if target is None:
             self._undo(mark)
             if not self._snapshot.depends_on_neighbours(new):
                 self._roomless.add(needs)
@@ -158,6 +171,11 @@ class GreedyPass:
         self._bind(new, needs.size, target)
         self._moves[running.key] = with_fields(move, target=self._names[target])
         self._undos.append(partial(self._moves.pop, running.key))
+
+    def _takes(self, node: int | None, new: PodInfo, needs: PodNeeds) -> bool:
+        if node is None or node not in (needs.allowed or ()) or self._names[node] in self._closed_to(new):
+            return False
+        return fits(needs.size, self._room(node)) and not self._snapshot.misfit(new, self._names[node])
 
     def _target_for(self, new: PodInfo, needs: PodNeeds, source: str | None) -> int | None:
         snapshot, names, closed = self._snapshot, self._names, self._closed_to(new)

@@ -4,7 +4,7 @@ A greedy pass comes first, and is the answer if it meets the lower bound. For a 
 then improves on it, or finds what it missed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace as with_fields
 from functools import partial
 from itertools import count
@@ -76,7 +76,7 @@ class _Search:
         layouts = layouts_of(self._needs, self._parts, self._cluster.bounds)
         best = None
         for tier in [*reversed(self._doubts.tiers), None]:  # the most careful first
-            best = self._greedy(layouts.listed, tier or (lambda _: frozenset()))
+            best = self._greedy_or_rest(layouts.listed, tier or (lambda _: frozenset()))
             if best and self._cost(best) < self._limit:
                 break
         cost = self._cost(best) if best else NEVER
@@ -114,23 +114,31 @@ class _Search:
             return OutOfTime()
         return Infeasible(self._why_not(refusals, layouts.listed))
 
-    def _greedy(self, layouts: Sequence[Layout], closed_to: NodesFor) -> Plan | None:
+    def _greedy_or_rest(self, layouts: Sequence[Layout], closed_to: NodesFor) -> Plan | None:
+        """Returns the rest of the current plan, unless a new pass is cheaper. That may well be longer."""
+        later = self._targets.request.later_targets
+        plans = (self._greedy(layouts, closed_to, first) for first in ([later, {}] if later else [{}]))
+        return min(filter(None, plans), key=self._cost, default=None)
+
+    def _greedy(
+        self, layouts: Sequence[Layout], closed_to: NodesFor, first: Mapping[str, str]
+    ) -> Plan | None:
         best, tried = None, 0
         for layout in layouts:
             tried += len(best.moves) if best else 0
             if best and (layout.bound >= self._cost(best) or tried > _MOVES_TO_IMPROVE):
                 break
-            plan = self._greedy_in(layout, closed_to)
+            plan = self._greedy_in(layout, closed_to, first)
             if plan and (best is None or self._cost(plan) < self._cost(best)):
                 best = plan
         return best
 
-    def _greedy_in(self, layout: Layout, closed_to: NodesFor) -> Plan | None:
+    def _greedy_in(self, layout: Layout, closed_to: NodesFor, first: Mapping[str, str]) -> Plan | None:
         """Runs a greedy pass, and again without the pods that may not move together with the others."""
         cluster = self._cluster
         cluster.staying.clear()
         for _ in range(_MOST_REVIEWS):
-            found = GreedyPass(cluster, closed_to, self._expired).run(self._members, layout.needs)
+            found = GreedyPass(cluster, closed_to, self._expired).run(self._members, layout.needs, first)
             if found is None:
                 return None
             blockers = cluster.movable.review(move.pod.uid for move in found[0]).blockers

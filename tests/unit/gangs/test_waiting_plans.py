@@ -1,5 +1,7 @@
 """Plans for waiting gangs whose members differ, are partly bound, or are too many for the exact search."""
 
+import random
+
 import pytest
 from msgspec.structs import replace
 
@@ -71,3 +73,23 @@ def test_a_large_gang_s_room_may_take_moves_that_make_room_for_moves():
     assert (len(plan.moves), plan.optimal, max(move.wave for move in plan.moves)) == (140, False, 1)
     after = small.snapshot_of(nodes, shifting.replay(nodes, pods, plan))
     assert not any(after.ledger.pods_on(name) for name in plan.cleared)
+
+
+def test_a_later_wave_takes_no_more_moves_than_the_first_plan_has_left():
+    """Here a new greedy pass after the first wave needs more."""
+    rng = random.Random(25)
+    count = rng.choice([3, 4, 6, 18, 20])
+    sizes = {f"n{number}": [] for number in range(count * rng.choice([6, 8, 10]))}
+    for own in sizes.values():
+        used = 8 - rng.choice([0, 1, 1, 2, 2, 3])
+        while left := used - sum(own):
+            own.append(rng.choice([size for size in (1, 2, 3, 4, 4, 4) if size <= left]))
+    (nodes, pods), members = filled(**sizes), gang(*[8] * count)
+    plan = shifting.defrag(nodes, [*pods, *members], most=200)
+    done = [move for move in plan.moves if not move.wave]
+    later, pods = {move.pod.uid: move.target for move in plan.moves if move.wave}, shifting.after(pods, done)
+    moved = frozenset(pod.uid for pod in pods if pod.uid.startswith("new:"))
+    rest = shifting.defrag(nodes, [*pods, *members], most=len(later), pinned=moved, later_targets=later)
+    assert (rest.blockers, 0 < len(rest.moves) <= len(later)) == ([], True)
+    after = small.snapshot_of(nodes, shifting.replay(nodes, pods, rest))
+    assert not any(after.ledger.pods_on(name) for name in rest.cleared)

@@ -54,7 +54,9 @@ class DefragGoal:
         return seconds(self._spec.timeout)
 
     def request(self) -> PlanRequest:
-        request = replace(defrag_request(self._spec), pinned=pods_of(self._ledger, self._in_cooldown))
+        later = {m.uid: m.target_node for m in self._status.moves if m.pending and m.target_node}
+        pinned = pods_of(self._ledger, self._in_cooldown)
+        request = replace(defrag_request(self._spec), pinned=pinned, later_targets=later)
         if plan := self._plan_in_force:
             request = replace(request, waiting_members=frozenset(pod.uid for pod in plan.arrivals))
             kind, _, key = plan.room_for.partition(" ")
