@@ -147,10 +147,11 @@ def test_a_ray_jobs_submitter_is_a_member_and_its_next_cluster_replaces_this_one
     moves = [PlannedMove(pod, Action.MOVE, gang=gang).to_status() for pod in gang.members]
     assert [move.workload for move in moves] == ["Job/x", "RayJob/x", "RayJob/x"]
     later = Site()
-    for name in "x-zz9pl", "x-raycluster-zz9pl", "y-zz9pl", "x":
+    own = {"x-zz9pl", "x-raycluster-zz9pl", "x-cluster-2", "x"}
+    for name in *own, "y-zz9pl", "x-2-zz9pl":
         later.ray_cluster(name)
     found = {pod.owner.name for pod in later.ledger.pods.values() if belongs_to(pod, moves[1].workload_ref)}
-    assert found == {"x-zz9pl", "x-raycluster-zz9pl"}
+    assert found == own
 
 
 def test_a_ray_cluster_by_itself_is_its_own_workload_and_a_job_that_selects_it_is_no_member(site):

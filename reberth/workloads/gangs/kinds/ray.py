@@ -1,5 +1,6 @@
 """KubeRay's RayCluster, and the RayJob, which makes a new cluster each time that it is resumed."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from reberth.api.kinds import JOB, Kind
@@ -71,7 +72,8 @@ def possible_jobs(cluster: WorkloadRef) -> list[WorkloadRef]:
     if (cluster.group, cluster.kind) != (RayCluster.kind.group, RayCluster.kind.kind):
         return []
     stem = cluster.name.rpartition("-")[0]
-    names = dict.fromkeys((stem.removesuffix("-raycluster"), stem))  # older releases of KubeRay add that word
+    # Older releases of KubeRay put `raycluster` before the random part.
+    names = dict.fromkeys((re.sub("-(ray)?cluster$", "", stem), stem, cluster.name))
     return [cluster._replace(kind=RayJob.kind.kind, name=name) for name in names if name]
 
 
