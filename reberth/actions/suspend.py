@@ -72,13 +72,31 @@ async def suspend(
     return suspended_by(now) == operation_uid
 
 
-async def resume(api: Api, target: Suspendable, may: Callable[[Json], bool] = lambda _: True) -> None:
-    """Resumes the object if Reberth has suspended it, and `may` holds. Anybody else's suspension stays."""
+async def resume(api: Api, target: Suspendable, may: Callable[[Json], bool] = lambda _: True) -> bool:
+    """Resumes the object if Reberth has suspended it, and `may` holds. Anybody else's suspension stays.
+
+    Returns whether the object exists, and is not suspended.
+    """
 
     def change(live: Json) -> Json | None:
-        return target.patch(None) if suspended_by(live) and may(live) else None
+        if not (suspended_by(live) and may(live)):
+            return None
+        patch = target.patch(None)
+        return {"metadata": patch["metadata"]} if _was_set_by_another(live, target.field) else patch
 
-    await edit(api, target.kind, target.name, target.namespace, change, uid=target.uid)
+    now = await edit(api, target.kind, target.name, target.namespace, change, uid=target.uid)
+    return now is not None and not dig(now, *target.field.split("."))
+
+
+def _was_set_by_another(body: Json, field: str) -> bool:
+    """True if `managedFields` shows that somebody else has changed the field since Reberth's suspension."""
+
+    def managers(*path: str) -> set[str]:
+        entries, keys = dig(body, "metadata", "managedFields", default=()), [f"f:{key}" for key in path]
+        return {each.get("manager") for each in entries if dig(each, "fieldsV1", *keys) == {}}
+
+    marked, set_by = managers("metadata", "labels", names.SUSPENDED_BY_LABEL), managers(*field.split("."))
+    return names.FIELD_MANAGER in marked and bool(set_by) and names.FIELD_MANAGER not in set_by
 
 
 async def find_suspended(api: Api, kind: Kind, field: str) -> list[Suspendable]:

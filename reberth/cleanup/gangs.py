@@ -1,6 +1,6 @@
-"""Starts a gang that a drain or a Defrag had stopped, in its own room, when no controller is left to.
+"""Starts the gangs that drains or Defrags had stopped, in their own room, when no controller is left to.
 
-Deleting its holds and resuming it would let a waiting rival take one member's node, and leave the rest idle.
+Merely deleting the holds would let a waiting rival take one member's node, and leave the rest idle.
 """
 
 import asyncio
@@ -8,6 +8,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
@@ -32,38 +33,60 @@ from reberth.workloads.owners import belongs_to, keeps_pod_names
 _DELETED_WITHIN, _PAST_GRACE, _BOUND_WITHIN, _TICK = 15.0, 10.0, 60.0, 0.25
 
 
-def stopped_gangs(resource: Json) -> Iterator[tuple[GangRestart, list[Move]]]:
-    """Yields each gang that a NodeDrain or Defrag has stopped and not seen back, with its members' moves."""
+class StoppedGang(NamedTuple):
+    operation_uid: str
+    gang: GangRestart
+    moves: Sequence[Move]
+
+
+def status_of(resource: Json) -> MoveStatus:
+    """Returns the status of a NodeDrain or Defrag, or an empty one if only a newer release can read it."""
     try:
-        status = MoveStatus.model_validate(resource.get("status") or {})
-    except ValidationError:  # from a newer release. Its owners are still resumed, by their label.
-        return
-    for gang in status.gangs:
-        if gang.state in (GangState.STOPPING, GangState.STARTING):
-            yield gang, [move for move in status.members_of(gang) if move.target_node]
+        return MoveStatus.model_validate(resource.get("status") or {})
+    except ValidationError:  # its owners are still resumed, by their label
+        return MoveStatus()
 
 
-async def start_again(
-    api: Api, namespace: str, operation_uid: str, gang: GangRestart, moves: Sequence[Move]
-) -> None:
-    """Fences the members' nodes, resumes the gang, and lets only its new pods in until they are bound."""
-    uids, nodes = {move.uid for move in moves}, {move.target_node or "" for move in moves}
-    tokens = {node: secrets.token_hex(8) for node in nodes}
-    expires = api.clock.now() + gang.grace_seconds + 3 * _BOUND_WITHIN
-    await each(nodes, lambda node: set_fence(api, node, Guard(tokens[node], expires)))
-    if gang.state == GangState.STOPPING:
-        await _finish_stop(api, operation_uid, gang, moves)
+def stopped_gangs(resource: Json) -> Iterator[StoppedGang]:
+    """Yields each gang that a NodeDrain or Defrag has stopped and not seen back, with its members' moves."""
+    status = status_of(resource)
+    for gang in (gang for gang in status.gangs if gang.is_stopped):
+        moves = [move for move in status.members_of(gang) if move.target_node]
+        yield StoppedGang(resource["metadata"]["uid"], gang, moves)
+
+
+async def start_again(api: Api, namespace: str, gangs: Sequence[StoppedGang]) -> None:
+    """Fences the members' nodes, resumes the gangs, and lets only their new pods in until they are bound.
+
+    It takes all gangs at once, since a node has one fence, and may have members of several.
+    """
+    moves = [move for stopped in gangs for move in stopped.moves]
+    uids, tokens = {move.uid for move in moves}, {m.target_node or "": secrets.token_hex(8) for m in moves}
+    expires = api.clock.now() + max(stopped.gang.grace_seconds for stopped in gangs) + 3 * _BOUND_WITHIN
+    await each(tokens, lambda node: set_fence(api, node, Guard(tokens[node], expires)))
+    stopping = (stopped for stopped in gangs if stopped.gang.state == GangState.STOPPING)
+    await each(stopping, lambda stopped: _finish_stop(api, *stopped), len(gangs))
     for hold in map(pod_from_json, await api.list(POD, namespace, labels=names.HOLD_LABEL)):
         if hold.annotations.get(names.HOLD_POD_ANNOTATION) in uids:
             await api.delete(POD, hold.name, hold.namespace, uid=hold.uid, grace=0)
-    await each(suspendable_owners(gang.namespace, gang.owners), lambda owner: resume(api, owner))
-    missing = await _hand_over(api, gang, moves, tokens, expires)
-    await each(nodes, lambda node: lift_fence(api, node))
+    resumed = [stopped for stopped in gangs if await _resume(api, stopped.gang)]
+    missing = await _hand_over(api, resumed, tokens, expires)
+    await each(tokens, lambda node: lift_fence(api, node))
     if missing:
         raise ByHand(
-            f"it is resumed, but {counted(missing, 'member')} had no node after {_BOUND_WITHIN:g} s, and "
-            f"room is no longer kept. See the Events in {gang.namespace}."
+            f"{counted(len(missing), 'member')} had no node {_BOUND_WITHIN:g} s after the resumption, such "
+            f"as the replacement of {missing[0].key}, and room is no longer kept. See the Events there."
         )
+
+
+async def _resume(api: Api, gang: GangRestart) -> bool:
+    """Resumes the gang's owners, and returns whether it can start. A later step reports a denial."""
+    try:
+        return all(await each(suspendable_owners(gang.namespace, gang.owners), lambda one: resume(api, one)))
+    except ApiError as error:
+        if error.temporary:
+            raise
+        return False
 
 
 async def _finish_stop(api: Api, operation_uid: str, gang: GangRestart, moves: Sequence[Move]) -> None:
@@ -87,13 +110,16 @@ async def _finish_stop(api: Api, operation_uid: str, gang: GangRestart, moves: S
 
 
 async def _hand_over(
-    api: Api, gang: GangRestart, moves: Sequence[Move], tokens: dict[str, str], expires: float
-) -> int:
-    """Lets each new pod through its node's fence as it appears. Returns how many members have no node."""
+    api: Api, gangs: Sequence[StoppedGang], tokens: dict[str, str], expires: float
+) -> list[Move]:
+    """Lets each new pod through its node's fence as it appears. Returns the members that have no node."""
     deadline, passed = api.clock.monotonic() + _BOUND_WITHIN, set[str]()
     while True:
-        pairs = _with_successors(moves, await _pods(api, gang), gang.stopped_at or "")
-        missing = len(moves) - sum(bool(pod.node) for _, pod in pairs)
+        pairs = []
+        for _, gang, moves in gangs:
+            pairs += _with_successors(moves, await _pods(api, gang), gang.stopped_at or "")
+        bound = {move.uid for move, pod in pairs if pod.node}
+        missing = [move for stopped in gangs for move in stopped.moves if move.uid not in bound]
         if not missing or api.clock.monotonic() > deadline:
             return missing
         by_node = defaultdict(list)

@@ -16,12 +16,12 @@ from reberth.actions.gate import ungate
 from reberth.actions.suspend import Suspendable, find_suspended, resume, suspendable_owners
 from reberth.api import kinds, names
 from reberth.api.base import timestamp
-from reberth.api.gangs import GangRestart
+from reberth.api.gang_kinds import DescribedKind
 from reberth.api.kinds import NODE, POD, SECRET, Kind
 from reberth.api.moves import FINAL_PHASES
 from reberth.api.nodedrain import Cordon, OnDelete
 from reberth.api.resources import RESOURCES
-from reberth.cleanup.gangs import start_again, stopped_gangs
+from reberth.cleanup.gangs import start_again, status_of, stopped_gangs
 from reberth.cleanup.transfers import is_undecided, withdraw
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api, Json
@@ -57,7 +57,9 @@ class Leftover:
         return self.kind, self.name, self.action
 
 
-async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
+async def find_leftovers(
+    api: Api, namespace: str, described: Sequence[DescribedKind] = ()
+) -> list[list[Leftover]]:
     """Returns all that cleanup must remove, in ordered stages. Holds precede gates, to free their room."""
     webhook = await _deletion(api, kinds.WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
     resources = {kind: await _list(api, kind) for kind in _custom_kinds()}
@@ -65,16 +67,15 @@ async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
     pods = list((await ClusterCache(api).load()).pods.values())
     secrets = await api.list(SECRET, namespace, labels=names.STORED_LABEL)
     key = await _deletion(api, SECRET, names.WEBHOOK_SECRET, namespace)
-    operations = (body for kind in _CANCELLED_BY_DELETION for body in resources[kind] if _is_under_way(body))
-    gangs = [(body["metadata"]["uid"], *pair) for body in operations for pair in stopped_gangs(body)]
+    operations = [body for kind in _CANCELLED_BY_DELETION for body in resources[kind]]
+    gangs = [stopped for body in operations if _is_under_way(body) for stopped in stopped_gangs(body)]
+    keys, start = (
+        ", ".join(stopped.gang.key for stopped in gangs),
+        partial(start_again, api, namespace, gangs),
+    )
     return [
         webhook,
-        [
-            Leftover(
-                "Gang", gang.key, "start it again", partial(start_again, api, namespace, uid, gang, moves)
-            )
-            for uid, gang, moves in gangs
-        ],
+        [Leftover("Gang", keys, "start again", start)] if gangs else [],
         [_on_pod(p, "end its surge", partial(_end_surge, api, p)) for p in pods if detached_from(p)],
         [
             _on_pod(p, "delete the hold", partial(api.delete, POD, p.name, p.namespace, uid=p.uid, grace=0))
@@ -87,7 +88,7 @@ async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
             Leftover(
                 found.kind.kind, f"{found.namespace}/{found.name}", "resume", partial(resume, api, found)
             )
-            for found in await _suspended(api, [gang for _, gang, _ in gangs])
+            for found in await _suspended(api, described, operations)
         ],
         [found for secret in secrets if (found := await _stored(api, namespace, secret))],
         list(_on_resources(api, resources, nodes)),
@@ -100,10 +101,13 @@ async def find_leftovers(api: Api, namespace: str) -> list[list[Leftover]]:
     ]
 
 
-async def _suspended(api: Api, gangs: Sequence[GangRestart]) -> list[Suspendable]:
-    """Lists what Reberth has suspended, of the kinds that it knows and of those that own these gangs."""
+async def _suspended(
+    api: Api, described: Sequence[DescribedKind], operations: Sequence[Json]
+) -> list[Suspendable]:
+    """Lists what Reberth has suspended, of the kinds that are built in, described, or named in a status."""
+    gangs = (gang for body in operations if dig(body, "status", "gangs") for gang in status_of(body).gangs)
     owners = (owner for gang in gangs for owner in suspendable_owners(gang.namespace, gang.owners))
-    every = [*suspendable_kinds(), *((owner.kind, owner.field) for owner in owners)]
+    every = [*suspendable_kinds(described), *((owner.kind, owner.field) for owner in owners)]
     found = await each(dict.fromkeys(every), lambda kind: find_suspended(api, *kind))
     return list({target.uid: target for some in found for target in some}.values())
 

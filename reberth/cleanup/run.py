@@ -3,13 +3,14 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from reberth.api import names
+from reberth.api.gang_kinds import DescribedKind
 from reberth.api.kinds import DEPLOYMENT, LEASE, NAMESPACE, WEBHOOK_CONFIGURATION
 from reberth.cleanup import leftovers
 from reberth.cleanup.gangs import stopped_gangs
@@ -39,23 +40,32 @@ class CleanupReport:
     """The steps that could not be done, each with the reason."""
 
 
-async def preview(api: Api, namespace: str) -> CleanupReport:
+async def preview(api: Api, namespace: str, described: Sequence[DescribedKind]) -> CleanupReport:
     await _check_namespace(api, namespace)
-    return CleanupReport([found.step for stage in await find_leftovers(api, namespace) for found in stage])
+    stages = await find_leftovers(api, namespace, described)
+    return CleanupReport([found.step for stage in stages for found in stage])
 
 
-async def clean_up(api: Api, namespace: str, *, stop: bool, timeout: float) -> CleanupReport:
+async def clean_up(
+    api: Api, namespace: str, described: Sequence[DescribedKind], *, stop: bool, timeout: float
+) -> CleanupReport:
     await _check_namespace(api, namespace)
     cancelled = await _stop_controller(api, namespace) if stop else []
     report = CleanupReport([(kind, name, "cancel") for kind, name in cancelled])
     by_hand: dict[CleanupStep, str] = {}
-    await _as_leader(api, namespace, partial(_sweep, namespace, timeout, report, by_hand), stopping=stop)
+    sweep = partial(_sweep, namespace, described, timeout, report, by_hand)
+    await _as_leader(api, namespace, sweep, stopping=stop)
     report.left |= by_hand
     return report
 
 
 async def _sweep(
-    namespace: str, timeout: float, report: CleanupReport, by_hand: dict[CleanupStep, str], api: Api
+    namespace: str,
+    described: Sequence[DescribedKind],
+    timeout: float,
+    report: CleanupReport,
+    by_hand: dict[CleanupStep, str],
+    api: Api,
 ) -> None:
     async def remove(found: Leftover) -> None:
         try:
@@ -69,12 +79,12 @@ async def _sweep(
                 report.done.append(found.step)
 
     deadline = time.monotonic() + timeout
-    stages = await find_leftovers(api, namespace)
+    stages = await find_leftovers(api, namespace, described)
     while any(stages):
         for stage in stages:
             await each(stage, remove)
         await asyncio.sleep(_BETWEEN_LOOKS)
-        stages = await find_leftovers(api, namespace)
+        stages = await find_leftovers(api, namespace, described)
         steps = [found.step for stage in stages for found in stage]
         report.left = {step: report.left.get(step, "it is still there") for step in steps}
         if time.monotonic() > deadline:
@@ -108,7 +118,7 @@ async def _stop_controller(api: Api, namespace: str) -> list[tuple[str, str]]:
         under_way = await leftovers.under_way(api)
         running = [(kind, body["metadata"]) for kind, body in under_way]
         # A gang that is stopped has its full grace period, and is then brought back.
-        graces = (gang.grace_seconds for _, body in under_way for gang, _ in stopped_gangs(body))
+        graces = (gang.grace_seconds for _, body in under_way for _, gang, _ in stopped_gangs(body))
         overtime = max((grace + _WIND_DOWN for grace in graces), default=0)
         for kind, meta in running:
             if meta["uid"] not in cancelled:

@@ -34,12 +34,18 @@ def cleanup(
     from reberth.cleanup.run import CleanupReport, clean_up, preview
     from reberth.cli.render.status import print_json
     from reberth.kube.client.api import connect
+    from reberth.views import Failure
+    from reberth.views.installation import find_installation
 
     async def run(seconds: float) -> CleanupReport:
         async with connect(connection.kubeconfig, connection.context) as api:
+            try:
+                described = (await find_installation(api, namespace)).gang_kinds
+            except Failure:  # a controller with a bad flag must be removable too
+                described = ()
             if dry_run:
-                return await preview(api, namespace)
-            return await clean_up(api, namespace, stop=stop_controller, timeout=seconds)
+                return await preview(api, namespace, described)
+            return await clean_up(api, namespace, described, stop=stop_controller, timeout=seconds)
 
     with reported():
         syntax.namespace(namespace)

@@ -4,13 +4,18 @@ The gang is a Job, so that the real controller runs it. The suite tries the writ
 gang; `make gang-faults` tries every write.
 """
 
+import asyncio
 import itertools
+import json
 import os
 import re
 
 import pytest
 
+from reberth.actions.suspend import Suspendable, resume
 from reberth.api import names
+from reberth.api.kinds import JOB
+from reberth.kube.client.api import connect
 from tests.integration.drain import scenes
 from tests.support import build
 from tests.support.cli import reberth
@@ -147,3 +152,24 @@ def test_a_gang_runs_whole_after_an_uninstall_with_the_controller_dead(cluster):
             cluster.create({**webhook, "metadata": {"name": names.WEBHOOK_CONFIGURATION}})
             controller.start(*FLAGS, via=proxy.url)
     cluster.observer.assert_no_harm()
+
+
+def test_a_suspension_that_a_user_has_set_since_is_not_undone(cluster):
+    mark = {"labels": {names.SUSPENDED_BY_LABEL: "a-drain"}}
+
+    def patch(name, manager, **body):
+        flags = "--type=merge", f"--field-manager={manager}"
+        cluster.kubectl("patch", "job", name, *flags, "-p", json.dumps(body))
+
+    async def resume_both():
+        async with connect(cluster.kubeconfig, None) as api:
+            return [await resume(api, Suspendable.of(JOB, "spec.suspend", job)) for job in jobs]
+
+    jobs = [cluster.create(build.job(name, fields={"parallelism": 0})) for name in ("ours", "theirs")]
+    for name in "ours", "theirs":
+        patch(name, names.FIELD_MANAGER, metadata=mark, spec={"suspend": True})
+    for value in False, True:
+        patch("theirs", "alice", spec={"suspend": value})
+
+    assert asyncio.run(resume_both()) == [True, False]
+    assert not cluster.list("Job", labels=names.SUSPENDED_BY_LABEL)

@@ -1,16 +1,23 @@
 """Whenever a restart is interrupted, the gang ends up running whole: it was never stopped, or it is back."""
 
 import itertools
+import json
 
 import pytest
 
+from reberth.actions.suspend import Suspendable
 from reberth.api import names
+from reberth.api.gang_kinds import read_gang_kinds
 from reberth.api.kinds import EVENT
 from reberth.cleanup.leftovers import find_leftovers
 from reberth.kube.client.api import Api
 from reberth.kube.clock import Clock
+from reberth.model.objects import dig
+from tests.support import build
 from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.transport import FakeTransport
+from tests.support.gangs import build as gangs
+from tests.support.gangs import custom
 from tests.support.sampling import SAMPLING
 from tests.unit.gangs.restart_scene import AFTER, KINDS, assert_whole, drain_n2, running_gang, starts
 
@@ -37,12 +44,12 @@ def after_each_write(kind):
             yield fake, owner, drain, writes()[-1]
 
 
-def clean_up(fake):
+def clean_up(fake, described=()):
     async def run():
         api = Api(FakeTransport(fake.server, fake.faults, []), clock=Clock(fake.loop.now, fake.loop.time))
         fake.webhook.answers = False
         for _ in range(2):
-            for stage in await find_leftovers(api, names.DEFAULT_NAMESPACE):
+            for stage in await find_leftovers(api, names.DEFAULT_NAMESPACE, described):
                 for leftover in stage:
                     await leftover.remove()
 
@@ -86,3 +93,35 @@ def test_a_gang_runs_whole_after_an_uninstall_with_the_controller_dead_at_any_st
 
         assert_whole(fake, owner, write)
         assert (fake.live(drain), fake.marks()) == (None, set()), write
+
+
+def test_an_uninstall_starts_two_gangs_that_share_their_nodes(fake):
+    fake.add(*(build.node(f"n{n}") for n in range(1, 4)))
+    for name, seconds in ("a", 2), ("b", 8):
+        fake.place(gangs.pytorch_job(name, gpu=4, stop_delay=seconds), ["n1", "n2"])
+    fake.run(1)
+    fake.add(build.node_drain("n2", gangs="Restart", cordon="WhenPlanned"))
+    fake.run_until(lambda: not (fake.pods("a") or fake.pods("b")))
+    fake.controller.kill()
+    fake.add(build.pod("rival", gpu=4, node_selector={"kubernetes.io/hostname": "n1"}))
+
+    clean_up(fake)
+
+    assert (fake.nodes_of("a"), fake.nodes_of("b"), fake.marks()) == (["n1", "n3"], ["n1", "n3"], set())
+
+
+@pytest.mark.parametrize("known_from", ["the controller's flags", "a finished drain"])
+def test_an_uninstall_resumes_a_described_kind_that_no_running_drain_names(fake, known_from):
+    owner = fake.add(gangs.simulation("train"))
+    (described,) = read_gang_kinds(json.dumps([custom.DESCRIPTION]))
+    target = Suspendable.of(described.api_kind, described.suspend_field, owner)
+    fake.patch(owner, target.patch("a-drain"))
+    if known_from == "a finished drain":
+        entry = {**custom.DESCRIPTION, "name": target.name, "uid": target.uid}
+        gang = {"namespace": "default", "name": "Simulation/train", "pods": 2, "gpus": 0, "owners": [entry]}
+        drain = fake.server.create(build.node_drain("n1"))
+        fake.patch(drain, {"status": {"phase": "Failed", "gangs": [gang]}})
+
+    clean_up(fake, [described] if known_from == "the controller's flags" else [])
+
+    assert dig(fake.live(owner), *target.field.split(".")) is False
