@@ -42,6 +42,10 @@ def cordoned_by(node: Json) -> list[str]:
     return str(dig(node, "metadata", "annotations", names.CORDONED_BY_ANNOTATION, default="")).split()
 
 
+def is_cordoned_only_by(node: Json, drain_uid: str) -> bool:
+    return cordoned_by(node) == [drain_uid] and not _cordoned_by_another(node, names.FIELD_MANAGER)
+
+
 async def release_node(api: Api, node: str, drain_uid: str, *, uncordon: bool) -> None:
     """Removes the drain's label. With `uncordon`, also lifts its cordon, unless others still want that."""
 

@@ -67,6 +67,17 @@ class Coordinator:
     def moves(self) -> Iterator[Move]:
         return (move for operation in self.operations.values() for move in operation.status.moves)
 
+    def nodes_awaiting_gangs(self) -> set[str]:
+        """Returns the nodes on which a member of a stopped gang is due, and not bound yet."""
+        return {
+            move.target_node
+            for operation in self.active()
+            for gang in operation.status.gangs
+            if gang.is_stopped
+            for move in operation.status.members_of(gang)
+            if move.target_node and move.state != MoveState.STARTING
+        }
+
     def snapshot(self, objects: Objects) -> Snapshot:
         """Returns a snapshot that counts a pending replacement's room once: as its hold, or as itself."""
         snapshot = Snapshot(self.context.ledger, objects)

@@ -8,6 +8,12 @@ from reberth_controller.mover.operation import Operation
 ALLOW = "Allow that for Reberth."
 
 
+def way_out_of_suspension(why: str) -> str:
+    """Returns the way out when a write to a gang's owner is denied with this message."""
+    by_rbac = "cannot patch resource" in why
+    return "Set the chart's value drain.allowGangSuspension to true." if by_rbac else ALLOW
+
+
 def way_out_of_eviction(operation: Operation, source: str | None, why: str) -> str:
     """Returns the way out when an eviction from the node `source` is denied with this message."""
     drained = operation.kind == NODE_DRAIN and any(node.name == source for node in operation.status.nodes)

@@ -164,7 +164,8 @@ class Mover:
             for move in self._idle_moves():
                 allowed = progress.time_allowed(self._context.ledger, move, timeout)
                 since = starts.get(move.gang_key or "", move.started_at)
-                if move.in_flight and operation.has_lasted(allowed, since):
+                late = move.in_flight and operation.has_lasted(allowed, since)
+                if late and not progress.is_back(self._context.ledger, move):
                     progress.time_out(self._context.ledger, operation, move, allowed)
         stalled = [move for move in self._this_wave() if move.action != Action.WAIT]
         if any(move.state == MoveState.WAITING for move in self._status.moves):

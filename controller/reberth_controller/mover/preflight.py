@@ -15,7 +15,7 @@ from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequ
 from reberth.kube.client.parallel import each
 from reberth.planner.result import PlannedMove, blocker
 from reberth_controller.mover.bare_pods.store import try_recreating
-from reberth_controller.mover.denials import ALLOW, way_out_of_eviction
+from reberth_controller.mover.denials import ALLOW, way_out_of_eviction, way_out_of_suspension
 from reberth_controller.mover.holds.pods import hold_pod
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
@@ -23,7 +23,7 @@ from reberth_controller.runtime.context import Context
 Trial = Callable[[], Awaitable[object]]
 
 _TOKEN = "dry-run"
-_EVICTION = "its eviction"
+_EVICTION, _SUSPENDING = "its eviction", "suspending"
 _ALLOW_OWNERS = "Set the chart's value drain.allowOwnerChanges to true, or use moveStrategy: EvictFirst."
 
 
@@ -36,7 +36,7 @@ async def preflight(context: Context, operation: Operation, moves: Sequence[Plan
         workload = move.workload_ref
         for owner in suspendable_owners(move.namespace, planned.gang.owners if planned.gang else ()):
             suspension = partial(suspend, api, owner, operation.uid, dry_run=True)
-            trials["suspend", owner] = planned, f"suspending {owner.kind.kind} {owner.name}", suspension
+            trials["suspend", owner] = planned, f"{_SUSPENDING} {owner.kind.kind} {owner.name}", suspension
         if planned.evicts and move.stop != Stop.SUSPEND:
             eviction = partial(_try_evicting, context, operation, planned)
             trials["evict", workload, planned.retry_eviction] = planned, _EVICTION, eviction
@@ -61,6 +61,8 @@ async def preflight(context: Context, operation: Operation, moves: Sequence[Plan
         way_out = _ALLOW_OWNERS if "cannot set an ownerRef" in why else ALLOW
         if what == _EVICTION:
             way_out = way_out_of_eviction(operation, planned.pod.node, why)
+        elif what.startswith(_SUSPENDING):
+            way_out = way_out_of_suspension(why)
         return blocker(planned.pod, Reason.DENIED, f"cannot move: {what} was denied: {why}. {way_out}")
 
     return [found for found in await each(trials.values(), attempt) if found]

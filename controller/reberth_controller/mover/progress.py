@@ -87,11 +87,27 @@ def _observe_replacement(operation: Operation, move: Move, new: PodInfo | None, 
         unchanged = retiring or (move.state == MoveState.STARTING and move.landed_on)
         message = move.message if unchanged else operation.remarks.get(move.uid)
         move.landed_on = new.node
-        if (new.ready or new.phase == "Succeeded") and not _lingers(old):
+        if _has_taken_over(new, old) and not _is_in_stopped_gang(operation, move):
             operation.advance(move, MoveEvent.FINISHED, message)
         else:
             event = MoveEvent.SURGE_READY if new.ready and move.surge else MoveEvent.REPLACEMENT_BOUND
             operation.advance(move, event, message)
+
+
+def is_back(ledger: Ledger, move: Move) -> bool:
+    """True if a gang's member runs again. Its move ends only once that is so for all members at once."""
+    new = ledger.pods.get(move.replacement_uid or "")
+    return move.state == MoveState.STARTING and _has_taken_over(new, ledger.pods.get(move.uid))
+
+
+def _has_taken_over(new: PodInfo | None, old: PodInfo | None) -> bool:
+    runs = new is not None and not new.terminating and (new.ready or new.phase == "Succeeded")
+    return runs and not _lingers(old)
+
+
+def _is_in_stopped_gang(operation: Operation, move: Move) -> bool:
+    gangs = operation.status.gangs if move.gang else ()
+    return any(gang.is_stopped and gang.key == move.gang_key for gang in gangs)
 
 
 def _lingers(old: PodInfo | None) -> bool:
@@ -121,7 +137,8 @@ def time_out(ledger: Ledger, operation: Operation, move: Move, timeout: float) -
         message = f"has no replacement {after}. See the Events of {move.owner} for why it creates none."
         if move.message:
             message = f"has no replacement {after}: it {waits}. See the Events of {move.owner}."
-        if operation.kind == NODE_DRAIN and not adapter_for(move.owner_ref.group, move.owner_ref.kind):
+        known = move.gang or adapter_for(move.owner_ref.group, move.owner_ref.kind)
+        if operation.kind == NODE_DRAIN and not known:
             message += " If none is meant to come, add a pod rule that says Evict."
     elif new.node is None:
         reason = Reason.REPLACEMENT_NOT_SCHEDULED

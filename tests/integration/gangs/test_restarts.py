@@ -43,6 +43,26 @@ def test_gang_restarts_once_and_whole_with_no_failure_counted(site, drained, cas
     assert {pod["metadata"]["deletionGracePeriodSeconds"] for pod in running} == {GRACE_SECONDS}
 
 
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_the_owner_and_each_node_are_told_who_asked_and_why(site, drained, case):
+    asked = f"NodeDrain {case.name} (requested by alice; reason: driver 580)"
+    owner = drained[case.name].owner
+    wanted = {(uid_of(owner), "GangStopped"), (uid_of(owner), "GangStarted")}
+    for short in case.on:
+        reason = "DrainStarted" if short == case.drained else "RestartingPods"
+        wanted.add((uid_of(site.cluster.get("Node", case.node(short))), reason))
+
+    def told():
+        own = (
+            site.cluster.client.list("Event", fields=f"reason={reason}") for reason in {r for _, r in wanted}
+        )
+        events = (event for some in own for event in some if asked in event["message"])
+        assert wanted <= {(e["involvedObject"].get("uid"), e["reason"]) for e in events}
+        return True
+
+    site.cluster.wait_for(told, timeout=10)
+
+
 def test_no_node_was_overfilled_and_nothing_is_left(site, drained):
     site.cluster.wait_for(lambda: not site.cluster.observer.leftovers())
     site.cluster.observer.assert_no_harm()

@@ -65,7 +65,7 @@ class GarbageCollector(StandIn):
                 self._patch(owner, {"metadata": {"finalizers": others or None}})
 
     def _notice(self, change, kind, obj):
-        if namespace_of(obj) and (change == "DELETED" or FOREGROUND in obj["metadata"].get("finalizers", ())):
+        if change == "DELETED" or FOREGROUND in obj["metadata"].get("finalizers", ()):
             self._owners[uid_of(obj)] = obj
         if self._owners:
             self._wake()

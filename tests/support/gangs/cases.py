@@ -71,7 +71,9 @@ class Case:
         assert {pod["spec"].get("nodeName") for pod in rivals} - left <= {None}
 
     def drain(self):
-        return build.node_drain(self.node(self.drained), name=self.name, **self.options)
+        body = build.node_drain(self.node(self.drained), name=self.name, reason="driver 580", **self.options)
+        body["metadata"]["annotations"] = {names.REQUESTED_BY_ANNOTATION: "alice"}
+        return body
 
 
 def _in_one_rack(app):

@@ -8,6 +8,7 @@ from tests.support import build
 from tests.support.fake.faults import is_eviction, is_status_write
 from tests.support.fake.server import api_error
 from tests.support.gangs import build as gangs
+from tests.support.gangs.base import name_of, with_metadata
 from tests.unit.gangs.restart_scene import (
     AFTER,
     BEFORE,
@@ -18,6 +19,13 @@ from tests.unit.gangs.restart_scene import (
     running_gang,
     starts,
 )
+from tools.builders import behaviour_annotations
+
+LAST = "train-worker-1"
+
+
+def gang_events(fake):
+    return [event["reason"] for event in fake.server.list(EVENT) if event["reason"].startswith("Gang")]
 
 
 def patches_owner(request):
@@ -299,7 +307,7 @@ def test_a_gang_keeps_its_room_while_admission_denies_one_member(fake):
     owner, admit = running_gang(fake), fake.server.admit_pod
 
     def deny_last(pod):
-        if pod["metadata"]["name"] == "train-worker-1":
+        if pod["metadata"]["name"] == LAST:
             raise api_error(403, "exceeded quota: gpus")
         return admit(pod)
 
@@ -311,3 +319,120 @@ def test_a_gang_keeps_its_room_while_admission_denies_one_member(fake):
 
     assert (fake.finish(drain)["phase"], fake.nodes_of("train")) == ("Succeeded", AFTER)
     assert_whole(fake, owner)
+
+
+def test_a_gang_is_not_done_if_a_member_is_lost_while_another_still_starts(fake):
+    running_gang(fake)
+    admit = fake.server.admit_pod
+    slow = behaviour_annotations(start_delay=30)
+    fake.server.admit_pod = lambda pod: admit(with_metadata(pod, None, slow) if name_of(pod) == LAST else pod)
+    drain = drain_n2(fake, podReadyTimeout="60s")
+    fake.run_until(lambda: state(fake, drain) == "Starting")
+    fake.run(10)
+
+    fake.delete(next(pod for pod in fake.pods("train") if pod["spec"]["nodeName"] == "n1"), grace=0)
+
+    status = fake.finish(drain, within=90)
+    assert (status["phase"], status["failure"]["pod"]) == ("Failed", "train-master-0")
+
+
+def test_only_the_member_that_is_late_is_blamed(fake):
+    running_gang(fake)
+    admit = fake.server.admit_pod
+    never = behaviour_annotations(never_ready=True)
+    fake.server.admit_pod = lambda pod: admit(
+        with_metadata(pod, None, never) if name_of(pod) == LAST else pod
+    )
+
+    status = fake.finish(drain_n2(fake, podReadyTimeout="10s"))
+
+    assert [(move["pod"], move["state"]) for move in status["moves"] if move["state"] != "Done"] == [
+        (LAST, "Failed")
+    ]
+
+
+def test_a_gang_keeps_its_room_when_its_drain_is_deleted_by_force(fake):
+    owner = running_gang(fake, stop_delay=5)
+    drain = drain_n2(fake)
+    fake.run_until(lambda: is_suspended(fake, owner))
+    held = fake.holds()
+
+    fake.patch(drain, {"metadata": {"finalizers": None}})
+    fake.delete(drain)
+
+    fake.run(2)
+    assert [fake.live(hold) is not None for hold in held] == [True]
+    assert_whole(fake, owner)
+
+
+@pytest.mark.parametrize("node", ["n1", "n4"])
+def test_a_drain_that_cordons_at_once_lets_a_stopped_gang_come_back_first(fake, node):
+    owner = running_gang(fake, stop_delay=5)
+    first = drain_n2(fake)
+    fake.run_until(lambda: is_suspended(fake, owner))
+
+    second = fake.add(build.node_drain(node, cordon="Immediately"))
+
+    assert (fake.finish(first)["phase"], fake.nodes_of("train")) == ("Succeeded", AFTER)
+    assert (fake.finish(second)["phase"], f"cordon {node}" in fake.marks()) == ("Refused", True)
+
+
+def test_a_gang_that_its_user_suspends_first_is_left_so_and_the_status_says_that(fake):
+    owner = running_gang(fake)
+    drain = drain_n2(fake)
+    fake.run_until(lambda: state(fake, drain) == "Stopping")
+
+    fake.patch(owner, {"spec": {"runPolicy": {"suspend": True}}})
+
+    assert fake.finish(drain)["warnings"] == [
+        "PyTorchJob default/train does not run again: somebody else has suspended it."
+    ]
+    fake.run(1)
+    assert (is_suspended(fake, owner), gang_events(fake)) == (True, [])
+
+
+def test_the_owner_is_told_of_a_stop_whose_reply_was_lost(fake):
+    running_gang(fake, stop_delay=0)
+    fake.faults.lose_reply(patches_owner)
+
+    fake.finish(drain_n2(fake))
+    fake.run(1)
+
+    assert gang_events(fake) == ["GangStopped", "GangStarted"]
+
+
+def test_a_suspension_that_rbac_denies_names_the_value_that_allows_it(fake):
+    running_gang(fake)
+    denial = api_error(403, 'User "reberth-controller" cannot patch resource "pytorchjobs"')
+    fake.faults.throw(lambda request: request.method == "PATCH" and request.kind.kind == "PyTorchJob", denial)
+
+    assert "drain.allowGangSuspension to true" in fake.finish(drain_n2(fake))["message"]
+
+
+@pytest.mark.parametrize("lost", ["n1", "n4"])
+def test_a_member_that_loses_its_node_and_finds_no_other_goes_back_to_the_drained_one(fake, lost):
+    owner = running_gang(fake, stop_delay=5)
+    drain = drain_n2(fake)
+    fake.run_until(lambda: is_suspended(fake, owner))
+    fake.add(build.pod("waits-for-n2", gpu=8, node_selector={"kubernetes.io/hostname": "n2"}))
+
+    fake.delete(build.node(lost))
+
+    status = fake.finish(drain)
+    assert (status["phase"], "goes back to n2" in status["message"]) == ("Failed", True)
+    assert fake.nodes_of("train") == sorted({"n1", "n2", "n3", "n4"} - {lost})
+    assert (starts(fake), fake.marks()) == ({2}, set())
+
+
+@pytest.mark.parametrize("cordon", ["Immediately", "somebody else's"])
+def test_no_member_goes_back_to_a_node_whose_cordon_is_to_stay(fake, cordon):
+    owner = running_gang(fake, stop_delay=5)
+    if cordon != "Immediately":
+        fake.patch(build.node("n2"), {"spec": {"unschedulable": True}})
+    drain = drain_n2(fake, podReadyTimeout="10s", cordon=cordon if cordon == "Immediately" else "WhenPlanned")
+    fake.run_until(lambda: is_suspended(fake, owner))
+
+    fake.delete(build.node("n4"))
+
+    assert "has no room held any more" in fake.finish(drain)["message"]
+    assert (fake.nodes_of("train"), fake.marks()) == (["", "n1", "n3"], {"cordon n2"})

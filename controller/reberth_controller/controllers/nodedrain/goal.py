@@ -100,10 +100,25 @@ class NodeDrainGoal:
             reporting.refuse(operation, blockers)
         else:
             if self._spec.cordon == Cordon.IMMEDIATELY:
-                await self._nodes.cordon_now()
+                await self._cordon_immediately()
             timer = RequeueTimer(context.clock)
             with context.cache.subscribed(timer.notice):
                 await self._begin_or_wait(timer)
+
+    async def _cordon_immediately(self) -> None:
+        """Cordons the nodes. One on which a stopped gang's member is due waits until that is bound."""
+        operation, own = self._operation, {node.name for node in self._status.nodes}
+
+        def awaited() -> set[str]:
+            return own & self._coordinator.nodes_awaiting_gangs()
+
+        await self._nodes.cordon_now(but=(later := awaited()))
+        if later:
+            message = f"{min(later)} is cordoned once a gang that is being restarted has its pod there"
+            reporting.note_waiting(operation, "Queued", message)
+            await operation.flush()
+            await self._context.cache.until(lambda: operation.cancelled or not awaited(), None)
+            await self._nodes.cordon_now(but=awaited())
 
     async def _begin_or_wait(self, timer: RequeueTimer) -> None:
         coordinator, operation, cache = self._coordinator, self._operation, self._context.cache

@@ -1,5 +1,6 @@
 """Selects the nodes of a drain once, cordons them, and at the end uncordons them or not."""
 
+from collections.abc import Collection
 from functools import partial
 
 from reberth.actions.cordon import cordon, label_draining, release_node
@@ -59,10 +60,11 @@ class DrainedNodes:
                 return [Blocker(reason=Reason.DENIED, message=message)]
         return []
 
-    async def cordon_now(self) -> None:
+    async def cordon_now(self, but: Collection[str]) -> None:
         """Cordons the nodes before there is a plan, but does not label them: another drain may be at work."""
         await self._store_choice()
-        await each(self.present(), lambda n: cordon(self._api, n.name, n.uid, self._uid, with_label=False))
+        nodes = (node for node in self.present() if node.name not in but)
+        await each(nodes, lambda n: cordon(self._api, n.name, n.uid, self._uid, with_label=False))
 
     async def label(self) -> None:
         """Labels the nodes as being drained, before there is a plan."""

@@ -12,12 +12,12 @@ from reberth.api.reasons import Reason
 from reberth.kube.client.errors import ApiError
 from reberth.kube.client.parallel import each
 from reberth_controller.mover.coordinator import Coordinator
-from reberth_controller.mover.denials import ALLOW
+from reberth_controller.mover.denials import way_out_of_suspension
 from reberth_controller.mover.gangs.in_place import InPlaceHolds
 from reberth_controller.mover.gangs.writes import GangWrites
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.operation import Operation
-from reberth_controller.mover.progress import LATE_EVICTION, has_ended, has_left
+from reberth_controller.mover.progress import LATE_EVICTION, has_ended, has_left, is_back
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 
 STOP_TIMEOUT = 60.0
@@ -69,8 +69,15 @@ class GangRestarts:
         for gang in self._status.gangs:
             if gang.state == GangState.STOPPING and now >= self._next_try.get(gang.key, 0):
                 await self._continue_stop(gang)
-            elif gang.state == GangState.STARTING and not self._status.members_of(gang):
-                self._operation.advance_gang(gang, GangState.DONE)
+            elif gang.state == GangState.STARTING:
+                self._finish_if_whole(gang)
+
+    def _finish_if_whole(self, gang: GangRestart) -> None:
+        members = self._status.members_of(gang)
+        if all(is_back(self._context.ledger, move) for move in members):
+            for move in members:
+                self._operation.advance(move, MoveEvent.FINISHED, move.message)
+            self._operation.advance_gang(gang, GangState.DONE)
 
     async def _continue_stop(self, gang: GangRestart) -> None:
         members = self._status.members_of(gang)
@@ -112,7 +119,7 @@ class GangRestarts:
             for move in (move for move in running if move.pending):
                 move.message = f"waits for {gang.title} to be stopped: {error.one_line}"
             if not error.temporary:
-                message = f"could not be stopped with {gang.title}: {error.one_line.rstrip('.')}. {ALLOW}"
+                message = f"could not be stopped with {gang.title}: {_with_way_out(error)}"
                 self._operation.stop(Reason.DENIED, message, running[0])
 
     def _call_off(self, gang: GangRestart) -> None:
@@ -147,12 +154,16 @@ class GangRestarts:
             if now - self._failing_since.setdefault(gang.key, now) < self._goal.move_timeout:
                 return
             for move in members:
-                message = f"is down, as {gang.title} cannot be resumed: {error.one_line.rstrip('.')}. {ALLOW}"
+                message = f"is down, as {gang.title} cannot be resumed: {_with_way_out(error)}"
                 self._operation.fail(move, Reason.DENIED, message)
         self._operation.advance_gang(gang, GangState.STARTING)
         for move in (move for move in members if move.in_flight):
             move.message = self._operation.remarks.get(move.uid)
         self._in_place.shorten_fences()
+
+
+def _with_way_out(error: ApiError) -> str:
+    return f"{error.one_line.rstrip('.')}. {way_out_of_suspension(error.one_line)}"
 
 
 def _last_departure(gang: GangRestart, members: Sequence[Move]) -> str | None:

@@ -26,7 +26,7 @@ class GangWrites:
     def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
         self._coordinator, self._context, self._operation = coordinator, coordinator.context, operation
         self._suspended: set[str] = set()  # the keys of the gangs, as is the next
-        self._announced: set[str] = set()
+        self._announced: dict[str, bool] = {}  # false while a stop has been sent, and no answer has come
 
     async def try_evictions(self, members: Sequence[Move]) -> ApiError | None:
         """Dry-runs the members' evictions, and returns the first error. A gang goes whole or not at all."""
@@ -39,24 +39,20 @@ class GangWrites:
 
     async def stop(self, gang: GangRestart, running: Sequence[Move]) -> None:
         """Suspends the gang's owners, and evicts the members that have no such owner. Safe to repeat."""
-        api, operation, owners = (
-            self._context.api,
-            self._operation,
-            suspendable_owners(gang.namespace, gang.owners),
-        )
+        api, operation = self._context.api, self._operation
+        owners = suspendable_owners(gang.namespace, gang.owners)
+        self._announced.setdefault(gang.key, False)
         if gang.key not in self._suspended:
             for owner in owners:
                 self._coordinator.note_suspension(owner)
             if not all(await each(owners, lambda owner: suspend(api, owner, operation.uid))):
+                del self._announced[gang.key]
                 return  # one is gone, or another has suspended it
             self._suspended.update([gang.key] if owners else [])
         late = operation.has_lasted(_FOLLOWERS_GO_WITHIN, gang.stopped_at)
         due = (move for move in running if move.stop in EVICTED or (late and move.stop == Stop.WITH_LEADER))
         await each([move for move in due if not has_left(self._context.ledger, move)], self._evict, _AT_ONCE)
-        if gang.key not in self._announced:
-            self._announced.add(gang.key)
-            cost = f"{counted(gang.pods, 'pod')} restart together, idling {counted(gang.gpus, 'GPU')}"
-            self._tell(gang, "GangStopped", f"Stopped by {asked_by(operation)}: {cost}. Their room is kept")
+        self._announce_stop(gang)
 
     async def is_suspended(self, gang: GangRestart) -> bool:
         """True if this operation has suspended one of the gang's owners."""
@@ -68,8 +64,17 @@ class GangWrites:
 
     async def start(self, gang: GangRestart) -> None:
         """Resumes the gang's owners. Those of evicted members need no word."""
-        await each(suspendable_owners(gang.namespace, gang.owners), lambda o: resume(self._context.api, o))
-        self._tell(gang, "GangStarted", f"Started again by {asked_by(self._operation)}")
+        self._announce_stop(gang)
+        owners = suspendable_owners(gang.namespace, gang.owners)
+        if all(await each(owners, lambda owner: resume(self._context.api, owner))):
+            self._tell(gang, "GangStarted", f"Started again by {asked_by(self._operation)}")
+
+    def _announce_stop(self, gang: GangRestart) -> None:
+        if self._announced.get(gang.key) is False:
+            self._announced[gang.key] = True
+            cost = f"{counted(gang.pods, 'pod')} restart together, idling {counted(gang.gpus, 'GPU')}"
+            message = f"Stopped by {asked_by(self._operation)}: {cost}. Their room is kept"
+            self._tell(gang, "GangStopped", message)
 
     async def _evict(self, move: Move) -> None:
         context = self._context

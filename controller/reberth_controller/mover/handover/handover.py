@@ -23,6 +23,7 @@ from reberth.planner.assignment.doubts import doubt
 from reberth.planner.assignment.targets import Targets
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.goal import Goal
+from reberth_controller.mover.handover.fallback import Fallback
 from reberth_controller.mover.handover.gang_order import GangOrder
 from reberth_controller.mover.handover.rivals import preemption_risk, room_taken
 from reberth_controller.mover.holds.pods import release
@@ -43,6 +44,7 @@ class HandOvers:
         self._coordinator, self._context = coordinator, coordinator.context
         self._operation, self._goal = operation, goal
         self.gangs = GangOrder(self._context, operation)
+        self._fallback = Fallback(coordinator, operation)
         self._behind_old_pod: set[str] = set()
         self._behind_peers: set[str] = set()
         targets = {move.target_node for move in operation.status.moves if move.target_node}
@@ -190,7 +192,7 @@ class HandOvers:
                 move.target_node, move.message = other, f"goes to {other}, since {cause}"
                 operation.remarks[move.uid] = move.message
                 operation.lose_room(f"{move.key} {move.message}.")
-            else:
+            elif not (move.gang and await self._fallback.send_back(move, pod, objects, cause)):
                 self._give_up(move, f"{cause}; no other node has room")
         await self._operation.flush()
         await self._coordinator.fences.lift_if_idle(node)

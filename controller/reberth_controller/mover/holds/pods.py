@@ -40,6 +40,8 @@ def hold_pod(settings: Settings, operation: Operation, move: Move, new: PodInfo)
         names.HOLD_FOR_ANNOTATION: move.workload_ref.key,
         names.HOLD_POD_ANNOTATION: move.uid,
     }
+    if move.gang:  # a stopped gang needs its room also if the operation is deleted by force
+        del pod["metadata"]["ownerReferences"]
     if others := _other_workloads(operation, move):
         pod["metadata"]["annotations"][names.HOLD_FOR_GANG_ANNOTATION] = " ".join(others)
     return pod

@@ -27,13 +27,17 @@ class Demand(Enum):
 
 
 async def demand_of(context: Context, operation: Operation, gang: GangRestart) -> Demand:
-    """Reads the gang's owners. One that may not be read is taken to want its pods."""
+    """Reads the gang's owners, and warns of each that wants no pods. One that may not be read wants them."""
 
     async def read(owner: GangOwner) -> Demand:
         try:
-            return _demand(owner, await context.api.find(owner.api_kind, owner.name, gang.namespace))
+            body = await context.api.find(owner.api_kind, owner.name, gang.namespace)
         except Forbidden:
             return Demand.WANTS_PODS
+        if (why := _why_no_pods(owner, body)) is None:
+            return Demand.FAILED if body and outcome_of(body) else Demand.WANTS_PODS
+        operation.warn("Risk", f"{owner.kind} {gang.namespace}/{owner.name} does not run again: {why}.")
+        return Demand.WANTS_NONE
 
     found = await each(gang.owners, read)
     if Demand.FAILED in found:
@@ -55,10 +59,11 @@ async def _has_shrunk(context: Context, operation: Operation, gang: GangRestart)
     return now is None or now.size <= len(new)
 
 
-def _demand(owner: GangOwner, body: Json | None) -> Demand:
+def _why_no_pods(owner: GangOwner, body: Json | None) -> str | None:
+    """Returns why the owner creates no more pods, unless it does, or has failed."""
     if body is None or body["metadata"]["uid"] != owner.uid or body["metadata"].get("deletionTimestamp"):
-        return Demand.WANTS_NONE
+        return "it has been deleted"
     if outcome := outcome_of(body):
-        return Demand.FAILED if outcome == Outcome.FAILED else Demand.WANTS_NONE
+        return "it has succeeded, maybe as its pods exit with 0" if outcome == Outcome.SUCCEEDED else None
     paused = owner.suspend_field and dig(body, *owner.suspend_field.split(".")) and not suspended_by(body)
-    return Demand.WANTS_NONE if paused else Demand.WANTS_PODS
+    return "somebody else has suspended it" if paused else None
