@@ -144,17 +144,23 @@ class _DrainPlanner:
     def _making_room(self, make_room: Callable[[TargetSearch, Doubts, Expired], Answer]) -> Answer:
         """Returns the plan with the fewest restarts in the gangs' own domains or the likeliest others."""
         layouts, snapshot, request = self.layouts, self._snapshot, self._request
-        least = len(layouts.moves) + len(other_members(layouts.moves, snapshot, request)) + 1
-        others = islice(layouts.elsewhere(self._expired, making_room=True), _MOST_LAYOUTS)
+        least = len(layouts.moves) + len(other_members(layouts.moves, snapshot, request))
+        others = layouts.elsewhere(self._expired, making_room=True)
         answers: list[tuple[float, Answer]] = []
-        for layout in chain([layouts.home], others):
+        for layout in chain([layouts.home], islice(others, _MOST_LAYOUTS)):
             with layouts.searching(layout) as search:
                 answer = make_room(search, self.doubts, self._expired)
             moves = answer.moves if isinstance(answer, Plan) else []
             answers.append((len(moves) + len(other_members(moves, snapshot, request)) or inf, answer))
             if answers[-1][0] <= least:
-                break
-        return min(answers, key=lambda pair: (pair[0], not isinstance(pair[1], OutOfTime)))[1]
+                return answer
+        best = min(answers, key=lambda pair: (pair[0], not isinstance(pair[1], OutOfTime)))[1]
+        if isinstance(best, Plan) and best.optimal and answers[1:]:
+            unproven = (
+                isinstance(a, OutOfTime) or (isinstance(a, Plan) and not a.optimal) for _, a in answers
+            )
+            return with_fields(best, optimal=not (any(unproven) or next(others, None) or self._expired()))
+        return best
 
     def with_hints(self, blockers: list[Blocker]) -> list[Blocker]:
         """Returns the blockers for lack of room, naming any room that the plan may not use."""

@@ -16,11 +16,13 @@ from reberth.api import names
 from reberth.model.pod import PodInfo, PodTerm, Spread
 from reberth.model.selectors import Requirement, Selector
 from reberth.placement.snapshot import Snapshot
+from reberth.planner.assignment.what_if import what_if
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove
 
 _Term = TypeVar("_Term", PodTerm, Spread)
 _OLD, _NEW = f"{names.GROUP}/old-member-of", f"{names.GROUP}/new-member-of"  # never on a real pod
+_ROOM = "room:"
 
 
 def as_if_stopped(
@@ -38,6 +40,12 @@ def as_if_stopped(
         elif move.unit in repelling:
             stack.callback(snapshot.put(move.pod))
     return marked
+
+
+def with_own_room(members: Sequence[PlannedMove], snapshot: Snapshot) -> ExitStack:
+    """Gives members off the drained nodes their room back, for a search whose later waves can use it."""
+    holds = [snapshot.ledger.pods[_ROOM + move.pod.uid] for move in members]
+    return what_if(snapshot, gone=holds, bound=[move.pod for move in members])
 
 
 def _marked(move: PlannedMove) -> PlannedMove:
@@ -59,7 +67,7 @@ def _narrowed(terms: tuple[_Term, ...], but: Selector) -> tuple[_Term, ...]:
 def _room_of(pod: PodInfo, request: PlanRequest) -> PodInfo:
     """Returns a hold that takes the pod's room, and that no search moves or evicts."""
     return PodInfo(
-        uid=f"room:{pod.uid}",
+        uid=_ROOM + pod.uid,
         name=pod.name,
         namespace=request.operator_namespace,
         labels={names.HOLD_LABEL: ""},

@@ -36,9 +36,17 @@ class MovablePods:
     """
 
     def __init__(
-        self, targets: Targets, wanting: Sequence[PodInfo], moves: Sequence[PlannedMove], may_slow: MaySlow
+        self,
+        targets: Targets,
+        wanting: Sequence[PodInfo],
+        moves: Sequence[PlannedMove],
+        may_slow: MaySlow,
+        leaving: Sequence[PlannedMove] = (),
     ) -> None:
-        """Indexes the pods that may move to make room for `wanting`, beside the plan's own `moves`."""
+        """Indexes the pods that may move to make room for `wanting`, beside the plan's own `moves`.
+
+        `leaving` are those of the latter that start on a target, and so free room there.
+        """
         snapshot = targets.snapshot
         self._may_slow = may_slow
         self._slower: dict[str, frozenset[str]] = {}
@@ -61,14 +69,16 @@ class MovablePods:
         """The move of each pod that `decide_move` has allowed, by its UID."""
         self.objections: list[Blocker] = []
         """Why pods that consent, and that the search wanted to move, have to stay."""
-        self._pinned = self.request.pinned | {move.pod.uid for move in moves}
+        self._own = {move.pod.uid: move for move in self._given}
+        self._pinned = self.request.pinned.union(self._own).difference(move.pod.uid for move in leaving)
         drained = {move.gang.key: move.gang for move in moves if move.gang}
         self.restarting = {pod.uid for gang in drained.values() for pod in gang.running}
         """The UIDs of the members of the gangs among `moves`."""
         self._cost_of = cache(partial(cost_of_restart, snapshot.ledger))
-        self._verdicts: dict[str, PlannedMove | None] = {}
+        self._verdicts: dict[str, PlannedMove | None] = {m.pod.uid: self._own[m.pod.uid] for m in leaving}
         self.groups = {key: Group(self._movable_in(gang), (0, 0)) for key, gang in drained.items()}
         """By key, the gangs that have been found free to restart."""
+        self.leaving = [pod for group in self.groups.values() for pod in group.pods if pod.key in self._own]
 
     def row(self, amounts: Resources) -> Row:
         return tuple([amounts.get(resource, 0) for resource in self.resources])
@@ -194,7 +204,7 @@ class MovablePods:
 
     def review(self, uids: Iterable[str]) -> Review:
         """Returns the blockers, warnings and order of these pods' moves with the plan's others, cached."""
-        key = frozenset(uids)
+        key = frozenset(uid for uid in uids if uid not in self._own)
         if key not in self._reviews:
             moves = sorted((self.moves[uid] for uid in key), key=lambda move: move.pod.key)
             found = self._reviews[key] = review_moves([*moves, *self._given], self.snapshot, self.request)

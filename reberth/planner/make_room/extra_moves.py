@@ -10,6 +10,7 @@ from reberth.planner.assignment.doubts import Doubts
 from reberth.planner.assignment.relations import Relations
 from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.gangs.stopped import with_own_room
 from reberth.planner.make_room.candidates import MaySlow, MovablePods
 from reberth.planner.make_room.search import make_room
 from reberth.planner.make_room.validate import Validator
@@ -25,15 +26,17 @@ def plan_extra_moves(whole: TargetSearch, doubts: Doubts, expired: Expired) -> A
     """Plans a drain that does not fit by also moving other nodes' pods. Infeasible may have no blockers."""
     if whole.relations.groups and _infeasible_with_any_room(whole, expired):
         return Infeasible([])
-    moves = whole.relations.moves
-    moving = [(move.replacement, move) for move in moves if move.replacement]
+    moves, targets = whole.relations.moves, Targets(whole.snapshot, whole.targets.request)
+    wanting = [move.replacement for move in moves if move.replacement]
+    # A gang that changes its topology domain leaves room behind, on nodes that are not drained.
+    usable = {node.name for node in targets.usable_nodes()} - doubts.in_quarantine
+    leaving = [move for move in moves if move.gang and move.pod.node in usable]
 
     def task(targets: Targets, may_slow: MaySlow) -> Validator:
-        movable = MovablePods(targets, [new for new, _ in moving], moves, may_slow)
-        needs = [movable.replacement_needs(new, m)._replace(group=movable.group_for(m)) for new, m in moving]
-        return _DrainValidator(movable, RoomGoal(movable.free(), needs), whole)
+        return _DrainValidator(MovablePods(targets, wanting, moves, may_slow, leaving), whole)
 
-    return make_room(task, Targets(whole.snapshot, whole.targets.request), doubts, expired)
+    with with_own_room(leaving, whole.snapshot):
+        return make_room(task, targets, doubts, expired)
 
 
 def _infeasible_with_any_room(whole: TargetSearch, expired: Expired) -> bool:
@@ -53,11 +56,14 @@ class _DrainValidator(Validator):
     But if another member of their gang changes node too, they go with it.
     """
 
-    def __init__(self, movable: MovablePods, goal: RoomGoal, whole: TargetSearch) -> None:
+    def __init__(self, movable: MovablePods, whole: TargetSearch) -> None:
         self._moves, self._preemptors = whole.relations.moves, whole.preemptors
-        super().__init__(movable, goal)
         self._refuted: set[frozenset[Step]] = set()
-        self._arrivals = [move for move in self._moves if move.replacement]
+        leaving = {pod.key for pod in movable.leaving}
+        new = [(m.replacement, m) for m in self._moves if m.replacement and m.pod.uid not in leaving]
+        self._arrivals = [move for _, move in new]
+        needs = [movable.replacement_needs(pod, m)._replace(group=movable.group_for(m)) for pod, m in new]
+        super().__init__(movable, RoomGoal(movable.free(), needs, leaving=movable.leaving))
 
     def moves_in(self, step: Step) -> list[PlannedMove]:
         names = self.movable.targets.names
@@ -70,8 +76,9 @@ class _DrainValidator(Validator):
         verdict = super().validate(plan)
         if verdict is None and not self.inconclusive:
             # The search never tries an extra move after a drained pod's, which a rule might have needed.
-            extra = [self.movable.moves[move.pod.key].pod for move in plan.moves]
-            self.inconclusive = any(self.snapshot.interacts(p, m.pod) for p in extra for m in self._moves)
+            extra = [self.movable.moves[move.pod.key] for move in plan.moves]
+            pairs = ((one, own) for one in extra for own in self._moves if one.unit != own.unit)
+            self.inconclusive = any(self.snapshot.interacts(one.pod, own.pod) for one, own in pairs)
         return verdict
 
     def ending(self, plan: Solution, moved: Sequence[PlannedMove]) -> Plan | None:

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import count, islice
 from typing import Generic
 
@@ -65,7 +65,7 @@ class DepthFirstSearch(Generic[T]):
 
         It keeps its own stack, as a drain's pods can outnumber Python's stack frames.
         """
-        stack = [self._empty(0)]
+        stack = [self._leave(self._cluster.goal.leaving, partial(self._empty, 0))]
         while stack and not self._spent(_BRANCH_WORK):
             if (branch := next(stack[-1], None)) is None:
                 stack.pop()
@@ -105,13 +105,17 @@ class DepthFirstSearch(Generic[T]):
             if not self._improves(cost) or self._spent(1):
                 return
             _, _, node, pods = nodes[position]
-            with draft.emptying(node), ExitStack() as stack:
-                for pod in pods:
-                    if (needs := self._needs_if_affordable(pod)) is None:
-                        break
-                    stack.enter_context(draft.evicting(pod, needs))
-                else:
-                    yield self._empty(position + 1)
+            with draft.emptying(node):
+                yield from self._leave(pods, partial(self._empty, position + 1))
+
+    def _leave(self, pods: Sequence[RunningPod], then: Callable[[], Branches]) -> Branches:
+        """Yields the search branch in which all of these pods leave their nodes, if they may."""
+        with ExitStack() as stack:
+            for pod in pods:
+                if (needs := self._needs_if_affordable(pod)) is None:
+                    return
+                stack.enter_context(self._draft.evicting(pod, needs))
+            yield then()
 
     def _place(self) -> Branches:
         """Yields a search branch for each node that the next pod could take. None is over capacity yet."""

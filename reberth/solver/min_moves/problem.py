@@ -92,6 +92,8 @@ class RoomGoal:
     """Nodes, each with the pods that must leave if it is to count as empty."""
     empty: int = 0
     """How many of those nodes must be empty in the end. No pod moves to them."""
+    leaving: Sequence[RunningPod] = ()
+    """Pods of the arrivals' groups that must change node too. Later steps may use the room that they free."""
 
     def total_shortage(self) -> tuple[int, int, int] | None:
         """Returns a resource that all nodes together lack, with its need and free amount, or None."""

@@ -242,6 +242,22 @@ def test_extra_moves_make_room_in_another_rack():
     assert [move.wave for move in found.moves] == [0, 1, 1, 1]
 
 
+def test_with_extra_moves_a_later_wave_gets_the_room_that_a_gang_leaves_in_its_rack():
+    scene = three("b1", "b2", "b3", "a0", spec=IN_ONE_RACK)
+    scene.deployment("web", on=["a0"], gpu=8)
+    assert scene.drain("a0", "a1").reasons
+    found = scene.drain("a0", "a1", maxExtraMoves=1)
+    assert [(m.target[0], m.wave) for m in found.moves] == [("b", 0), ("b", 0), ("b", 0), ("a", 1)]
+    assert found.answer.optimal
+
+
+def test_a_gang_with_one_pod_a_node_is_told_of_the_lack_of_room_and_not_of_time():
+    scene = GangScene("a1", "a2", "a3", "a4", gpu=4)
+    scene.gang("t", ["a1", "a2", "a3"], gpu=2, spec=placed("t", apart=[HOST]))
+    scene.deployment("web", on=["a4"], gpu=3)
+    assert scene.drain("a1", maxExtraMoves=2).reasons["t-0"] in ("InterPodAffinity", "InsufficientGPU")
+
+
 def test_members_that_share_a_clique_keep_sharing_one():
     scene = GangScene()
     for name in ("a1", "a2", "b1", "c1", "c2"):

@@ -9,6 +9,7 @@ from reberth.planner.result import Infeasible, Plan
 from tests.support import build
 from tests.support.fake.scenes import custom_resource
 from tests.support.gangs import build as gangs
+from tests.unit.gangs.drain_scene import placed
 from tests.unit.gangs.restarts import RESTART, member
 from tests.unit.planner import shifting
 from tests.unit.planner import small_worlds as small
@@ -118,3 +119,14 @@ def test_nodes_are_freed_of_small_pods_though_hundreds_have_only_one_member_to_m
     pods += [member(f"g{n // 2}", f"g-{n}", f"whole{n}", 8) for n in range(300)]
     plan = shifting.defrag(nodes, pods, free=2, most=16, **RESTART)
     assert [move.gang for move in plan.moves] == [None] * 6
+
+
+def test_a_drained_pod_moves_into_the_rack_that_a_gang_has_left(fake):
+    fake.add(*(build.node(name, labels={"rack": name[0]}) for name in ("a1", "a2", "b1", "b2", "c1")))
+    fake.place(
+        gangs.pytorch_job("train", size=2, gpu=8, spec=placed("train", together=["rack"])), ["a1", "a2"]
+    )
+    fake.place(build.deployment("web", gpu=8), "c1")
+    status = fake.finish(fake.add(build.node_drain("a1", "c1", gangs="Restart", maxExtraMoves=1)))
+    assert (status["phase"], status["restarts"], starts(fake, "train")) == ("Succeeded", 3, {2})
+    assert (fake.nodes_of("train"), fake.nodes_of("web")) == (["b1", "b2"], ["a2"])
