@@ -1,13 +1,14 @@
 """Plans a drain. `reberth plan` and the controller both get their answer here, and nothing here does I/O."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace as with_fields
-from itertools import chain, islice
-from math import inf
+from functools import partial
+from itertools import chain, count
 
 from msgspec.structs import replace
 
 from reberth.api.moves import Action, Blocker
+from reberth.api.nodedrain import OnWaitTimeout
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
@@ -15,18 +16,19 @@ from reberth.planner.assignment import preemption
 from reberth.planner.assignment.closed_room import naming_nodes_that_go, with_sentence
 from reberth.planner.assignment.doubts import Doubts, placements_of
 from reberth.planner.assignment.explain import explain, unmodelled_blocker
-from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.eligibility.gangs.review import other_members
 from reberth.planner.eligibility.pdbs import with_budget_advice
 from reberth.planner.eligibility.review import Review, review_moves, too_many
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.eligibility.verdict import decide_move
+from reberth.planner.gangs.after_wait import outlook, waits_for_pods
 from reberth.planner.gangs.early import off_drained_nodes, with_early_moves
 from reberth.planner.gangs.explain import for_members
 from reberth.planner.gangs.layouts import Layout, Layouts
 from reberth.planner.gangs.members import with_all_members, with_displaced
 from reberth.planner.make_room.extra_moves import plan_extra_moves
+from reberth.planner.make_room.in_domains import in_best_domains
 from reberth.planner.make_room.negative_priority import describe_victims, plan_preempting
 from reberth.planner.optimize.gpu_speed import avoid_slower_gpus, slowdowns
 from reberth.planner.optimize.improve import Improver
@@ -38,12 +40,23 @@ from reberth.planner.result import Answer, Infeasible, OutOfTime, Plan, PlannedM
 from reberth.planner.work_budget import WorkBudget
 from reberth.solver.result import Expired, Unsolved
 
-_MOST_LAYOUTS = 8
-"""How many choices of other domains for its gangs a drain tries to make room in."""
+_OUTLOOK_STEPS = 500
+"""Bounds the search for the plan that would follow a wait, which serves only to warn."""
 
 
 def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> Answer:
     """Returns a plan that empties the request's nodes, or why there is none. It modifies the snapshot."""
+    if request.policy.on_wait_timeout == OnWaitTimeout.FAIL or request.wait_is_over:
+        return _plan(snapshot, request, expired)
+    untouched = Snapshot(snapshot.ledger, snapshot.objects)
+    if not isinstance(plan := _plan(snapshot, request, expired), Plan) or not waits_for_pods(plan):
+        return plan
+    steps, over = count(), with_fields(request, wait_is_over=True)
+    after_wait = _plan(untouched, over, lambda: next(steps) >= _OUTLOOK_STEPS or expired())
+    return with_fields(plan, warnings=[*plan.warnings, *outlook(plan, after_wait)])
+
+
+def _plan(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> Answer:
     pods = pods_to_clear(snapshot.ledger, request)
     if refusal := too_many(len(pods)):
         return Infeasible([refusal])
@@ -128,46 +141,32 @@ class _DrainPlanner:
         """Plans to evict or move other nodes' pods too, if allowed and only room is lacking, or refuses."""
         policy, protected = self._request.policy, list[Blocker]()
         if policy.preempt_negative_priority and not blockers:
-            if isinstance(preempting := self._making_room(plan_preempting), Plan):
+            if isinstance(preempting := self._preempting(), Plan):
                 warning = f"To make room, the plan evicts {describe_victims(preempting)}."
                 return with_fields(preempting, warnings=[*preempting.warnings, warning])
             protected = preempting.blockers
         answer: Answer = Infeasible([])
         if policy.max_extra_moves and not blockers:
-            answer = self._making_room(plan_extra_moves)
+            moving = partial(plan_extra_moves, doubts=self.doubts, expired=self._expired)
+            answer = in_best_domains(self.layouts, moving, self._expired)
         if not isinstance(answer, Infeasible) or policy.allow_partial:
             return answer  # a partial plan words its own blockers
         with self.layouts.searching(self.layouts.home) as search:
             no_room = for_members(explain(search.relations, tried), self.layouts)
         return Infeasible(blockers + self.with_hints(no_room) + protected + answer.blockers)
 
-    def _making_room(self, make_room: Callable[[TargetSearch, Doubts, Expired], Answer]) -> Answer:
-        """Returns the plan with the fewest restarts in the gangs' own domains or the likeliest others."""
-        layouts, snapshot, request = self.layouts, self._snapshot, self._request
-        least = len(layouts.moves) + len(other_members(layouts.moves, snapshot, request))
-        others = layouts.elsewhere(self._expired, making_room=True)
-        answers: list[tuple[float, Answer]] = []
-        for layout in chain([layouts.home], islice(others, _MOST_LAYOUTS)):
-            with layouts.searching(layout) as search:
-                answer = make_room(search, self.doubts, self._expired)
-            moves = answer.moves if isinstance(answer, Plan) else []
-            answers.append((len(moves) + len(other_members(moves, snapshot, request)) or inf, answer))
-            if answers[-1][0] <= least:
-                return answer
-        best = min(answers, key=lambda pair: (pair[0], not isinstance(pair[1], OutOfTime)))[1]
-        if isinstance(best, Plan) and best.optimal and answers[1:]:
-            unproven = (
-                isinstance(a, OutOfTime) or (isinstance(a, Plan) and not a.optimal) for _, a in answers
-            )
-            return with_fields(best, optimal=not (any(unproven) or next(others, None) or self._expired()))
-        return best
+    def _preempting(self) -> Answer:
+        doubts, expired = self.doubts, self._expired
+        return in_best_domains(
+            self.layouts, lambda search, _: plan_preempting(search, doubts, expired), expired
+        )
 
     def with_hints(self, blockers: list[Blocker]) -> list[Blocker]:
         """Returns the blockers for lack of room, naming any room that the plan may not use."""
         blockers = naming_nodes_that_go(blockers, self.layouts.moves, self.layouts.targets)
         if not blockers or self._request.policy.preempt_negative_priority:
             return blockers
-        if not isinstance(preempting := self._making_room(plan_preempting), Plan):
+        if not isinstance(preempting := self._preempting(), Plan):
             return blockers
         option = "preemptNegativePriority (--preempt-negative-priority)"
         hint = f"Or set {option} to evict {describe_victims(preempting)}."

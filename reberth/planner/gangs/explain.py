@@ -58,5 +58,7 @@ def _other_domains(restart: Restart, group: DomainGroup, layouts: Layouts) -> st
     places = layouts.room.places(group.key, next(p for p in pods if frozenset(p.requests.items()) == size))
     fitting = {value: sum(found.values()) for value, found in sorted(places.items()) if value != group.home}
     best = max(fitting, key=fitting.__getitem__, default=None)
-    most = f"; {best} has room for {fitting[best]}" if best is not None and fitting[best] < count else ""
+    most = "" if best is None else f"; {best} has room for {min(fitting[best], count)}"
+    if best is not None and fitting[best] >= len(pods):
+        most += ", but pod affinity, spread or the drain's other pods are in the way"
     return f"No other {group.key} takes all {len(pods)}{most}."

@@ -19,11 +19,8 @@ from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.request import PlanRequest
 from reberth.workloads.owners import belongs_to_node
 
-_SAY_MOVE = "If it may make room, add a rule that says Move to the chart's drain.podRules."
-_RESTART = (
-    "If it may restart whole to make room, set gangs: Restart (--gangs Restart), or add a rule that says "
-    "Move to the chart's drain.podRules."
-)
+_SAY_MOVE = "If it may make room, add {rule}."
+_RESTART = "If it may restart whole to make room, set gangs: Restart (--gangs Restart), or add {rule}."
 _LET_IT_END = "Try again once it has ended."
 _FOR_EXTRA_MOVES: dict[str, str] = {
     Reason.UNKNOWN_OWNER: _SAY_MOVE,
@@ -38,6 +35,8 @@ class Advice(NamedTuple):
     cause: str
     """A sentence on the pods that consent, but whose priority is too high. Empty if there are none."""
     ways_out: list[str]
+    caveat: str = ""
+    """A sentence to follow those, if the label that they name is not enough for some pods."""
 
 
 def to_let_more_move(movable: MovablePods) -> Advice:
@@ -61,9 +60,11 @@ def to_let_more_move(movable: MovablePods) -> Advice:
         return Advice("", ways_out)
     lowest = min(movable.wanting, key=lambda pod: pod.priority)
     always = f"{names.MOVABLE_LABEL}={ALWAYS}"
+    if ways_out and not outranking:
+        return Advice("", ways_out, f" Pods of a priority above {top} need {always}.")
     if not outranking:
         both = f"{label} and give {lowest.key} a priority of {max(pod.priority for pod in higher)} or more"
-        return Advice("", ways_out or [both, f"label them {always}"])
+        return Advice("", [both, f"label them {always}"])
     verb, them = ("consent", "those pods") if outranking[1:] else ("consents", "that pod")
     cause = (
         f"{counted(len(outranking), 'pod')} {verb}, but not to being moved for one of lower priority: "
@@ -83,8 +84,11 @@ def for_extra_move(found: Blocker, movable: MovablePods) -> Blocker:
         way_out = _RESTART
     if way_out is None:
         return found
+    rule = "a pod rule that says Move"
+    if movable.request.is_defrag:  # which has no rules of its own
+        rule = "a rule that says Move to the chart's drain.podRules"
     cause = found.message.rpartition(". ")[0]
-    return found.model_copy(update={"message": f"{cause}. {way_out}"})
+    return found.model_copy(update={"message": f"{cause}. {way_out.format(rule=rule)}"})
 
 
 def _member_named(found: Blocker, snapshot: Snapshot) -> PodInfo | None:

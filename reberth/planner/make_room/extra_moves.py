@@ -12,7 +12,7 @@ from reberth.planner.assignment.target_search import TargetSearch
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.gangs.stopped import with_own_room
 from reberth.planner.make_room.candidates import MaySlow, MovablePods
-from reberth.planner.make_room.search import make_room
+from reberth.planner.make_room.search import Effort, make_room
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.result import Answer, Infeasible, Plan, PlannedMove
 from reberth.solver.min_moves.problem import RoomGoal, Solution, Step
@@ -22,7 +22,7 @@ _MOST_STEPS = 200
 _UNLIMITED = 1 << 60
 
 
-def plan_extra_moves(whole: TargetSearch, doubts: Doubts, expired: Expired) -> Answer:
+def plan_extra_moves(whole: TargetSearch, effort: Effort, doubts: Doubts, expired: Expired) -> Answer:
     """Plans a drain that does not fit by also moving other nodes' pods. Infeasible may have no blockers."""
     if whole.relations.groups and _infeasible_with_any_room(whole, expired):
         return Infeasible([])
@@ -36,7 +36,7 @@ def plan_extra_moves(whole: TargetSearch, doubts: Doubts, expired: Expired) -> A
         return _DrainValidator(MovablePods(targets, wanting, moves, may_slow, leaving), whole)
 
     with with_own_room(leaving, whole.snapshot):
-        return make_room(task, targets, doubts, expired)
+        return make_room(task, targets, doubts, expired, effort)
 
 
 def _infeasible_with_any_room(whole: TargetSearch, expired: Expired) -> bool:

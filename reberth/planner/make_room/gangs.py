@@ -22,6 +22,11 @@ def restarted_by(moves: Iterable[PlannedMove]) -> list[PodInfo]:
     return [pod for pods in units.values() for pod in pods]
 
 
+def cost_of_moves(ledger: Ledger, moves: Iterable[PlannedMove]) -> Cost:
+    pods = restarted_by(moves)
+    return len(pods), sum(ledger.gpus(pod.requests) for pod in pods)
+
+
 def cost_of_restart(ledger: Ledger, gang: Gang) -> Cost:
     running = gang.running
     return len(running), sum(ledger.gpus(pod.requests) for pod in running)

@@ -1,7 +1,7 @@
 """Searches for moves of consenting pods that make room for a drain or a Defrag, or words the blockers."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count, islice
 
 from reberth.api.defrag import MOST_MOVES
@@ -14,7 +14,7 @@ from reberth.planner.assignment.doubts import Doubts, except_for, placements_of
 from reberth.planner.assignment.targets import NodesFor, Targets
 from reberth.planner.make_room.advice import for_extra_move, to_let_more_move
 from reberth.planner.make_room.candidates import MaySlow
-from reberth.planner.make_room.gangs import restarted_by
+from reberth.planner.make_room.gangs import cost_of_moves, restarted_by
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.fewer_affected import with_fewer_affected
 from reberth.planner.optimize.gpu_speed import with_fewer_slowed
@@ -34,24 +34,41 @@ _MOST_STEPS = 30
 """Bounds the search for a longer plan, which serves only to word the blocker."""
 
 
-def make_room(task: Task, targets: Targets, doubts: Doubts, expired: Expired) -> Answer:
+@dataclass(frozen=True)
+class Effort:
+    """How far a search for extra moves goes."""
+
+    most: int | None = None
+    """If set, plans with more extra moves are of no interest."""
+    exhaustive: bool = True
+    """If false, it has one round, and a refusal does not say why."""
+
+
+_ALL = Effort()
+
+
+def make_room(
+    task: Task, targets: Targets, doubts: Doubts, expired: Expired, effort: Effort = _ALL
+) -> Answer:
     """Returns the fewest moves that make the room, or why not. Doubtful nodes are a last resort."""
     request = targets.request
     if doubts.in_quarantine:  # such a node does not count as a free one either
         healthy = Targets(targets.snapshot, replace(request, avoid=request.avoid | doubts.in_quarantine))
-        plan = _search(task, healthy, doubts, expired, exhaustive=False)
+        plan = _search(task, healthy, doubts, expired, replace(effort, exhaustive=False))
         if isinstance(plan, Plan):  # With those nodes, fewer moves might do.
             return replace(plan, optimal=not plan.moves)
-    # Where a partial plan is the fall-back, it needs time too.
-    return _search(task, targets, doubts, expired, exhaustive=not request.policy.allow_partial)
+    if request.policy.allow_partial:  # the partial plan, which is the fall-back, needs time too
+        effort = replace(effort, exhaustive=False)
+    return _search(task, targets, doubts, expired, effort)
 
 
-def _search(task: Task, targets: Targets, doubts: Doubts, expired: Expired, *, exhaustive: bool) -> Answer:
-    """Searches once for moves that make room. Only if `exhaustive` does a refusal say why."""
-    request = targets.request
+def _search(task: Task, targets: Targets, doubts: Doubts, expired: Expired, effort: Effort) -> Answer:
+    """Searches once for moves that make room."""
+    request, exhaustive = targets.request, effort.exhaustive
     if isinstance(validator := task(targets, None), Blocker):
         return Infeasible([validator])
     most = max(request.policy.max_extra_moves - request.moves_made, 0)
+    most = most if effort.most is None else min(most, effort.most)
     found = fewest_moves(validator.goal, validator, most, expired, exhaustive=exhaustive)
     if found is Unsolved.OUT_OF_TIME:
         return OutOfTime()
@@ -99,9 +116,9 @@ def _avoid_slower_gpus(plan: Plan, most: int, targets: Targets, task: Task, expi
     tries, preferred = count(), targets.preferred_names()
 
     def cost(moves: Sequence[PlannedMove]) -> tuple[int, ...]:
-        pods = restarted_by(moves)
-        gpus = sum(targets.snapshot.ledger.gpus(pod.requests) for pod in pods)
-        return len(pods), gpus, -sum(move.target in preferred for move in moves)
+        return *cost_of_moves(targets.snapshot.ledger, moves), -sum(
+            move.target in preferred for move in moves
+        )
 
     def plan_again(may_slow: frozenset[str]) -> Plan | None:
         if next(tries) >= _MOST_RETRIES or expired():
@@ -125,9 +142,9 @@ def why_no_room(validator: Validator, most: int, expired: Expired) -> list[Block
     movable, goal = validator.movable, validator.goal
     if shortage := goal.total_shortage():
         return [not_enough_free(movable.resources[shortage[0]], *shortage[1:])]
-    outranking, ways_out = to_let_more_move(movable)
+    outranking, ways_out, caveat = to_let_more_move(movable)
     way_out = ", or ".join([*ways_out, "add a node"])
-    way_out = f"{way_out[0].upper()}{way_out[1:]}."
+    way_out = f"{way_out[0].upper()}{way_out[1:]}.{caveat}"
     pods = (pod for node in range(len(goal.free)) for pod in movable.pods_on(node))
     if all(pod.key in movable.restarting for pod in pods):
         top = movable.top_priority

@@ -47,3 +47,9 @@ def test_priority_is_named_too_where_some_pods_may_move_for_a_drain_but_not_enou
         in refusal.blockers[-1].message
     )
     assert moves(drain([*NODES, node("s")], [*pods, pod("big", "s", 4, priority=50)]))
+
+
+def test_the_label_for_pods_of_higher_priority_is_named_beside_the_plain_one():
+    pods = [*fragmented(pod, 50), pod("idle", "a", 0), pod("big", None, 4, priority=10)]
+    [blocker] = defrag(NODES, pods).blockers
+    assert blocker.message.endswith("Pods of a priority above 10 need reberth.dev/movable=always.")

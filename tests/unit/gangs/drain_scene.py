@@ -80,10 +80,10 @@ class GangScene(Workloads):
         assert snapshot.ledger.pods == self.ledger.pods
         return " ".join(filter(None, found))
 
-    def drain(self, *nodes, **spec):
+    def drain(self, *nodes, expired=lambda: False, **spec):
         """`state` has other fields of the request, and the rest is a NodeDrain's spec."""
         snapshot = Snapshot(self.ledger, self.objects)
-        answer = plan_drain(snapshot, self.request(*nodes, **spec), lambda: False)
+        answer = plan_drain(snapshot, self.request(*nodes, **spec), expired)
         assert snapshot.ledger.pods == self.ledger.pods
         moves = answer.moves if isinstance(answer, Plan) else []
         return SimpleNamespace(

@@ -4,9 +4,11 @@ import pytest
 
 from reberth.api import names
 from reberth.api.moves import Move
+from reberth.planner.result import Infeasible
 from tests.support import build
 from tests.support.gangs import build as gangs
 from tests.unit.gangs.drain_scene import CLIQUE, HOST, REQUIRED, GangScene, placed
+from tests.unit.planner.shifting import clock
 from tests.unit.planner.workloads import rule
 
 KEEP = {"annotations": {names.DO_NOT_MOVE_ANNOTATION: "true"}}
@@ -251,6 +253,52 @@ def test_with_extra_moves_a_later_wave_gets_the_room_that_a_gang_leaves_in_its_r
     assert found.answer.optimal
 
 
+def crowded(scene, rack, nodes, sizes, **keywords):
+    """Adds a rack in which each node runs lone pods of these sizes."""
+    for node in (f"{rack}{n}" for n in range(nodes)):
+        scene.nodes(node)
+        for index, gpu in enumerate(sizes):
+            scene.deployment(f"{node}-{index}", on=[node], gpu=gpu, **keywords)
+
+
+@pytest.mark.parametrize("with_a_spare_rack", [False, True])
+def test_racks_that_take_too_many_moves_are_ruled_out_without_a_long_search(with_a_spare_rack):
+    own = [f"a{n}" for n in range(6)]
+    scene = GangScene(*own)
+    scene.gang("t", own, spec=IN_ONE_RACK)
+    for rack in "bcdefghijk":
+        crowded(scene, rack, 6, (1, 2))
+    if with_a_spare_rack:
+        crowded(scene, "z", 6, (4,))
+    found = scene.drain("a0", maxExtraMoves=8, state={"assume_consent": True}, expired=clock(300))
+    assert (len(found.moves), found.reasons.get("t-0")) == (
+        (12, None) if with_a_spare_rack else (0, "InsufficientGPU")
+    )
+
+
+def test_the_moves_that_separate_pools_take_are_added_up():
+    drained = [f"{rack}9" for rack in "abcdef"]
+    scene = GangScene(*drained)
+    for node in drained:
+        crowded(scene, node[0], 4, (2, 3), node_selector={"rack": node[0]})
+        scene.deployment(f"big-{node}", on=[node], gpu=8, node_selector={"rack": node[0]})
+    found = scene.drain(*drained, maxExtraMoves=11, state={"assume_consent": True}, expired=clock(500))
+    assert isinstance(found.answer, Infeasible)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "outlook"),
+    [
+        (["a1"], "PyTorchJob ml/t would restart whole: 3 pods."),
+        (["a1", "a2"], "the drain would be blocked: ml/t-1"),
+    ],
+)
+def test_a_wait_says_what_would_follow_it(nodes, outlook):
+    found = three().drain(*nodes, gangs="Wait", waitTimeout="12h", onWaitTimeout="Move")
+    assert set(found.targets.values()) == {"Wait"}
+    assert f"If waitTimeout ran out now, {outlook}" in found.warnings
+
+
 def test_a_gang_with_one_pod_a_node_is_told_of_the_lack_of_room_and_not_of_time():
     scene = GangScene("a1", "a2", "a3", "a4", gpu=4)
     scene.gang("t", ["a1", "a2", "a3"], gpu=2, spec=placed("t", apart=[HOST]))
@@ -291,6 +339,7 @@ def test_a_job_with_an_exclusive_rack_takes_one_that_no_other_job_has():
         }
         scene.pod(f"{rack}-leader", job, on=f"{rack}1", gpu=8, labels=key, spec={"affinity": affinity})
         scene.pod(f"{rack}-follower", job, on=f"{rack}2", gpu=8, labels=key, node_selector={"rack": rack})
+    assert "b has room for 2, but pod affinity" in scene.drain("a2", "c1", "c2").text
     racks = {pod: node[0] for pod, node in scene.drain("a2").targets.items()}
     assert racks == {"a-leader": "c", "a-follower": "c", "b-leader": "b", "b-follower": "b"}
 
