@@ -22,7 +22,7 @@ from reberth.planner.eligibility.pdbs import with_budget_advice
 from reberth.planner.eligibility.review import Review, review_moves, too_many
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.eligibility.verdict import decide_move
-from reberth.planner.gangs.after_wait import outlook, waits_for_pods
+from reberth.planner.gangs.after_wait import carry_out, outlook, waits_for_pods
 from reberth.planner.gangs.early import off_drained_nodes, with_early_moves
 from reberth.planner.gangs.explain import for_members
 from reberth.planner.gangs.layouts import Layout, Layouts
@@ -48,11 +48,11 @@ def plan_drain(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> An
     """Returns a plan that empties the request's nodes, or why there is none. It modifies the snapshot."""
     if request.policy.on_wait_timeout == OnWaitTimeout.FAIL or request.wait_is_over:
         return _plan(snapshot, request, expired)
-    untouched = Snapshot(snapshot.ledger, snapshot.objects)
+    later = Snapshot(snapshot.ledger, snapshot.objects)
     if not isinstance(plan := _plan(snapshot, request, expired), Plan) or not waits_for_pods(plan):
         return plan
-    steps, over = count(), with_fields(request, wait_is_over=True)
-    after_wait = _plan(untouched, over, lambda: next(steps) >= _OUTLOOK_STEPS or expired())
+    steps, over = count(), carry_out(plan, later, request)
+    after_wait = _plan(later, over, lambda: next(steps) >= _OUTLOOK_STEPS or expired())
     return with_fields(plan, warnings=[*plan.warnings, *outlook(plan, after_wait)])
 
 

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from msgspec.structs import replace as with_fields
 
 from reberth.api.defrag import DefragSpec
+from reberth.api.gangs import Gangs
 from reberth.api.moves import PLANNED, Action, MoveStatus, NodeReference, Phase
 from reberth.api.names import MOVABLE_LABEL
 from reberth.api.nodedrain import Capacity, NodeDrainSpec
+from reberth.api.reasons import Reason
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
@@ -24,6 +26,10 @@ from reberth.planner.result import Answer, Infeasible, Plan
 from reberth.views import Failure
 from reberth.views.room_for import meaning_of
 from reberth.views.source import Reading, Source
+
+_TRY_EXTRA_MOVES = (
+    "To see if moving other pods would make the room, add --max-extra-moves 8 --assume-consent."
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,9 @@ def preview_drain(
         if answer.blockers and spec.capacity == Capacity.PROVISION:
             note = "This counts the nodes that there are. A drain asks for more where that would help."
             status.warnings.append(note)
+        lacks_gpus = any(found.reason == Reason.INSUFFICIENT_GPU for found in answer.blockers)
+        if lacks_gpus and spec.gangs == Gangs.RESTART and not (spec.max_extra_moves or assume_consent):
+            status.warnings.append(_TRY_EXTRA_MOVES)  # a member tends to need a whole node
         if not isinstance(answer, Plan):
             return "A drain could not go ahead now" if spec.waits_for_plan else "A drain would be refused"
         if answer.left:

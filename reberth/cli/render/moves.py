@@ -55,7 +55,8 @@ def route_of(members: Sequence[Move]) -> str:
     parts = []
     if moving := listed + others:
         sources, targets = _places(move.source_node for move in moving), _places(map(destination, moving))
-        parts.append(f"{counted(len(moving), 'pod')} {sources} -> {targets}")
+        on = " on" if len({move.source_node for move in moving}) > 1 else ""
+        parts.append(f"{counted(len(moving), 'pod')}{on} {sources} -> {targets}")
     if in_place:
         parts.append(f"{len(in_place) if parts else counted(len(in_place), 'pod')} in place")
     return ", ".join(parts)

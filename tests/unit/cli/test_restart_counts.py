@@ -50,6 +50,13 @@ def test_a_member_that_the_pod_selector_excludes_is_not_said_to_stay():
     assert "move 2 pods and leave 1 pod that the pod selector excludes" in status["message"]
 
 
+def test_a_gang_that_lacks_a_whole_node_is_shown_how_to_try_extra_moves():
+    file = saved(*gang_on("n1", "n2"), managed("a", "n3", gpu=4), managed("b", "n4", gpu=4), nodes=4)
+    refused = planned("n1", "-f", "-", "--gangs=Restart", stdin=file)
+    flags = refused["warnings"][0].partition(", add ")[2].removesuffix(".").split()
+    assert planned("n1", "-f", "-", "--gangs=Restart", *flags, stdin=file)["restarts"] == 3
+
+
 def test_plan_for_one_node_of_a_gang_counts_all_of_its_pods_and_gpus():
     status = planned("n1", "-f", "-", "--gangs", "Restart", stdin=saved(*gang_on("n1", "n2", "n3", "n4")))
     assert (status["restarts"], status["idledGpus"]) == (4, 32)

@@ -299,6 +299,16 @@ def test_a_wait_says_what_would_follow_it(nodes, outlook):
     assert f"If waitTimeout ran out now, {outlook}" in found.warnings
 
 
+def test_what_would_follow_a_wait_counts_the_room_that_the_other_pods_take_first():
+    scene = three("a0", "a4")
+    scene.deployment("web", on=["a0"], gpu=1)
+    wait = {"gangs": "Wait", "waitTimeout": "12h", "onWaitTimeout": "Move"}
+    assert (
+        "would be blocked: ml/t-0 needs 8 GPUs; the most free on one node is 7"
+        in scene.drain("a0", "a1", **wait).warnings
+    )
+
+
 def test_a_gang_with_one_pod_a_node_is_told_of_the_lack_of_room_and_not_of_time():
     scene = GangScene("a1", "a2", "a3", "a4", gpu=4)
     scene.gang("t", ["a1", "a2", "a3"], gpu=2, spec=placed("t", apart=[HOST]))
