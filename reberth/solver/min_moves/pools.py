@@ -15,6 +15,8 @@ _MOST_NODES = 500
 """Pools are told apart by asking about each of their pods, which takes too long in a larger cluster."""
 _MOST_PLACES = 5_000
 """Bounds the like pods times the nodes that they may use, likewise."""
+_LARGEST_DOMAIN = 64
+"""The most nodes whose pods are all asked about before a search, with no look at the clock."""
 
 _Node = tuple[Row, list[RunningPod]]
 """A node's room once the pods that move at no cost have left, and its other pods."""
@@ -110,8 +112,11 @@ class RoomOnly(MoveRules[Solution]):
         return plan
 
 
-def least_for_alike(cluster: ClusterIndex[Any]) -> int:
-    """Returns a lower bound on the moves, from the room that like pods need among a few nodes."""
+def least_for_alike(cluster: ClusterIndex[Any], most_moves: int) -> int:
+    """Returns a lower bound on the moves, from the room that like pods need among a few nodes.
+
+    It spends no more work on a bound that is above `most_moves` already.
+    """
     goal, costless = cluster.goal, {pod for group in cluster.arriving for pod in group.pods}
     least = 0
     for needs, count in Counter([*goal.arrivals, *filter(None, map(cluster.needs_of, goal.leaving))]).items():
@@ -123,7 +128,7 @@ def least_for_alike(cluster: ClusterIndex[Any]) -> int:
             room = reduce(plus, (pod.size for pod in pods if pod in costless), cluster.free[node])
             nodes.append((room, [pod for pod in pods if pod not in costless]))
         least = max(least, _fewest_off_their_nodes(nodes, needs.size, count))
-        if needs.group:
+        if needs.group and least <= most_moves and len(pool) <= _LARGEST_DOMAIN:
             least = max(least, _fewest_out_of_the_pool(nodes, needs.size, count, pool, cluster))
     return least
 

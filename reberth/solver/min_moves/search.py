@@ -53,7 +53,7 @@ class _Rounds(Generic[T]):
         self._cluster, self._expired = cluster, expired
         self.best: Found[T] | None = None
         self.done = 0
-        self.proven = least_for_alike(cluster)
+        self.proven = 0
         """The lowest limit on moves that is not ruled out, or searched to the end."""
 
     @property
@@ -63,6 +63,8 @@ class _Rounds(Generic[T]):
 
     def run_one(self, most_moves: int) -> None:
         goal = self._cluster.goal
+        if not self.done:
+            self.proven = least_for_alike(self._cluster, most_moves)
         work = (_WORK + 2 * len(goal.free) + 100 * len(goal.arrivals) + 50 * goal.empty) * 4**self.done
         self._deepen(most_moves, work, _WIDTH * 2**self.done)
         self.proven = self._deepen(most_moves, work, None)
