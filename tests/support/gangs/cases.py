@@ -52,7 +52,9 @@ class Case:
 
     def rivals(self):
         """Returns one for kube-scheduler, which tolerates fences, and a plain one for the gang scheduler."""
-        ways = {"tolerations": [{"key": names.FENCE, "operator": "Exists"}]}, {"scheduler": SCHEDULERS[0]}
+        ways = [{"tolerations": [{"key": names.FENCE, "operator": "Exists"}]}]
+        if not self._vacated():  # or both schedulers would bind theirs to the same node
+            ways.append({"scheduler": SCHEDULERS[0]})
         wants = {"gpu": 8, "node_selector": {"pool": self.name}, "labels": {"app": f"{self.name}-rival"}}
         return [build.pod(f"{self.name}-rival-{n}", **wants, **way) for n, way in enumerate(ways)]
 
@@ -67,8 +69,10 @@ class Case:
 
     def assert_no_rival_gained(self, rivals):
         """Checks that rivals got no node, but for those of a rack that the gang has left."""
-        left = {self.node(short) for short in self.on if short not in (*self.ends_on, self.drained)}
-        assert {pod["spec"].get("nodeName") for pod in rivals} - left <= {None}
+        assert {pod["spec"].get("nodeName") for pod in rivals} - self._vacated() <= {None}
+
+    def _vacated(self):
+        return {self.node(short) for short in self.on if short not in (*self.ends_on, self.drained)}
 
     def drain(self):
         body = build.node_drain(self.node(self.drained), name=self.name, reason="driver 580", **self.options)
