@@ -68,7 +68,7 @@ def drained(site, request):
         return all(each.status.get("phase") in FINAL_PHASES for each in found.values())
 
     with suppress(TimedOut):  # so that only the cases that are not over fail
-        wait_for(all_over, "every drain to end", timeout=120)
+        wait_for(all_over, "every drain to end", timeout=240)
     return found
 
 

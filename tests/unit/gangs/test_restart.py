@@ -8,7 +8,7 @@ from tests.support import build
 from tests.support.fake.faults import is_eviction, is_status_write
 from tests.support.fake.server import api_error
 from tests.support.gangs import build as gangs
-from tests.support.gangs.base import name_of, with_metadata
+from tests.support.gangs.base import name_of, uid_of, with_metadata
 from tests.unit.gangs.restart_scene import (
     AFTER,
     BEFORE,
@@ -355,13 +355,13 @@ def test_a_gang_keeps_its_room_when_its_drain_is_deleted_by_force(fake):
     owner = running_gang(fake, stop_delay=5)
     drain = drain_n2(fake)
     fake.run_until(lambda: is_suspended(fake, owner))
-    held = fake.holds()
+    (held,) = fake.holds()
 
     fake.patch(drain, {"metadata": {"finalizers": None}})
     fake.delete(drain)
 
     fake.run(2)
-    assert [fake.live(hold) is not None for hold in held] == [True]
+    assert uid_of(held) in map(uid_of, fake.holds())
     assert_whole(fake, owner)
 
 

@@ -11,6 +11,7 @@ from reberth.api.gang_kinds import read_gang_kinds
 from reberth.api.kinds import EVENT
 from reberth.cleanup.leftovers import find_leftovers
 from reberth.kube.client.api import Api
+from reberth.kube.client.parallel import each
 from reberth.kube.clock import Clock
 from reberth.model.objects import dig
 from tests.support import build
@@ -50,8 +51,7 @@ def clean_up(fake, described=()):
         fake.webhook.answers = False
         for _ in range(2):
             for stage in await find_leftovers(api, names.DEFAULT_NAMESPACE, described):
-                for leftover in stage:
-                    await leftover.remove()
+                await each(stage, lambda leftover: leftover.remove())
 
     task = fake.loop.create_task(run())
     fake.run_until(task.done, within=120)
