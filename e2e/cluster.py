@@ -94,6 +94,24 @@ class RealCluster(Cluster):
             self.wait_ready(app)
             self._label(label, self.node_names)
 
+    def start_gang(self, app, gpu, *, on, checkpoint):
+        """An Indexed Job that fails if it loses a pod, with a member Ready on each node of `on`.
+
+        Each takes `checkpoint` seconds to stop.
+        """
+        label = f"{PREFIX}/{app}"
+        self._labels.add(label)
+        self._label(label, on)
+        term = {"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": "kubernetes.io/hostname"}
+        apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+        keywords = self.keywords(gpu, nodeSelector={label: "yes"}, affinity=apart)
+        keywords["spec"]["containers"][0]["lifecycle"] = {"preStop": {"sleep": {"seconds": checkpoint}}}
+        keywords["labels"] = {**MINE, names.GANG_LABEL: app}
+        fields = {"completionMode": "Indexed"}
+        self.create(build.job(app, replicas=len(on), backoff_limit=0, fields=fields, **keywords))
+        self.wait_ready(app, len(on))
+        self._label(label, self.node_names)
+
     def resume(self, app=None):
         for pod in self.pods(app):
             if PAUSE in gates(pod):

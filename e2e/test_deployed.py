@@ -13,16 +13,16 @@ SIZES = {"large": 3, "small": 2, "other": 2}
 """With four and three GPUs free on the other two nodes, one split fits."""
 
 
-def drain_halfway(cluster):
+def drain_halfway(cluster, gangs=None):
     """Returns the drain's name once room is held and every replacement waits behind Reberth's gate."""
     source, four, three = cluster.node_names
     cluster.leave_free({four: 4, three: 3})
     for app, gpu in SIZES.items():
         cluster.start(app, gpu, on=source, paused=True)
-    name = cluster.drain(source, podSelector={"matchLabels": MINE})
+    name = cluster.drain(source, podSelector={"matchLabels": MINE}, **{"gangs": gangs} if gangs else {})
     cluster.wait_for(lambda: len(cluster.gated()) == len(SIZES), timeout=120)
     assert scenes.status_of(cluster, name)["phase"] == "Moving"
-    assert len(cluster.holds()) == len(SIZES)
+    assert gangs or len(cluster.holds()) == len(SIZES)
     return name
 
 
@@ -107,6 +107,31 @@ def test_drain_under_rivals_completes_with_no_rejection(cluster, urgent):
     cluster.wait_for(lambda: not cluster.list("Node", labels=names.GUARD_LABEL), "the guards to go")
 
 
+def assert_runs_with_no_failure(cluster, app, members):
+    cluster.wait_ready(app, members)
+    job = cluster.get("Job", app)
+    assert (job["spec"]["suspend"], job["status"].get("failed", 0)) == (False, 0)
+
+
+def test_gang_restarts_once_and_a_rival_gets_none_of_its_nodes(cluster):
+    source, own, spare = cluster.node_names
+    cluster.start_gang("llama", 6, on=[source, own], checkpoint=5)
+    cluster.leave_free({spare: 6})
+    cluster.start("rival", 8, tolerations=[{"key": names.FENCE, "operator": "Exists"}])
+    cluster.wait_unschedulable("rival")
+
+    name = cluster.drain(source, podSelector={"matchLabels": MINE}, gangs="Restart")
+    status = cluster.wait_drain(name, "Succeeded", timeout=180)
+
+    assert_runs_with_no_failure(cluster, "llama", 2)
+    assert (status["restarts"], sorted(cluster.where("llama"))) == (2, sorted([own, spare]))
+    assert (
+        sorted(change.app for change in cluster.observer.bound() if change.app in ("llama", "rival"))
+        == ["llama"] * 4
+    )
+    cluster.observer.assert_no_harm()
+
+
 def test_other_replica_finishes_the_drain_of_a_killed_leader(cluster, release):
     name = drain_halfway(cluster)
     leader = release.leader()["metadata"]["name"]
@@ -159,7 +184,9 @@ def test_kubelets_reject_a_pod_that_overcommits_gpus(cluster):
 
 
 def test_uninstall_in_mid_drain_leaves_nothing_but_the_definitions(cluster, release):
-    name = drain_halfway(cluster)
+    cluster.start_gang("llama", 0, on=cluster.node_names[:2], checkpoint=25)
+    name = drain_halfway(cluster, gangs="Restart")
+    cluster.wait_for(lambda: cluster.get("Job", "llama")["spec"]["suspend"])
 
     release.uninstall()
 
@@ -174,4 +201,5 @@ def test_uninstall_in_mid_drain_leaves_nothing_but_the_definitions(cluster, rele
     assert cluster.find("NodeDrain", name) is None
     cluster.resume()
     assert all(cluster.wait_ready(app) for app in SIZES)
+    assert_runs_with_no_failure(cluster, "llama", 2)
     assert cluster.observer.rejected() == []
