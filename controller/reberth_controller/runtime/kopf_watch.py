@@ -60,7 +60,7 @@ async def follow(
 
     def operate() -> None:
         while not stop.is_set():
-            asyncio.run(_operate(_registry(kinds, deliver, skip_finished), stop))
+            asyncio.run(_operate(_registry(kinds, deliver), skip_finished, stop))
             if not stop.wait(_RETRY_DELAY):
                 log.warning("The watch on the custom resources ended, and starts again")
 
@@ -72,9 +72,17 @@ async def follow(
         stop.set()
 
 
-async def _operate(registry: kopf.OperatorRegistry, stop: threading.Event) -> None:
+async def _operate(
+    registry: kopf.OperatorRegistry, middleware: aiohttp.ClientMiddlewareType, stop: threading.Event
+) -> None:
     """Runs kopf until `stop` is set, or until it logs an error that it cannot retry and begins to exit."""
     exiting = asyncio.Event()
+    logins: list[kopf.AiohttpSession] = []
+
+    @kopf.on.login(registry=registry)
+    async def log_in(**_: Any) -> kopf.AiohttpSession:
+        logins.append(await _session(middleware))
+        return logins[-1]
 
     @kopf.on.cleanup(registry=registry)
     async def note_exit(**_: Any) -> None:
@@ -92,17 +100,13 @@ async def _operate(registry: kopf.OperatorRegistry, stop: threading.Event) -> No
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks, timeout=_RETRY_DELAY)
+    for login in logins:  # kopf closes them only in an exit of its own
+        await login.aiohttp_session.close()
 
 
-def _registry(
-    kinds: Sequence[Kind], listener: Listener, middleware: aiohttp.ClientMiddlewareType
-) -> kopf.OperatorRegistry:
+def _registry(kinds: Sequence[Kind], listener: Listener) -> kopf.OperatorRegistry:
     """Returns a kopf registry that passes events to the listener. Other handlers would write to resources."""
     registry = kopf.OperatorRegistry()
-
-    @kopf.on.login(registry=registry)
-    async def log_in(**_: Any) -> kopf.AiohttpSession:
-        return await _session(middleware)
 
     async def on_event(*, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
         listener(param, dict(event["object"]), event["type"] == "DELETED")
