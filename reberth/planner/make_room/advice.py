@@ -1,5 +1,6 @@
 """Words what would let more pods move to make room: a label, or a higher priority for the pod that waits."""
 
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -74,13 +75,24 @@ def to_let_more_move(movable: MovablePods) -> Advice:
     return Advice(cause, [higher_priority, f"label {them} {always}", *ways_out])
 
 
-def for_extra_move(found: Blocker, movable: MovablePods) -> Blocker:
+def why_pods_stay(movable: MovablePods) -> Iterator[Blocker]:
+    """Yields why the pods that the search wanted to move have to stay. One member speaks for its gang."""
+    gangs, seen = gangs_in(movable.snapshot), set[Hashable]()
+    for found in movable.objections:
+        member = _member_named(found, movable.snapshot)
+        gang = gangs.of(member) if member else None
+        if (key := (gang.key, found.reason) if gang else (found.namespace, found.pod)) not in seen:
+            seen.add(key)
+            yield _for_extra_move(found, movable)
+
+
+def _for_extra_move(found: Blocker, movable: MovablePods) -> Blocker:
     """Returns the blocker with a way out that suits a pod which is to make room. Wait and Evict do not."""
     way_out = _FOR_EXTRA_MOVES.get(found.reason)
     if found.reason == Reason.POD_GROUP and (member := _member_named(found, movable.snapshot)):
         obstacle = _obstacle_to_restart(member, movable.snapshot, movable.request)
         if obstacle:
-            return obstacle if obstacle.reason == found.reason else for_extra_move(obstacle, movable)
+            return obstacle if obstacle.reason == found.reason else _for_extra_move(obstacle, movable)
         way_out = _RESTART
     if way_out is None:
         return found

@@ -7,6 +7,7 @@ from reberth.api.moves import Blocker
 from reberth.api.reasons import Reason
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
+from reberth.model.wording import counted
 from reberth.planner.eligibility.annotations import prohibition_for_others
 from reberth.planner.eligibility.consent import ALWAYS, Consent
 from reberth.planner.eligibility.gangs.restart import is_drained, through_member
@@ -38,6 +39,9 @@ def why_gang_stays(
     """Returns why this member's gang may not make room for a pod of this priority. Every member has a say."""
     if is_drained(gang, request):  # a partial plan has left it out
         return blocker(pod, Reason.NOT_MOVABLE, f"stays with {gang.title}. Lift what blocks its other pods.")
+    if waiting := len(gang.members) - len(gang.running):  # no room would be kept for those
+        cause = f"is in {gang.title}, which has {counted(waiting, 'pod')} with no node"
+        return blocker(pod, Reason.NOT_MOVABLE, f"{cause}. Try again once it runs whole.")
     for member in gang.running:
         if found := _objection_of(member, consent, priority, request):
             return through_member(pod, gang, found)

@@ -12,7 +12,7 @@ from reberth.model.resources import describe, figure
 from reberth.model.wording import counted, listed
 from reberth.planner.assignment.doubts import Doubts, except_for, placements_of
 from reberth.planner.assignment.targets import NodesFor, Targets
-from reberth.planner.make_room.advice import for_extra_move, to_let_more_move
+from reberth.planner.make_room.advice import to_let_more_move, why_pods_stay
 from reberth.planner.make_room.candidates import MaySlow
 from reberth.planner.make_room.gangs import cost_of_moves, restarted_by
 from reberth.planner.make_room.validate import Validator
@@ -152,8 +152,7 @@ def why_no_room(validator: Validator, most: int, expired: Expired) -> list[Block
         message = (outranking or f"No pod that is free to move consents to it{rank}. ") + way_out
         return [Blocker(reason=Reason.NOTHING_MOVABLE, message=message)]
 
-    by_pod = {(one.namespace, one.pod): one for one in movable.objections}
-    objections = [for_extra_move(one, movable) for one in islice(by_pod.values(), _MOST_NAMED)]
+    objections = list(islice(why_pods_stay(movable), _MOST_NAMED))
     steps = count()
     ceiling = MOST_MOVES if movable.request.is_defrag and movable.groups else MOST_EXTRA_MOVES
 

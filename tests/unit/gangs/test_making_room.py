@@ -49,6 +49,18 @@ def test_a_member_that_would_keep_its_node_can_keep_the_whole_gang(change, field
     assert "g-0" in [blocker.pod for blocker in answer.blockers]
 
 
+def test_a_gang_that_is_half_bound_does_not_make_room():
+    nodes, pods = in_the_way()
+    answer = shifting.defrag(nodes, [member("g", "g-2", None, 4), *pods], **RESTART)
+    assert "has 1 pod with no node. Try again once it runs whole" in answer.blockers[-1].message
+
+
+def test_a_refusal_names_a_gang_once():
+    nodes = [small.node("a"), small.node("b", 4), small.node("c", 4)]
+    answer = shifting.defrag(nodes, [*(member("g", f"g-{n}", "a", 4) for n in range(2)), BIG])
+    assert [blocker.reason for blocker in answer.blockers] == ["NoPlacement", "PodGroup"]
+
+
 def test_three_pods_move_rather_than_one_member_of_a_gang_of_four():
     nodes, pods = in_the_way(size=4)
     lone = [shifting.movable(f"web-{n}", "e") for n in range(3)]
