@@ -13,6 +13,7 @@ from reberth.api.moves import (
     Action,
     Blocker,
     Move,
+    MoveState,
     MoveStatus,
     Phase,
 )
@@ -131,7 +132,8 @@ def drain_outcome(operation: Operation, *, present: int, unselected: int) -> str
 def record_outcome(context: Context, operation: Operation, line: str) -> None:
     """Sets the final phase and the conditions. `line` is the message unless the operation has failed."""
     status = operation.status
-    line = with_gang_restarts(line, status, "restarted")
+    came_back = any(move.gang and move.state != MoveState.NO_REPLACEMENT_NEEDED for move in status.moves)
+    line = with_gang_restarts(line, status, "restarted" if came_back else "stopped")
     if status.failure:
         _record_failure(operation, status.failure)
     elif status.blockers:

@@ -246,7 +246,7 @@ def test_a_gang_that_is_deleted_while_stopped_is_owed_nothing(fake):
         "Succeeded",
         {"NoReplacementNeeded"},
     )
-    assert fake.marks() == {"cordon n2"}
+    assert ("stopped once" in status["message"], fake.marks()) == (True, {"cordon n2"})
 
 
 def test_a_member_that_never_ends_does_not_keep_the_others_down(fake):

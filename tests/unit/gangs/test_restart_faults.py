@@ -20,7 +20,15 @@ from tests.support.fake.transport import FakeTransport
 from tests.support.gangs import build as gangs
 from tests.support.gangs import custom
 from tests.support.sampling import SAMPLING
-from tests.unit.gangs.restart_scene import AFTER, KINDS, assert_whole, drain_n2, running_gang, starts
+from tests.unit.gangs.restart_scene import (
+    AFTER,
+    KINDS,
+    assert_whole,
+    drain_n2,
+    is_suspended,
+    running_gang,
+    starts,
+)
 
 SOME = ["PyTorchJob", "LeaderWorkerSet"] if SAMPLING else list(KINDS)
 
@@ -125,3 +133,16 @@ def test_an_uninstall_resumes_a_described_kind_that_no_running_drain_names(fake,
     clean_up(fake, [described] if known_from == "the controller's flags" else [])
 
     assert dig(fake.live(owner), *target.field.split(".")) is False
+
+
+def test_a_leftover_suspension_is_undone_though_another_kind_cannot_be_listed(fake):
+    owner = fake.add(gangs.job_set("train"))
+    fake.patch(
+        owner, {"metadata": {"labels": {names.SUSPENDED_BY_LABEL: "a-drain"}}, "spec": {"suspend": True}}
+    )
+    fake.faults.fail(lambda request: request.kind.kind == "TrainJob", 500)
+
+    fake.controller.start()
+
+    fake.run(50)
+    assert not is_suspended(fake, owner)

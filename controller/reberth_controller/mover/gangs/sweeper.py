@@ -4,6 +4,7 @@ from functools import partial
 
 from reberth.actions.suspend import Suspendable, find_suspended, resume, suspended_by
 from reberth.api.gangs import GangState
+from reberth.api.kinds import Kind
 from reberth.kube.client.api import Json
 from reberth.kube.client.parallel import each
 from reberth.workloads.gangs.kinds.all_kinds import suspendable_kinds
@@ -24,21 +25,25 @@ class SuspensionSweeper(Reconciler):
             self.enqueue(key)
 
     async def reconcile(self, key: str) -> float | None:
-        api, now = self._context.api, self._context.clock.monotonic()
+        now = self._context.clock.monotonic()
         recent = self._coordinator.recent_suspensions
         kinds = set(suspendable_kinds(self._context.settings.gang_kinds) if key == "all" else recent)
         for kind in kinds:
             if recent.get(kind, now) + _LATEST_WRITE < now:
                 del recent[kind]
-        found = [one for some in await each(kinds, lambda kind: find_suspended(api, *kind)) for one in some]
-        for target in found:
-            self._coordinator.note_suspension(target)
-        await each(found, self._resume)
+        await each(kinds, lambda kind: self._sweep(*kind))
         if key != "all":
             return _INTERVAL
         # Once more, in case a write of the last leader's was still on its way.
         self._began, first = self._began or now, self._began is None
         return _LATEST_WRITE / 2 if first else None
+
+    async def _sweep(self, kind: Kind, field: str) -> None:
+        """Resumes the abandoned owners of one kind, so that a kind that cannot be listed delays no other."""
+        found = await find_suspended(self._context.api, kind, field)
+        for target in found:
+            self._coordinator.note_suspension(target)
+        await each(found, self._resume)
 
     async def _resume(self, target: Suspendable) -> None:
         await resume(self._context.api, target, partial(self._is_abandoned, target))
