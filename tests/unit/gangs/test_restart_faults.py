@@ -140,9 +140,10 @@ def test_a_leftover_suspension_is_undone_though_another_kind_cannot_be_listed(fa
     fake.patch(
         owner, {"metadata": {"labels": {names.SUSPENDED_BY_LABEL: "a-drain"}}, "spec": {"suspend": True}}
     )
-    fake.faults.fail(lambda request: request.kind.kind == "TrainJob", 500)
+    broken = fake.faults.fail(lambda request: request.kind.kind == "Job", 500)
 
     fake.controller.start()
 
     fake.run(50)
+    assert broken.hits
     assert not is_suspended(fake, owner)
