@@ -65,6 +65,9 @@ class RealCluster(Cluster):
         lines = [f"{pod['metadata']['name']} {pod['status'].get('containerStatuses')}" for pod in pods]
         return "\n".join([super().describe() if self._drains else "", *lines])
 
+    def _own_kinds(self):
+        return ("NodeDrain",)
+
     def keywords(self, gpu, **spec):
         """For the builders: an idle pod that meets the restricted level."""
         security = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}

@@ -135,13 +135,13 @@ def test_gang_restarts_once_and_a_rival_gets_none_of_its_nodes(cluster):
 def test_other_replica_finishes_the_drain_of_a_killed_leader(cluster, release):
     name = drain_halfway(cluster)
     leader = release.leader()["metadata"]["name"]
-    (follower,) = release.pods("controller").keys() - {leader}
 
     cluster.delete("Pod", leader, NAMESPACE, grace=0)
-    cluster.wait_for(lambda: release.holder() == follower)
+    # The deleted pod's replacement can start in time to win the Lease.
+    (successor,) = cluster.wait_for(lambda: {release.holder()} & release.pods("controller").keys() - {leader})
 
     finish(cluster, name)
-    assert release.holder() == follower
+    assert release.holder() == successor
 
 
 def test_controller_drains_the_node_that_it_runs_on(cluster, release):

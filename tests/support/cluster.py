@@ -238,14 +238,16 @@ class Cluster:
     def describe(self, most=40):
         try:
             nodes, pods = map(self.client.list, ("Node", "Pod"))
-            kinds = () if self.sandbox.bare else ("NodeDrain", "MemberCluster", "JobTransfer")
-            own = [item for kind in kinds for item in self.client.list(kind)]
+            own = [item for kind in self._own_kinds() for item in self.client.list(kind)]
         except RequestFailed as error:
             return str(error)
         lines = [f"node {node['metadata']['name']} {node['spec']}" for node in nodes[:most]]
         lines += map(_describe_pod, sorted(pods, key=is_ready)[:most])
         lines += [f"{item['kind']} {item['metadata']['name']} {item.get('status')}" for item in own]
         return "\n".join(lines)
+
+    def _own_kinds(self):
+        return () if self.sandbox.bare else ("NodeDrain", "MemberCluster", "JobTransfer")
 
     def _built(self, builder, name, *, on=None, wait=None, fields=None, **keywords):
         if on and not isinstance(on, str):
