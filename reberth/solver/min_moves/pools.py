@@ -24,12 +24,21 @@ _Node = tuple[Row, list[RunningPod]]
 
 def some_pool_is_full(cluster: ClusterIndex[Any], expired: Expired) -> bool:
     """True if some arrivals need more than is free on all nodes that they or the pods there may use."""
-    arrivals = cluster.goal.arrivals
+    arrivals = [*cluster.goal.arrivals, *_empty_nodes_as_pods(cluster.goal)]
     for pool in {needs.allowed for needs in arrivals if needs.allowed is not None}:
         confined = [needs for needs in arrivals if needs.allowed is not None and needs.allowed <= pool]
         if _lacks_room(cluster, confined, pool, expired):
             return True
     return False
+
+
+def _empty_nodes_as_pods(goal: RoomGoal) -> list[PodNeeds]:
+    """Returns, for each node to be emptied, a pod that needs the GPUs of the smallest candidate."""
+    if not (goal.empty and goal.emptiable) or len(goal.free) > _MOST_NODES:
+        return []
+    gpus = min(goal.free[node][0] + sum(pod.size[0] for pod in pods) for node, pods in goal.emptiable)
+    size = (max(gpus, 0), *(0 for _ in goal.free[0][1:]))
+    return [PodNeeds(size, frozenset(node for node, _ in goal.emptiable))] * goal.empty
 
 
 def _lacks_room(

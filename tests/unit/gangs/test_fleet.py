@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from reberth.api.defrag import DefragSpec
 from reberth.api.nodedrain import NodeDrainSpec
 from reberth.placement.snapshot import Snapshot
+from reberth.planner.defrag import plan_defrag
 from reberth.planner.drain import plan_drain
-from reberth.planner.request import drain_request
+from reberth.planner.request import defrag_request, drain_request
 from reberth.planner.result import Infeasible, Plan
 from reberth.views.saved.cluster import read_saved
 from tests.support.cli import planned
@@ -74,4 +76,14 @@ def test_the_command_restarts_a_job_of_eight_nodes_and_the_pods_of_one_other_nod
 def test_more_nodes_than_their_pool_has_free_are_refused_though_the_other_pool_has_room(saved):
     cluster = read_saved([saved(0)])
     answer = drain(cluster, *(nodes_of(cluster, app)[0] for app in ("pretrain", "vision", "experts")))
+    assert isinstance(answer, Infeasible)
+
+
+def test_freeing_more_nodes_than_their_pool_has_gpus_free_is_ruled_out(saved):
+    cluster = read_saved([saved(0)])
+    spec = DefragSpec(
+        free_nodes=3, node_selector={"matchLabels": {"pool": "h100"}}, gangs="Restart", max_moves=30
+    )
+    request = replace(defrag_request(spec), assume_consent=True)
+    answer = plan_defrag(Snapshot(cluster.ledger, cluster.objects), request, clock(20_000))
     assert isinstance(answer, Infeasible)
