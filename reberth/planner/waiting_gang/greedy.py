@@ -18,7 +18,15 @@ from reberth.planner.make_room.candidates import MovablePods
 from reberth.planner.result import PlannedMove
 from reberth.planner.waiting_gang.lower_bound import MOVE, LowerBound
 from reberth.solver.min_moves.problem import PodNeeds, RunningPod
-from reberth.solver.min_moves.rows import NEVER, fewest_adding_up, fewest_covering, fits, minus, plus
+from reberth.solver.min_moves.rows import (
+    NEVER,
+    fewest_adding_up,
+    fewest_covering,
+    fits,
+    minus,
+    plus,
+    shortage,
+)
 from reberth.solver.packing import Row
 from reberth.solver.result import Expired
 
@@ -113,7 +121,7 @@ class GreedyPass:
         if fits(size, room):
             return 0
         if node in self._changed:
-            moves = fewest_covering([pod.size for pod in self._still_on(node)], _shortage(size, room))
+            moves = fewest_covering([pod.size for pod in self._still_on(node)], shortage(size, room))
             return min(moves * MOVE + max(size[0] - room[0], 0), NEVER)
         cost, most_free = cluster.bounds.first(size, node), cluster.free[cluster.tightest[-1]][0]
         if 0 < size[0] >= room[0] + sum(pod.size[0] for pod in cluster.pods_on(node)):
@@ -144,7 +152,7 @@ class GreedyPass:
         """Moves pods off the node until it has room of this size, or else moves none and returns False."""
         mark, pods = len(self._undos), [pod for pod in self._still_on(node) if pod.size[0] < fewer_gpus_than]
         self._clearing.append(node)
-        while any(short := _shortage(size, self._room(node))):
+        while any(short := shortage(size, self._room(node))):
             if fewest_covering([pod.size for pod in pods], short) >= NEVER:
                 self._undo(mark)
                 break
@@ -233,10 +241,6 @@ class GreedyPass:
     def _undo(self, mark: int) -> None:
         while len(self._undos) > mark:
             self._undos.pop()()
-
-
-def _shortage(size: Row, room: Row) -> list[int]:
-    return [max(needed - free, 0) if needed else 0 for needed, free in zip(size, room, strict=True)]
 
 
 def _order_of_leaving(short: Sequence[int], pod: RunningPod) -> tuple[object, ...]:

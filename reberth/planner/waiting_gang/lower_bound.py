@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 
 from reberth.solver.min_moves.problem import PodNeeds, RunningPod
-from reberth.solver.min_moves.rows import NEVER, fewest_covering, fits
+from reberth.solver.min_moves.rows import NEVER, fewest_covering, fits, shortage
 from reberth.solver.packing import Row
 
 MOVE = 1 << 20
@@ -43,9 +43,7 @@ class LowerBound:
 
     def cost(self, size: Row, node: int, copies: int) -> int:
         """Returns the least cost of room for so many pods of this size on the node, or NEVER."""
-        short = [
-            max(copies * n - free, 0) if n else 0 for n, free in zip(size, self._free[node], strict=True)
-        ]
+        short = shortage(size, self._free[node], copies)
         if not any(short):
             return 0
         moves = fewest_covering([pod.size for pod in self._pods_on(node)], short)

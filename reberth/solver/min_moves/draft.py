@@ -8,7 +8,15 @@ from functools import cache, cached_property
 from typing import Any, Generic, NamedTuple
 
 from reberth.solver.min_moves.problem import Cost, Group, MoveRules, PodNeeds, RoomGoal, RunningPod, T
-from reberth.solver.min_moves.rows import NEVER, fewest_adding_up, fewest_covering, fits, minus, plus
+from reberth.solver.min_moves.rows import (
+    NEVER,
+    fewest_adding_up,
+    fewest_covering,
+    fits,
+    minus,
+    plus,
+    shortage,
+)
 from reberth.solver.packing.problem import Row
 
 
@@ -67,8 +75,7 @@ class ClusterIndex(Generic[T]):
     def _evictions(self, need: Row, node: int, *, only_smaller: bool) -> int:
         """Returns a lower bound on the pods that must leave the node before it has this much free."""
         sizes = [pod.size for pod in self.pods_on(node) if not only_smaller or pod.size < need]
-        short = [max(n - free, 0) if n else 0 for n, free in zip(need, self.free[node], strict=False)]
-        return fewest_covering(sizes, short)
+        return fewest_covering(sizes, shortage(need, self.free[node]))
 
     def _cost_of_freeing(self, gpus: int) -> dict[int, int]:
         """Maps each number of moves that could leave `gpus` GPUs free on one node to the fewest GPUs moved.
@@ -149,7 +156,7 @@ class Draft:
                 room = plus(room, pod.size)
         sizes = [p.needs.size for p, target in self.placed if target == node and p.needs.group is group]
         load = map(sum, zip(*sizes, strict=True))
-        return tuple([max(need - free, 0) if need else 0 for need, free in zip(load, room, strict=True)])
+        return tuple(shortage(load, room))
 
     def price(self, pod: RunningPod, group: Group | None) -> Cost:
         """Returns what it would add to the cost if the pod left."""

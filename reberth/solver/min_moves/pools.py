@@ -7,7 +7,7 @@ from typing import Any
 
 from reberth.solver.min_moves.draft import ClusterIndex
 from reberth.solver.min_moves.problem import Group, MoveRules, PodNeeds, RoomGoal, RunningPod, Solution
-from reberth.solver.min_moves.rows import NEVER, fewest_covering, plus
+from reberth.solver.min_moves.rows import NEVER, fewest_covering, plus, shortage
 from reberth.solver.packing.problem import Row
 from reberth.solver.result import Expired
 
@@ -147,7 +147,7 @@ def _fewest_off_their_nodes(nodes: Sequence[_Node], size: Row, count: int) -> in
     for room, pods in nodes:
         sizes, before = [pod.size for pod in pods], moves.copy()
         for copies in range(1, count + 1):
-            if (here := fewest_covering(sizes, _lack(size, copies, room))) == NEVER:
+            if (here := fewest_covering(sizes, shortage(size, room, copies))) == NEVER:
                 break
             moves[copies:] = map(min, moves[copies:], (others + here for others in before))
     return moves[count]
@@ -157,11 +157,7 @@ def _fewest_out_of_the_pool(
     nodes: Sequence[_Node], size: Row, count: int, pool: frozenset[int], cluster: ClusterIndex[Any]
 ) -> int:
     free = tuple(sum(max(room[resource], 0) for room, _ in nodes) for resource in range(len(size)))
-    if not any(short := _lack(size, count, free)):
+    if not any(short := shortage(size, free, count)):
         return 0
     able = ((pod, needs.allowed) for _, pods in nodes for pod in pods if (needs := cluster.needs_of(pod)))
     return fewest_covering([pod.size for pod, allowed in able if allowed is None or allowed - pool], short)
-
-
-def _lack(size: Row, copies: int, room: Row) -> list[int]:
-    return [max(copies * need - free, 0) if need else 0 for need, free in zip(size, room, strict=True)]

@@ -1,6 +1,6 @@
 """Arithmetic on amounts of resources."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import add, sub
 
 from reberth.solver.packing.problem import Row
@@ -22,6 +22,11 @@ def fits(need: Row, room: Row) -> bool:
         if needed > free and needed:
             return False
     return True
+
+
+def shortage(size: Iterable[int], room: Row, copies: int = 1) -> list[int]:
+    """Returns how much of each resource the room lacks for that many pods of this size."""
+    return [max(copies * need - free, 0) if need else 0 for need, free in zip(size, room, strict=True)]
 
 
 def fewest_covering(sizes: Sequence[Row], short: Sequence[int]) -> int:
