@@ -6,8 +6,9 @@ from reberth.api import names
 from reberth.api.kinds import CRON_JOB, JOB
 from reberth.api.moves import Action
 from reberth.api.reasons import Reason
+from reberth.api.workload_ref import WorkloadRef
 from reberth.model.objects import Json, controller_of, dig
-from reberth.model.pod import PodInfo
+from reberth.model.pod import Owner, PodInfo
 from reberth.model.wording import counted
 from reberth.workloads.base import Adapter, Disruption, Findings, Objection
 
@@ -30,6 +31,11 @@ _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
 _INDEX_IGNORED = "batch.kubernetes.io/job-index-ignored-failure-count"
 _DEFAULT_BACKOFF_LIMIT = 6
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 10, 600  # seconds
+
+
+def is_job(owner: Owner | WorkloadRef) -> bool:
+    """True for Kubernetes' own Job, and not for another group's kind of that name, such as Volcano's."""
+    return (owner.group, owner.kind) == (JOB.group, JOB.kind)
 
 
 class CronJobAdapter(Adapter):

@@ -7,15 +7,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from reberth.api.kinds import JOB
 from reberth.model.decode import pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, Objects, count_at, dig
-from reberth.model.pod import EXPECTED, Owner, PodInfo, Toleration, Volumes
+from reberth.model.pod import EXPECTED, PodInfo, Toleration, Volumes
 from reberth.workloads.gangs.gang import Gang
 from reberth.workloads.gangs.index import GangIndex
 from reberth.workloads.gangs.kinds.batch_job import pods_wanted
 from reberth.workloads.gangs.outcome import outcome_of
+from reberth.workloads.job import is_job
 from reberth.workloads.named_owners import owners_named_by
 
 _MOST_EXPECTED = 10_000
@@ -38,14 +38,10 @@ def _still_in_size(done: Sequence[PodInfo], objects: Objects) -> int:
     """Counts the succeeded pods that the gang's size includes. It leaves out those that a Job has counted."""
     total = 0
     for (owner, namespace), count in Counter((pod.owner, pod.namespace) for pod in done).items():
-        job = objects.resolve(owner, namespace) if owner and _is_job(owner) else None
+        job = objects.resolve(owner, namespace) if owner and is_job(owner) else None
         if not (job and outcome_of(job)):
             total += max(count - count_at(job, "status", "succeeded"), 0)
     return total
-
-
-def _is_job(owner: Owner) -> bool:
-    return (owner.group, owner.kind) == (JOB.group, JOB.kind)
 
 
 def _models(gang: Gang, done: Sequence[PodInfo], ledger: Ledger, objects: Objects) -> Iterator[PodInfo]:
@@ -61,7 +57,7 @@ def _models(gang: Gang, done: Sequence[PodInfo], ledger: Ledger, objects: Object
 def _owed_by_jobs(gang: Gang, objects: Objects) -> Iterator[PodInfo]:
     counts = Counter(pod.owner for pod in gang.members)
     for owner, pod in {pod.owner: pod for pod in gang.members}.items():
-        if owner and _is_job(owner) and (job := objects.resolve(owner, gang.namespace)):
+        if owner and is_job(owner) and (job := objects.resolve(owner, gang.namespace)):
             yield from repeat(pod, pods_wanted(job) - counts[owner])
 
 

@@ -17,7 +17,7 @@ from reberth.kube.client.parallel import each
 from reberth.model.decode import selector_from_json
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
-from reberth.workloads.job import SUSPENDED_PODS, can_be_suspended
+from reberth.workloads.job import SUSPENDED_PODS, can_be_suspended, is_job
 from reberth.workloads.owners import belongs_to
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.operation import Operation
@@ -86,8 +86,8 @@ class Suspensions:
     def _is_open(self, move: Move) -> bool:
         """True if the move's pod is a Job's, and that Job may yet be suspended."""
         own = move.owner_ref
-        is_job = (own.group, own.kind) == (JOB.group, JOB.kind) and not move.gang
-        return self._context.settings.may_suspend_jobs and is_job and own.key not in self._decided
+        is_plain_job = is_job(own) and not move.gang
+        return self._context.settings.may_suspend_jobs and is_plain_job and own.key not in self._decided
 
     def _moves_of(self, key: str) -> list[Move]:
         return [move for move in self._operation.status.moves if move.owner_ref.key == key]

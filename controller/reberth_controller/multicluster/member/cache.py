@@ -15,6 +15,7 @@ from reberth.model.pod import PodInfo
 from reberth.model.resources import is_gpu
 from reberth.placement.gpu_usage import is_open
 from reberth.planner.transfer import jobs
+from reberth.workloads.job import is_job
 
 UNKNOWN_MODEL = "unknown"
 
@@ -116,4 +117,4 @@ class MemberCache:
 
 def _job_of(entry: Entry) -> str | None:
     owner = entry.owner if isinstance(entry, PodInfo) else None
-    return owner.uid if owner and (owner.group, owner.kind) == ("batch", "Job") else None
+    return owner.uid if owner and is_job(owner) else None

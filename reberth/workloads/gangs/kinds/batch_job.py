@@ -9,7 +9,7 @@ from reberth.workloads.base import OwnerLink
 from reberth.workloads.gangs.kinds.base import GangKind, Member, Obstacle
 from reberth.workloads.gangs.kueue import is_queued
 from reberth.workloads.gangs.outcome import outcome_of
-from reberth.workloads.job import ignores_evictions
+from reberth.workloads.job import ignores_evictions, is_job
 
 IGNORE_EVICTIONS = (
     "restartPolicy Never and a first podFailurePolicy rule "
@@ -37,8 +37,7 @@ class BatchJob(GangKind):
 
 def has_ranks(link: OwnerLink) -> bool:
     """True for an Indexed Job. The pods of any other have no names by which to find each other."""
-    is_job = (link.owner.group, link.owner.kind) == (JOB.group, JOB.kind)
-    return is_job and dig(link.body, "spec", "completionMode") == "Indexed"
+    return is_job(link.owner) and dig(link.body, "spec", "completionMode") == "Indexed"
 
 
 def pods_wanted(job: Json) -> int:
