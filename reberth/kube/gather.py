@@ -63,7 +63,7 @@ async def gather(
 async def gather_to_place(api: Api, pod: PodInfo, others: Iterable[PodInfo]) -> Objects:
     """Fetches the GpuProfiles, storage objects and namespaces needed to fit `pod` beside waiting `others`."""
     pods = [pod, *(other for other in others if other.has_claims or other.affinity or other.anti_affinity)]
-    storage = _storage(api, pods, one_by_one=0)  # a member's account may get a claim in few namespaces
+    storage = _storage(api, pods, always_list=True)  # a member's account may get a claim in few namespaces
     return Objects(
         await joined(
             [_profiles(api, [pod], []), storage, _namespaces(api, pods), _server_version(api, [pod])]
@@ -160,9 +160,9 @@ async def _server_version(api: Api, pods: Sequence[PodInfo]) -> list[Json]:
     return []
 
 
-async def _storage(api: Api, pods: Sequence[PodInfo], one_by_one: int = ONE_BY_ONE) -> list[Json]:
+async def _storage(api: Api, pods: Sequence[PodInfo], *, always_list: bool = False) -> list[Json]:
     wanted = {(kinds.CLAIM, pod.namespace, name) for pod in pods for name in pod.volumes.claims}
-    claims = await fetch_named(api, wanted, one_by_one)
+    claims = await fetch_named(api, wanted, always_list=always_list)
     bound_to = [dig(claim, "spec", "volumeName", default="") for claim in claims]
     found = claims + await fetch_named(api, {(kinds.VOLUME, "", name) for name in bound_to if name})
     if not all(bound_to) or any(pod.volumes.ephemeral for pod in pods):

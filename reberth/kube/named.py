@@ -13,14 +13,14 @@ Name = tuple[Kind, str, str]
 """Kind, namespace and name."""
 
 
-async def fetch_named(api: Api, wanted: Iterable[Name], one_by_one: int = ONE_BY_ONE) -> list[Json]:
+async def fetch_named(api: Api, wanted: Iterable[Name], *, always_list: bool = False) -> list[Json]:
     """Fetches objects by name, leaving out those that do not exist."""
     groups: dict[tuple[Kind, str], set[str]] = defaultdict(set)
     for kind, namespace, name in wanted:
         groups[kind, namespace].add(name)
 
     async def fetch(kind: Kind, namespace: str, wanted: set[str]) -> list[Json]:
-        if len(wanted) > one_by_one:
+        if always_list or len(wanted) > ONE_BY_ONE:
             return [obj for obj in await api.list(kind, namespace) if obj["metadata"]["name"] in wanted]
         # The API server accepts a pod that names a claim which no claim could be called.
         possible = [name for name in wanted if name.strip(".") and not {"/", "%"} & set(name)]

@@ -6,6 +6,7 @@ import pytest
 
 from reberth.api import names
 from reberth.kube import gather as gathering
+from reberth.kube import named
 from reberth.kube.client.api import connect
 from reberth.model.decode import pod_from_json
 from tests.differential.clusters import DISK
@@ -29,9 +30,8 @@ def gather(cluster, tmp_path):
 
 @pytest.mark.parametrize("one_by_one", [16, 0], ids=["gets", "lists"])
 def test_it_fetches_the_owners_revisions_and_budgets_of_the_pods(cluster, gather, monkeypatch, one_by_one):
-    monkeypatch.setattr(gathering, "ONE_BY_ONE", one_by_one)
-    for fetch in gathering.fetch_named, gathering._storage:
-        monkeypatch.setattr(fetch, "__defaults__", (one_by_one,))
+    for module in gathering, named:
+        monkeypatch.setattr(module, "ONE_BY_ONE", one_by_one)
     here = cluster.namespace
     cluster.node("n1")
     for name in "web", "other":
