@@ -69,13 +69,10 @@ async def find_leftovers(
     key = await _deletion(api, SECRET, names.WEBHOOK_SECRET, namespace)
     operations = [body for kind in _CANCELLED_BY_DELETION for body in resources[kind]]
     gangs = [stopped for body in operations if _is_under_way(body) for stopped in stopped_gangs(body)]
-    keys, start = (
-        ", ".join(stopped.gang.key for stopped in gangs),
-        partial(start_again, api, namespace, gangs),
-    )
+    keys = ", ".join(stopped.gang.key for stopped in gangs)
     return [
         webhook,
-        [Leftover("Gang", keys, "start again", start)] if gangs else [],
+        [Leftover("Gang", keys, "start again", partial(start_again, api, namespace, gangs))] if gangs else [],
         [_on_pod(p, "end its surge", partial(_end_surge, api, p)) for p in pods if detached_from(p)],
         [
             _on_pod(p, "delete the hold", partial(api.delete, POD, p.name, p.namespace, uid=p.uid, grace=0))

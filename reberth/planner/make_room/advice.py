@@ -83,13 +83,13 @@ def why_pods_stay(movable: MovablePods) -> Iterator[Blocker]:
         gang = gangs.of(member) if member else None
         if (key := (gang.key, found.reason) if gang else (found.namespace, found.pod)) not in seen:
             seen.add(key)
-            yield _for_extra_move(found, movable)
+            yield _for_extra_move(found, movable, member)
 
 
-def _for_extra_move(found: Blocker, movable: MovablePods) -> Blocker:
+def _for_extra_move(found: Blocker, movable: MovablePods, member: PodInfo | None = None) -> Blocker:
     """Returns the blocker with a way out that suits a pod which is to make room. Wait and Evict do not."""
     way_out = _FOR_EXTRA_MOVES.get(found.reason)
-    if found.reason == Reason.POD_GROUP and (member := _member_named(found, movable.snapshot)):
+    if found.reason == Reason.POD_GROUP and member:
         obstacle = _obstacle_to_restart(member, movable.snapshot, movable.request)
         if obstacle:
             return obstacle if obstacle.reason == found.reason else _for_extra_move(obstacle, movable)

@@ -1,6 +1,6 @@
 """Decides whether a gang may be restarted to make room for others, and counts what a plan restarts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from reberth.api import names
 from reberth.api.moves import Blocker
@@ -24,13 +24,15 @@ def restarted_by(moves: Iterable[PlannedMove]) -> list[PodInfo]:
 
 
 def cost_of_moves(ledger: Ledger, moves: Iterable[PlannedMove]) -> Cost:
-    pods = restarted_by(moves)
-    return len(pods), sum(ledger.gpus(pod.requests) for pod in pods)
+    return _cost_of_pods(ledger, restarted_by(moves))
 
 
 def cost_of_restart(ledger: Ledger, gang: Gang) -> Cost:
-    running = gang.running
-    return len(running), sum(ledger.gpus(pod.requests) for pod in running)
+    return _cost_of_pods(ledger, gang.running)
+
+
+def _cost_of_pods(ledger: Ledger, pods: Sequence[PodInfo]) -> Cost:
+    return len(pods), sum(ledger.gpus(pod.requests) for pod in pods)
 
 
 def why_gang_stays(

@@ -116,9 +116,8 @@ def _avoid_slower_gpus(plan: Plan, most: int, targets: Targets, task: Task, expi
     tries, preferred = count(), targets.preferred_names()
 
     def cost(moves: Sequence[PlannedMove]) -> tuple[int, ...]:
-        return *cost_of_moves(targets.snapshot.ledger, moves), -sum(
-            move.target in preferred for move in moves
-        )
+        on_preferred = sum(move.target in preferred for move in moves)
+        return *cost_of_moves(targets.snapshot.ledger, moves), -on_preferred
 
     def plan_again(may_slow: frozenset[str]) -> Plan | None:
         if next(tries) >= _MOST_RETRIES or expired():

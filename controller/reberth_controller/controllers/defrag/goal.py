@@ -78,9 +78,8 @@ class DefragGoal:
             return None
         if self._plan_in_force:
             waits = self._still_awaited(self._plan_in_force)
-        elif (
-            wanted.owner_kind
-        ):  # an owner that the pods do not name, as a RayJob, names its child after itself
+        elif wanted.owner_kind:
+            # An owner that the pods do not name, as a RayJob, names its child after itself.
             pods = (pod for pod in self._ledger.waiting.values() if pod.namespace == wanted.namespace)
             waits = any(name.startswith(wanted.name) for pod in pods for _, name in owners_named_by(pod))
         else:
