@@ -51,6 +51,9 @@ class RealCluster(Cluster):
 
     def close(self):
         self.observer.stop()
+        if self.find("RepairPolicy", self.namespace):
+            self.delete("RepairPolicy", self.namespace)
+        self._drains += [drain["metadata"]["name"] for drain in self.list("NodeDrain")]
         for name in self._drains:
             self.delete("NodeDrain", name)
         self.wait_for(lambda: not any(self.find("NodeDrain", name) for name in self._drains))
@@ -120,6 +123,11 @@ class RealCluster(Cluster):
             if PAUSE in gates(pod):
                 lift = {"spec": {"schedulingGates": [{"name": PAUSE, "$patch": "delete"}]}}
                 self.patch("Pod", pod["metadata"]["name"], lift, style="strategic")
+
+    def set_label(self, node, key, value="yes"):
+        """Sets or removes a label under `PREFIX`. None is left after the test."""
+        self._labels.add(f"{PREFIX}/{key}")
+        self.patch("Node", node, {"metadata": {"labels": {f"{PREFIX}/{key}": value}}})
 
     def gated(self):
         return [pod for pod in self.pods() if names.GATE in gates(pod)]

@@ -6,6 +6,7 @@ from pathlib import Path
 from reberth.api import names
 from reberth.sandbox.waiting import wait_for
 from tests.support.cluster import is_ready
+from tests.support.drainers import KubectlDrain
 
 CHART = Path(__file__).resolve().parents[1] / "charts/reberth"
 NAMESPACE = "reberth-e2e"
@@ -60,6 +61,9 @@ class Release:
 
         return wait_for(settled, "two Ready replicas of each server, and a leader", timeout=TIMEOUT)
 
+    def kubectl_drain(self, folder, *arguments):
+        return KubectlDrain(self._binaries.kubectl, self._kubeconfig, folder, *arguments)
+
     def logs(self):
         selector = "--selector=app.kubernetes.io/name=reberth"
         done = self._run(
@@ -69,6 +73,7 @@ class Release:
 
     def _deploy(self, verb, values):
         settings = [f"--set-string={key}={value}" for key, value in values.items()]
+        settings.append("--set=evictions.enabled=true")
         self._helm(verb, "reberth", CHART, "--wait", f"--timeout={TIMEOUT}s", *settings)
 
     def _helm(self, *arguments):

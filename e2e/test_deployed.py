@@ -2,12 +2,13 @@
 
 import pytest
 
-from e2e.cluster import MINE
+from e2e.cluster import MINE, PREFIX
 from e2e.release import NAMESPACE
 from reberth.api import names
 from tests.integration.drain import scenes
 from tests.support import build
 from tests.support.cluster import is_ready
+from tests.support.fake.scenes import custom_resource
 
 SIZES = {"large": 3, "small": 2, "other": 2}
 """With four and three GPUs free on the other two nodes, one split fits."""
@@ -132,6 +133,46 @@ def test_gang_restarts_once_and_a_rival_gets_none_of_its_nodes(cluster):
     cluster.observer.assert_no_harm()
 
 
+@pytest.mark.parametrize("leader", ["lives", "is killed midway"])
+def test_kubectl_drain_gets_held_room_past_rivals(cluster, release, tmp_path, leader):
+    source, four, three = cluster.node_names
+    cluster.leave_free({four: 4, three: 3})
+    for app, gpu in SIZES.items():
+        cluster.start(app, gpu, on=source, paused=True)
+    (selector,) = (f"--pod-selector={key}={value}" for key, value in MINE.items())
+
+    with release.kubectl_drain(tmp_path, source, selector) as kubectl:
+        cluster.wait_for(lambda: len(cluster.gated()) == len(SIZES), timeout=120)
+        cluster.start("rival", 1, replicas=3)
+        cluster.wait_unschedulable("rival", 3)
+        if leader != "lives":
+            cluster.delete("Pod", release.leader()["metadata"]["name"], NAMESPACE, grace=0)
+        (drain,) = cluster.list("NodeDrain")
+        finish(cluster, drain["metadata"]["name"])
+        assert "Reberth is finding room for this pod" in kubectl.succeeds()
+
+    assert cluster.where("rival") == []
+    assert len(cluster.list("NodeDrain")) == 1
+
+
+def test_fault_on_a_gangs_node_moves_the_gang_and_the_node_is_reopened(cluster):
+    faulty, own, spare = cluster.node_names
+    cluster.start_gang("llama", 6, on=[faulty, own], checkpoint=2)
+    drain = {"gangs": "Restart", "podSelector": {"matchLabels": MINE}}
+    spec = {"triggers": [{"label": {"key": f"{PREFIX}/fault"}}], "drain": drain, "uncordonAfter": "2s"}
+    cluster.create(custom_resource("RepairPolicy", cluster.namespace, **spec))
+
+    cluster.set_label(faulty, "fault")
+
+    (drain,) = cluster.wait_for(lambda: cluster.list("NodeDrain"))
+    cluster.wait_drain(drain["metadata"]["name"], "Succeeded", timeout=180)
+    assert_runs_with_no_failure(cluster, "llama", 2)
+    assert (cluster.where("llama"), scenes.cordoned(cluster, faulty)) == (sorted([own, spare]), True)
+    cluster.set_label(faulty, "fault", None)
+    cluster.wait_for(lambda: not scenes.cordoned(cluster, faulty))
+    cluster.observer.assert_no_harm()
+
+
 def test_other_replica_finishes_the_drain_of_a_killed_leader(cluster, release):
     name = drain_halfway(cluster)
     leader = release.leader()["metadata"]["name"]
@@ -195,7 +236,8 @@ def test_uninstall_in_mid_drain_leaves_nothing_but_the_definitions(cluster, rele
     assert cluster.list("Node", labels=names.GUARD_LABEL) == []
     assert not any(drain["metadata"].get("finalizers") for drain in cluster.list("NodeDrain"))
     assert not scenes.cordoned(cluster, cluster.node_names[0])
-    assert cluster.find("MutatingWebhookConfiguration", names.WEBHOOK_CONFIGURATION) is None
+    for kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"):
+        assert cluster.find(kind, names.WEBHOOK_CONFIGURATION) is None
     assert cluster.find("CustomResourceDefinition", f"nodedrains.{names.GROUP}")
     cluster.delete("NodeDrain", name)
     assert cluster.find("NodeDrain", name) is None

@@ -132,6 +132,6 @@ def with_gang_restarts(line: str, status: MoveStatus, verb: str = "would restart
 
 
 def unselected_pods(ledger: Ledger, request: PlanRequest) -> list[PodInfo]:
-    """Returns the running pods on the nodes that the pod selector does not match."""
-    pods = pods_to_clear(ledger, replace(request, pod_selector=Selector()))
-    return [pod for pod in pods if not (pod.finished or request.pod_selector.matches(pod.labels))]
+    """Returns the running pods on the nodes that the request does not select."""
+    pods = pods_to_clear(ledger, replace(request, pod_selector=Selector(), pod_uids=None))
+    return [pod for pod in pods if not (pod.finished or request.selects(pod))]

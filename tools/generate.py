@@ -25,6 +25,7 @@ CHART = Path("charts/reberth")
 DEFINITIONS = CHART / "definitions"
 INSTALL = Path("deploy/install.yaml")
 MULTI_CLUSTER = Path("deploy/multi-cluster.yaml")
+EVICTIONS = Path("deploy/evictions.yaml")
 HEADING = f"# Generated from {CHART.as_posix()} by `make generate`. Do not edit.\n"
 REFERENCE = Path("docs/reference.md")
 
@@ -60,8 +61,16 @@ def generated_files() -> dict[Path, str]:
     multi_cluster = HEADING + _render_chart(
         definitions, "--set=multiCluster.enabled=true", "--show-only=templates/multi-cluster-rbac.yaml"
     )
+    evictions = HEADING + _render_chart(
+        definitions, "--set=evictions.enabled=true", "--show-only=templates/evictions-webhook.yaml"
+    )
     docs = reference(map(definition, RESOURCES))
-    return definitions | {INSTALL: install, MULTI_CLUSTER: multi_cluster, REFERENCE: docs}
+    return definitions | {
+        INSTALL: install,
+        MULTI_CLUSTER: multi_cluster,
+        EVICTIONS: evictions,
+        REFERENCE: docs,
+    }
 
 
 def _render_chart(definitions: dict[Path, str], *flags: str) -> str:

@@ -74,6 +74,18 @@ drain:
   # How many nodes may be draining at once. Further drains queue. 0: no cap.
   maxDrainingNodes: 0
 
+# Moves the pods that other tools evict from a GPU node that they drain, such as `kubectl drain`, a node-pool
+# upgrade or an autoscaler: with room held, and gangs whole. The webhook fails open.
+evictions:
+  enabled: false
+  # The longest that an eviction is delayed. cluster-autoscaler gives up after 120 s.
+  maxDelaySeconds: 90
+  # With no plan, or after that delay. Allow: the eviction passes, with an Event. Refuse: it goes on being
+  # refused, which can hold up an upgrade.
+  fallback: Allow
+  # The options of each NodeDrain, such as {moveStrategy: SurgeFirst}. Here gangs are restarted by default.
+  drain: {}
+
 # Sends waiting Jobs to other clusters: MemberClusters, BalancePolicies and JobTransfers.
 multiCluster:
   # The controller can then patch every Job, and read the Secrets of its own namespace.

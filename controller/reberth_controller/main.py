@@ -27,6 +27,7 @@ from reberth_controller.manager import Manager
 from reberth_controller.runtime import metrics
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
+from reberth_controller.webhook.evictions.settings import Fallback, Interception, read_options
 from reberth_controller.webhook.server import serve_webhook
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -96,6 +97,23 @@ def controller(
     ] = Settings.max_draining_nodes,
     gpu_model_label: GpuModelLabel = names.MODEL_LABEL,
     gpu_resource: GpuResources = None,
+    intercept_evictions: Annotated[
+        bool,
+        typer.Option("--intercept-evictions", help="Move the pods that other tools evict in a drain."),
+    ] = False,
+    eviction_delay_seconds: Annotated[
+        float,
+        typer.Option(
+            min=1, max=86_400, callback=finite, help="The longest that such an eviction is delayed."
+        ),
+    ] = Interception.max_delay,
+    eviction_fallback: Annotated[
+        Fallback,
+        typer.Option(case_sensitive=False, help="For such an eviction, with no plan or after that delay."),
+    ] = Interception.fallback,
+    eviction_drain: Annotated[
+        str, typer.Option(help="The options of the NodeDrains that move those pods, as JSON.")
+    ] = "{}",
     multi_cluster: Annotated[
         bool,
         typer.Option("--multi-cluster", help="Send waiting Jobs to other clusters. It needs more rights."),
@@ -122,6 +140,10 @@ def controller(
         described = read_gang_kinds(gang_kinds)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--gang-kinds") from error
+    try:
+        interception = Interception(eviction_delay_seconds, eviction_fallback, read_options(eviction_drain))
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--eviction-drain") from error
     if allow_unsafe_kubeconfigs and not multi_cluster:
         raise typer.BadParameter("it needs --multi-cluster", param_hint="--allow-unsafe-kubeconfigs")
     settings = Settings(
@@ -160,6 +182,7 @@ def controller(
                 url=webhook_url,
                 cert_dir=webhook_cert_dir,
                 ready=webhook_ready,
+                interception=interception if intercept_evictions else None,
             )
             async with serve(probes, host, port), asyncio.TaskGroup() as tasks:
                 tasks.create_task(cache.run())

@@ -14,6 +14,7 @@ from reberth_controller.controllers.defrag.goal import DefragGoal
 from reberth_controller.controllers.defrag_policy.reconciler import DefragPolicyReconciler
 from reberth_controller.controllers.nodedrain.goal import NodeDrainGoal
 from reberth_controller.controllers.nodedrain.queue import DrainQueue
+from reberth_controller.controllers.repair_policy.reconciler import RepairPolicyReconciler
 from reberth_controller.controllers.ttl_after_finished import TtlAfterFinished
 from reberth_controller.mover.bare_pods.recreate import StoredPodSweeper
 from reberth_controller.mover.coordinator import Coordinator
@@ -35,6 +36,7 @@ def _reconcilers(coordinator: Coordinator) -> Iterator[Reconciler]:
     yield OperationReconciler(coordinator, NodeDrain, partial(NodeDrainGoal, queue))
     yield OperationReconciler(coordinator, Defrag, DefragGoal)
     yield DefragPolicyReconciler(coordinator)
+    yield RepairPolicyReconciler(coordinator.context)
     yield TtlAfterFinished(coordinator.context)
     yield GateSweeper(coordinator)
     yield LeftoverSweeper(coordinator)

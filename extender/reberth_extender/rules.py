@@ -21,7 +21,7 @@ from reberth_extender.protocol import Filtered
 Names = Collection[str]
 TOP_SCORE = 10
 UNKNOWN_NODE = "the extender has not seen this node"
-QUARANTINED = "the node's kubelet has just failed a GPU pod, and another node fits"
+QUARANTINED = "the node is unhealthy or has just failed a GPU pod, and another node fits"
 
 
 class Demand:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable
 from itertools import islice
 
+from reberth.api import names
 from reberth.kube.cache.cluster import ClusterCache, Entry
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError
@@ -48,6 +49,9 @@ class Extender:
         self._device_classes = DeviceClasses(api)
         self._in_flight = InFlight()
         self._rejections = Rejections(cache.ledger)
+        self._unhealthy = {
+            name for name, s in cache.ledger.slots.items() if names.UNHEALTHY_LABEL in s.node.labels
+        }
         self._events = PodEvents(api)
         self._profiles = Profiles(api, self._profiles_changed)
         self._preferences = GpuPreferences(self._ledger, self._profiles, self._events, timed=bool(objective))
@@ -248,7 +252,8 @@ class Extender:
         return slot is not None and demand.shortfall(slot) is None
 
     def _quarantined(self) -> frozenset[str]:
-        return self._rejections.nodes(time.time())
+        """Returns the nodes that come last: those that have just failed a GPU pod, and unhealthy ones."""
+        return self._rejections.nodes(time.time()) | self._unhealthy
 
     def _start_cycle(self, pod: PodInfo) -> None:
         """Forgets the pod's earlier refusal and expected bind, as the scheduler is trying it again."""
@@ -271,6 +276,8 @@ class Extender:
             self._rejections.forget(old.name)
         self._preferences.node_changed(old, new)
         if node := new or old:
+            unhealthy = new is not None and names.UNHEALTHY_LABEL in new.labels
+            (self._unhealthy.add if unhealthy else self._unhealthy.discard)(node.name)
             self._requeuer.changed(node.name)
         if self._by_time:
             self._by_time.node_changed(old, new)

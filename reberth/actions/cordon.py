@@ -46,8 +46,11 @@ def is_cordoned_only_by(node: Json, drain_uid: str) -> bool:
     return cordoned_by(node) == [drain_uid] and not _cordoned_by_another(node, names.FIELD_MANAGER)
 
 
-async def release_node(api: Api, node: str, drain_uid: str, *, uncordon: bool) -> None:
-    """Removes the drain's label. With `uncordon`, also lifts its cordon, unless others still want that."""
+async def release_node(api: Api, node: str, drain_uid: str, *, uncordon: bool) -> bool:
+    """Removes the drain's label. With `uncordon`, also lifts its cordon, unless others still want that.
+
+    Returns True if the node is schedulable afterwards.
+    """
 
     def change(live: Json) -> Json | None:
         patch: Json = {"metadata": {}}
@@ -60,7 +63,8 @@ async def release_node(api: Api, node: str, drain_uid: str, *, uncordon: bool) -
                 patch["spec"] = {"unschedulable": None}
         return patch if patch["metadata"] else None
 
-    await edit(api, NODE, node, None, change)
+    live = await edit(api, NODE, node, None, change)
+    return live is not None and not dig(live, "spec", "unschedulable")
 
 
 def _cordoned_by_another(node: Json, our_manager: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from reberth.api import names
 from reberth.api.gangs import Stop
 from reberth.api.kinds import POD
 from reberth.api.moves import Move
@@ -10,6 +11,7 @@ from reberth.kube.client.api import Api
 from reberth.kube.client.errors import ApiError, Conflict, NotFound
 
 _WEBHOOK_DENIAL = re.compile(r'admission webhook "[^"]*" denied the request')
+_SENT_BY_REBERTH = {names.EVICTED_BY_ANNOTATION: names.GROUP}
 
 
 async def evict(
@@ -23,7 +25,7 @@ async def evict(
     body = {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
-        "metadata": {"name": name, "namespace": namespace},
+        "metadata": {"name": name, "namespace": namespace, "annotations": _SENT_BY_REBERTH},
         "deleteOptions": {"preconditions": {"uid": uid}, **propagation},
     }
     await api.create(POD, body, name=name, subresource="eviction", dry_run=dry_run)

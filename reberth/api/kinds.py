@@ -73,9 +73,16 @@ WEBHOOK_CONFIGURATION = Kind(
     "mutatingwebhookconfigurations",
     namespaced=False,
 )
+VALIDATING_WEBHOOK_CONFIGURATION = Kind(
+    "admissionregistration.k8s.io/v1",
+    "ValidatingWebhookConfiguration",
+    "validatingwebhookconfigurations",
+    namespaced=False,
+)
 NODE_DRAIN = Kind(names.API_VERSION, "NodeDrain", "nodedrains", namespaced=False)
 DEFRAG = Kind(names.API_VERSION, "Defrag", "defrags", namespaced=False)
 DEFRAG_POLICY = Kind(names.API_VERSION, "DefragPolicy", "defragpolicies", namespaced=False)
+REPAIR_POLICY = Kind(names.API_VERSION, "RepairPolicy", "repairpolicies", namespaced=False)
 GPU_PROFILE = Kind(names.API_VERSION, "GpuProfile", "gpuprofiles")
 MEMBER_CLUSTER = Kind(names.API_VERSION, "MemberCluster", "memberclusters", namespaced=False)
 BALANCE_POLICY = Kind(names.API_VERSION, "BalancePolicy", "balancepolicies", namespaced=False)

@@ -5,11 +5,23 @@ from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
-from reberth.api.base import Duration, LabelSelector, Model, Name, Resource, immutable, rules
+from reberth.api.base import (
+    Duration,
+    LabelSelector,
+    Model,
+    Name,
+    NamespaceName,
+    Resource,
+    Timestamp,
+    immutable,
+    rules,
+)
 from reberth.api.gangs import Gangs
 from reberth.api.kinds import NODE_DRAIN, Kind
 from reberth.api.moves import MOST_EXTRA_MOVES, PRINTER_COLUMNS, STAYS_LIVE, MoveStatus
 from reberth.api.pod_rules import PodRule
+
+MOST_SELECTED_PODS, MOST_REQUESTERS = 1000, 8
 
 
 class UnmanagedPods(StrEnum):
@@ -21,6 +33,7 @@ class UnmanagedPods(StrEnum):
 class Cordon(StrEnum):
     WHEN_PLANNED = "WhenPlanned"
     IMMEDIATELY = "Immediately"
+    NEVER = "Never"
 
 
 class Objective(StrEnum):
@@ -31,6 +44,7 @@ class Objective(StrEnum):
 class WhenBlocked(StrEnum):
     REFUSE = "Refuse"
     WAIT = "Wait"
+    EVICT = "Evict"
 
 
 class OnWaitTimeout(StrEnum):
@@ -62,39 +76,37 @@ class TargetNodes(Model):
     """Pods move to nodes that match where there is room, and otherwise to others."""
 
 
-class NodeDrainSpec(Model):
-    model_config = ConfigDict(
-        json_schema_extra=rules(
-            (
-                "has(self.nodeNames) != has(self.nodeSelector)",
-                "set exactly one of nodeNames and nodeSelector",
-            ),
-            (
-                "!has(self.nodeSelector) || (has(self.nodeSelector.matchLabels) && "
-                "size(self.nodeSelector.matchLabels) > 0) || (has(self.nodeSelector.matchExpressions) && "
-                "size(self.nodeSelector.matchExpressions) > 0)",
-                "an empty nodeSelector would drain every node",
-            ),
-            ("duration(self.podReadyTimeout) > duration('0s')", "podReadyTimeout must be above zero"),
-            (
-                "!has(self.ttlSecondsAfterFinished) || self.onDelete != 'Uncordon'",
-                "with onDelete: Uncordon, ttlSecondsAfterFinished would reopen a drained node; set only one",
-            ),
-            (
-                "!has(self.onWaitTimeout) || self.onWaitTimeout != 'Move' || has(self.waitTimeout)",
-                "onWaitTimeout: Move needs a waitTimeout, such as 12h",
-            ),
-            immutable("nodeNames"),
-            immutable("nodeSelector"),
-        )
-    )
+class SelectedPod(Model):
+    """One pod that is to move."""
 
-    node_names: list[Name] | None = Field(
-        None, min_length=1, max_length=1000, json_schema_extra={"x-kubernetes-list-type": "set"}
-    )
-    """The nodes to empty. Several are planned as one problem."""
-    node_selector: LabelSelector | None = None
-    """Selects the nodes to empty, once, when the drain starts."""
+    namespace: NamespaceName
+    name: Name
+    uid: str = Field(min_length=1, max_length=64)
+    """A later pod of the same name is not moved."""
+    requested_by: list[Name] | None = Field(None, max_length=MOST_REQUESTERS)
+    """The users who have asked for its eviction, if Reberth has intercepted that."""
+    requested_at: Timestamp | None = None
+    """When the first of them did."""
+
+
+_OPTION_RULES = (
+    ("duration(self.podReadyTimeout) > duration('0s')", "podReadyTimeout must be above zero"),
+    (
+        "!has(self.ttlSecondsAfterFinished) || self.onDelete != 'Uncordon'",
+        "with onDelete: Uncordon, ttlSecondsAfterFinished would reopen a drained node; set only one",
+    ),
+    (
+        "!has(self.onWaitTimeout) || self.onWaitTimeout != 'Move' || has(self.waitTimeout)",
+        "onWaitTimeout: Move needs a waitTimeout, such as 12h",
+    ),
+)
+
+
+class NodeDrainOptions(Model):
+    """How nodes are drained: a NodeDrain's spec, less the nodes."""
+
+    model_config = ConfigDict(json_schema_extra=rules(*_OPTION_RULES))
+
     dry_run: bool = False
     """Plan, and touch nothing. Set it to false later to drain."""
     pod_ready_timeout: Duration = "10m"
@@ -121,7 +133,8 @@ class NodeDrainSpec(Model):
     """Move only the pods that match. The nodes are cordoned all the same."""
     cordon: Cordon = Cordon.WHEN_PLANNED
     """WhenPlanned: cordon once there is a plan, and lift the cordon if the drain fails or is cancelled.
-    Immediately: cordon at once, and leave it whatever comes of the drain."""
+    Immediately: cordon at once, and leave it whatever comes of the drain. Never: another tool has cordoned
+    or tainted the nodes, and the drain stops if it reopens one."""
     allow_partial: bool = False
     """If not every pod can move, move as many as can, highest priority first, and end as PartiallyDrained."""
     targets: TargetNodes | None = None
@@ -129,7 +142,8 @@ class NodeDrainSpec(Model):
     """BestFit: each pod goes where it leaves the fewest GPUs free. FewestNodes: as few nodes as possible
     receive pods."""
     when_blocked: WhenBlocked = WhenBlocked.REFUSE
-    """Refuse: end at once if there is no plan. Wait: go ahead once there is one."""
+    """Refuse: end at once if there is no plan. Wait: go ahead once there is one. Evict: move the pods that
+    have room, and evict those that have none. A pod that may not be moved at all stays."""
     capacity: Capacity = Capacity.EXISTING
     """Existing: use the nodes that there are. Provision: for each pod that lacks only room, create an unbound
     hold, which an autoscaler sees as demand, and wait for the nodes."""
@@ -152,6 +166,42 @@ class NodeDrainSpec(Model):
     @property
     def waits_for_plan(self) -> bool:
         return self.when_blocked == WhenBlocked.WAIT or self.capacity == Capacity.PROVISION
+
+    @property
+    def may_be_partial(self) -> bool:
+        """True if the pods that can move do so, although others cannot."""
+        return self.allow_partial or self.when_blocked == WhenBlocked.EVICT
+
+
+class _Selection(Model):
+    node_names: list[Name] | None = Field(
+        None, min_length=1, max_length=1000, json_schema_extra={"x-kubernetes-list-type": "set"}
+    )
+    """The nodes to empty. Several are planned as one problem."""
+    node_selector: LabelSelector | None = None
+    """Selects the nodes to empty, once, when the drain starts."""
+    pods: list[SelectedPod] | None = Field(None, min_length=1, max_length=MOST_SELECTED_PODS)
+    """Move only these of the nodes' pods, and their gangs. More can be added while the drain runs."""
+
+
+class NodeDrainSpec(NodeDrainOptions, _Selection):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                "has(self.nodeNames) != has(self.nodeSelector)",
+                "set exactly one of nodeNames and nodeSelector",
+            ),
+            (
+                "!has(self.nodeSelector) || (has(self.nodeSelector.matchLabels) && "
+                "size(self.nodeSelector.matchLabels) > 0) || (has(self.nodeSelector.matchExpressions) && "
+                "size(self.nodeSelector.matchExpressions) > 0)",
+                "an empty nodeSelector would drain every node",
+            ),
+            *_OPTION_RULES,
+            immutable("nodeNames"),
+            immutable("nodeSelector"),
+        )
+    )
 
 
 class NodeDrain(Resource):

@@ -10,6 +10,7 @@ class Reason(StrEnum):
     # Which nodes to drain.
     NODE_NOT_FOUND = "NodeNotFound"
     NODE_REPLACED = "NodeReplaced"
+    NODE_NOT_CORDONED = "NodeNotCordoned"
     TOO_MANY_NODES = "TooManyNodes"
     TOO_MANY_PODS = "TooManyPods"
 

@@ -8,11 +8,13 @@ from reberth.api.gpu_profile import GpuProfile
 from reberth.api.job_transfer import JobTransfer
 from reberth.api.member_cluster import MemberCluster
 from reberth.api.nodedrain import NodeDrain
+from reberth.api.repair_policy import RepairPolicy
 
 RESOURCES: tuple[type[Resource], ...] = (
     NodeDrain,
     Defrag,
     DefragPolicy,
+    RepairPolicy,
     GpuProfile,
     MemberCluster,
     BalancePolicy,

@@ -14,6 +14,7 @@ from reberth.actions.fence import is_fenced, is_guarded, lift_fence
 from reberth.actions.finalizer import has_finalizer, set_finalizer
 from reberth.actions.gate import ungate
 from reberth.actions.suspend import Suspendable, find_suspended, resume, suspendable_owners
+from reberth.actions.unhealthy import label_unhealthy
 from reberth.api import kinds, names
 from reberth.api.base import timestamp
 from reberth.api.gang_kinds import DescribedKind
@@ -34,7 +35,7 @@ from reberth.workloads.deployment import detached_from
 from reberth.workloads.gangs.kinds.all_kinds import suspendable_kinds
 
 _CANCELLED_BY_DELETION = (kinds.NODE_DRAIN, kinds.DEFRAG)
-_POLICIES = (kinds.DEFRAG_POLICY, kinds.BALANCE_POLICY)
+_POLICIES = (kinds.DEFRAG_POLICY, kinds.BALANCE_POLICY, kinds.REPAIR_POLICY)
 
 
 class NotYet(Exception):
@@ -62,6 +63,7 @@ async def find_leftovers(
 ) -> list[list[Leftover]]:
     """Returns all that cleanup must remove, in ordered stages. Holds precede gates, to free their room."""
     webhook = await _deletion(api, kinds.WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
+    webhook += await _deletion(api, kinds.VALIDATING_WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
     resources = {kind: await _list(api, kind) for kind in _custom_kinds()}
     nodes = await api.list(NODE)
     pods = list((await ClusterCache(api).load()).pods.values())
@@ -170,6 +172,10 @@ def _on_nodes(api: Api, nodes: list[Json], drains: list[Json]) -> Iterator[Lefto
         if uid := dig(node, "metadata", "labels", names.DRAINING_LABEL):
             unlabel = partial(release_node, api, name, uid, uncordon=False)
             yield Leftover(NODE.kind, name, "remove the draining label", unlabel)
+        if dig(node, "metadata", "labels", names.UNHEALTHY_LABEL) is not None:
+            yield Leftover(
+                NODE.kind, name, "remove the unhealthy label", partial(label_unhealthy, api, name, False)
+            )
         for uid in (uid for uid in cordoned_by(node) if uid in reopening):
             reopen = partial(release_node, api, name, uid, uncordon=True)
             yield Leftover(NODE.kind, name, "take back the drain's cordon", reopen)

@@ -11,7 +11,13 @@ from typing import Any
 
 from reberth.api import names
 from reberth.api.gang_kinds import DescribedKind
-from reberth.api.kinds import DEPLOYMENT, LEASE, NAMESPACE, WEBHOOK_CONFIGURATION
+from reberth.api.kinds import (
+    DEPLOYMENT,
+    LEASE,
+    NAMESPACE,
+    VALIDATING_WEBHOOK_CONFIGURATION,
+    WEBHOOK_CONFIGURATION,
+)
 from reberth.cleanup import leftovers
 from reberth.cleanup.gangs import stopped_gangs
 from reberth.cleanup.leftovers import CleanupStep, Leftover, NotYet, find_leftovers
@@ -113,6 +119,8 @@ async def _stop_controller(api: Api, namespace: str) -> list[tuple[str, str]]:
     """
     cancelled: dict[str, tuple[str, str]] = {}  # by UID
     deadline, paused_until = time.monotonic() + _WIND_DOWN, time.time() + _PAUSE
+    # Or a tool that is retrying its evictions would have a new drain created for each that is cancelled.
+    await api.delete(VALIDATING_WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
     while True:  # a policy may have been creating a Defrag or JobTransfer just as it was paused
         await leftovers.pause_policies(api, paused_until)
         under_way = await leftovers.under_way(api)

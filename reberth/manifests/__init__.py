@@ -20,6 +20,11 @@ def multi_cluster_objects() -> list[dict[str, Any]]:
     return _objects("multi-cluster.yaml")
 
 
+def eviction_objects() -> list[dict[str, Any]]:
+    """Returns the webhook configuration and the RBAC that `evictions.enabled` adds."""
+    return _objects("evictions.yaml")
+
+
 def member_objects() -> list[dict[str, Any]]:
     """Returns the ServiceAccount and the roles for a member cluster."""
     return _objects("member.yaml")

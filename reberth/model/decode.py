@@ -113,9 +113,7 @@ def node_from_wire(node: wire.WireNode) -> NodeInfo:
         kubelet_minor=minor_version(node.status.node_info.kubelet_version) if node.status.node_info else 0,
         ready="Ready" in _true_conditions(node.status.conditions),
         annotations=_annotations(meta.annotations, MARK_ANNOTATIONS),
-        conditions=_shared(
-            tuple((c.type, c.status) for c in node.status.conditions or () if c.type != "Ready")
-        ),
+        conditions=_shared(tuple((c.type, c.status) for c in node.status.conditions or ())),
         terminating=meta.deletion_timestamp is not None,
     )
 

@@ -44,7 +44,7 @@ class NodeInfo(Struct, frozen=True, kw_only=True, gc=False):
     annotations: Labels = {}
     """Only those that Reberth reads."""
     conditions: Labels = {}
-    """The status of each condition but Ready, by its type."""
+    """The status of each condition, by its type."""
     features: tuple[str, ...] = ()
     """Its `status.declaredFeatures`."""
     kubelet_minor: int = 0

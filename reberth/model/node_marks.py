@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from reberth.api.names import UNHEALTHY_LABEL
 from reberth.model.node import NodeInfo
 from reberth.model.selectors import Labels
 
@@ -22,6 +23,9 @@ class NodeMark(NamedTuple):
     """True if the node is being removed, restarted or emptied. Otherwise it is only doubtful."""
 
 
+_AUTOSCALER_TAINT = "ToBeDeletedByClusterAutoscaler"
+_KARPENTER_TAINTS = ("karpenter.sh/disrupted", "karpenter.sh/disruption")
+_DRAIN_TAINTS = frozenset({_AUTOSCALER_TAINT, *_KARPENTER_TAINTS})
 _KARPENTER = "is being removed by Karpenter"
 _CLOUD = "is about to be stopped by its cloud"
 _MAINTENANCE = "is under maintenance"
@@ -57,8 +61,8 @@ _Row = tuple[Place, tuple[str, ...], tuple[str, ...], str]
 """A place, its keys, the values that count, and what they mean."""
 
 _GOING: tuple[_Row, ...] = (
-    ("taint", ("ToBeDeletedByClusterAutoscaler",), (), "is being removed by cluster-autoscaler"),
-    ("taint", ("karpenter.sh/disrupted", "karpenter.sh/disruption"), (), _KARPENTER),
+    ("taint", (_AUTOSCALER_TAINT,), (), "is being removed by cluster-autoscaler"),
+    ("taint", _KARPENTER_TAINTS, (), _KARPENTER),
     ("label", ("node.kubernetes.io/exclude-from-external-load-balancers",), ("karpenter",), _KARPENTER),
     ("taint", ("cloud.google.com/impending-node-termination",), (), _CLOUD),
     ("taint", (f"{_AWS}/spot-itn", f"{_AWS}/asg-lifecycle-termination"), (), _CLOUD),
@@ -78,6 +82,7 @@ _GOING: tuple[_Row, ...] = (
     ("annotation", ("machineconfiguration.openshift.io/state",), ("Working",), _MAINTENANCE),
     ("condition", ("MaintenanceInProgress", "DrainInProgress", "Drained"), _TRUE, _MAINTENANCE),
     ("annotation", ("weave.works/kured-reboot-in-progress",), (), "is about to be rebooted by kured"),
+    ("label", (UNHEALTHY_LABEL,), (), "is unhealthy, by a RepairPolicy"),
 )
 _DOUBTFUL: tuple[_Row, ...] = (
     ("taint", ("DeletionCandidateOfClusterAutoscaler",), (), "may be removed by cluster-autoscaler"),
@@ -130,6 +135,11 @@ def marks_on(node: NodeInfo) -> Iterator[tuple[NodeMark, str]]:
 def is_marked(node: NodeInfo) -> bool:
     """True if the node is going away or doubtful."""
     return node.terminating or any(marks_on(node))
+
+
+def is_closed_for_drain(node: NodeInfo) -> bool:
+    """True if the node is cordoned, or has the taint that an autoscaler sets before it evicts."""
+    return node.unschedulable or any(taint.key in _DRAIN_TAINTS for taint in node.taints)
 
 
 def why_going(node: NodeInfo) -> str | None:

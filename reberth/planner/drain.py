@@ -33,6 +33,7 @@ from reberth.planner.make_room.negative_priority import describe_victims, plan_p
 from reberth.planner.optimize.gpu_speed import avoid_slower_gpus, slowdowns
 from reberth.planner.optimize.improve import Improver
 from reberth.planner.optimize.lasting_targets import avoid_doubtful_nodes
+from reberth.planner.partial.evict_rest import with_rest_evicted
 from reberth.planner.partial.subset_review import SubsetReviewer
 from reberth.planner.partial.whole_gangs import plan_whole_gangs
 from reberth.planner.request import PlanRequest
@@ -87,10 +88,13 @@ def _plan_as_many_as_can_move(
     if not isinstance(plan, Plan):
         plan = plan_whole_gangs(drain.layouts, drain.doubts, reviewer, expired)
     off_nodes = {(m.pod.namespace, m.pod.name) for m in whole.moves if m.pod.node not in request.nodes}
+    if request.policy.evict_without_room:
+        plan = with_rest_evicted(plan, reviewer, request.nodes)
     blockers = refused + reviewer.blockers + drain.with_hints(plan.left)
     left = [found for found in blockers if (found.namespace, found.pod) not in off_nodes]
     left.sort(key=lambda found: (found.namespace or "", found.pod or ""))
-    warnings = reviewer.review(plan.moves + staying).warnings if left else whole.warnings
+    as_reviewed = not left and not request.policy.evict_without_room
+    warnings = whole.warnings if as_reviewed else reviewer.review(plan.moves + staying).warnings
     return drain.finish(with_fields(plan, left=left), staying, warnings)
 
 
@@ -189,6 +193,8 @@ def _verdict(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> PlannedM
         return with_budget_advice(verdict, pod, snapshot)
     new = verdict.replacement
     why = snapshot.unmodelled(new, with_sharers=True) if new else None
+    if why and request.policy.evict_without_room and not verdict.gang:
+        return PlannedMove(pod, Action.EVICT, retry_eviction=verdict.retry_eviction)
     return unmodelled_blocker(pod, why) if why else verdict
 
 

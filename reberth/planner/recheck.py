@@ -46,6 +46,8 @@ def recheck(
     planned = decide_move(pod, snapshot, request)
     if isinstance(planned, Blocker):
         return planned.message
+    if request.policy.evict_without_room and move.action == Action.EVICT and planned.replacement:
+        return None
     if planned.gang:
         return f"has become a member of {planned.gang.title}"
     if preempts and gives_up_its_room(planned):

@@ -15,8 +15,10 @@ from reberth.api.nodedrain import (
     OnWaitTimeout,
     TargetNodes,
     UnmanagedPods,
+    WhenBlocked,
 )
 from reberth.api.pod_rules import PodRule
+from reberth.model.pod import PodInfo
 from reberth.model.selectors import Requirement, Selector
 
 
@@ -29,6 +31,8 @@ class MovePolicy:
     delete_empty_dir_data: bool = False
     surge: bool = False
     allow_partial: bool = False
+    evict_without_room: bool = False
+    """If true, a partial plan evicts the pods for which it has no target, as whenBlocked: Evict asks."""
     objective: Objective = Objective.BEST_FIT
     required_targets: Selector | None = None
     preferred_targets: Selector | None = None
@@ -48,6 +52,8 @@ class PlanRequest:
     """The nodes to cordon and empty."""
     pod_selector: Selector = field(default_factory=Selector)
     """Which of those nodes' pods are to move."""
+    pod_uids: frozenset[str] | None = None
+    """If set, only these of them."""
     room_for: str | None = None
     """The waiting pod to make room for, as namespace/name."""
     room_for_kind: str = ""
@@ -96,6 +102,10 @@ class PlanRequest:
     now: float = 0.0
     """Seconds since the epoch, by which a node's quarantine ends. At 0 none has ended."""
 
+    def selects(self, pod: PodInfo) -> bool:
+        """True if the pod is to move, given that it is on one of the nodes."""
+        return (self.pod_uids is None or pod.uid in self.pod_uids) and self.pod_selector.matches(pod.labels)
+
     @property
     def gangs(self) -> Gangs:
         chosen = self.policy.gangs or self.default_gangs
@@ -116,7 +126,8 @@ def drain_request(nodes: tuple[str, ...], spec: NodeDrainSpec) -> PlanRequest:
         unmanaged_pods=spec.unmanaged_pods,
         delete_empty_dir_data=spec.delete_empty_dir_data,
         surge=spec.move_strategy == MoveStrategy.SURGE_FIRST,
-        allow_partial=spec.allow_partial,
+        allow_partial=spec.may_be_partial,
+        evict_without_room=spec.when_blocked == WhenBlocked.EVICT,
         objective=spec.objective,
         required_targets=selector_of(targets.required),
         preferred_targets=selector_of(targets.preferred),
@@ -126,7 +137,8 @@ def drain_request(nodes: tuple[str, ...], spec: NodeDrainSpec) -> PlanRequest:
         gangs=spec.gangs,
         on_wait_timeout=spec.on_wait_timeout,
     )
-    return PlanRequest(nodes, selector_of(spec.pod_selector) or Selector(), policy=policy)
+    uids = frozenset(pod.uid for pod in spec.pods) if spec.pods else None
+    return PlanRequest(nodes, selector_of(spec.pod_selector) or Selector(), uids, policy=policy)
 
 
 def defrag_request(spec: DefragSpec) -> PlanRequest:

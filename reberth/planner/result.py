@@ -26,6 +26,8 @@ class PlannedMove:
     """Its target has room for it once the pods of all earlier waves have gone."""
     retry_eviction: bool = False
     """If true, a budget or a webhook that refuses its eviction now is expected to give way."""
+    has_no_room: bool = False
+    """If true, it is evicted because the plan has no target for it, so its replacement is not to run."""
 
     gang: Gang | None = None
     """The gang that restarts with it. In a finished plan each running member has a move, all in one wave."""

@@ -114,6 +114,45 @@ spec:
                     maxItems: 32
                     type: array
                 type: object
+              pods:
+                items:
+                  description: One pod that is to move.
+                  properties:
+                    namespace:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    name:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    uid:
+                      description: A later pod of the same name is not moved.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    requestedBy:
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 8
+                      type: array
+                      description: The users who have asked for its eviction, if Reberth has intercepted that.
+                    requestedAt:
+                      format: date-time
+                      type: string
+                      description: When the first of them did.
+                  required:
+                  - namespace
+                  - name
+                  - uid
+                  type: object
+                maxItems: 1000
+                minItems: 1
+                type: array
+                description: Move only these of the nodes' pods, and their gangs. More can be added while the drain
+                  runs.
               dryRun:
                 default: false
                 description: Plan, and touch nothing. Set it to false later to drain.
@@ -300,10 +339,12 @@ spec:
                 enum:
                 - WhenPlanned
                 - Immediately
+                - Never
                 type: string
                 default: WhenPlanned
                 description: 'WhenPlanned: cordon once there is a plan, and lift the cordon if the drain fails or
-                  is cancelled. Immediately: cordon at once, and leave it whatever comes of the drain.'
+                  is cancelled. Immediately: cordon at once, and leave it whatever comes of the drain. Never: another
+                  tool has cordoned or tainted the nodes, and the drain stops if it reopens one.'
               allowPartial:
                 default: false
                 description: If not every pod can move, move as many as can, highest priority first, and end as
@@ -405,9 +446,12 @@ spec:
                 enum:
                 - Refuse
                 - Wait
+                - Evict
                 type: string
                 default: Refuse
-                description: 'Refuse: end at once if there is no plan. Wait: go ahead once there is one.'
+                description: 'Refuse: end at once if there is no plan. Wait: go ahead once there is one. Evict:
+                  move the pods that have room, and evict those that have none. A pod that may not be moved at all
+                  stays.'
               capacity:
                 enum:
                 - Existing

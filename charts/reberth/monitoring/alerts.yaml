@@ -58,6 +58,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A pod moved by a {{ $labels.kind }} lost the room that was held for it.
+      - alert: ReberthRepairBreakerOpen
+        expr: max by (policy) (reberth_repair_breaker_open) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Too many nodes look unhealthy, so RepairPolicy {{ $labels.policy }} drains none.
+      - alert: ReberthEvictionsFallBack
+        expr: sum(increase(reberth_eviction_decisions_total{decision="fell_back"}[15m])) > 0
+        labels: {severity: info}
+        annotations:
+          summary: Another tool's evictions passed with no room held. The Events EvictionAllowed say why.
   - name: reberth-scheduler
     rules:
       - alert: ReberthExtenderAbsent

@@ -56,6 +56,12 @@ spec:
             {{- if .Values.drain.allowRecreate }}
             - --allow-recreate
             {{- end }}
+            {{- if (.Values.evictions).enabled }}
+            - --intercept-evictions
+            - --eviction-delay-seconds={{ int (.Values.evictions.maxDelaySeconds | default 90) }}
+            - --eviction-fallback={{ .Values.evictions.fallback | default "Allow" }}
+            - {{ printf "--eviction-drain=%s" (toJson (.Values.evictions.drain | default dict)) | quote }}
+            {{- end }}
             {{- if .Values.multiCluster.enabled }}
             - --multi-cluster
             {{- if .Values.multiCluster.allowUnsafeKubeconfigs }}

@@ -19,14 +19,14 @@ rules:
     resources: [defrags, nodedrains]
     verbs: [get, list, watch, patch, delete]
   - apiGroups: [reberth.dev]
-    resources: [defragpolicies/status, defrags/status, nodedrains/status]
+    resources: [defragpolicies/status, defrags/status, nodedrains/status, repairpolicies/status]
     verbs: [patch]
-  # A policy creates Defrags, and prunes those that have finished.
+  # A DefragPolicy creates Defrags. A RepairPolicy and an intercepted eviction create NodeDrains.
   - apiGroups: [reberth.dev]
-    resources: [defragpolicies]
+    resources: [defragpolicies, repairpolicies]
     verbs: [get, list, watch]
   - apiGroups: [reberth.dev]
-    resources: [defrags]
+    resources: [defrags, nodedrains]
     verbs: [create]
   # The ledger; cordons and fences on nodes; gates and tolerations on pods.
   - apiGroups: [""]

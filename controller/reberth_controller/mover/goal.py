@@ -16,8 +16,8 @@ class Goal(Protocol):
     def request(self) -> PlanRequest:
         """Returns the current request to the planner. Each move is checked against it before its eviction."""
 
-    def stop_if_overdue(self) -> None:
-        """Stops the operation if a time limit of its spec has run out."""
+    def stop_if_due(self) -> None:
+        """Stops the operation if a time limit of its spec has run out, or it is no longer wanted."""
 
     def setback(self) -> Setback | None:
         """Returns a change in the cluster that leaves the plan's moves possible, but no longer enough."""

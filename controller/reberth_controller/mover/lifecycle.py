@@ -108,7 +108,7 @@ class Lifecycle:
                 if (setback := await self._goal.complete()) is None:
                     return
                 operation.set_back(setback)
-            self._goal.stop_if_overdue()
+            self._goal.stop_if_due()
             if (completed := sum(move.completed for move in status.moves)) != self._completed:
                 self._completed, self._plans_before = completed, status.plans
             if status.plans - self._plans_before >= MOST_PLANS:

@@ -154,9 +154,9 @@ class Mover:
 
     def _check_time(self) -> None:
         now, timeout, operation = self._context.clock.monotonic(), self._goal.move_timeout, self._operation
-        if operation.cancelled:
+        if operation.cancelled or operation.withdrawn:
             self._cancel(now)
-        self._goal.stop_if_overdue()
+        self._goal.stop_if_due()
         # After an outage, what waited for the controller gets its chance before it is called late.
         if now - self._began > min(timeout, _RESTART_GRACE):
             # A gang's moves are timed from its start. Its stop has limits of its own.
@@ -196,7 +196,7 @@ class Mover:
         return None
 
     def _cancel(self, now: float) -> None:
-        """Stops a deleted operation. Cancels each move in flight once its pod has room, or time is up.
+        """Stops an unwanted operation. Cancels each move in flight once its pod has room, or time is up.
 
         A gang that has been stopped keeps its room until every member has it, within the moves' time limit.
         """

@@ -91,6 +91,11 @@ class Operation:
         return self.writer.gone or bool(self.writer.deleted_at or self.metadata.deletion_timestamp)
 
     @property
+    def withdrawn(self) -> bool:
+        """True once it has stopped because the tool that asked for it has reopened the node."""
+        return self.status.failure is not None and self.status.failure.reason == Reason.NODE_NOT_CORDONED
+
+    @property
     def stopping(self) -> bool:
         return self.cancelled or self.status.failure is not None
 

@@ -17,6 +17,7 @@ from reberth.api.moves import (
     MoveStatus,
     Phase,
 )
+from reberth.api.nodedrain import Cordon
 from reberth.model.pod import PodInfo
 from reberth.model.wording import counted
 from reberth.pipeline import describe_cost, describe_plan, gang_titles, name_gangs, with_gang_restarts
@@ -122,9 +123,12 @@ def drain_outcome(operation: Operation, *, present: int, unselected: int) -> str
     """Returns what became of a drain's nodes, of which `present` still exist, and of their pods."""
     nodes = operation.status.nodes
     skipped = sum(move.action == Action.SKIP for move in operation.status.moves)
-    left = {"left in place by a rule": skipped, "excluded by the pod selector": unselected}
+    excluded = "not asked for" if getattr(operation.spec, "pods", None) else "excluded by the pod selector"
+    left = {"left in place by a rule": skipped, excluded: unselected}
     stay = [f"{count} {why}" for why, count in left.items() if count]
     state = "cordoned, but not empty" if operation.status.blockers or stay else "drained and cordoned"
+    if getattr(operation.spec, "cordon", None) == Cordon.NEVER:
+        state = "not empty" if operation.status.blockers or stay else "drained"
     what = f"{nodes[0].name} is" if len(nodes) == 1 else f"{len(nodes)} nodes are"
     return f"{what} {state if present else 'gone'}; {', '.join([pods_moved(operation), *stay])}"
 

@@ -5,7 +5,7 @@ from collections import Counter as Count
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Protocol
 
-from prometheus_client import REGISTRY, Counter, Histogram
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -35,6 +35,18 @@ PLANNER_SECONDS = Histogram(
     buckets=(0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 20, 30, 60),
 )
 WEBHOOK_DECISIONS = Counter("reberth_webhook_decisions", "New pods that the webhook saw.", ["decision"])
+EVICTION_DECISIONS = Counter("reberth_eviction_decisions", "Evictions that the webhook saw.", ["decision"])
+_UNHEALTHY = Gauge("reberth_repair_unhealthy_nodes", "Nodes that count against maxUnhealthy.", ["policy"])
+_BREAKER = Gauge("reberth_repair_breaker_open", "1 while too many nodes are unhealthy.", ["policy"])
+
+
+def report_repairs(policies: Mapping[str, tuple[int, bool]]) -> None:
+    """Sets each RepairPolicy's count of unhealthy nodes and its breaker, and drops all other series."""
+    _UNHEALTHY.clear()
+    _BREAKER.clear()
+    for name, (unhealthy, is_open) in policies.items():
+        _UNHEALTHY.labels(name).set(unhealthy)
+        _BREAKER.labels(name).set(is_open)
 
 
 class OutcomeCounter:
@@ -136,6 +148,8 @@ def register(
         PLANNER_SECONDS.labels(kind.kind)
     for decision in ("gated", "passed", "unread"):
         WEBHOOK_DECISIONS.labels(decision)
+    for decision in ("passed", "postponed", "gone", "fell_back"):
+        EVICTION_DECISIONS.labels(decision)
     activity = ActivityCollector(kinds, leading)
     REGISTRY.register(activity)
     REGISTRY.register(ClusterCollector(cache, namespace))

@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import ssl
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NoReturn
 
 from reberth.api import names
-from reberth.api.kinds import SECRET, WEBHOOK_CONFIGURATION
+from reberth.api.kinds import SECRET, WEBHOOK_CONFIGURATION, Kind
 from reberth.kube.auth.tls import load_key_pair
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import Conflict, KubeError
@@ -19,6 +20,9 @@ from reberth_controller.webhook.decision import ROUTE_PATH, ROUTE_WEBHOOK
 log = logging.getLogger(__name__)
 _PERIOD = 2.0
 """Seconds between checks of the mounted files, or of the Secret and the MutatingWebhookConfiguration."""
+
+Publish = Callable[[str | None], Awaitable[None]]
+"""Keeps a further webhook configuration current, given the caBundle unless somebody else keeps that."""
 
 
 class MountedCertificate:
@@ -42,9 +46,11 @@ class MountedCertificate:
             raise OSError(f"{self._folder} must hold a tls.crt and its tls.key: {error}") from error
         self._serving = pair
 
-    async def keep(self, published: asyncio.Event) -> NoReturn:
-        published.set()
+    async def keep(self, published: asyncio.Event, also: Publish | None = None) -> NoReturn:
         while True:
+            if also:
+                await also(None)
+            published.set()
             await asyncio.sleep(_PERIOD)
             try:
                 await self.load()
@@ -74,11 +80,11 @@ class SelfSignedCertificate:
             except KubeError as error:
                 await self._back_off(error)
 
-    async def keep(self, published: asyncio.Event) -> NoReturn:
+    async def keep(self, published: asyncio.Event, also: Publish | None = None) -> NoReturn:
         """Renews the certificate and caBundle for ever. Sets `published` once this replica is trusted."""
         while True:
             try:
-                await self._reconcile()
+                await self._reconcile(also)
             except KubeError as error:
                 await self._back_off(error)
             else:
@@ -86,11 +92,13 @@ class SelfSignedCertificate:
                 self._backoff.reset()
                 await asyncio.sleep(_PERIOD)
 
-    async def _reconcile(self) -> None:
+    async def _reconcile(self, also: Publish | None) -> None:
         # In this order, the patch conflicts if another replica has published a newer bundle than ours.
         configuration = await self._api.get(WEBHOOK_CONFIGURATION, names.WEBHOOK_CONFIGURATION)
         bundle = await self._current_bundle()
         await self._publish(configuration, bundle)
+        if also:
+            await also(bundle.to_secret()["ca.crt"])
         # API servers learn of a bundle by watching, so a certificate that is still trusted serves one
         # period more. One that is not, because the Secret was deleted, is replaced at once.
         settled = bundle == self._published
@@ -120,18 +128,14 @@ class SelfSignedCertificate:
         return bundle
 
     async def _publish(self, configuration: Json, bundle: CertificateBundle) -> None:
-        stale = []
-        for entry in configuration.get("webhooks", ()):
-            wanted: Json = {"caBundle": bundle.to_secret()["ca.crt"]}
-            if self._url is not None:
-                url = self._url.rstrip("/") + ROUTE_PATH if entry["name"] == ROUTE_WEBHOOK else self._url
-                wanted |= {"url": url, "service": None}
-            if any(entry["clientConfig"].get(field) != value for field, value in wanted.items()):
-                stale.append({"name": entry["name"], "clientConfig": wanted})
-        if stale:
-            meta = configuration["metadata"]
-            patch = {"metadata": {"resourceVersion": meta["resourceVersion"]}, "webhooks": stale}
-            await self._api.patch(WEBHOOK_CONFIGURATION, meta["name"], patch, style="strategic")
+        def wanted(entry: Json) -> Json:
+            trust: Json = {"caBundle": bundle.to_secret()["ca.crt"]}
+            if self._url is None:
+                return trust
+            url = self._url.rstrip("/") + ROUTE_PATH if entry["name"] == ROUTE_WEBHOOK else self._url
+            return trust | {"url": url, "service": None}
+
+        await update_client_configs(self._api, WEBHOOK_CONFIGURATION, configuration, wanted)
 
     def _serve(self, bundle: CertificateBundle) -> None:
         if bundle != self._serving:
@@ -142,3 +146,18 @@ class SelfSignedCertificate:
         if not isinstance(error, Conflict):
             log.warning("Cannot bring the webhook's certificate and configuration up to date: %s", error)
         await asyncio.sleep(self._backoff.next())
+
+
+async def update_client_configs(
+    api: Api, kind: Kind, configuration: Json, wanted_for: Callable[[Json], Json]
+) -> None:
+    """Sets the wanted fields in each webhook's `clientConfig`. Conflicts if the configuration has changed."""
+    stale = []
+    for entry in configuration.get("webhooks", ()):
+        wanted = wanted_for(entry)
+        if any(entry["clientConfig"].get(field) != value for field, value in wanted.items()):
+            stale.append({"name": entry["name"], "clientConfig": wanted})
+    if stale:
+        meta = configuration["metadata"]
+        patch = {"metadata": {"resourceVersion": meta["resourceVersion"]}, "webhooks": stale}
+        await api.patch(kind, meta["name"], patch, style="strategic")

@@ -1,7 +1,8 @@
-"""Serves the webhook in one replica, and answers AdmissionReviews. No answer ever denies a pod."""
+"""Serves the webhook in one replica, and answers AdmissionReviews. No answer ever denies a new pod."""
 
 import asyncio
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NoReturn
 from urllib.parse import urlsplit
@@ -17,6 +18,8 @@ from reberth.serving.server import new_app, serve
 from reberth_controller.runtime.metrics import WEBHOOK_DECISIONS
 from reberth_controller.webhook.certificates import MountedCertificate, SelfSignedCertificate
 from reberth_controller.webhook.decision import ROUTE_PATH, HoldIndex, NewPod, needs_gate, patch_for, route
+from reberth_controller.webhook.evictions.endpoint import EvictionWebhook
+from reberth_controller.webhook.evictions.settings import Interception
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +37,14 @@ async def serve_webhook(
     url: str | None,
     ready: asyncio.Event,
     cert_dir: Path | None = None,
+    interception: Interception | None = None,
 ) -> NoReturn:
     """Serves the admission webhook over TLS until cancelled, and sets `ready` once it is trusted.
 
     The caller runs `cache`, and `api` must be able to write even when this replica does not lead.
     With `url`, listens on that URL's port and points the webhook configuration there. A URL that the API
     server would not take is a ValueError, and a port that is taken an OSError. With `cert_dir`, somebody
-    else issues the certificate and keeps the configuration.
+    else issues the certificate and keeps the caBundle. With `interception`, it answers evictions too.
     """
     if url is not None and cert_dir is not None:
         raise ValueError(
@@ -54,8 +58,12 @@ async def serve_webhook(
     with cache.subscribed(holds.update):
         await certificate.load()
         await cache.until(lambda: cache.synced, None)
-        async with serve(webhook_app(holds), host, port, tls=certificate.context):
-            await certificate.keep(ready)
+        evictions = EvictionWebhook(api, cache, interception, namespace, url) if interception else None
+        async with (
+            evictions.running() if evictions else nullcontext(),
+            serve(webhook_app(holds, evictions), host, port, tls=certificate.context),
+        ):
+            await certificate.keep(ready, evictions.registration.publish if evictions else None)
 
 
 def _address(url: str) -> tuple[str, int]:
@@ -87,7 +95,7 @@ class _Review(msgspec.Struct):
     request: _Request
 
 
-def webhook_app(holds: HoldIndex) -> FastAPI:
+def webhook_app(holds: HoldIndex, evictions: EvictionWebhook | None = None) -> FastAPI:
     app = new_app()
 
     @app.post("/{path:path}")
@@ -102,7 +110,10 @@ def webhook_app(holds: HoldIndex) -> FastAPI:
             request = msgspec.json.decode(body, type=_Review).request
         except (msgspec.DecodeError, UnicodeError, RecursionError, ClientDisconnect) as error:
             return PlainTextResponse(f"The request is not an AdmissionReview: {error}\n", 400)
-        changes = _changes(request, holds, routing=http.scope["path"].endswith(ROUTE_PATH))
+        if evictions and request.kind.kind == "Eviction":
+            changes = await evictions.respond(http.scope["path"], body)
+        else:
+            changes = _changes(request, holds, routing=http.scope["path"].endswith(ROUTE_PATH))
         review = {
             "apiVersion": "admission.k8s.io/v1",
             "kind": "AdmissionReview",

@@ -1,4 +1,4 @@
-"""`reberth demo`: shows placement, two drains, a refusal and a gang's move on a temporary control plane."""
+"""`reberth demo`: shows placement, three drains, a refusal and a gang's move on a temporary control plane."""
 
 import re
 import signal

@@ -23,9 +23,6 @@ def drain(
     cordon: Annotated[
         Literal["WhenPlanned", "Immediately"], option("Immediately cordons even if the drain is refused.")
     ] = "WhenPlanned",
-    when_blocked: Annotated[
-        Literal["Refuse", "Wait"], option("Wait goes ahead once there is a plan.")
-    ] = "Refuse",
     pod_ready_timeout: Annotated[str, option("How long one move may take.", metavar="DURATION")] = "10m",
     on_delete: Annotated[
         Literal["KeepCordon", "Uncordon"], option("What deleting the finished NodeDrain does.")
@@ -50,7 +47,6 @@ def drain(
         spec = kubectl.applied_to(options).spec(
             dryRun=kubectl.dry_run == "server",
             cordon=cordon,
-            whenBlocked=when_blocked,
             podReadyTimeout=written_duration(pod_ready_timeout, "--pod-ready-timeout"),
             onDelete=on_delete,
         )

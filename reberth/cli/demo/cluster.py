@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from subprocess import CompletedProcess
 
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -96,13 +97,13 @@ class DemoCluster:
 
         _wait(settled, f"{count} pods to be Ready or unschedulable")
 
-    def kubectl(self, *arguments: str, stdin: str = "") -> list[str]:
-        """Prints the command, runs it, and returns the lines of its output."""
+    def kubectl(self, *arguments: str, stdin: str = "") -> CompletedProcess[str]:
+        """Prints the command, and runs it."""
         self.console.print()
         self.say(f"$ kubectl {' '.join(arguments)}", "bold")
         for line in stdin.splitlines():
             self.say(line, "dim", indent=4)
-        return self.box.kubectl(*arguments, stdin=stdin, timeout=_TIMEOUT).stdout.splitlines()
+        return self.box.kubectl(*arguments, stdin=stdin, timeout=_TIMEOUT)
 
     def drain(self, name: str, node: str, **options: str) -> MoveStatus:
         """Applies a NodeDrain, and returns its final status."""

@@ -1,4 +1,4 @@
-"""The demo's five scenarios. Every picture and every result is read back from the cluster."""
+"""The demo's six scenarios. Every picture and every result is read back from the cluster."""
 
 from reberth.api import names
 from reberth.api.gangs import Gangs
@@ -9,6 +9,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.resources import GPU, describe
 from reberth.sandbox import builders
 from reberth.sandbox.errors import SandboxError
+from reberth.sandbox.evictions import intercept_evictions
 
 _SMALL_PODS = (1, 2, 1, 1, 2, 1, 2, 1, 1)
 
@@ -17,7 +18,7 @@ def run_scenarios(demo: DemoCluster) -> None:
     version = demo.box.client.request("GET", "/version")["gitVersion"]
     demo.console.print(f"A real Kubernetes {version} control plane, with stand-in GPU nodes.")
     demo.console.print(Legend())
-    for scenario in _pack, _kubectl_drain, _node_drain, _refusal, _gang:
+    for scenario in _pack, _kubectl_drain, _intercepted_drain, _node_drain, _refusal, _gang:
         scenario(demo)
 
 
@@ -40,14 +41,26 @@ def _kubectl_drain(demo: DemoCluster) -> None:
     demo.say("n1 runs three servers of 2 GPUs and two trainers of 3. They fit elsewhere only as")
     demo.say("2+2+2 and 3+3, but the scheduler takes one pod at a time, and spreads replicas.")
     before = _tight_cluster(demo, "lab")
-    demo.say(demo.kubectl("drain", "n1")[-1], indent=4)
+    demo.say(demo.kubectl("drain", "n1").stdout.splitlines()[-1], indent=4)
+    demo.settle(len(before.pods))
+    _print_pod_counts(demo, demo.show("After:"))
+
+
+def _intercepted_drain(demo: DemoCluster) -> None:
+    demo.heading("3. With evictions.enabled, the same kubectl drain strands no pod")
+    demo.say("The same cluster, built again. Reberth has kubectl retry while it moves the pods.")
+    intercept_evictions(demo.box)
+    before = _tight_cluster(demo, "ops")
+    done = demo.kubectl("drain", "n1")
+    for line in (*done.stderr.splitlines()[:1], "...", done.stdout.splitlines()[-1]):
+        demo.say(line, indent=4)
     demo.settle(len(before.pods))
     _print_pod_counts(demo, demo.show("After:"))
 
 
 def _node_drain(demo: DemoCluster) -> None:
-    demo.heading("3. A NodeDrain holds room for every pod, and only then evicts")
-    demo.say("The same cluster, built again, with the same stock scheduler.")
+    demo.heading("4. A NodeDrain holds room for every pod, and only then evicts")
+    demo.say("The same cluster once more, with the same stock scheduler.")
     _tight_cluster(demo, "ml")
     with demo.before_first_eviction() as moments:
         status = demo.drain("upgrade", "n1")
@@ -59,7 +72,7 @@ def _node_drain(demo: DemoCluster) -> None:
 
 
 def _refusal(demo: DemoCluster) -> None:
-    demo.heading("4. A drain that cannot finish does not start")
+    demo.heading("5. A drain that cannot finish does not start")
     demo.say("Enough GPUs are free in all, but no node has four of them.")
     demo.reset("prod", n1=8, n2=8, n3=8, n4=8)
     demo.start(
@@ -77,7 +90,7 @@ def _refusal(demo: DemoCluster) -> None:
 
 
 def _gang(demo: DemoCluster) -> None:
-    demo.heading("5. A gang restarts as one, and keeps its nodes")
+    demo.heading("6. A gang restarts as one, and keeps its nodes")
     demo.say("A Job on n1, n2 and n3 fails if it loses one pod. A rival waits for a whole node.")
     demo.reset("lm", n1=8, n2=8, n3=8, n4=8)
     demo.start(

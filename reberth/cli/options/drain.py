@@ -75,6 +75,10 @@ class DrainOptions:
     on_wait_timeout: Annotated[
         Literal["Fail", "Move"], option("After --wait-timeout, Move moves what was left to end.")
     ] = "Fail"
+    when_blocked: Annotated[
+        Literal["Refuse", "Wait", "Evict"],
+        option("Wait goes ahead once there is a plan. Evict evicts the pods that have no room."),
+    ] = "Refuse"
     reason: Annotated[str | None, option("Why the nodes are drained. Events quote it.", metavar="TEXT")] = (
         None
     )
@@ -106,6 +110,7 @@ class DrainOptions:
             "reason": self.reason or None,
             "deleteEmptyDirData": self.delete_empty_dir_data,
             "allowPartial": self.allow_partial,
+            "whenBlocked": self.when_blocked,
             "targets": targets if any(targets.values()) else None,
             "objective": self.objective,
             "capacity": self.capacity,

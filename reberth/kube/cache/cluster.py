@@ -124,14 +124,11 @@ class ClusterCache:
         turns = asyncio.Semaphore(_PARALLEL_READS)
 
         async def read(name: str) -> None:
-            def known() -> list[str]:
-                return [slot.node.uid] if (slot := self.ledger.slots.get(name)) else []
-
             def bound() -> list[str]:
                 return [uid for uid in self.ledger.pods_on(name) if uid not in self._assumed]
 
             async with turns:
-                await self._nodes.read({"metadata.name": name}, known)
+                await self.confirm_node(name)
                 await self._pods.read({"spec.nodeName": name}, bound)
 
         reads: list[asyncio.Task[Any]] = [asyncio.create_task(read(name)) for name in set(node_names)]
@@ -144,6 +141,13 @@ class ClusterCache:
         finally:
             for task in reads:
                 task.cancel()
+
+    async def confirm_node(self, name: str) -> None:
+        """Rereads one node, but not its pods, from the API server into the ledger."""
+        slots = self.ledger.slots
+        await self._nodes.read(
+            {"metadata.name": name}, lambda: [slots[name].node.uid] if name in slots else []
+        )
 
     async def confirm_nodes(self) -> None:
         """Rereads every node, but no pods, from the API server into the ledger."""

@@ -79,11 +79,12 @@ class Watch(Generic[T]):
         remove: Callable[[str], object],
         *,
         namespace: str | None = None,
+        labels: Selector = None,
         fields: Selector = None,
         timing: Timing | None = None,
     ) -> None:
         self._api, self._kind, self._clock = api, kind, api.clock
-        self._namespace, self._fields = namespace, fields
+        self._namespace, self._labels, self._fields = namespace, labels, fields
         self._decode = msgspec.json.Decoder(item_type).decode
         self._put, self._remove = put, remove
         self.timing = timing or Timing()
@@ -170,7 +171,7 @@ class Watch(Generic[T]):
         stream.result()
 
     async def _read_stream(self, period: int) -> None:
-        params = selector_params(None, self._fields) | {
+        params = selector_params(self._labels, self._fields) | {
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": str(self._position),
@@ -217,7 +218,7 @@ class Watch(Generic[T]):
         seen: set[str] = set()
         version, changed, position = 0, False, self._position
         self._reads += 1
-        pages = _read_ahead(self._api.pages(self._kind, namespace, fields=fields))
+        pages = _read_ahead(self._api.pages(self._kind, namespace, labels=self._labels, fields=fields))
         try:
             async for page in pages:
                 version = int(page.metadata.version or 0)

@@ -127,7 +127,8 @@ def _review_one(budget: Json, selector: Selector, moves: list[PlannedMove], cont
     unheld = [move for move in ready if move.action == Action.EVICT]
     if len(unheld) < spare:
         return
-    lost = _with_nowhere_to_go(unheld, snapshot, context.request.nodes)
+    lost = [move for move in unheld if move.has_no_room]
+    lost += _with_nowhere_to_go([m for m in unheld if not m.has_no_room], snapshot, context.request.nodes)
     if len(lost) > spare:
         message = (
             f"is one of {len(lost)} pods that would be evicted and not run again, but {title} can spare "

@@ -49,6 +49,6 @@ def is_hold(pod: PodInfo, operator_namespace: str) -> bool:
 def pods_to_clear(ledger: Ledger, request: PlanRequest) -> list[PodInfo]:
     """Returns the pods that have to leave the request's nodes, sorted."""
     pods = (pod for node in request.nodes for pod in ledger.pods_on(node).values())
-    selected = (p for p in pods if p.uid not in request.handled and request.pod_selector.matches(p.labels))
+    selected = (p for p in pods if p.uid not in request.handled and request.selects(p))
     leaving = (p for p in selected if not (belongs_to_node(p) or is_hold(p, request.operator_namespace)))
     return sorted(leaving, key=lambda pod: pod.key)

@@ -30,7 +30,7 @@ def with_all_members(
     given = defaultdict(list)
     for move in moves:
         given[move.unit].append(move)
-    sequences, whole = _sequences(moves), []
+    sequences, whole = merged_sequences(moves), []
     for move in moves:
         if move is given[move.unit][-1]:
             own = _members(restarts[move.unit], given[move.unit], snapshot) if move.gang else [move]
@@ -54,7 +54,7 @@ def _members(restart: Restart, given: Sequence[PlannedMove], snapshot: Snapshot)
     ]
 
 
-def _sequences(moves: Sequence[PlannedMove]) -> dict[str, int]:
+def merged_sequences(moves: Sequence[PlannedMove]) -> dict[str, int]:
     """Returns the sequence of each pod or gang that has to take turns with another. A gang joins its own."""
     numbered = [(move.unit, move.sequence) for move in moves if move.sequence is not None]
     sharing: dict[str | int, list[int]] = defaultdict(list)

@@ -33,7 +33,8 @@ def test_demo_packs_strands_drains_refuses_and_moves_a_gang(scratch, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert "\x1b" not in done.stdout
-    _, packing, stock_drain, node_drain, refusal, gang = re.split(r"^\d\. ", done.stdout, flags=re.M)
+    acts = re.split(r"^\d\. ", done.stdout, flags=re.M)
+    _, packing, stock_drain, intercepted, node_drain, refusal, gang = acts
 
     _, spread, packed = pictures(packing)
     assert all(used for used, _, _ in spread.values())
@@ -44,6 +45,10 @@ def test_demo_packs_strands_drains_refuses_and_moves_a_gang(scratch, tmp_path):
     tight, stranded = pictures(stock_drain)
     assert stranded["n1"] == (0, 0, 16)
     assert "6 of 7 pods run. 1 stranded" in stock_drain
+
+    assert pictures(intercepted) == [tight, {"n1": (0, 0, 16), "n2": (8, 0, 0), "n3": (8, 0, 0)}]
+    assert "Reberth is finding room" in " ".join(intercepted.split())
+    assert "7 of 7 pods run." in intercepted
 
     assert pictures(node_drain) == [
         tight,

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from reberth.api.kinds import POD
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api
+from reberth.kube.client.errors import ApiError
 from reberth.kube.clock import Clock
 from reberth.model.decode import pod_from_json
 from reberth.model.resources import GPU
@@ -19,6 +21,9 @@ from reberth_controller import manager
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
 from reberth_controller.webhook.decision import HoldIndex, NewPod, patch_for
+from reberth_controller.webhook.evictions.interceptor import Interceptor
+from reberth_controller.webhook.evictions.review import Eviction
+from reberth_controller.webhook.evictions.verdict import Decision
 from tests.support.fake.loop import sleep_in_thread
 from tests.support.fake.server import clone, json_patched
 from tests.support.fake.transport import FakeTransport
@@ -111,6 +116,28 @@ class Webhook:
     def _admit(self, pod):
         patch = patch_for(msgspec.convert(pod, NewPod), pod["metadata"]["namespace"], self._holds)
         return json_patched(pod, patch) if patch and self.answers else pod
+
+
+class EvictionReplica:
+    """One replica's webhook for evictions, with watches of its own. It outlives the leader."""
+
+    def __init__(self, server, loop, faults, settings):
+        self._server, self._loop, self.requests = server, loop, []
+        self.transport = FakeTransport(server, faults, self.requests)
+        api = Api(self.transport, clock=Clock(now=loop.now, monotonic=loop.time))
+        cache = ClusterCache(api)
+        self._interceptor = Interceptor(api, cache, settings, Settings.namespace)
+        self._tasks = [loop.create_task(cache.run()), loop.create_task(self._interceptor.run())]
+
+    async def evict(self, name, *, user="tool", namespace="default", **fields):
+        """Returns the verdict. An eviction that passes is carried out, unless the API server refuses it."""
+        verdict = await self._interceptor.answer(Eviction(namespace, name, user, **fields))
+        if verdict.decision in (Decision.PASSED, Decision.FELL_BACK) and not fields.get("dry_run"):
+            with suppress(ApiError):
+                self._server.evict(
+                    name, namespace, preconditions=fields.get("uid") and {"uid": fields["uid"]}
+                )
+        return verdict
 
 
 def _replace_everywhere(patch, name, old, new):

@@ -65,6 +65,28 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "A gang was stopped 20m 0s ago to move it, and does not run again yet."}
       - {eval_time: 35m, alertname: ReberthGangStaysStopped}
+  - name: an open breaker fires for its policy, and so do evictions that fell back
+    interval: 1m
+    input_series:
+      - {series: 'reberth_repair_breaker_open{policy="gpus"}', values: 0x4 1x5 0x5}
+      - {series: 'reberth_repair_breaker_open{policy="other"}', values: 0x15}
+      - {series: 'reberth_eviction_decisions_total{decision="fell_back"}', values: 0x4 3x10}
+      - {series: 'reberth_eviction_decisions_total{decision="postponed"}', values: 0+9x15}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: ReberthRepairBreakerOpen}
+      - {eval_time: 4m, alertname: ReberthEvictionsFallBack}
+      - eval_time: 8m
+        alertname: ReberthRepairBreakerOpen
+        exp_alerts:
+          - exp_labels: {severity: critical, policy: gpus}
+            exp_annotations: {summary: "Too many nodes look unhealthy, so RepairPolicy gpus drains none."}
+      - eval_time: 8m
+        alertname: ReberthEvictionsFallBack
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations:
+              summary: Another tool's evictions passed with no room held. The Events EvictionAllowed say why.
+      - {eval_time: 13m, alertname: ReberthRepairBreakerOpen}
   - name: only the replica that lost its watch is named
     interval: 1m
     input_series:

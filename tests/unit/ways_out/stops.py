@@ -147,6 +147,15 @@ CASES = [
         {"Raise waitTimeout": option(waitTimeout="1m"), "another rule": rule("Move")},
     ),
     Case(
+        "NodeNotCordoned",
+        "nobody has cordoned it",
+        [web(), option(cordon="Never")],
+        {
+            "Cordon it": patch("Node", "n1", spec={"unschedulable": True}),
+            "cordon: WhenPlanned": option(cordon="WhenPlanned"),
+        },
+    ),
+    Case(
         "PodStuckTerminating",
         "a finalizer",
         [TWO_IN_TURN, patch("Pod", "web-1", metadata=FINALIZER)],

@@ -65,7 +65,7 @@ class DefragGoal:
                 request = replace(request, room_for=key, room_for_kind=kind)
         return self._planning.complete(request)
 
-    def stop_if_overdue(self) -> None:
+    def stop_if_due(self) -> None:
         backoffs: dict[WorkloadRef, int] = {}
         for move in self._status.moves:
             backoffs[move.owner_ref] = max(backoffs.get(move.owner_ref, 0), move.backoff_seconds or 0)
@@ -132,7 +132,7 @@ class DefragGoal:
                 return Setback("the pod has changed")
             if pod.node:
                 return None
-            return await deliver(self._coordinator, self._operation, pod, self.stop_if_overdue)
+            return await deliver(self._coordinator, self._operation, pod, self.stop_if_due)
         for node in self._status.nodes:
             if pod := self._gpu_pod_on(node.name):
                 return Setback(f"{pod.key} arrived on {node.name}")

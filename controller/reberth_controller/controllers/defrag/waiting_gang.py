@@ -93,7 +93,7 @@ class GangHandOver:
                 )
                 if all(pod.uid in self._ledger.waiting for pod in gang.waiting):
                     self._give_up(gang)
-            self._goal.stop_if_overdue()
+            self._goal.stop_if_due()
             await self._report(gang)
             await self._wait_for_change(gang)
         return None

@@ -28,7 +28,7 @@ async def toleration_denied(api: Api, pod: PodInfo) -> Blocker | None:
 
 
 async def deliver(
-    coordinator: Coordinator, operation: Operation, pod: PodInfo, stop_if_overdue: Callable[[], None]
+    coordinator: Coordinator, operation: Operation, pod: PodInfo, stop_if_due: Callable[[], None]
 ) -> Setback | None:
     context, status, ledger = coordinator.context, operation.status, coordinator.context.ledger
     node = status.nodes[0].name
@@ -48,7 +48,7 @@ async def deliver(
         await let_through(context.api, pod, fence.tokens)  # the change makes its scheduler try again
         await context.cache.until(lambda: pod.uid not in ledger.waiting or operation.cancelled, KEPT_FOR)
         now = await context.cache.confirm_pod(pod.namespace, pod.name, pod.uid)
-    stop_if_overdue()
+    stop_if_due()
     if now is None:
         return Setback(f"{pod.key} is gone")
     if now.node is None and not operation.cancelled:

@@ -8,6 +8,7 @@ from reberth.api.moves import RESERVED, Blocker, Move, MoveState, Phase
 from reberth.api.nodedrain import Capacity, Cordon, NodeDrainSpec, OnDelete, OnWaitTimeout
 from reberth.api.reasons import Reason
 from reberth.model.objects import Objects
+from reberth.model.pod import PodInfo
 from reberth.pipeline import unselected_pods
 from reberth.planner.eligibility.sources import over_the_cap, pods_to_clear
 from reberth.planner.request import PlanRequest, drain_request
@@ -48,13 +49,28 @@ class NodeDrainGoal:
         request = replace(drain_request(nodes, self._spec), wait_is_over=self._moves_the_awaited())
         return self._planning.complete(request)
 
-    def stop_if_overdue(self) -> None:
+    def stop_if_due(self) -> None:
+        self._stop_if_reopened()
         if self._spec.on_wait_timeout == OnWaitTimeout.FAIL and (move := self._overdue()):
             message = (
                 f"has not ended within {self._spec.wait_timeout}. Raise waitTimeout, or give the pod "
                 "another rule. With onWaitTimeout: Move it would be moved now."
             )
             self._operation.stop(Reason.WAIT_TIMED_OUT, message, move)
+
+    def _stop_if_reopened(self) -> None:
+        """Stops the drain if another tool has reopened a node, unless all of its pods have left by then."""
+        if (reopened := self._nodes.reopened()) and (
+            any(move.pending or move.detached for move in self._status.moves) or self._unplanned_pod()
+        ):
+            self._operation.stop_for(reopened[0])
+
+    def _unplanned_pod(self) -> PodInfo | None:
+        """Returns a pod that is to leave the nodes, and has neither a move nor a blocker."""
+        planned = replace(self.request(), handled=frozenset(move.uid for move in self._status.moves))
+        staying = {(blocker.namespace, blocker.pod) for blocker in self._status.blockers}
+        pods = pods_to_clear(self._context.ledger, planned)
+        return next((pod for pod in pods if (pod.namespace, pod.name) not in staying), None)
 
     def _overdue(self) -> Move | None:
         """Returns a move whose pod is still waited for, once `waitTimeout` has run out."""
@@ -75,25 +91,24 @@ class NodeDrainGoal:
             return Setback("a node was replaced by another of its name")
         if request.wait_is_over and (move := self._overdue()):
             return Setback(f"{move.key} has not ended within {self._spec.wait_timeout}")
-        for name in request.nodes:
-            if not ledger.slots[name].node.unschedulable:
-                return Setback(f"{name} was uncordoned")
-        planned = replace(request, handled=frozenset(move.uid for move in self._status.moves))
-        staying = {(blocker.namespace, blocker.pod) for blocker in self._status.blockers}
-        for pod in pods_to_clear(ledger, planned):
-            if (pod.namespace, pod.name) not in staying:
-                return Setback(f"{pod.key} arrived on {pod.node}")
+        if self._spec.cordon == Cordon.NEVER:
+            self._stop_if_reopened()  # this runs just before each eviction, with the node read afresh
+        elif opened := [name for name in request.nodes if not ledger.slots[name].node.unschedulable]:
+            return Setback(f"{opened[0]} was uncordoned")
+        if pod := self._unplanned_pod():
+            return Setback(f"{pod.key} {'was added' if self._spec.pods else f'arrived on {pod.node}'}")
         return None
 
     async def begin(self) -> None:
         context, operation = self._context, self._operation
         blockers = await self._nodes.select(self._spec)
         blockers += over_the_cap(len(self._status.nodes), context.settings.max_draining_nodes)
+        blockers += [] if self._spec.dry_run else self._nodes.reopened()
         if self._spec.dry_run and blockers:
             reporting.record_preview(operation, Infeasible(blockers), "A drain")
         elif self._spec.dry_run:
             async with self._coordinator.previews:
-                answer, _ = await self._plan(self._spec.allow_partial)
+                answer, _ = await self._plan(self._spec.may_be_partial)
             unselected = unselected_pods(context.ledger, self.request())
             reporting.record_preview(operation, answer, "A drain", unselected)
         elif blockers:
@@ -130,21 +145,30 @@ class NodeDrainGoal:
             await release(self._context, operation.holds().all)
             reporting.note_waiting(operation, *queued)
             await operation.flush()
-            await self._queue.wait(lambda now: operation.edited or not now.still(queued, operation, rules))
+            await self._queue.wait(lambda now: self._is_outdated() or not now.still(queued, operation, rules))
         elif blockers:  # requeue
             self._status.blocked_since = self._status.blocked_since or timestamp(self._context.clock.now())
             reporting.note_waiting(operation, blockers[0].reason, operation.set_blockers(blockers))
             await operation.flush()
-            await cache.until(lambda: operation.edited or timer.is_due() or not self._may_wait(), None)
+            await cache.until(lambda: self._is_outdated() or timer.is_due() or not self._may_wait(), None)
         else:
+            await self._confirm(setback)
+
+    async def _confirm(self, setback: Setback | None) -> None:
+        """Waits for the holds to run, unless the tool that asked for the drain gives up meanwhile."""
+        with self._context.cache.subscribed(lambda *_: self._stop_if_reopened()):
             await self._reservation.confirm(setback, self.move_timeout)
+
+    def _is_outdated(self) -> bool:
+        """True if a drain that waits has been edited, or another tool has reopened its node."""
+        return self._operation.edited or bool(self._nodes.reopened())
 
     async def _reserve_first_plan(self, timer: RequeueTimer) -> tuple[list[Blocker], Setback | None]:
         """Plans, then holds room or refuses the drain. Returns any blockers to wait for, and any setback."""
         spec, operation, may_wait = self._spec, self._operation, self._may_wait()
         provisions = may_wait and spec.capacity == Capacity.PROVISION
         with timer.timing():
-            answer, objects = await self._plan(spec.allow_partial or provisions)
+            answer, objects = await self._plan(spec.may_be_partial or provisions)
         if may_wait and is_worth_waiting(spec, answer):
             if provisions and isinstance(answer, Plan) and answer.unplaced:
                 await self._nodes.label()
@@ -152,7 +176,7 @@ class NodeDrainGoal:
             else:
                 await release(self._context, operation.holds().all)
             return answer.blockers, None
-        if isinstance(answer, Plan) and (spec.allow_partial or not answer.left):
+        if isinstance(answer, Plan) and (spec.may_be_partial or not answer.left):
             return [], await self._reservation.reserve(answer)
         reporting.refuse(operation, answer.blockers)
         return [], None
@@ -161,7 +185,7 @@ class NodeDrainGoal:
         if self._moves_the_awaited() and self._spec.waits_for_plan:
             return await self._wait_for_plan_to_move()
         async with self._coordinator.planning:
-            answer, _ = await self._plan(self._spec.allow_partial)
+            answer, _ = await self._plan(self._spec.may_be_partial)
             # Until a pod has moved, a drain that may wait for a whole plan does not settle for a part.
             may_wait = not self._status.disturbed and self._may_wait()
             if may_wait and (not isinstance(answer, Plan) or is_worth_waiting(self._spec, answer)):
@@ -169,7 +193,7 @@ class NodeDrainGoal:
             if not isinstance(answer, Plan):
                 return reporting.refuse(self._operation, answer.blockers)
             setback = await self._reservation.reserve(answer)
-        return await self._reservation.confirm(setback, self.move_timeout)
+        return await self._confirm(setback)
 
     async def _wait_for_plan_to_move(self) -> None:
         """Plans until there is a plan for the pods that were waited for, or they end. The cordons stay."""
@@ -182,11 +206,12 @@ class NodeDrainGoal:
                 async with self._coordinator.planning:
                     blockers, setback = await self._reserve_first_plan(timer)
                 if not blockers:
-                    return await self._reservation.confirm(setback, self.move_timeout)
+                    return await self._confirm(setback)
                 status.blocked_since = status.blocked_since or timestamp(self._context.clock.now())
                 status.message = f"Waiting for a plan: {operation.set_blockers(blockers)}"
                 await operation.flush()
-                await cache.until(lambda: operation.edited or timer.is_due() or not self._may_wait(), None)
+                await cache.until(lambda: self._is_outdated() or timer.is_due() or not self._may_wait(), None)
+                self._stop_if_reopened()
         return None
 
     async def _plan(self, allow_partial: bool) -> tuple[Answer, Objects]:

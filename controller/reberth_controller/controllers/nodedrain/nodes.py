@@ -2,14 +2,16 @@
 
 from collections.abc import Collection
 from functools import partial
+from typing import cast
 
 from reberth.actions.cordon import cordon, label_draining, release_node
 from reberth.api import names
 from reberth.api.moves import Blocker, NodeReference
-from reberth.api.nodedrain import NodeDrainSpec
+from reberth.api.nodedrain import Cordon, NodeDrainSpec
 from reberth.api.reasons import Reason
 from reberth.kube.client.parallel import each
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
+from reberth.model.node_marks import is_closed_for_drain
 from reberth.model.object_names import is_name
 from reberth.planner.eligibility.sources import select_nodes
 from reberth.planner.result import Plan
@@ -23,6 +25,10 @@ _TAINT_TIMEOUT = 15.0
 class DrainedNodes:
     def __init__(self, context: Context, operation: Operation) -> None:
         self._context, self._operation, self._api, self._uid = context, operation, context.api, operation.uid
+
+    @property
+    def _cordons(self) -> bool:
+        return cast(NodeDrainSpec, self._operation.spec).cordon != Cordon.NEVER
 
     def present(self) -> list[NodeReference]:
         """Returns the drain's nodes that still exist."""
@@ -41,6 +47,18 @@ class DrainedNodes:
             if node.name in slots and slots[node.name].node.uid != node.uid
         ]
 
+    def reopened(self) -> list[Blocker]:
+        """Returns a blocker for each node that is open to new pods, if another tool is to keep it closed."""
+        if self._cordons:
+            return []
+        nodes = (self._context.ledger.slots[node.name].node for node in self.present())
+        way_out = "Cordon it and drain again, or set cordon: WhenPlanned."
+        return [
+            Blocker(reason=Reason.NODE_NOT_CORDONED, message=f"{node.name} is open to new pods. {way_out}")
+            for node in nodes
+            if not is_closed_for_drain(node)
+        ]
+
     async def select(self, spec: NodeDrainSpec) -> list[Blocker]:
         cache, status = self._context.cache, self._operation.status
         if status.nodes:
@@ -53,7 +71,7 @@ class DrainedNodes:
 
     async def cordon_denied(self) -> list[Blocker]:
         """Tries a cordon as a dry run, and returns a blocker if it is denied."""
-        for node in self.present()[:1]:
+        for node in self.present()[:1] if self._cordons else ():
             if why := await denial(partial(cordon, self._api, node.name, node.uid, self._uid, dry_run=True)):
                 way_out = f"Allow that for {names.CONTROLLER_ACCOUNT}."
                 message = f"The cordon on {node.name} was denied: {why}. {way_out}"
@@ -72,8 +90,9 @@ class DrainedNodes:
         await each(self.present(), lambda n: label_draining(self._api, n.name, n.uid, self._uid))
 
     async def cordon_for(self, plan: Plan) -> None:
-        """Cordons and labels the nodes, once the plan is stored."""
-        await each(self.present(), lambda n: cordon(self._api, n.name, n.uid, self._uid))
+        """Labels the nodes once the plan is stored, and cordons them unless another tool does that."""
+        mark = cordon if self._cordons else label_draining
+        await each(self.present(), lambda n: mark(self._api, n.name, n.uid, self._uid))
         if any(spread.honor_taints for m in plan.moves if m.replacement for spread in m.replacement.spread):
             # If the taint never comes, the check before each eviction stops the drain.
             await self._context.cache.until(self._are_tainted, _TAINT_TIMEOUT)
@@ -90,4 +109,5 @@ class DrainedNodes:
     def _are_tainted(self) -> bool:
         """True once all nodes have the cordon's taint, or on a cancel. Topology spread goes by the taint."""
         nodes = (self._context.ledger.slots[source.name].node for source in self.present())
-        return self._operation.cancelled or all(Taint(UNSCHEDULABLE_TAINT) in node.taints for node in nodes)
+        cordoned = (node for node in nodes if self._cordons or node.unschedulable)
+        return self._operation.cancelled or all(Taint(UNSCHEDULABLE_TAINT) in n.taints for n in cordoned)

@@ -20,7 +20,7 @@ def is_worth_waiting(spec: NodeDrainSpec, answer: Answer) -> bool:
     if not isinstance(answer, Plan) or not answer.unplaced:
         return False
     unplaced = {(move.pod.namespace, move.pod.name) for move in answer.unplaced}
-    return spec.allow_partial or all((found.namespace, found.pod) in unplaced for found in answer.left)
+    return spec.may_be_partial or all((found.namespace, found.pod) in unplaced for found in answer.left)
 
 
 class RequeueTimer:

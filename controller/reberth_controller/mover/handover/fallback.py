@@ -45,7 +45,7 @@ class Fallback:
     async def _node_for(self, move: Move, pod: PodInfo, objects: Objects) -> str | None:
         """Returns a node of the operation's, the pod's old one first, that only its own cordon closes."""
         operation, spec = self._operation, self._operation.spec
-        if isinstance(spec, NodeDrainSpec) and spec.cordon == Cordon.IMMEDIATELY:
+        if isinstance(spec, NodeDrainSpec) and spec.cordon != Cordon.WHEN_PLANNED:
             return None
         snapshot = self._coordinator.snapshot(objects)
         snapshot.honour_nominations()

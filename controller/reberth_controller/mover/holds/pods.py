@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from reberth.actions.gate import is_gated
 from reberth.api import names
 from reberth.api.gangs import Stop
-from reberth.api.kinds import POD
+from reberth.api.kinds import NODE, POD
 from reberth.api.moves import Move
 from reberth.kube.client.api import Json
+from reberth.kube.client.events import reference
 from reberth.kube.client.parallel import each
 from reberth.model.decode import pod_from_json
 from reberth.model.pod import EXPECTED, PodInfo
@@ -40,8 +41,12 @@ def hold_pod(settings: Settings, operation: Operation, move: Move, new: PodInfo)
         names.HOLD_FOR_ANNOTATION: move.workload_ref.key,
         names.HOLD_POD_ANNOTATION: move.uid,
     }
-    if move.gang:  # a stopped gang needs its room also if the operation is deleted by force
-        del pod["metadata"]["ownerReferences"]
+    if move.gang:
+        # A stopped gang needs its room also if the operation is deleted by force. The node owns such a hold,
+        # since `kubectl drain` refuses a node that has a pod with no controller.
+        slot = operation.ledger.slots.get(move.target_node or "")
+        owners = [reference(NODE, slot.node.name, slot.node.uid)] if slot else []
+        pod["metadata"]["ownerReferences"] = [{**owner, "controller": True} for owner in owners]
     if others := _other_workloads(operation, move):
         pod["metadata"]["annotations"][names.HOLD_FOR_GANG_ANNOTATION] = " ".join(others)
     return pod

@@ -110,7 +110,7 @@ class Reservation:
 
         def decided() -> bool:
             left = unstarted()
-            return not left or any(hold is None for _, hold in left) or operation.cancelled
+            return not left or any(hold is None for _, hold in left) or operation.stopping
 
         in_time = await self._coordinator.context.cache.until(decided, timeout)
         if not (left := unstarted()):

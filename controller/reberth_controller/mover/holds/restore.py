@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from reberth.api.moves import Move, MoveState
+from reberth.model.node_marks import is_closed_for_drain
 from reberth.model.pod import PodInfo
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.holds.reserve import create_holds
@@ -32,7 +33,10 @@ class HoldRestorer:
         operation = self._operation
         operation.lose_room(f"The hold for {moves[0].key} on {node} vanished after its eviction.")
         holds = operation.holds().all
-        if not any(hold.finished and hold.node == node for hold in holds):  # the kubelet has said no
+        slot = operation.ledger.slots.get(node)
+        being_drained = slot is not None and is_closed_for_drain(slot.node)
+        rejected = any(hold.finished and hold.node == node for hold in holds)
+        if not (being_drained or rejected):
             wanted = [(move, self._seen[move.uid]) for move in moves]
             await create_holds(self._coordinator, operation, wanted, keep={hold.name for hold in holds})
         for move in moves:

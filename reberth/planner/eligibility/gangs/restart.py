@@ -46,7 +46,7 @@ def restart_of(gang: Gang, snapshot: Snapshot, request: PlanRequest) -> Restart 
 def is_drained(gang: Gang, request: PlanRequest) -> bool:
     """True if the request asks for a member to leave. Otherwise the gang could only make room for others."""
     nodes = set(request.nodes)
-    return any(pod.node in nodes and request.pod_selector.matches(pod.labels) for pod in gang.members)
+    return any(pod.node in nodes and request.selects(pod) for pod in gang.members)
 
 
 def through_member(pod: PodInfo, gang: Gang, found: Blocker) -> Blocker:
@@ -89,7 +89,7 @@ def _own_move(
     """Returns the member's move as if no other mattered, or why it may not restart."""
     chain = chain_of(pod, snapshot.objects)
     rule, where = rule_for(pod, chain, request)
-    leaves = on_source and request.pod_selector.matches(pod.labels)
+    leaves = on_source and request.selects(pod)
     if rule and rule.action != RuleAction.MOVE and (leaves or rule.action != RuleAction.EVICT):
         message = f"matches {where}, which says {rule.action}. Put a rule first that says Move."
         return blocker(pod, Reason.REFUSED_BY_RULE, message)

@@ -65,7 +65,9 @@ def warn_of_gangs(moves: Sequence[PlannedMove], context: ReviewContext) -> None:
             warn(f"{gang.title} is stopped first: SurgeFirst does not apply to a gang.")
     for move in moves:
         if move.action == Action.EVICT and move.evicts and (hit := gangs_in(context.snapshot).of(move.pod)):
-            warn(
-                f"A rule evicts members of {hit.title} with no room kept. All {counted(hit.size, 'pod')} may "
-                "fail or restart, and others may take their room. A rule that says Move restarts it whole."
+            risk = (
+                f"evicts members of {hit.title} with no room kept. All {counted(hit.size, 'pod')} may "
+                "fail or restart, and others may take their room."
             )
+            by_rule = f"A rule {risk} A rule that says Move restarts it whole."
+            warn(f"The plan {risk}" if context.request.policy.evict_without_room else by_rule)

@@ -1,0 +1,1 @@
+"""Drains the nodes that a RepairPolicy finds unhealthy, through NodeDrains."""

@@ -1,0 +1,144 @@
+"""Answers evictions from memory, in one replica, and has a NodeDrain created for those that it postpones."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from reberth.api import names
+from reberth.api.kinds import NODE, POD
+from reberth.kube.cache.cluster import ClusterCache, Entry
+from reberth.kube.client.api import Api
+from reberth.kube.client.errors import KubeError
+from reberth.kube.client.events import Events, reference
+from reberth.model.node import NodeInfo
+from reberth.model.node_marks import is_closed_for_drain
+from reberth.model.pod import PodInfo
+from reberth_controller.runtime.metrics import EVICTION_DECISIONS
+from reberth_controller.webhook.evictions.creator import DrainCreator
+from reberth_controller.webhook.evictions.drains import InterceptedDrains, PodKey
+from reberth_controller.webhook.evictions.review import Eviction
+from reberth_controller.webhook.evictions.settings import OUTCOME_STANDS, Interception
+from reberth_controller.webhook.evictions.verdict import Decision, Judge, RequestedPod, Verdict
+
+log = logging.getLogger(__name__)
+
+NOT_MOVED = "EvictionAllowed"
+"""The reason of the Event on a pod, and on its node, when its eviction passes although it was not moved."""
+_READ_TIMEOUT = 1.0
+
+
+class _Retries(NamedTuple):
+    """The evictions of one pod that this replica has postponed, with no long break between them."""
+
+    first: float
+    last: float
+    reported: bool = False
+
+
+class Interceptor:
+    def __init__(self, api: Api, cache: ClusterCache, settings: Interception, namespace: str) -> None:
+        self._cache, self._ledger, self._now = cache, cache.ledger, api.clock.now
+        self._judge = Judge(cache.ledger, settings, namespace)
+        self._drains = InterceptedDrains(api)
+        self._creator = DrainCreator(api, self._drains, settings.drain_options())
+        self._events = Events(api, names.CONTROLLER_ACCOUNT)
+        self._uids: dict[PodKey, str] = {}
+        self._retries: dict[str, _Retries] = {}  # by the pod's UID
+
+    @property
+    def is_current(self) -> bool:
+        """True while the watches of pods, nodes and NodeDrains are alive. Otherwise every eviction passes."""
+        return self._cache.fresh and self._drains.watch.fresh
+
+    async def run(self) -> None:
+        for pod in self._ledger.pods.values():
+            self._notice(None, pod)
+        with self._cache.subscribed(self._notice):
+            async with asyncio.TaskGroup() as tasks:
+                for part in (self._drains.watch, self._creator, self._events):
+                    tasks.create_task(part.run())
+
+    async def wait_until_started(self) -> None:
+        """Waits until the NodeDrains have been listed, or that has failed once."""
+        await self._cache.until(lambda: self._drains.watch.synced or self._drains.watch.error, None)
+
+    async def answer(self, eviction: Eviction) -> Verdict:
+        verdict = await self._decide(eviction) if self.is_current else Verdict(Decision.PASSED)
+        EVICTION_DECISIONS.labels(verdict.decision).inc()
+        return verdict
+
+    async def _decide(self, eviction: Eviction) -> Verdict:
+        key = eviction.namespace, eviction.name
+        if (pod := self._pod(key)) and pod.node and self._judge.depends_on_cordon(eviction, pod):
+            # A tool evicts within milliseconds of its cordon, which the watch may not have shown yet.
+            with suppress(KubeError, TimeoutError):
+                async with asyncio.timeout(_READ_TIMEOUT):
+                    await self._cache.confirm_node(pod.node)
+            pod = self._pod(key)
+        now = self._now()
+        verdict = self._judge.decide(eviction, pod, self._requested(key, pod, now), now)
+        if pod and pod.node and verdict.decision in (Decision.POSTPONED, Decision.FELL_BACK):
+            self._follow_up(eviction, pod, verdict, now)
+        return verdict
+
+    def _pod(self, key: PodKey) -> PodInfo | None:
+        return self._ledger.pods.get(self._uids.get(key, ""))
+
+    def _requested(self, key: PodKey, pod: PodInfo | None, now: float) -> RequestedPod | None:
+        """Returns what the NodeDrains say of a pod of this name, with what only this replica knows yet."""
+        stored = self._drains.latest(key)
+        if pod is None:
+            return stored
+        own = stored if stored and stored.uid == pod.uid else None
+        retries = self._recent_retries(pod, now)
+        if pending := self._creator.pending(pod):
+            users = frozenset(pending.users).union(own.users if own else ())
+            return RequestedPod(pod.uid, pod.node or "", users, pending.since, error=pending.error)
+        if own is None:
+            return stored
+        # The delay counts from the first try of this run, however many drains it has taken.
+        over = own.reopened or (own.drain and own.drain.status.finished_at)
+        since = retries.first if retries else now if over else own.since
+        return replace(own, since=since if over else min(since, own.since))
+
+    def _recent_retries(self, pod: PodInfo, now: float) -> _Retries | None:
+        retries = self._retries.get(pod.uid)
+        return retries if retries and now < retries.last + OUTCOME_STANDS else None
+
+    def _follow_up(self, eviction: Eviction, pod: PodInfo, verdict: Verdict, now: float) -> None:
+        retries = (self._recent_retries(pod, now) or _Retries(now, now))._replace(last=now)
+        if verdict.to_request:
+            self._creator.request(pod, eviction.user, retries.first)
+        if not retries.reported and (verdict.decision == Decision.FELL_BACK or verdict.detail):
+            retries = retries._replace(reported=True)
+            self._report(eviction, pod, verdict)
+        self._retries[pod.uid] = retries
+
+    def _report(self, eviction: Eviction, pod: PodInfo, verdict: Verdict) -> None:
+        passes, node = verdict.decision == Decision.FELL_BACK, self._ledger.slots[pod.node or ""].node
+        reason, outcome = (NOT_MOVED, "is allowed") if passes else ("EvictionRefused", "is refused")
+        about_pod = reference(POD, pod.name, pod.uid, pod.namespace)
+        self._events.post(about_pod, reason, f"{verdict.message} Its eviction {outcome}.", warning=True)
+        message = (
+            f"The eviction of {pod.key} by {eviction.user} {outcome}. {verdict.message} {verdict.detail}"
+        )
+        self._events.report(reference(NODE, node.name, node.uid), reason, message.strip(), warning=True)
+
+    def _notice(self, old: Entry, new: Entry) -> None:
+        if isinstance(new, PodInfo):
+            if old is None:
+                self._uids[new.namespace, new.name] = new.uid
+        elif isinstance(old, PodInfo):
+            self._retries.pop(old.uid, None)
+            self._creator.withdraw(old.node or "", old.uid)
+            if self._uids.get((old.namespace, old.name)) == old.uid:
+                del self._uids[old.namespace, old.name]
+        elif (
+            isinstance(old, NodeInfo) and is_closed_for_drain(old) and not (new and is_closed_for_drain(new))
+        ):
+            self._drains.note_reopened(old.name)
+            self._creator.withdraw(old.name)
+            for uid in self._ledger.pods_on(old.name):
+                self._retries.pop(uid, None)

@@ -1,0 +1,73 @@
+"""`whenBlocked: Evict`: what has room is moved, and what has none is evicted, within its protections."""
+
+from reberth.api import names
+from tests.support import build
+
+
+def full_cluster(fake, *workloads):
+    """Puts the workloads on n1. n2 has four GPUs."""
+    fake.add(build.node("n1", gpu=16), build.node("n2", gpu=4))
+    for workload in workloads:
+        fake.place(workload, "n1")
+
+
+def drain(fake, **spec):
+    return fake.finish(fake.add(build.node_drain("n1", whenBlocked="Evict", **spec)), within=120)
+
+
+def test_pod_with_no_room_is_evicted_and_takes_none_that_is_held(fake):
+    urgent = build.deployment("urgent", gpu=4, spec={"priority": 10})
+    full_cluster(fake, urgent, build.deployment("small", gpu=1), build.deployment("large", gpu=8))
+
+    status = drain(fake)
+
+    assert (status["phase"], status["message"]) == (
+        "Succeeded",
+        "n1 is drained and cordoned; 1 pod moved, 2 evicted",
+    )
+    assert [fake.nodes_of(app) for app in ("urgent", "small", "large")] == [["n2"], [""], [""]]
+    assert sum("is evicted with no room held: it needs" in warning for warning in status["warnings"]) == 2
+
+
+def test_pod_that_may_not_be_moved_stays(fake):
+    kept = build.deployment("kept", gpu=8, annotations={names.DO_NOT_MOVE_ANNOTATION: "true"})
+    full_cluster(fake, kept, build.pod("bare", gpu=1), build.deployment("large", gpu=6))
+
+    status = drain(fake)
+
+    assert [found["reason"] for found in status["blockers"]] == ["NoController", "DoNotDisrupt"]
+    assert (status["phase"], len(fake.evicted()), fake.nodes_of("large")) == ("PartiallyDrained", 1, [""])
+
+
+def test_budget_is_spent_on_the_moves_first_and_keeps_what_it_cannot_spare(fake):
+    full_cluster(fake, build.deployment("web", gpu=4, replicas=3))
+    fake.add(build.budget("web", max_unavailable=1))
+
+    status = drain(fake)
+
+    assert [(move["action"], move["state"]) for move in status["moves"]] == [
+        ("Move", "Done"),
+        ("Evict", "Done"),
+    ]
+    assert (status["phase"], fake.nodes_of("web")) == ("PartiallyDrained", ["", "n1", "n2"])
+    assert "It is not evicted either" in status["blockers"][0]["message"]
+
+
+def test_gang_with_no_room_loses_its_member_only_if_it_may_be_restarted(fake):
+    fake.add(build.node("n1"), build.node("n2"))
+    fields = {"completionMode": "Indexed"}
+    job = build.job("train", gpu=8, replicas=2, labels={names.GANG_LABEL: "train"}, fields=fields)
+    fake.place(job, ["n1", "n2"])
+    assert drain(fake)["blockers"][0]["reason"] == "PodGroup"
+
+    status = drain(fake, name="again", gangs="Restart")
+
+    assert (status["phase"], len(fake.evicted())) == ("Succeeded", 1)
+    assert any("The plan evicts members of" in warning for warning in status["warnings"])
+
+
+def test_pod_that_is_not_modelled_is_evicted(fake):
+    claim = {"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "gpu"}]}
+    full_cluster(fake, build.deployment("dra", spec=claim))
+
+    assert [(move["action"], move["state"]) for move in drain(fake)["moves"]] == [("Evict", "Done")]
