@@ -91,6 +91,22 @@ def test_retries_with_no_pause_at_two_replicas_make_one_drain_and_few_requests(f
     assert max(len(webhook.requests) - count for webhook, count in zip(webhooks, before, strict=True)) <= 6
 
 
+def test_pods_that_are_asked_for_in_a_slow_burst_are_planned_together(fake):
+    fake.add(build.node("n1", gpu=16), build.node("n2", gpu=6), build.node("n3", gpu=6))
+    sizes = {"a": 2, "b": 3, "c": 2, "d": 3, "e": 2}
+    for app, gpu in sizes.items():
+        fake.place(build.deployment(app, gpu=gpu), "n1")
+    webhooks = replica(fake), replica(fake)
+    cordon(fake)
+
+    for number, app in enumerate(sizes):
+        ask(fake, webhooks[number % 2], name_of(fake, app))
+        fake.run(0.6)
+
+    status = fake.finish(drains(fake)[0])
+    assert (status["phase"], status["plans"], status["progress"]) == ("Succeeded", 1, "5/5")
+
+
 def test_pod_that_is_asked_for_later_joins_the_drain_or_gets_the_next(fake):
     fake.add(build.node("n1"), build.node("n2"))
     for app in ("a", "b", "c"):

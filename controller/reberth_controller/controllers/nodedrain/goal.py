@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
+from reberth.api import names
 from reberth.api.base import seconds, timestamp
 from reberth.api.moves import RESERVED, Blocker, Move, MoveState, Phase
 from reberth.api.nodedrain import Capacity, Cordon, NodeDrainSpec, OnDelete, OnWaitTimeout
@@ -24,6 +25,8 @@ from reberth_controller.mover.holds.pods import release, release_all
 from reberth_controller.mover.holds.reserve import Reservation
 from reberth_controller.mover.operation import Operation, Setback
 from reberth_controller.mover.planning import Planning
+
+_QUIET, _LONGEST_BURST = 0.75, 5.0
 
 
 class NodeDrainGoal:
@@ -101,6 +104,8 @@ class NodeDrainGoal:
 
     async def begin(self) -> None:
         context, operation = self._context, self._operation
+        if names.INTERCEPTED_LABEL in operation.metadata.labels and self._status.phase is None:
+            await self._wait_for_more_pods()
         blockers = await self._nodes.select(self._spec)
         blockers += over_the_cap(len(self._status.nodes), context.settings.max_draining_nodes)
         blockers += [] if self._spec.dry_run else self._nodes.reopened()
@@ -119,6 +124,15 @@ class NodeDrainGoal:
             timer = RequeueTimer(context.clock)
             with context.cache.subscribed(timer.notice):
                 await self._begin_or_wait(timer)
+
+    async def _wait_for_more_pods(self) -> None:
+        """Waits until the list of pods stands still: a tool's evictions reach several replicas, in a burst."""
+        operation, now = self._operation, self._context.clock.monotonic
+        deadline = now() + _LONGEST_BURST
+        while now() < deadline and await self._context.cache.until(lambda: operation.edited, _QUIET):
+            if operation.cancelled:
+                return
+            self._status.observed_generation = operation.metadata.generation
 
     async def _cordon_immediately(self) -> None:
         """Cordons the nodes. One on which a stopped gang's member is due waits until that is bound."""

@@ -17,8 +17,8 @@ from reberth.model.pod import PodInfo
 from reberth_controller.runtime.reconciler import Reconciler
 from reberth_controller.webhook.evictions.drains import InterceptedDrains
 
-_QUIET, _LONGEST_BATCH = 0.5, 3.0
-"""Seconds. A tool asks for a node's pods in a burst, which is planned as one, and ends with such a pause."""
+_BATCH = 0.25
+"""Seconds for which pods are collected for one write. The leader waits for the rest of a burst."""
 _AFTER_DENIAL = 30.0
 _LONGEST_NODE_NAME = 200
 
@@ -60,8 +60,8 @@ class DrainCreator(Reconciler):
             on_node.pop(key, None)
 
     async def reconcile(self, key: str) -> float | None:
+        await asyncio.sleep(_BATCH)
         on_node = self._pending.get(key, {})
-        await self._collect(on_node)
         if batch := {uid: _selected(pending) for uid, pending in on_node.items()}:
             try:
                 await self._drains.confirm(await self._write(key, list(batch.values())))
@@ -76,13 +76,6 @@ class DrainCreator(Reconciler):
         if not on_node:
             self._pending.pop(key, None)
         return None
-
-    async def _collect(self, on_node: dict[str, PendingPod]) -> None:
-        seen = 0
-        for _ in range(int(_LONGEST_BATCH / _QUIET)):
-            if seen == (seen := len(on_node)):
-                return
-            await asyncio.sleep(_QUIET)
 
     async def _write(self, node: str, pods: list[SelectedPod]) -> str:
         """Adds the pods to the node's running drain, or else creates its next one. Returns the name."""
