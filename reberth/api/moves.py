@@ -183,6 +183,11 @@ class Move(StatusModel):
         return self.state in IN_FLIGHT_STATES
 
     @property
+    def is_bound(self) -> bool:
+        """True while the replacement has its node, and the move only waits for it to turn Ready."""
+        return self.state in (MoveState.STARTING, MoveState.RETIRING) and self.landed_on is not None
+
+    @property
     def evicted(self) -> bool:
         return self.started_at is not None and not self.detached
 

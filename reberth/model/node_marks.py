@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from reberth.api.names import UNHEALTHY_LABEL
-from reberth.model.node import NodeInfo
+from reberth.model.node import UNSCHEDULABLE_TAINT, NodeInfo, Taint
 from reberth.model.selectors import Labels
 
 Place = Literal["taint", "label", "annotation", "condition"]
@@ -137,9 +137,14 @@ def is_marked(node: NodeInfo) -> bool:
     return node.terminating or any(marks_on(node))
 
 
+def closing_taints(node: NodeInfo) -> list[Taint]:
+    """Returns the node's cordon as a taint, and any taint that an autoscaler sets before it evicts."""
+    cordon = [Taint(UNSCHEDULABLE_TAINT)] if node.unschedulable else []
+    return cordon + [taint for taint in node.taints if taint.key in _DRAIN_TAINTS]
+
+
 def is_closed_for_drain(node: NodeInfo) -> bool:
-    """True if the node is cordoned, or has the taint that an autoscaler sets before it evicts."""
-    return node.unschedulable or any(taint.key in _DRAIN_TAINTS for taint in node.taints)
+    return bool(closing_taints(node))
 
 
 def why_going(node: NodeInfo) -> str | None:

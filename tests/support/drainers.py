@@ -33,7 +33,8 @@ class KubectlDrain:
 
     def __exit__(self, *_):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
 
     def succeeds(self, timeout=120):
         """Returns all that it has printed, once it has exited with 0."""

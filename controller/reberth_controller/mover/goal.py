@@ -22,6 +22,9 @@ class Goal(Protocol):
     def setback(self) -> Setback | None:
         """Returns a change in the cluster that leaves the plan's moves possible, but no longer enough."""
 
+    def has_new_pods(self) -> bool:
+        """True if the spec lists a pod that the plan does not know of yet."""
+
     async def begin(self) -> None:
         """Tries to start: previews a dry run, refuses, holds room for a first plan, or waits for a retry."""
 

@@ -105,11 +105,14 @@ class Lifecycle:
             if operation.may_evict and any(move.awaits_room for move in status.moves):
                 operation.set_condition(RESERVED, False, "NextWave", "the next wave was due")
             elif operation.may_evict:
-                if (setback := await self._goal.complete()) is None:
+                if setback := await self._goal.complete():
+                    operation.set_back(setback)
+                elif any(move.pending or move.in_flight for move in status.moves):
+                    continue  # the pods that were added have left by themselves
+                else:
                     return
-                operation.set_back(setback)
             self._goal.stop_if_due()
-            if (completed := sum(move.completed for move in status.moves)) != self._completed:
+            if (completed := sum(m.completed or m.is_bound for m in status.moves)) != self._completed:
                 self._completed, self._plans_before = completed, status.plans
             if status.plans - self._plans_before >= MOST_PLANS:
                 last = (reserved := status.condition(RESERVED)) and reserved.message

@@ -24,6 +24,7 @@ from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.holds.restore import HoldRestorer
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.replacement.matching import Matcher
+from reberth_controller.mover.replacement.moving_again import finish_superseded
 from reberth_controller.mover.replacement.one_first import waits_behind, waits_for_first
 from reberth_controller.mover.replacement.owner import OwnerCheck
 from reberth_controller.mover.reporting import describe_in_flight
@@ -48,7 +49,7 @@ class Mover:
         self._recreator = Recreator(context, operation, self._matcher)
         self._hand_overs = HandOvers(coordinator, operation, goal)
         self._batcher = HandOverBatcher(context.settings.settle)
-        self._restorer = HoldRestorer(coordinator, operation)
+        self._restorer = HoldRestorer(coordinator, operation, goal)
         self._surges = Surges(coordinator, operation)
         self._tasks: dict[str, tuple[asyncio.Task[None], list[Move]]] = {}  # by target
         self._backoffs: defaultdict[str, Backoff] = defaultdict(Backoff)  # by target
@@ -59,7 +60,10 @@ class Mover:
         self._namespaces = {context.settings.namespace, *(move.namespace for move in self._status.moves)}
 
     async def run(self, *, resumed: bool) -> None:
-        """Advances the moves until none is in flight or can start. Retries only temporary errors."""
+        """Advances the moves until none is in flight or can start, or a new plan is due.
+
+        Retries only temporary errors.
+        """
         unsubscribe = self._context.cache.subscribe(self._notice)
         backoff, in_doubt = Backoff(), resumed
         try:
@@ -85,7 +89,7 @@ class Mover:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _round(self) -> bool:
-        """Takes every move one step further. Returns True when there is no more to do."""
+        """Takes every move one step further. Returns True when there is no more to do under this plan."""
         operation = self._operation
         self._changed.clear()
         # 1. See what has become of each move, and stop if one has failed or the resource is deleted.
@@ -111,9 +115,22 @@ class Mover:
         if self._status.failure:  # cancels the moves whose eviction has turned out not to have happened
             operation.stop_for(self._status.failure)
         await operation.flush()
-        busy = self._tasks or any(m.in_flight or state_of(m) == EVICTION_SENT for m in self._status.moves)
-        busy = busy or self._evictor.gangs.any_stopped
-        return not (busy or (operation.may_evict and self._this_wave()))
+        if self._tasks or self._evictor.gangs.any_stopped:
+            return False
+        under_way = [m for m in self._status.moves if m.in_flight or state_of(m) == EVICTION_SENT]
+        if under_way:
+            return self._may_plan_beside(under_way)
+        return not (operation.may_evict and self._this_wave())
+
+    def _may_plan_beside(self, under_way: list[Move]) -> bool:
+        """True if pods were added that must not wait for these moves, which a new plan would not disturb."""
+        if self._operation.stopping or not self._goal.has_new_pods():
+            return False
+        in_turn = {move.sequence for move in self._status.moves if move.pending} - {None}
+        return all(
+            (move.is_bound or (move.in_flight and not move.target_node)) and move.sequence not in in_turn
+            for move in under_way
+        )
 
     async def _store_matches(self) -> None:
         """Writes the status, or raises. If that keeps failing, it starts the due hand-overs regardless."""
@@ -147,6 +164,7 @@ class Mover:
                 task.result()
         for move in self._idle_moves():
             progress.observe(self._context.ledger, self._operation, move)
+        finish_superseded(self._coordinator, self._operation, self._idle_moves())
         completed = sum(move.completed for move in self._status.moves)
         if completed != self._completed:
             self._completed = completed

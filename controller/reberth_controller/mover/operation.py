@@ -10,6 +10,7 @@ from reberth.api.base import epoch
 from reberth.api.gangs import GangRestart, GangState
 from reberth.api.kinds import DEFRAG
 from reberth.api.moves import ACTIVE_PHASES, FINAL_PHASES, PLANNED, RESERVED, Action, Blocker, Move, Phase
+from reberth.api.nodedrain import NodeDrainSpec
 from reberth.api.reasons import Reason
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import KubeError
@@ -94,6 +95,17 @@ class Operation:
     def withdrawn(self) -> bool:
         """True once it has stopped because the tool that asked for it has reopened the node."""
         return self.status.failure is not None and self.status.failure.reason == Reason.NODE_NOT_CORDONED
+
+    @property
+    def is_intercepted(self) -> bool:
+        """True for a drain of pods that another tool has asked to evict. That tool will not wait for long."""
+        return names.INTERCEPTED_LABEL in self.metadata.labels
+
+    @property
+    def intercepted_pods(self) -> set[str]:
+        """The UIDs of those pods, unless it is stopping."""
+        pods = self.spec.pods if isinstance(self.spec, NodeDrainSpec) and self.is_intercepted else None
+        return set() if self.stopping else {pod.uid for pod in pods or ()}
 
     @property
     def stopping(self) -> bool:

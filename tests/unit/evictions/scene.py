@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from reberth.api.kinds import NODE, NODE_DRAIN
+from reberth.api.kinds import NODE, NODE_DRAIN, POD
 from reberth_controller.webhook.evictions.settings import Interception, read_options
 from tests.support.fake.controller import EvictionReplica
 
@@ -28,24 +28,37 @@ def name_of(fake, app):
 
 def ask(fake, webhook, name, **fields):
     """Sends one eviction, and returns the verdict."""
-    task = fake.loop.create_task(webhook.evict(name, **fields))
-    fake.run_until(task.done)
-    return task.result()
+    return outcome(fake, fake.loop.create_task(webhook.evict(name, **fields)))
 
 
 def retry(fake, webhook, name, *, every=5, within=300, **fields):
     """Retries an eviction for as long as it is postponed, and returns all the verdicts."""
+    return outcome(fake, fake.loop.create_task(_until_answered(webhook, name, every, **fields)), within)
 
-    async def until_answered():
-        verdicts = [await webhook.evict(name, **fields)]
-        while verdicts[-1].decision == "postponed":
-            await asyncio.sleep(every)
-            verdicts.append(await webhook.evict(name, **fields))
-        return verdicts
 
-    task = fake.loop.create_task(until_answered())
+def drain_as_kubectl(fake, webhook, node):
+    """Cordons the node, and starts to evict all of its pods at once. The task gives the last decisions."""
+    cordon(fake, node)
+
+    async def evict_all():
+        pods = [pod["metadata"] for pod in fake.server.list(POD, fields=f"spec.nodeName={node}")]
+        tries = (_until_answered(webhook, pod["name"], 5, namespace=pod["namespace"]) for pod in pods)
+        return [verdicts[-1].decision for verdicts in await asyncio.gather(*tries)]
+
+    return fake.loop.create_task(evict_all())
+
+
+def outcome(fake, task, within=300):
     fake.run_until(task.done, within)
     return task.result()
+
+
+async def _until_answered(webhook, name, every, **fields):
+    verdicts = [await webhook.evict(name, **fields)]
+    while verdicts[-1].decision == "postponed":
+        await asyncio.sleep(every)
+        verdicts.append(await webhook.evict(name, **fields))
+    return verdicts
 
 
 def drains(fake):

@@ -65,6 +65,9 @@ class DefragGoal:
                 request = replace(request, room_for=key, room_for_kind=kind)
         return self._planning.complete(request)
 
+    def has_new_pods(self) -> bool:
+        return False
+
     def stop_if_due(self) -> None:
         backoffs: dict[WorkloadRef, int] = {}
         for move in self._status.moves:

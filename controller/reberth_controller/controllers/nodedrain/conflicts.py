@@ -15,6 +15,7 @@ from reberth.workloads.owners import belongs_to_node
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.hold_index import all_holds
 from reberth_controller.mover.operation import Operation
+from reberth_controller.mover.progress import has_ended
 
 _CAPPED = "NodeCapReached"
 
@@ -71,7 +72,12 @@ class OtherDrains:
             if (gang := restarting.get(move.gang_key or "")) and (shared := sources & nodes):
                 return f"restarting {gang.title}, which has a pod on {min(shared)}"
         unfinished = [move for move in other.status.moves if move.pending or move.in_flight]
-        if shared := sources & {node for m in unfinished for node in (m.target_node, m.landed_on) if node}:
+        arriving = unfinished
+        if drain.is_intercepted:  # its node is closed already, so what is not bound there will go elsewhere
+            asked_for = drain.intercepted_pods
+            arriving = [move for move in unfinished if move.landed_on and move.replacement_uid in asked_for]
+            unfinished = [move for move in unfinished if not move.is_bound]
+        if shared := sources & {node for m in arriving for node in (m.target_node, m.landed_on) if node}:
             return f"moving pods onto {min(shared)}"
         if shared := sources & {move.source_node for move in unfinished}:
             return f"moving pods off {min(shared)}"
@@ -79,13 +85,17 @@ class OtherDrains:
             return f"moving {pair[0].key}, which bears on where {pair[1].key} may go"
         return None
 
+    def _has_arrived(self, move: Move) -> bool:
+        """True if the replacement is bound and the old pod gone, so that a plan sees both as they will be."""
+        return move.is_bound and has_ended(self._ledger, move)
+
     def _interacting(
         self, drain: Operation, other: Operation, rules: Snapshot
     ) -> tuple[Move, PodInfo] | None:
         """Returns a move of `other` and a pod of `drain` that interact, as by affinity, spread or ports."""
         own = _own_pods(self._ledger, drain)
         dependent = [pod for pod in own if rules.depends_on_neighbours(pod)]
-        for move in _under_way(other):
+        for move in (m for m in _under_way(other) if not (drain.is_intercepted and self._has_arrived(m))):
             pods = _pods_of(self._ledger, other, move)
             # After a restart between an old pod and its replacement, there is nothing to compare with.
             if not pods and dependent and move.target_node:

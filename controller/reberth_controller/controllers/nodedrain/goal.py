@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import cast
 
-from reberth.api import names
 from reberth.api.base import seconds, timestamp
 from reberth.api.moves import RESERVED, Blocker, Move, MoveState, Phase
 from reberth.api.nodedrain import Capacity, Cordon, NodeDrainSpec, OnDelete, OnWaitTimeout
@@ -26,7 +25,7 @@ from reberth_controller.mover.holds.reserve import Reservation
 from reberth_controller.mover.operation import Operation, Setback
 from reberth_controller.mover.planning import Planning
 
-_QUIET, _LONGEST_BURST = 0.75, 5.0
+_QUIET, _LONGEST_BURST = 0.75, 15.0
 
 
 class NodeDrainGoal:
@@ -61,12 +60,20 @@ class NodeDrainGoal:
             )
             self._operation.stop(Reason.WAIT_TIMED_OUT, message, move)
 
+    def has_new_pods(self) -> bool:
+        return bool(self._spec.pods and self._unplanned_pod())
+
     def _stop_if_reopened(self) -> None:
-        """Stops the drain if another tool has reopened a node, unless all of its pods have left by then."""
+        if blocker := self._reopened_too_soon():
+            self._operation.stop_for(blocker)
+
+    def _reopened_too_soon(self) -> Blocker | None:
+        """Returns a blocker if another tool has reopened a node, unless all of its pods had left by then."""
         if (reopened := self._nodes.reopened()) and (
             any(move.pending or move.detached for move in self._status.moves) or self._unplanned_pod()
         ):
-            self._operation.stop_for(reopened[0])
+            return reopened[0]
+        return None
 
     def _unplanned_pod(self) -> PodInfo | None:
         """Returns a pod that is to leave the nodes, and has neither a move nor a blocker."""
@@ -94,17 +101,18 @@ class NodeDrainGoal:
             return Setback("a node was replaced by another of its name")
         if request.wait_is_over and (move := self._overdue()):
             return Setback(f"{move.key} has not ended within {self._spec.wait_timeout}")
-        if self._spec.cordon == Cordon.NEVER:
-            self._stop_if_reopened()  # this runs just before each eviction, with the node read afresh
-        elif opened := [name for name in request.nodes if not ledger.slots[name].node.unschedulable]:
+        opened = [name for name in request.nodes if not ledger.slots[name].node.unschedulable]
+        if opened and self._spec.cordon != Cordon.NEVER:
             return Setback(f"{opened[0]} was uncordoned")
+        if self._reopened_too_soon():  # the next `stop_if_due` stops the drain
+            return Setback("its node was reopened")
         if pod := self._unplanned_pod():
             return Setback(f"{pod.key} {'was added' if self._spec.pods else f'arrived on {pod.node}'}")
         return None
 
     async def begin(self) -> None:
         context, operation = self._context, self._operation
-        if names.INTERCEPTED_LABEL in operation.metadata.labels and self._status.phase is None:
+        if operation.is_intercepted and self._status.phase is None:
             await self._wait_for_more_pods()
         blockers = await self._nodes.select(self._spec)
         blockers += over_the_cap(len(self._status.nodes), context.settings.max_draining_nodes)
@@ -126,7 +134,7 @@ class NodeDrainGoal:
                 await self._begin_or_wait(timer)
 
     async def _wait_for_more_pods(self) -> None:
-        """Waits until the list of pods stands still: a tool's evictions reach several replicas, in a burst."""
+        """Waits until no more pods are added: a burst of evictions can reach several replicas."""
         operation, now = self._operation, self._context.clock.monotonic
         deadline = now() + _LONGEST_BURST
         while now() < deadline and await self._context.cache.until(lambda: operation.edited, _QUIET):

@@ -52,7 +52,8 @@ class DrainedNodes:
         if self._cordons:
             return []
         nodes = (self._context.ledger.slots[node.name].node for node in self.present())
-        way_out = "Cordon it and drain again, or set cordon: WhenPlanned."
+        or_option = "" if self._operation.is_intercepted else ", or set cordon: WhenPlanned"
+        way_out = f"Cordon it and drain again{or_option}."
         return [
             Blocker(reason=Reason.NODE_NOT_CORDONED, message=f"{node.name} is open to new pods. {way_out}")
             for node in nodes

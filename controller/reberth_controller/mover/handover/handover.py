@@ -17,15 +17,13 @@ from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.placement.gpu_models import GpuModels
 from reberth.placement.rules.misfit import shortfall
-from reberth.placement.scoring.strategies import BEST_FIT
 from reberth.placement.snapshot import Snapshot
-from reberth.planner.assignment.doubts import doubt
-from reberth.planner.assignment.targets import Targets
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.handover.fallback import Fallback
 from reberth_controller.mover.handover.gang_order import GangOrder
 from reberth_controller.mover.handover.rivals import preemption_risk, room_taken
+from reberth_controller.mover.holds.other_room import other_room
 from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.progress import undo_surge
@@ -199,26 +197,7 @@ class HandOvers:
 
     def _other_room(self, pod: PodInfo, source: str, objects: Objects) -> str | None:
         snapshot = self._coordinator.snapshot(objects)
-        snapshot.honour_nominations()
-        snapshot.remove(pod.uid)
-        targets = Targets(snapshot, self._goal.request())
-        # What looks free on a fenced node is being kept for another pod.
-        kept = {
-            *self._operation.status.fenced_nodes,
-            *(m.source_node for m in self._coordinator.moves() if m.in_place and m.in_flight),
-        }
-        slots = [targets.slot(index) for index in targets.allowed(pod) if targets.names[index] not in kept]
-        slower = snapshot.models.slower(pod, source)
-        ranked = sorted(
-            (
-                bool(doubt(targets.request, pod, slot.node)),
-                snapshot.ledger.model_of(slot.node) in slower,
-                rank,
-                slot.node.name,
-            )
-            for slot, rank in zip(slots, BEST_FIT.rank(snapshot.ledger, pod, slots), strict=True)
-        )
-        return next((node for *_, node in ranked if snapshot.misfit(pod, node) is None), None)
+        return other_room(self._coordinator, snapshot, self._goal.request(), pod, source)
 
     def _give_up(self, move: Move, cause: str) -> None:
         """Records that the move has lost its room, and leaves the replacement to its scheduler."""

@@ -1,10 +1,12 @@
 """Watches the NodeDrains of intercepted evictions, by which each replica knows what all were asked."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from reberth.api import names
 from reberth.api.base import epoch
 from reberth.api.kinds import NODE_DRAIN
+from reberth.api.moves import Move
 from reberth.api.nodedrain import NodeDrain
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
@@ -21,10 +23,14 @@ class InterceptedDrains:
         self._by_pod: defaultdict[PodKey, dict[str, RequestedPod]] = defaultdict(dict)
         self._by_node: defaultdict[str, dict[str, NodeDrain]] = defaultdict(dict)
         self._reopened: set[str] = set()
+        self._under_way: dict[str, Move] = {}  # by the pod's UID
 
     def latest(self, pod: PodKey) -> RequestedPod | None:
         """Returns what the newest drain that lists a pod of this name says of it."""
-        return max(self._by_pod.get(pod, {}).values(), key=_age_order, default=None)
+        found = max(self._by_pod.get(pod, {}).values(), key=_age_order, default=None)
+        if found and found.move is None and (move := self._under_way.get(found.uid)):
+            return replace(found, move=move)  # with its gang, by the drain of another node
+        return found
 
     def last_number(self, node: str) -> int:
         """Returns the highest number that ends the name of one of the node's drains, or 1."""
@@ -51,6 +57,7 @@ class InterceptedDrains:
         self._unindex(uid)
         self._drains[uid] = self._by_node[node][uid] = drain
         moves = {move.uid: move for move in drain.status.moves}
+        self._under_way |= {uid: move for uid, move in moves.items() if move.pending or move.in_flight}
         blockers = {(found.namespace, found.pod): found for found in reversed(drain.status.blockers)}
         for pod in drain.spec.pods or ():
             self._by_pod[pod.namespace, pod.name][uid] = RequestedPod(
@@ -71,6 +78,9 @@ class InterceptedDrains:
     def _unindex(self, uid: str) -> None:
         if (drain := self._drains.pop(uid, None)) is None:
             return
+        for move in drain.status.moves:
+            if self._under_way.get(move.uid) is move:
+                del self._under_way[move.uid]
         del self._by_node[node := _node(drain)][uid]
         if not self._by_node[node]:
             del self._by_node[node]

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from reberth.model.node import NodeInfo
 from reberth.model.node_marks import is_closed_for_drain
 from reberth.model.pod import PodInfo
 from reberth_controller.runtime.metrics import EVICTION_DECISIONS
+from reberth_controller.webhook.evictions import messages
 from reberth_controller.webhook.evictions.creator import DrainCreator
 from reberth_controller.webhook.evictions.drains import InterceptedDrains, PodKey
 from reberth_controller.webhook.evictions.review import Eviction
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 NOT_MOVED = "EvictionAllowed"
 """The reason of the Event on a pod, and on its node, when its eviction passes although it was not moved."""
-_READ_TIMEOUT = 1.0
+_READ_TIMEOUT, _QUICK_RETRY = 1.0, 0.25
 
 
 class _Retries(NamedTuple):
@@ -46,6 +46,7 @@ class Interceptor:
         self._events = Events(api, names.CONTROLLER_ACCOUNT)
         self._uids: dict[PodKey, str] = {}
         self._retries: dict[str, _Retries] = {}  # by the pod's UID
+        self._confirmed: dict[str, tuple[str, float]] = {}  # likewise: for whom and when its node was read
 
     @property
     def is_current(self) -> bool:
@@ -71,17 +72,33 @@ class Interceptor:
 
     async def _decide(self, eviction: Eviction) -> Verdict:
         key = eviction.namespace, eviction.name
-        if (pod := self._pod(key)) and pod.node and self._judge.depends_on_cordon(eviction, pod):
-            # A tool evicts within milliseconds of its cordon, which the watch may not have shown yet.
-            with suppress(KubeError, TimeoutError):
-                async with asyncio.timeout(_READ_TIMEOUT):
-                    await self._cache.confirm_node(pod.node)
-            pod = self._pod(key)
-        now = self._now()
+        pod, is_confirmed = self._pod(key), True
+        if pod and self._judge.depends_on_cordon(eviction, pod, self._drains.latest(key)):
+            is_confirmed = await self._confirm_node(pod, eviction.user)
+        pod, now = self._pod(key), self._now()
         verdict = self._judge.decide(eviction, pod, self._requested(key, pod, now), now)
+        if verdict.decision == Decision.GONE and not is_confirmed:  # or a tool takes a pod that runs for gone
+            return Verdict(Decision.POSTPONED, messages.NODE_UNREAD)
         if pod and pod.node and verdict.decision in (Decision.POSTPONED, Decision.FELL_BACK):
             self._follow_up(eviction, pod, verdict, now)
         return verdict
+
+    async def _confirm_node(self, pod: PodInfo, user: str) -> bool:
+        """Reads the pod's node afresh, and returns False if that fails. A quick retry costs no read.
+
+        A tool evicts within milliseconds of its cordon, which the watch may not have shown yet.
+        """
+        if self._drains.latest((pod.namespace, pod.name)) is None:
+            last_user, at = self._confirmed.get(pod.uid, ("", 0.0))
+            if user == last_user and self._now() < at + _QUICK_RETRY:
+                return True
+            self._confirmed[pod.uid] = user, self._now()
+        try:
+            async with asyncio.timeout(_READ_TIMEOUT):
+                await self._cache.confirm_node(pod.node or "")
+        except (KubeError, TimeoutError):
+            return False
+        return True
 
     def _pod(self, key: PodKey) -> PodInfo | None:
         return self._ledger.pods.get(self._uids.get(key, ""))
@@ -92,16 +109,17 @@ class Interceptor:
         if pod is None:
             return stored
         own = stored if stored and stored.uid == pod.uid else None
-        retries = self._recent_retries(pod, now)
         if pending := self._creator.pending(pod):
             users = frozenset(pending.users).union(own.users if own else ())
             return RequestedPod(pod.uid, pod.node or "", users, pending.since, error=pending.error)
-        if own is None:
-            return stored
-        # The delay counts from the first try of this run, however many drains it has taken.
-        over = own.reopened or (own.drain and own.drain.status.finished_at)
-        since = retries.first if retries else now if over else own.since
-        return replace(own, since=since if over else min(since, own.since))
+        return replace(own, since=self._first_try(own, pod, now)) if own else stored
+
+    def _first_try(self, own: RequestedPod, pod: PodInfo, now: float) -> float:
+        """Returns when the tool's present run of retries began, however many drains that has taken."""
+        retries = self._recent_retries(pod, now)
+        seen_here = retries.first if retries else now
+        is_over = own.reopened or (own.drain is not None and own.drain.status.finished_at is not None)
+        return seen_here if is_over else min(seen_here, own.since)
 
     def _recent_retries(self, pod: PodInfo, now: float) -> _Retries | None:
         retries = self._retries.get(pod.uid)
@@ -132,6 +150,7 @@ class Interceptor:
                 self._uids[new.namespace, new.name] = new.uid
         elif isinstance(old, PodInfo):
             self._retries.pop(old.uid, None)
+            self._confirmed.pop(old.uid, None)
             self._creator.withdraw(old.node or "", old.uid)
             if self._uids.get((old.namespace, old.name)) == old.uid:
                 del self._uids[old.namespace, old.name]

@@ -11,6 +11,7 @@ from reberth.api.reasons import Reason
 
 PLANNING = "Reberth is finding room for this pod, and will then move it."
 HOLD = "This pod keeps room for a pod that Reberth is moving. Reberth deletes it when that is done."
+NODE_UNREAD = "Reberth has moved a pod of this name, and could not read whether this one is to move too."
 NO_DRAIN = "Reberth could not create a NodeDrain for this pod. The node's Events say why."
 
 _ABOUT_THE_POD_ALONE = frozenset(

@@ -1,6 +1,6 @@
 """Decides whether an eviction passes, is postponed, or is told that its pod has gone. It does no I/O."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from reberth.api import names
@@ -9,7 +9,7 @@ from reberth.api.moves import FINAL_PHASES, Action, Blocker, Move, MoveState, Ph
 from reberth.api.nodedrain import NodeDrain
 from reberth.api.reasons import Reason
 from reberth.model.ledger import Ledger
-from reberth.model.node_marks import is_closed_for_drain
+from reberth.model.node_marks import closing_taints, is_closed_for_drain
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.sources import is_hold
 from reberth.workloads.owners import belongs_to_node
@@ -70,11 +70,11 @@ class Judge:
     def __init__(self, ledger: Ledger, settings: Interception, operator_namespace: str) -> None:
         self._ledger, self._settings, self._namespace = ledger, settings, operator_namespace
 
-    def depends_on_cordon(self, eviction: Eviction, pod: PodInfo) -> bool:
-        """True if the verdict would be another, were the pod's node closed for a drain."""
-        if self._is_exempt(eviction, pod) or self._is_closed(pod):
+    def depends_on_cordon(self, eviction: Eviction, pod: PodInfo, requested: RequestedPod | None) -> bool:
+        """True if the verdict might be another, were the pod's node closed for a drain."""
+        if pod.node is None or self._is_exempt(eviction, pod) or self._is_closed(pod):
             return False
-        return is_hold(pod, self._namespace) or self._can_be_moved(pod)
+        return requested is not None or is_hold(pod, self._namespace) or self._can_be_moved(pod)
 
     def decide(
         self, eviction: Eviction, pod: PodInfo | None, requested: RequestedPod | None, now: float
@@ -97,25 +97,37 @@ class Judge:
         return self._while_running(eviction, requested, now)
 
     def _while_running(self, eviction: Eviction, requested: RequestedPod, now: float) -> Verdict:
-        drain, move, passes = requested.drain, requested.move, self._settings.fallback == Fallback.ALLOW
-        if requested.error:
-            verdict = messages.NO_DRAIN, requested.error
-            return Verdict(Decision.FELL_BACK if passes else Decision.POSTPONED, *verdict)
-        if move and move.action == Action.SKIP:
+        if requested.move and requested.move.action == Action.SKIP:
             return _PASS
-        again = drain is not None and self._needs_another_drain(requested, drain, now)
-        if drain and not again and (obstacle := _obstacle(requested, drain)):
-            if not passes:
-                return Verdict(Decision.POSTPONED, messages.refused(drain, obstacle, requested.blocker))
-            if not (move and move.in_flight):  # a surge that is under way outlasts its drain's failure
-                cause = messages.blocked(drain, obstacle, requested.blocker)
-                return Verdict(Decision.FELL_BACK, cause, str(obstacle))
-        if passes and self._is_overdue(requested, now):
+        if requested.drain and self._needs_another_drain(requested, requested.drain, now):
+            requested = replace(requested, drain=None, move=None, blocker=None, users=frozenset())
+        passes = self._settings.fallback == Fallback.ALLOW
+        if verdict := self._fallback(requested, now) if passes else self._refusal(requested):
+            return verdict
+        message = messages.progress(requested.drain, requested.move, requested.blocker)
+        message = self._with_limit(message, requested.since, now)
+        return Verdict(Decision.POSTPONED, message, to_request=eviction.user not in requested.users)
+
+    def _fallback(self, requested: RequestedPod, now: float) -> Verdict | None:
+        """Returns the verdict that lets the eviction pass, if the pod cannot be moved, or not in time."""
+        drain, surging = requested.drain, requested.move is not None and requested.move.in_flight
+        if requested.error:
+            return Verdict(Decision.FELL_BACK, messages.NO_DRAIN, requested.error)
+        if drain and not surging and (obstacle := _obstacle(requested, drain)):
+            cause = messages.blocked(drain, obstacle, requested.blocker)
+            return Verdict(Decision.FELL_BACK, cause, str(obstacle))
+        if self._is_overdue(requested, now):
             cause = messages.overdue(drain, self._settings.max_delay)
             return Verdict(Decision.FELL_BACK, cause, (drain and drain.status.message) or "")
-        message = messages.progress(None if again else drain, move, requested.blocker)
-        to_request = again or eviction.user not in requested.users
-        return Verdict(Decision.POSTPONED, self._with_limit(message, requested.since, now), "", to_request)
+        return None
+
+    def _refusal(self, requested: RequestedPod) -> Verdict | None:
+        """Returns the verdict that says why the pod cannot be moved, if it cannot."""
+        if requested.error:
+            return Verdict(Decision.POSTPONED, messages.NO_DRAIN, requested.error)
+        if (drain := requested.drain) and (obstacle := _obstacle(requested, drain)):
+            return Verdict(Decision.POSTPONED, messages.refused(drain, obstacle, requested.blocker))
+        return None
 
     def _needs_another_drain(self, requested: RequestedPod, drain: NodeDrain, now: float) -> bool:
         """True if the drain will not move the pod, and has no say in its eviction either."""
@@ -154,8 +166,12 @@ class Judge:
             return False
         if pod is None:
             return True
-        came_back = pod.node == requested.node and not requested.reopened
-        return eviction.uid != pod.uid and (came_back or not self._is_closed(pod))
+        return eviction.uid != pod.uid and (not self._is_closed(pod) or self._came_back(pod, requested))
+
+    def _came_back(self, pod: PodInfo, requested: RequestedPod) -> bool:
+        """True if the replacement got onto the old pod's node while that was closed. Moving it is endless."""
+        taints = closing_taints(self._ledger.slots[pod.node or ""].node)
+        return pod.node == requested.node and not requested.reopened and all(map(pod.tolerates, taints))
 
     def _is_exempt(self, eviction: Eviction, pod: PodInfo | None) -> bool:
         if eviction.dry_run or eviction.sender == names.GROUP:
