@@ -1,5 +1,5 @@
-# Empty a GPU node for which GKE has scheduled maintenance, and reopen it when that is over.
-# GKE may give days of notice: to keep the node in use meanwhile, leave out the first trigger.
+# Empty a GPU node whose host maintenance has been started, and reopen it when that is over. The label
+# scheduled-maintenance-time is no trigger: it can be on many nodes for days, which would open the breaker.
 apiVersion: reberth.dev/v1alpha1
 kind: RepairPolicy
 metadata: {name: gke}
@@ -7,7 +7,7 @@ spec:
   nodeSelector:
     matchExpressions: [{key: cloud.google.com/gke-accelerator, operator: Exists}]
   triggers:
-    - {label: {key: cloud.google.com/scheduled-maintenance-time}}
+    - {label: {key: cloud.google.com/perform-maintenance, value: "true"}}
     - {label: {key: cloud.google.com/active-node-maintenance, value: ONGOING}}
     - {taint: {key: cloud.google.com/impending-node-termination}}
   drain: {gangs: Restart, deleteEmptyDirData: true}

@@ -81,7 +81,7 @@ class RepairOptions(NodeDrainOptions):
 
     cordon: Cordon = Cordon.IMMEDIATELY
     """Immediately: cordon at once. WhenPlanned: once there is a plan. Never: leave that to the tool that
-    gives the signal, which must have cordoned the node by then."""
+    gives the signal, and wait for it."""
     allow_partial: bool = True
     """If not every pod can move, move as many as can, highest priority first."""
 
@@ -107,6 +107,21 @@ class Signal(StatusModel):
     since: Timestamp
 
 
+class RepairDrain(StatusModel):
+    name: str
+    uid: str | None = None
+    """Set once it has been created."""
+    attempt: int = 1
+    """Above 1, it is for the pods that an earlier drain had to leave."""
+    is_preview: bool | None = None
+    """If true, it is a dry run."""
+    phase: Phase | None = None
+    """The last that was seen. One that was deleted before its end counts as Failed."""
+    called_off: bool | None = None
+    """If true, the policy has deleted it, since the node was healthy again."""
+    ended_at: Timestamp | None = None
+
+
 class UnhealthyNode(StatusModel):
     name: str
     uid: str
@@ -115,13 +130,11 @@ class UnhealthyNode(StatusModel):
     seen_at: Timestamp
     """When the policy first found it unhealthy."""
     healthy_since: Timestamp | None = None
-    """Set while no trigger matches."""
-    drain: str | None = None
-    """The name of its NodeDrain. It gets no second one until it is back in service."""
-    drain_uid: str | None = None
-    """Set once that NodeDrain has been created."""
-    drain_phase: Phase | None = None
-    """The last that was seen."""
+    """Set while no trigger matches, and no condition of theirs is Unknown."""
+    drain: RepairDrain | None = None
+    """Its latest NodeDrain."""
+    cordoned_by: str | None = None
+    """The UID of the NodeDrain whose cordon uncordonAfter is to lift."""
     was_cordoned: bool | None = None
     """If true, it has been cordoned since, so an uncordon puts it back in service."""
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from reberth.api.moves import Action, Blocker
 from reberth.api.nodedrain import OnWaitTimeout
+from reberth.api.reasons import Reason
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
@@ -81,6 +82,7 @@ def _plan_as_many_as_can_move(
 ) -> Plan:
     """Plans a drain with `allowPartial`: a blocker keeps only its own pod, or gang, from moving."""
     reviewer = SubsetReviewer(whole, snapshot, request)
+    unmodelled = _unmodelled(refused, snapshot, request) if request.policy.evict_without_room else []
     leaving, staying = _leaving_and_staying(reviewer.moves)
     together = reviewer.review(leaving) if whole.blockers else Review(leaving, [], [])
     drain = _DrainPlanner(snapshot, request, together.moves, expired)
@@ -89,13 +91,27 @@ def _plan_as_many_as_can_move(
         plan = plan_whole_gangs(drain.layouts, drain.doubts, reviewer, expired)
     off_nodes = {(m.pod.namespace, m.pod.name) for m in whole.moves if m.pod.node not in request.nodes}
     if request.policy.evict_without_room:
-        plan = with_rest_evicted(plan, reviewer, request.nodes)
+        plan = with_fields(plan, left=[*plan.left, *(found for found, _ in unmodelled)])
+        plan = with_rest_evicted(
+            plan, [*reviewer.moves, *(m for _, m in unmodelled)], reviewer, request.nodes
+        )
+        refused = [found for found in refused if all(found is not other for other, _ in unmodelled)]
     blockers = refused + reviewer.blockers + drain.with_hints(plan.left)
     left = [found for found in blockers if (found.namespace, found.pod) not in off_nodes]
     left.sort(key=lambda found: (found.namespace or "", found.pod or ""))
-    as_reviewed = not left and not request.policy.evict_without_room
-    warnings = whole.warnings if as_reviewed else reviewer.review(plan.moves + staying).warnings
+    moves_all = not (left or any(move.has_no_room for move in plan.moves))
+    warnings = whole.warnings if moves_all else reviewer.review(plan.moves + staying).warnings
     return drain.finish(with_fields(plan, left=left), staying, warnings)
+
+
+def _unmodelled(
+    refused: Sequence[Blocker], snapshot: Snapshot, request: PlanRequest
+) -> list[tuple[Blocker, PlannedMove]]:
+    """Returns the blocker and the move of each pod that may move, but whose room Reberth cannot tell."""
+    blockers = {(one.namespace, one.pod): one for one in refused if one.reason == Reason.NOT_MODELLED}
+    pods = (pod for pod in pods_to_clear(snapshot.ledger, request) if (pod.namespace, pod.name) in blockers)
+    moves = (decide_move(pod, snapshot, request) for pod in pods)
+    return [(blockers[m.pod.namespace, m.pod.name], m) for m in moves if isinstance(m, PlannedMove)]
 
 
 class _DrainPlanner:
@@ -193,8 +209,6 @@ def _verdict(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> PlannedM
         return with_budget_advice(verdict, pod, snapshot)
     new = verdict.replacement
     why = snapshot.unmodelled(new, with_sharers=True) if new else None
-    if why and request.policy.evict_without_room and not verdict.gang:
-        return PlannedMove(pod, Action.EVICT, retry_eviction=verdict.retry_eviction)
     return unmodelled_blocker(pod, why) if why else verdict
 
 

@@ -71,7 +71,7 @@ class JobAdapter(Adapter):
         for pod, action in disruption.pods:
             if action == Action.EVICT:
                 if why := _why_it_fails(pod, body, evictions):
-                    found.warnings.append(f"{title} will fail, since a rule says Evict: {why}.")
+                    found.warnings.append(f"{title} will fail, since its pod is evicted: {why}.")
             elif objection := self.objection(body, pod, evictions):
                 found.objections.append(objection)
             else:

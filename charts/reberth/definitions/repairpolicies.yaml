@@ -360,7 +360,7 @@ spec:
                     type: string
                     default: Immediately
                     description: 'Immediately: cordon at once. WhenPlanned: once there is a plan. Never: leave that
-                      to the tool that gives the signal, which must have cordoned the node by then.'
+                      to the tool that gives the signal, and wait for it.'
                   allowPartial:
                     default: true
                     description: If not every pod can move, move as many as can, highest priority first.
@@ -638,25 +638,46 @@ spec:
                     healthySince:
                       format: date-time
                       type: string
-                      description: Set while no trigger matches.
+                      description: Set while no trigger matches, and no condition of theirs is Unknown.
                     drain:
+                      properties:
+                        name:
+                          type: string
+                        uid:
+                          type: string
+                          description: Set once it has been created.
+                        attempt:
+                          default: 1
+                          description: Above 1, it is for the pods that an earlier drain had to leave.
+                          type: integer
+                        isPreview:
+                          type: boolean
+                          description: If true, it is a dry run.
+                        phase:
+                          enum:
+                          - Previewed
+                          - Waiting
+                          - Reserving
+                          - Moving
+                          - Succeeded
+                          - PartiallyDrained
+                          - Refused
+                          - Failed
+                          type: string
+                          description: The last that was seen. One that was deleted before its end counts as Failed.
+                        calledOff:
+                          type: boolean
+                          description: If true, the policy has deleted it, since the node was healthy again.
+                        endedAt:
+                          format: date-time
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      description: Its latest NodeDrain.
+                    cordonedBy:
                       type: string
-                      description: The name of its NodeDrain. It gets no second one until it is back in service.
-                    drainUid:
-                      type: string
-                      description: Set once that NodeDrain has been created.
-                    drainPhase:
-                      enum:
-                      - Previewed
-                      - Waiting
-                      - Reserving
-                      - Moving
-                      - Succeeded
-                      - PartiallyDrained
-                      - Refused
-                      - Failed
-                      type: string
-                      description: The last that was seen.
+                      description: The UID of the NodeDrain whose cordon uncordonAfter is to lift.
                     wasCordoned:
                       type: boolean
                       description: If true, it has been cordoned since, so an uncordon puts it back in service.

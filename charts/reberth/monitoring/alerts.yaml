@@ -64,6 +64,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Too many nodes look unhealthy, so RepairPolicy {{ $labels.policy }} drains none.
+      - alert: ReberthUnhealthyNodeKeepsPods
+        expr: max by (policy) (avg_over_time(reberth_repair_undrained_nodes[5m])) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: RepairPolicy {{ $labels.policy }} cannot move every pod off an unhealthy node.
       - alert: ReberthEvictionsFallBack
         expr: sum(increase(reberth_eviction_decisions_total{decision="fell_back"}[15m])) > 0
         labels: {severity: info}

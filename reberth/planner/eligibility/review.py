@@ -11,6 +11,7 @@ from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.admission.denials import review_admission
 from reberth.planner.eligibility.admission.quotas import review_quotas
 from reberth.planner.eligibility.context import ReviewContext
+from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.eligibility.gangs.budgets import review_gang_budgets
 from reberth.planner.eligibility.gangs.review import for_whole_gangs, other_members, warn_of_gangs
 from reberth.planner.eligibility.losses import warn_of_endless_waits, warn_of_losses
@@ -84,13 +85,18 @@ def _review_workloads(moves: Sequence[PlannedMove], context: ReviewContext) -> N
     for (namespace, owner), group in by_owner.items():
         adapter, evicted = adapter_for(owner.group, owner.kind), [move for move in group if move.evicts]
         if adapter and evicted and (body := snapshot.objects.resolve(owner, namespace)):
-            pods = [(move.pod, move.action) for move in evicted]
+            pods = [(move.pod, _judged_as(move, snapshot)) for move in evicted]
             neighbours = snapshot.ledger.pods_in(namespace).values()
             disruption = Disruption(pods, len(group) - len(pods), neighbours, context.restarting)
             found = adapter.review(body, disruption)
             context.blockers += [blocker(*objection) for objection in found.objections]
             context.warnings += found.warnings
             context.queues += [evicted] * found.one_at_a_time
+
+
+def _judged_as(move: PlannedMove, snapshot: Snapshot) -> Action:
+    """Returns Move for a lone pod that is evicted for lack of room: no rule lets its Job fail."""
+    return Action.MOVE if move.has_no_room and not gangs_in(snapshot).of(move.pod) else move.action
 
 
 def _warn_of_slow_end(moves: Sequence[PlannedMove], context: ReviewContext) -> None:

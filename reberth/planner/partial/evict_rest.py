@@ -11,24 +11,35 @@ from reberth.planner.gangs.members import merged_sequences
 from reberth.planner.partial.subset_review import SubsetReviewer
 from reberth.planner.result import Plan, PlannedMove
 
-_NOT_SPARED = "It is not evicted either, since its PodDisruptionBudget or its workload cannot spare it."
+_NOT_SPARED = (
+    "Nor is it evicted: its PodDisruptionBudget or its Job cannot spare it, or nothing would replace it."
+)
 
 
-def with_rest_evicted(plan: Plan, reviewer: SubsetReviewer, sources: Collection[str]) -> Plan:
-    """Returns the plan with those evictions at its end. A pod that its budget cannot spare still stays."""
+def with_rest_evicted(
+    plan: Plan, candidates: Sequence[PlannedMove], reviewer: SubsetReviewer, sources: Collection[str]
+) -> Plan:
+    """Returns the plan with those evictions at its end. `candidates` has the moves that it left out."""
     left = {(found.namespace, found.pod): found for found in plan.left}
     by_unit = defaultdict(list)
-    for move in sorted(reviewer.moves, key=lambda move: move.pod.priority):
-        if (move.pod.namespace, move.pod.name) in left and move.pod.node in sources:
-            eviction = replace(move, action=Action.EVICT, replacement=None, surge=False, gang=None)
-            by_unit[move.unit].append(replace(eviction, has_no_room=True))
+    for move in sorted(candidates, key=lambda move: move.pod.priority):
+        pod = move.pod
+        if (pod.namespace, pod.name) in left and pod.node in sources and move.action == Action.MOVE:
+            by_unit[move.unit].append(
+                PlannedMove(pod, Action.EVICT, retry_eviction=move.retry_eviction, has_no_room=True)
+            )
     evictions = _allowed(list(by_unit.values()), plan.moves, reviewer)
-    warnings = list(plan.warnings)
+    warnings, evicted = list(plan.warnings), {move.pod.uid for move in evictions}
     for pod in (move.pod for move in evictions):
         cause = left.pop((pod.namespace, pod.name)).message.partition(". ")[0].rstrip(".")
         warnings.append(f"{pod.key} is evicted with no room held: it {cause}.")
-    staying = [with_sentence(found, _NOT_SPARED) for found in left.values()]
-    return replace(plan, moves=_in_turn(plan.moves, evictions, reviewer), left=staying, warnings=warnings)
+    return replace(
+        plan,
+        moves=_in_turn(plan.moves, evictions, reviewer),
+        left=[with_sentence(found, _NOT_SPARED) for found in left.values()],
+        unplaced=[move for move in plan.unplaced if move.pod.uid not in evicted],
+        warnings=warnings,
+    )
 
 
 def _allowed(
@@ -49,10 +60,8 @@ def _in_turn(
 ) -> list[PlannedMove]:
     """Returns the moves, and then the evictions, each in the sequence of the moves whose budget it shares."""
     evicted, wave = {move.pod.uid for move in evictions}, max((move.wave for move in moves), default=0)
-    reviewed, offset = (
-        reviewer.review([*moves, *evictions]).moves,
-        1 + max((move.sequence or 0 for move in moves), default=0),
-    )
+    reviewed = reviewer.review([*moves, *evictions]).moves
+    offset = 1 + max((move.sequence or 0 for move in moves), default=0)  # the review numbers its own from 0
     queued = (replace(m, sequence=m.sequence + offset) for m in reviewed if m.sequence is not None)
     sequences = merged_sequences([*moves, *queued])
     last = (replace(move, wave=wave) for move in reviewed if move.pod.uid in evicted)

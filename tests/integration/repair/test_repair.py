@@ -92,9 +92,7 @@ def test_every_example_drains_the_node_that_its_tool_reports(cluster, controller
     signals = {
         "aks": lambda node: set_condition(cluster, node, "XIDErrors", age=180),
         "eks": lambda node: set_condition(cluster, node, "AcceleratedHardwareReady", "False", age=90),
-        "gke": lambda node: label(
-            cluster, node, {"cloud.google.com/scheduled-maintenance-time": "1900000000"}
-        ),
+        "gke": lambda node: label(cluster, node, {"cloud.google.com/active-node-maintenance": "ONGOING"}),
         "gpu-operator": lambda node: label(
             cluster, node, {drainers.DRIVER_STATE: "wait-for-jobs-required"}, unschedulable=True
         ),

@@ -87,6 +87,17 @@ tests:
             exp_annotations:
               summary: Another tool's evictions passed with no room held. The Events EvictionAllowed say why.
       - {eval_time: 13m, alertname: ReberthRepairBreakerOpen}
+  - name: pods that stay on an unhealthy node fire, also across a retry
+    interval: 1m
+    input_series:
+      - {series: 'reberth_repair_undrained_nodes{policy="gpus"}', values: 1x5 0 1x30}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: ReberthUnhealthyNodeKeepsPods}
+      - eval_time: 22m
+        alertname: ReberthUnhealthyNodeKeepsPods
+        exp_alerts:
+          - exp_labels: {severity: warning, policy: gpus}
+            exp_annotations: {summary: RepairPolicy gpus cannot move every pod off an unhealthy node.}
   - name: only the replica that lost its watch is named
     interval: 1m
     input_series:

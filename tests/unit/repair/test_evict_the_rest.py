@@ -50,7 +50,7 @@ def test_budget_is_spent_on_the_moves_first_and_keeps_what_it_cannot_spare(fake)
         ("Evict", "Done"),
     ]
     assert (status["phase"], fake.nodes_of("web")) == ("PartiallyDrained", ["", "n1", "n2"])
-    assert "It is not evicted either" in status["blockers"][0]["message"]
+    assert "Nor is it evicted" in status["blockers"][0]["message"]
 
 
 def test_gang_with_no_room_loses_its_member_only_if_it_may_be_restarted(fake):
@@ -70,4 +70,37 @@ def test_pod_that_is_not_modelled_is_evicted(fake):
     claim = {"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "gpu"}]}
     full_cluster(fake, build.deployment("dra", spec=claim))
 
-    assert [(move["action"], move["state"]) for move in drain(fake)["moves"]] == [("Evict", "Done")]
+    status = drain(fake)
+
+    assert [(move["action"], move["state"]) for move in status["moves"]] == [("Evict", "Done")]
+    assert any("is evicted with no room held" in warning for warning in status["warnings"])
+
+
+def test_job_loses_no_more_pods_than_it_survives(fake):
+    full_cluster(fake, build.job("batch", gpu=8, replicas=2, backoff_limit=1))
+
+    status = drain(fake)
+
+    assert (status["phase"], len(fake.evicted())) == ("PartiallyDrained", 1)
+
+
+def test_bare_pod_that_was_to_be_created_again_is_not_lost(fake):
+    fake.controller.settings = {"may_recreate": True}
+    full_cluster(fake, build.pod("bare", gpu=8))
+
+    assert (drain(fake, unmanagedPods="Recreate")["phase"], fake.evicted()) == ("PartiallyDrained", [])
+
+
+def test_autoscaler_has_until_the_wait_is_over(fake):
+    full_cluster(fake, build.deployment("large", gpu=16))
+    waiting = fake.add(build.node_drain("n1", whenBlocked="Evict", capacity="Provision", waitTimeout="1m"))
+
+    fake.run(55)
+    assert (fake.status(waiting)["phase"], fake.evicted(), "hold None" in fake.marks()) == (
+        "Waiting",
+        [],
+        True,
+    )
+
+    assert (fake.finish(waiting)["phase"], len(fake.evicted())) == ("Succeeded", 1)
+    assert fake.marks() == {"cordon n1"}

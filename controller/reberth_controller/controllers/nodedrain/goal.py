@@ -243,6 +243,11 @@ class NodeDrainGoal:
         request = self.request()
         request = replace(request, policy=replace(request.policy, allow_partial=allow_partial))
         objects = await self._planning.gather(request)
+        if request.policy.evict_without_room and self._may_wait() and not self._status.disturbed:
+            patient = replace(request, policy=replace(request.policy, evict_without_room=False))
+            answer = await self._planning.search(self._coordinator.snapshot(objects), patient)
+            if is_worth_waiting(self._spec, answer):  # for an autoscaler's node
+                return answer, objects
         return await self._planning.search(self._coordinator.snapshot(objects), request), objects
 
     def _may_wait(self) -> bool:

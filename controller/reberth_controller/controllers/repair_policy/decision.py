@@ -1,34 +1,28 @@
-"""Keeps a RepairPolicy's list of unhealthy nodes, and decides what is due for each. It does no I/O."""
+"""Decides what is due next for each of a RepairPolicy's unhealthy nodes. It does no I/O."""
 
 import math
-from collections.abc import Mapping, Set
 from enum import Enum, auto
 from typing import NamedTuple
 
-from reberth.api.base import epoch, seconds, timestamp
-from reberth.api.moves import FINAL_PHASES, Phase
-from reberth.api.repair_policy import REPAIR_ALLOWED, TOO_MANY_UNHEALTHY, RepairPolicy, Signal, UnhealthyNode
-from reberth.model.ledger import Ledger
-from reberth.model.node import NodeInfo
-from reberth.model.node_marks import is_closed_for_drain
-from reberth.model.selectors import Selector
+from reberth.api.base import seconds
+from reberth.api.moves import Phase
+from reberth.api.nodedrain import Cordon
+from reberth.api.repair_policy import REPAIR_ALLOWED, RepairDrain, RepairPolicy, UnhealthyNode
 from reberth.model.wording import counted
-from reberth.planner.request import selector_of
-from reberth_controller.controllers.repair_policy import triggers
+from reberth_controller.controllers.repair_policy import breaker
+from reberth_controller.controllers.repair_policy.triggers import after, first_to_last
 
-GATHERING = 5.0
+_GATHERING = 5.0
 """Seconds before any drain, so that the breaker sees a fault that reaches many nodes one after another."""
-RECOVERY = 15.0
-"""Seconds after the breaker closes in which nothing starts: the other nodes may be about to recover too."""
-_NEVER_CORDONED = 600.0
-"""Seconds for which a node that its drain did not cordon must be healthy before it can get another."""
-_MOST_LISTED = 1000
-_RECOVERING, _WITHIN_LIMIT = "Recovering", "WithinLimit"
+_FIRST_RETRY, _LONGEST_RETRY = 300.0, 3600.0
+_RECOVERED = 600.0
+"""Seconds of health after which a fault counts as over, where neither an option nor an uncordon says so."""
 _NO_NODES = "No node matches nodeSelector. Check it against `kubectl get nodes --show-labels`."
 
 
 class Step(Enum):
     DRAIN = auto()
+    CANCEL = auto()
     UNCORDON = auto()
     FORGET = auto()
 
@@ -38,116 +32,95 @@ class Due(NamedTuple):
     at: float
 
 
-def track(policy: RepairPolicy, ledger: Ledger, flapped: Mapping[str, Set[str]], now: float) -> set[str]:
-    """Brings the status's nodes and counts up to date. Returns the names of all that a trigger matches.
+class Standing(NamedTuple):
+    """What bears on a node besides its entry."""
 
-    `flapped` has, by node, the triggers that have begun or ceased to match since the last call.
-    """
-    spec, status = policy.spec, policy.status
-    selector = _selector(policy)
-    known = {(entry.name, entry.uid): entry for entry in status.nodes}
-    entries, status.selected_nodes = [], 0
-    for node in (slot.node for slot in ledger.slots.values()):
-        entry, selected = known.get((node.name, node.uid)), selector.matches(node.labels)
-        status.selected_nodes += selected
-        drained = entry is not None and entry.drain is not None
-        if (titles := triggers.matching(spec, node) if selected or drained else []) or drained:
-            entry = entry or UnhealthyNode(name=node.name, uid=node.uid, seen_at=timestamp(now))
-            _update(entry, node, titles, flapped.get(node.name, frozenset()), now)
-            entries.append(entry)
-    closed = (is_closed_for_drain(ledger.slots[entry.name].node) for entry in entries)
-    status.unhealthy_nodes = sum(bool(e.signals or shut) for e, shut in zip(entries, closed, strict=True))
-    entries.sort(key=lambda entry: (entry.drain is None, entry.seen_at, entry.name))
-    status.nodes = entries[: max(_MOST_LISTED, sum(entry.drain is not None for entry in entries))]
-    return {entry.name for entry in entries if entry.signals}
+    is_closed: bool
+    drained_by: str | None = None
+    """Another policy that has drained it."""
+    is_unhealthy_elsewhere: bool = False
+    """If true, another policy's trigger matches it."""
 
 
-def is_selected(policy: RepairPolicy, node: NodeInfo) -> bool:
-    return _selector(policy).matches(node.labels)
-
-
-def _selector(policy: RepairPolicy) -> Selector:
-    return selector_of(policy.spec.node_selector) or Selector()
-
-
-def _update(entry: UnhealthyNode, node: NodeInfo, titles: list[str], flapped: Set[str], now: float) -> None:
-    unbroken = {signal.trigger: signal for signal in entry.signals if signal.trigger not in flapped}
-    entry.signals = [unbroken.get(name) or Signal(trigger=name, since=timestamp(now)) for name in titles]
-    if titles:
-        entry.healthy_since = None
-    elif flapped or entry.healthy_since is None:
-        entry.healthy_since = timestamp(now)
-    if entry.drain and is_closed_for_drain(node):
-        entry.was_cordoned = True
-
-
-def most_unhealthy(policy: RepairPolicy) -> int:
-    limit = policy.spec.max_unhealthy
-    return (
-        limit if isinstance(limit, int) else -(-int(limit.rstrip("%")) * policy.status.selected_nodes // 100)
-    )
-
-
-def set_breaker(policy: RepairPolicy, now: float) -> None:
-    """Sets the condition RepairAllowed from the counts."""
-    status, most, before = policy.status, most_unhealthy(policy), policy.status.condition(REPAIR_ALLOWED)
-    count = f"{status.unhealthy_nodes} of {counted(status.selected_nodes, 'node')} unhealthy"
-    message = f"{count}; maxUnhealthy allows {most}"
-    if status.unhealthy_nodes > most:
-        reason = TOO_MANY_UNHEALTHY
-        message += (
-            ". No drain starts. Fix the signal or the nodes, and uncordon those that are repaired, "
-            "or raise maxUnhealthy."
-        )
-    elif before and (before.status == "False" or now < drains_start_at(policy)):
-        reason = _RECOVERING
-    else:
-        reason = _WITHIN_LIMIT
-    allowed, generation = reason != TOO_MANY_UNHEALTHY, policy.metadata.generation
-    status.set_condition(REPAIR_ALLOWED, allowed, reason, message, generation=generation, now=now)
-
-
-def drains_start_at(policy: RepairPolicy) -> float:
-    """Returns the time from which the breaker lets drains start."""
-    breaker = policy.status.condition(REPAIR_ALLOWED)
-    if breaker is None or breaker.status != "True":
-        return math.inf
-    return epoch(breaker.last_transition_time) + RECOVERY if breaker.reason == _RECOVERING else 0.0
-
-
-def has_ended(entry: UnhealthyNode) -> bool:
-    return entry.drain_phase in (*FINAL_PHASES, Phase.PREVIEWED)
-
-
-def next_step(policy: RepairPolicy, entry: UnhealthyNode, node: NodeInfo) -> Due | None:
+def next_step(policy: RepairPolicy, entry: UnhealthyNode, standing: Standing) -> Due | None:
     """Returns what is to be done next for the node, and when. None if that depends on a change."""
-    spec = policy.spec
-    if entry.drain_uid is None and (first := triggers.first_to_last(spec, entry)):
-        at = max(first[0], epoch(entry.seen_at) + 1 + GATHERING, drains_start_at(policy))
-        return None if spec.suspend or at == math.inf else Due(Step.DRAIN, at)
-    if entry.healthy_since is None:
+    if entry.signals:
+        at = max(_drain_due(policy, entry, standing), breaker.drains_start_at(policy))
+        return None if policy.spec.suspend or at == math.inf else Due(Step.DRAIN, at)
+    if entry.healthy_since is None or entry.drain is None:
         return None
-    healthy_from = epoch(entry.healthy_since) + 1
-    if is_closed_for_drain(node):
-        after = None if spec.suspend else spec.uncordon_after
-        return None if after is None else Due(Step.UNCORDON, healthy_from + seconds(after))
-    if entry.drain_uid is None or has_ended(entry):
-        return Due(Step.FORGET, 0.0 if entry.was_cordoned else healthy_from + _NEVER_CORDONED)
-    return None
+    uncordon_after = None if policy.spec.suspend else policy.spec.uncordon_after
+    reopens_at = math.inf if uncordon_after is None else after(entry.healthy_since, seconds(uncordon_after))
+    recovered_at = after(entry.healthy_since, _RECOVERED)
+    if entry.drain.uid and not entry.drain.ended_at:
+        at = min(reopens_at, recovered_at if entry.drain.phase == Phase.WAITING else math.inf)
+        return None if at == math.inf else Due(Step.CANCEL, at)
+    if not standing.is_closed:
+        return Due(Step.FORGET, 0.0 if entry.was_cordoned else recovered_at)
+    may_reopen = entry.cordoned_by and reopens_at < math.inf and not standing.is_unhealthy_elsewhere
+    return Due(Step.UNCORDON, reopens_at) if may_reopen else None
 
 
-def summary(policy: RepairPolicy) -> str:
-    """Returns one line on the policy's nodes."""
+def _drain_due(policy: RepairPolicy, entry: UnhealthyNode, standing: Standing) -> float:
+    """Returns when an unhealthy node is to get a drain, the breaker aside. Infinite if it is not."""
+    drain, options = entry.drain, policy.spec.drain
+    if standing.drained_by or (
+        not standing.is_closed and (options.cordon == Cordon.NEVER or is_retry(entry))
+    ):
+        return math.inf
+    lasted = max(first_to_last(policy.spec, entry)[0], after(entry.seen_at, _GATHERING))
+    if drain is None or drain.uid is None or (drain.is_preview and not options.dry_run):
+        return lasted
+    if drain.ended_at and _left_pods(drain) and standing.is_closed and not options.dry_run:
+        pause = min(_FIRST_RETRY * 2 ** min(drain.attempt - 1, 10), _LONGEST_RETRY)
+        return max(lasted, after(drain.ended_at, pause))
+    return math.inf
+
+
+def next_attempt(entry: UnhealthyNode) -> int:
+    """Returns the number of the drain that is about to be created for the node."""
+    if entry.drain is None or entry.drain.is_preview:
+        return 1
+    return entry.drain.attempt + (entry.drain.uid is not None)
+
+
+def is_retry(entry: UnhealthyNode) -> bool:
+    return next_attempt(entry) > 1
+
+
+def has_drained(entry: UnhealthyNode) -> bool:
+    """True if the policy has taken the node on, so that no other is to drain it."""
+    return entry.drain is not None and not entry.drain.is_preview
+
+
+def _left_pods(drain: RepairDrain) -> bool:
+    """True if there was no plan for some pods, or the policy called the wait for one off."""
+    return drain.phase in (Phase.PARTIALLY_DRAINED, Phase.REFUSED) or bool(drain.called_off)
+
+
+def is_stuck(entry: UnhealthyNode) -> bool:
+    """True for an unhealthy node whose drain has ended with pods still on it."""
+    drain = entry.drain
+    return bool(entry.signals and drain and (_left_pods(drain) or drain.phase == Phase.FAILED))
+
+
+def summary(policy: RepairPolicy, standings: dict[str, Standing]) -> str:
+    """Returns one line on the policy's nodes, about the one that most needs a person."""
     status = policy.status
-    if (breaker := status.condition(REPAIR_ALLOWED)) and breaker.status == "False":
-        return breaker.message
+    if breaker.is_open(policy) and (condition := status.condition(REPAIR_ALLOWED)):
+        return condition.message
     if not status.nodes:
         return (
             f"All of {counted(status.selected_nodes, 'node')} healthy" if status.selected_nodes else _NO_NODES
         )
-    entry = next((entry for entry in status.nodes if entry.signals), status.nodes[0])
-    state = f"has the {entry.signals[0].trigger}" if entry.signals else "is healthy again"
-    if entry.drain_uid:
-        state += f"; NodeDrain {entry.drain} is {entry.drain_phase or 'starting'}"
+    entry = max(status.nodes, key=lambda entry: (is_stuck(entry), bool(entry.signals)))
+    state = "is healthy again" if entry.healthy_since else "has a condition that is Unknown"
+    state = f"has the {entry.signals[0].trigger}" if entry.signals else state
+    if entry.drain and entry.drain.uid:
+        state += f"; NodeDrain {entry.drain.name} is {entry.drain.phase or 'starting'}"
+    elif other := standings[entry.name].drained_by:
+        state += f", and is left to RepairPolicy {other}"
+    elif policy.spec.drain.cordon == Cordon.NEVER and not standings[entry.name].is_closed:
+        state += ", and is drained once it is cordoned"
     more = f" (and {len(status.nodes) - 1} more)" if status.nodes[1:] else ""
     return f"{'Suspended. ' if policy.spec.suspend else ''}{entry.name} {state}{more}"

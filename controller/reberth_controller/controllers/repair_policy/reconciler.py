@@ -1,8 +1,9 @@
 """Reconciles all RepairPolicies in rounds. Each round reads them live, so a restart needs no recovery."""
 
 import asyncio
+import math
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 
 from reberth.actions.unhealthy import label_unhealthy
 from reberth.api import names
@@ -16,7 +17,8 @@ from reberth.kube.client.parallel import each
 from reberth.model.node import NodeInfo
 from reberth.model.node_marks import is_closed_for_drain
 from reberth.model.objects import controller_of, dig
-from reberth_controller.controllers.repair_policy import decision, triggers
+from reberth_controller.controllers.repair_policy import breaker, decision, nodes, triggers
+from reberth_controller.controllers.repair_policy.decision import Standing
 from reberth_controller.controllers.repair_policy.repair import RepairRound
 from reberth_controller.runtime import metrics
 from reberth_controller.runtime.context import Context
@@ -35,6 +37,7 @@ class RepairPolicyReconciler(Reconciler):
         super().__init__()
         self._context = context
         self._policies: list[RepairPolicy] = []
+        self._has_watched = False
         self._flapped: defaultdict[str, set[str]] = defaultdict(set)  # triggers' titles, by node
         self._final_phases: dict[str, Phase] = {}  # of drains that may be deleted before a round sees them
         self._phases: dict[str, str | None] = {}  # by the drain's UID, as is the above
@@ -72,8 +75,8 @@ class RepairPolicyReconciler(Reconciler):
         for policy in self._policies:
             if flapped := {*triggers.matching(policy.spec, old)} ^ {*triggers.matching(policy.spec, new)}:
                 self._flapped[node.name] |= flapped
-            changed |= bool(flapped) or decision.is_selected(policy, old) != decision.is_selected(policy, new)
-        if changed or (self._policies and is_closed_for_drain(old) != is_closed_for_drain(new)):
+            changed |= bool(flapped) or nodes.concerns(policy, old, new)
+        if changed:
             self.enqueue()
 
     async def reconcile(self, key: str) -> float | None:
@@ -84,50 +87,69 @@ class RepairPolicyReconciler(Reconciler):
         rounds = [RepairRound(context, policy, body) for policy, body in read if policy]
         self._policies, now = [one.policy for one in rounds], context.clock.now()
         flapped, self._flapped = self._flapped, defaultdict(set)
+        unhealthy = {p.metadata.name: nodes.track(p, context.ledger, flapped, now) for p in self._policies}
+        for policy in self._policies:
+            breaker.update(policy, now)
         try:
-            unhealthy = set[str]()
-            for policy in self._policies:
-                unhealthy |= decision.track(policy, context.ledger, flapped, now)
-                decision.set_breaker(policy, now)
-            metrics.report_repairs(
-                {r.policy.metadata.name: (r.policy.status.unhealthy_nodes, r.breaker_is_open) for r in rounds}
-            )
             # A policy that this release cannot read may be the one that wants a label.
             times = await self._act(rounds, unhealthy, may_unlabel=len(rounds) == len(bodies))
         except Exception:
             for node, titles in flapped.items():
                 self._flapped[node] |= titles
             raise
+        finally:
+            metrics.report_repairs({policy.metadata.name: _counts(policy) for policy in self._policies})
         await asyncio.sleep(_SHORTEST_PAUSE)
-        times += [at for at in map(decision.drains_start_at, self._policies) if now < at < float("inf")]
+        times += [at for at in map(breaker.drains_start_at, self._policies) if now < at < math.inf]
         return max(min(times) - context.clock.now(), 0) if times else None
 
     async def _act(
-        self, rounds: Sequence[RepairRound], unhealthy: Set[str], *, may_unlabel: bool
+        self, rounds: Sequence[RepairRound], unhealthy: Mapping[str, Set[str]], *, may_unlabel: bool
     ) -> list[float]:
         """Labels the nodes, and then runs each policy. An error is raised only after all have run."""
-        api, labelled, errors, times = self._context.api, self._labelled(), list[Exception](), list[float]()
-        seen_to_end = dict(self._final_phases)
+        errors, times, seen_to_end = list[Exception](), list[float](), dict(self._final_phases)
+        labelled, wanted = self._labelled(), set[str]().union(*unhealthy.values())
         try:
-            wrong = (unhealthy - labelled) | (labelled - unhealthy if may_unlabel else set())
-            await each(wrong, lambda node: label_unhealthy(api, node, node in unhealthy))
+            wrong = (wanted - labelled) | (labelled - wanted if may_unlabel else set())
+            await each(wrong, lambda node: label_unhealthy(self._context.api, node, node in wanted))
         except KubeError as error:
             errors.append(error)
         for one in rounds:
-            others = (policy for policy in self._policies if policy is not one.policy)
-            taken = {entry.name for policy in others for entry in policy.status.nodes if entry.drain}
             try:
-                times += await one.act(unhealthy, taken, self._final_phases)
+                await one.read(self._final_phases, unwatched=not self._has_watched)
+                times += await one.act(self._standings(one.policy, unhealthy))
             except (KubeError, StatusSuperseded) as error:
                 errors.append(error)
         if errors:
             raise errors[0]
+        self._has_watched = True
         for uid in seen_to_end:
             del self._final_phases[uid]
         return times
+
+    def _standings(self, policy: RepairPolicy, unhealthy: Mapping[str, Set[str]]) -> dict[str, Standing]:
+        others, slots = [other for other in self._policies if other is not policy], self._context.ledger.slots
+        drained_by = {
+            e.name: o.metadata.name for o in others for e in o.status.nodes if decision.has_drained(e)
+        }
+        acting = (other.metadata.name for other in others if not other.spec.drain.dry_run)
+        elsewhere = set[str]().union(*(unhealthy[name] for name in acting))
+        return {
+            name: Standing(
+                name in slots and is_closed_for_drain(slots[name].node),
+                drained_by.get(name),
+                name in elsewhere,
+            )
+            for name in (entry.name for entry in policy.status.nodes)
+        }
 
     def _labelled(self) -> set[str]:
         slots = self._context.ledger.slots
         return {
             name for name in self._context.ledger.marked if names.UNHEALTHY_LABEL in slots[name].node.labels
         }
+
+
+def _counts(policy: RepairPolicy) -> metrics.RepairCounts:
+    stuck = sum(map(decision.is_stuck, policy.status.nodes))
+    return metrics.RepairCounts(policy.status.unhealthy_nodes, stuck, breaker.is_open(policy))

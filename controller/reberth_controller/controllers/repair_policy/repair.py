@@ -1,24 +1,25 @@
 """Runs one round of one RepairPolicy: creates its NodeDrains, lifts their cordons, and writes its status."""
 
 import secrets
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 
 from reberth.actions.cordon import release_node
-from reberth.api.base import paused_until, timestamp
+from reberth.api.base import epoch, paused_until, timestamp
 from reberth.api.kinds import NODE, NODE_DRAIN, REPAIR_POLICY
 from reberth.api.moves import FINAL_PHASES, Phase
-from reberth.api.repair_policy import REPAIR_ALLOWED, TOO_MANY_UNHEALTHY, RepairPolicy, UnhealthyNode
+from reberth.api.nodedrain import Cordon
+from reberth.api.repair_policy import TOO_MANY_UNHEALTHY, RepairDrain, RepairPolicy, UnhealthyNode
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError
 from reberth.kube.client.events import reference
 from reberth.kube.client.parallel import each
 from reberth.model.objects import dig
-from reberth_controller.controllers.repair_policy import decision, triggers
-from reberth_controller.controllers.repair_policy.decision import Step
+from reberth_controller.controllers.repair_policy import breaker, decision, triggers
+from reberth_controller.controllers.repair_policy.decision import Standing, Step
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.status import StatusWriter
 
-_AFTER_DENIAL, _WHILE_CANCELLING = 30.0, 1.0
+_AFTER_DENIAL = 30.0
 
 
 class RepairRound:
@@ -26,49 +27,81 @@ class RepairRound:
         self._context, self._api, self.policy, self._status = context, context.api, policy, policy.status
         self._writer = StatusWriter(context.api, REPAIR_POLICY, body)
         self._reference = reference(REPAIR_POLICY, policy.metadata.name, policy.metadata.uid)
-        self._paused_until = paused_until(body)
-        self._stored = {
-            (entry.name, s.trigger, s.since) for entry in self._status.nodes for s in entry.signals
-        }
-        self._was_open = self.breaker_is_open
+        self._paused_until, self._was_open = paused_until(body), breaker.is_open(policy)
+        self._stored = {(e.name, one.trigger, one.since) for e in self._status.nodes for one in e.signals}
+        self._standings: dict[str, Standing] = {}
         self._problem = ""
 
-    @property
-    def breaker_is_open(self) -> bool:
-        breaker = self._status.condition(REPAIR_ALLOWED)
-        return breaker is not None and breaker.status == "False"
+    async def read(self, last_phases: Mapping[str, Phase], *, unwatched: bool) -> None:
+        """Reads since when the conditions hold, and how far the drains are.
 
-    async def act(
-        self, unhealthy: Set[str], taken: Set[str], last_phases: Mapping[str, Phase]
-    ) -> list[float]:
-        """Does what is due, and writes the status. Returns the times at which more will be.
-
-        `unhealthy` are the nodes that any policy's trigger matches, and `taken` other policies' drained ones.
+        `unwatched` says that no controller may have seen the nodes since the status was written.
         """
-        status = self._status
-        await each([e for e in status.nodes if self._has_new_signal(e)], self._date_conditions)
-        await each([e for e in status.nodes if e.drain], lambda e: self._read_drain(e, last_phases))
-        times = [await self._advance(entry, unhealthy, taken) for entry in list(status.nodes)]
+        waiting = [entry for entry in self._status.nodes if entry.drain is None]
+        await each(waiting, lambda entry: self._date_conditions(entry, unwatched))
+        await each(self._status.nodes, lambda entry: self._read_drain(entry, last_phases))
+
+    async def act(self, standings: dict[str, Standing]) -> list[float]:
+        """Does what is due, and writes the status. Returns the times at which more will be."""
+        self._standings = standings
+        times = [await self._advance(entry) for entry in list(self._status.nodes)]
         await self._write_status()
-        if self.breaker_is_open and not self._was_open:
-            self._context.events.report(
-                self._reference, TOO_MANY_UNHEALTHY, status.message or "", warning=True
-            )
+        if breaker.is_open(self.policy) and not self._was_open:
+            message = self._status.message or ""
+            self._context.events.report(self._reference, TOO_MANY_UNHEALTHY, message, warning=True)
         return [at for at in times if at is not None]
 
-    async def _advance(self, entry: UnhealthyNode, unhealthy: Set[str], taken: Set[str]) -> float | None:
+    async def _date_conditions(self, entry: UnhealthyNode, unwatched: bool) -> None:
+        """Dates each new signal by its condition's last transition, and any that may have had a break.
+
+        A signal that was watched keeps its time, since some agents move a condition's with each new message.
+        """
+        spec, now = self.policy.spec, self._context.clock.now()
+        signals = [
+            s for s in entry.signals if unwatched or (entry.name, s.trigger, s.since) not in self._stored
+        ]
+        if signals and any(trigger.condition for trigger in spec.triggers):
+            times = triggers.condition_times(spec, await self._api.find(NODE, entry.name))
+            for signal in signals:
+                if (
+                    since := times.get(signal.trigger, epoch(signal.since))
+                ) <= now:  # else its clock is wrong
+                    signal.since = timestamp(since)
+
+    async def _read_drain(self, entry: UnhealthyNode, last_phases: Mapping[str, Phase]) -> None:
+        if (drain := entry.drain) is None or drain.ended_at:
+            return
+        live = await self._api.find(NODE_DRAIN, drain.name)
+        if live and drain.uid in (None, live["metadata"]["uid"]):
+            phase = dig(live, "status", "phase")
+            _note_created(entry, drain, live)
+            drain.phase = Phase(phase) if phase else None
+        elif drain.uid:  # deleted, which cancels it unless it had finished
+            drain.phase = last_phases.get(drain.uid, Phase.FAILED)
+        if drain.phase in (*FINAL_PHASES, Phase.PREVIEWED):
+            drain.ended_at = timestamp(self._context.clock.now())
+
+    async def _advance(self, entry: UnhealthyNode) -> float | None:
+        """Takes the node's next step if that is due, and else returns when it will be."""
         slot, now = self._context.ledger.slots.get(entry.name), self._context.clock.now()
-        if slot is None or (due := decision.next_step(self.policy, entry, slot.node)) is None:
+        if slot is None or triggers.matching(self.policy.spec, slot.node) != [
+            s.trigger for s in entry.signals
+        ]:
+            return None  # it has changed during this round, which has enqueued the next
+        if (due := decision.next_step(self.policy, entry, self._standings[entry.name])) is None:
             return None
         if (at := max(due.at, self._paused_until)) > now:
             return at
         try:
-            if due.step == Step.FORGET:
-                self._status.nodes.remove(entry)
-            elif due.step == Step.DRAIN and entry.name not in taken:
-                return await self._drain(entry)
-            elif due.step == Step.UNCORDON and entry.name not in unhealthy:
-                return await self._uncordon(entry)
+            match due.step:
+                case Step.DRAIN:
+                    await self._drain(entry)
+                case Step.CANCEL:
+                    await self._cancel(entry)
+                case Step.UNCORDON:
+                    await self._uncordon(entry)
+                case Step.FORGET:
+                    self._status.nodes.remove(entry)
         except ApiError as error:  # the other nodes go on
             if error.temporary:
                 raise
@@ -77,65 +110,40 @@ class RepairRound:
             return now + _AFTER_DENIAL
         return None
 
-    def _has_new_signal(self, entry: UnhealthyNode) -> bool:
-        return entry.drain is None and any(
-            (entry.name, signal.trigger, signal.since) not in self._stored for signal in entry.signals
-        )
-
-    async def _date_conditions(self, entry: UnhealthyNode) -> None:
-        """Sets each condition's signal to the time that the node gives, which also shows a break."""
-        if any(trigger.condition for trigger in self.policy.spec.triggers):
-            times = triggers.condition_times(self.policy.spec, await self._api.find(NODE, entry.name))
-            for signal in (signal for signal in entry.signals if signal.trigger in times):
-                # A time to come is a wrong clock's, and the time of the first sight then stands.
-                if times[signal.trigger] <= self._context.clock.now():
-                    signal.since = timestamp(times[signal.trigger])
-
-    async def _read_drain(self, entry: UnhealthyNode, last_phases: Mapping[str, Phase]) -> None:
-        if entry.drain_phase in FINAL_PHASES:
-            return
-        drain = await self._api.find(NODE_DRAIN, entry.drain or "")
-        if drain and entry.drain_uid in (None, drain["metadata"]["uid"]):
-            phase = dig(drain, "status", "phase")
-            entry.drain_uid, entry.drain_phase = drain["metadata"]["uid"], Phase(phase) if phase else None
-        elif entry.drain_uid:  # deleted, which cancels it unless it had finished
-            entry.drain_phase = last_phases.get(entry.drain_uid, Phase.FAILED)
-
-    async def _drain(self, entry: UnhealthyNode) -> float | None:
-        await self._date_conditions(entry)
-        due, trigger = triggers.first_to_last(self.policy.spec, entry) or (0.0, "")
-        if due > self._context.clock.now():
-            return due
-        # The name is stored first, so that a crash or a lost reply leads to no second drain.
-        entry.drain = entry.drain or f"repair-{entry.name[:40].rstrip('.-')}-{secrets.token_hex(4)}"
-        await self._write_status()
+    async def _drain(self, entry: UnhealthyNode) -> None:
+        options, earlier, attempt = self.policy.spec.drain, entry.drain, decision.next_attempt(entry)
+        if earlier and earlier.uid and earlier.attempt > 1:  # or a node that stays blocked piles them up
+            await self._api.delete(NODE_DRAIN, earlier.name, uid=earlier.uid)
+        if (drain := earlier) is None or drain.uid:
+            name = f"repair-{entry.name[:40].rstrip('.-')}-{secrets.token_hex(4)}"
+            drain = entry.drain = RepairDrain(name=name, attempt=attempt)
+        drain.is_preview = options.dry_run or None
+        await self._write_status()  # the name comes first, so that a crash or a lost reply makes no second
         if self._writer.gone:
-            return None
-        options = self.policy.spec.drain
-        body = {
-            "metadata": {"name": entry.drain, "ownerReferences": [{**self._reference, "controller": True}]},
-            "spec": {
-                **options.to_json(),
-                "nodeNames": [entry.name],
-                "reason": (options.reason or trigger)[:256],
-            },
-        }
-        entry.drain_uid = (await self._api.create(NODE_DRAIN, body))["metadata"]["uid"]
+            return
+        trigger = triggers.first_to_last(self.policy.spec, entry)[1]
+        spec = {**options.to_json(), "nodeNames": [entry.name], "reason": (options.reason or trigger)[:256]}
+        if attempt > 1:  # the node is closed already, and a person's uncordon is to stop the drain
+            spec["cordon"] = Cordon.NEVER.value
+        metadata = {"name": drain.name, "ownerReferences": [{**self._reference, "controller": True}]}
+        _note_created(entry, drain, await self._api.create(NODE_DRAIN, {"metadata": metadata, "spec": spec}))
         self._report(
-            entry, "RepairStarted", f"{entry.name} has the {trigger}. Created NodeDrain {entry.drain}"
+            entry, "RepairStarted", f"{entry.name} has the {trigger}. Created NodeDrain {drain.name}"
         )
-        return None
 
-    async def _uncordon(self, entry: UnhealthyNode) -> float | None:
-        """Lifts the drain's own cordon. A drain that runs is cancelled first, or it would cordon again."""
-        if entry.drain_uid and not decision.has_ended(entry):
-            await self._api.delete(NODE_DRAIN, entry.drain or "", uid=entry.drain_uid)
-            return self._context.clock.now() + _WHILE_CANCELLING
-        if entry.drain_uid and await release_node(self._api, entry.name, entry.drain_uid, uncordon=True):
+    async def _cancel(self, entry: UnhealthyNode) -> None:
+        """Deletes the drain of a node that is healthy again. Left alone, it would cordon and empty that."""
+        if drain := entry.drain:
+            drain.called_off = True
+            await self._api.delete(NODE_DRAIN, drain.name, uid=drain.uid)
+
+    async def _uncordon(self, entry: UnhealthyNode) -> None:
+        """Lifts the policy's own cordon. A node that somebody else keeps closed stays listed."""
+        if await release_node(self._api, entry.name, entry.cordoned_by or "", uncordon=True):
             after = self.policy.spec.uncordon_after
             self._report(entry, "Uncordoned", f"{entry.name} has been healthy for {after}, and is uncordoned")
-        self._status.nodes.remove(entry)
-        return 0.0  # the count has changed
+            self._status.nodes.remove(entry)
+        entry.cordoned_by = None
 
     def _report(self, entry: UnhealthyNode, reason: str, message: str) -> None:
         self._context.events.report(self._reference, reason, message)
@@ -143,6 +151,13 @@ class RepairRound:
         self._context.events.post(reference(NODE, entry.name, entry.uid), reason, on_node)
 
     async def _write_status(self) -> None:
-        self._status.message = self._problem or decision.summary(self.policy)
+        self._status.message = self._problem or decision.summary(self.policy, self._standings)
         self._status.observed_generation = self.policy.metadata.generation
         await self._writer.write(self._status.to_json())
+
+
+def _note_created(entry: UnhealthyNode, drain: RepairDrain, live: Json) -> None:
+    if drain.uid is None:
+        drain.uid = live["metadata"]["uid"]
+        if dig(live, "spec", "cordon") != Cordon.NEVER and not drain.is_preview:
+            entry.cordoned_by = drain.uid

@@ -48,9 +48,19 @@ def condition_times(spec: RepairPolicySpec, node: Json | None) -> dict[str, floa
     return times
 
 
-def first_to_last(spec: RepairPolicySpec, node: UnhealthyNode) -> tuple[float, str] | None:
+def is_unknown(spec: RepairPolicySpec, node: NodeInfo) -> bool:
+    """True if the node's health is not known: its kubelet is silent, or a trigger's condition is Unknown."""
+    watched = (trigger.condition.type for trigger in spec.triggers if trigger.condition)
+    return any(node.conditions.get(kind) == "Unknown" for kind in ("Ready", *watched))
+
+
+def first_to_last(spec: RepairPolicySpec, node: UnhealthyNode) -> tuple[float, str]:
     """Returns when the first of the node's signals will have lasted for long enough, and its title."""
-    since = {signal.trigger: epoch(signal.since) for signal in node.signals}
+    since = {signal.trigger: signal.since for signal in node.signals}
     titled = ((title(trigger), seconds(trigger.lasting)) for trigger in spec.triggers)
-    # A stored time is rounded down to the second.
-    return min(((since[name] + 1 + lasting, name) for name, lasting in titled if name in since), default=None)
+    return min((after(since[name], lasting), name) for name, lasting in titled if name in since)
+
+
+def after(stamp: str, delay: float) -> float:
+    """Returns when that long has surely passed since a stored time, which is rounded down to the second."""
+    return epoch(stamp) + 1 + delay
