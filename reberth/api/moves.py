@@ -188,6 +188,11 @@ class Move(StatusModel):
         return self.state in (MoveState.STARTING, MoveState.RETIRING) and self.landed_on is not None
 
     @property
+    def may_be_ordered(self) -> bool:
+        """True for a StatefulSet's pod that is in no gang. By default those start one after another."""
+        return self.gang is None and self.owner_ref.kind == "StatefulSet"
+
+    @property
     def evicted(self) -> bool:
         return self.started_at is not None and not self.detached
 

@@ -126,7 +126,10 @@ class Mover:
         """True if pods were added that must not wait for these moves, which a new plan would not disturb."""
         if self._operation.stopping or not self._goal.has_new_pods():
             return False
-        in_turn = {move.sequence for move in self._status.moves if move.pending} - {None}
+        pending = [move for move in self._status.moves if move.pending]
+        if any(progress.has_left(self._context.ledger, move) for move in pending):
+            return False  # it has begun in this round, and a new plan would drop its move
+        in_turn = {move.sequence for move in pending} - {None}
         return all(
             (move.is_bound or (move.in_flight and not move.target_node)) and move.sequence not in in_turn
             for move in under_way

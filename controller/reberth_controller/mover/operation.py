@@ -69,6 +69,8 @@ class Operation:
         self.writer = StatusWriter(context.api, self.kind, body)
         self.last_seen: dict[str, PodInfo] = {}
         """The pods of its moves by UID, kept after they have gone. A restart forgets them."""
+        self.taken_over: dict[str, Move] = {}
+        """By a pod's UID: another operation's move, from which it was still starting when asked for."""
         self.avoided = AvoidedNodes(context, self.status)
         self.accepted_doubts: frozenset[str] = frozenset()
         """The targets that were doubtful when they were chosen. After a restart, a new plan decides again."""

@@ -1,11 +1,11 @@
 """Runs the planner for an operation, allowing for the moves that it and other operations have begun."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from reberth.api.gangs import GangState
-from reberth.api.moves import Action
+from reberth.api.moves import Action, Move
 from reberth.kube.gather import ApiReader
 from reberth.model.objects import Objects
 from reberth.pipeline import find_plan, gather_objects
@@ -34,6 +34,7 @@ class Planning:
         taken = {name for other in others for name in (*(n.name for n in other.nodes), *other.fenced_nodes)}
         begun = operation.status.begun_moves
         moving = [*begun, *(move for other in others for move in other.moves)]
+        unfinished = [*(move for move in moving if move.pending or move.in_flight), *self._taken_over()]
         elsewhere = [m for m in begun if m.started_at is not None and m.source_node not in goal.nodes]
         drained = {move.gang_key for move in operation.status.moves if move.source_node in goal.nodes} - {
             None
@@ -50,7 +51,7 @@ class Planning:
             avoid=frozenset({*operation.status.avoided_nodes, *taken}),
             to_be_drained=self._coordinator.to_be_drained.by_node(),
             accepted_doubts=operation.accepted_doubts,
-            unfinished_moves=tuple(move.model_copy() for move in moving if move.pending or move.in_flight),
+            unfinished_moves=tuple(move.model_copy() for move in unfinished),
             handled=frozenset(move.uid for move in begun),
             holds=frozenset(hold.uid for hold in operation.holds().all),
             moves_made=sum(
@@ -60,6 +61,14 @@ class Planning:
             restarted_gangs=frozenset(g.key for g in operation.status.gangs if g.state != GangState.PLANNED),
             now=self._context.clock.now(),
         )
+
+    def _taken_over(self) -> Iterator[Move]:
+        """Yields the moves that were ended early, whose replacement has not been moved again yet."""
+        pods = self._context.ledger.pods
+        for operation in self._coordinator.operations.values():
+            for uid, move in operation.taken_over.items():
+                if uid in pods and not pods[uid].terminating:
+                    yield move
 
     async def refresh(self, nodes: Iterable[str]) -> None:
         """Waits until the cache can be trusted, reads these nodes live, and lets avoided nodes expire."""

@@ -33,7 +33,8 @@ def observe(ledger: Ledger, operation: Operation, move: Move) -> None:
         if move.owner_group is None and old.owner:  # release 0.1 did not store it
             move.owner_group = old.owner.group
         if move.pending and not old.terminating:  # now, since the eviction's reply may never come
-            move.was_ready = old.ready
+            earlier = operation.taken_over.get(move.uid)
+            move.was_ready = old.ready or bool(earlier and earlier.was_ready)
     if move.surge:
         _observe_surge(operation, move, old)
     if move.pending and has_left(ledger, move):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 
 from reberth.api.base import timestamp
 from reberth.api.gangs import GangState
@@ -51,6 +52,7 @@ def record_plan(operation: Operation, plan: Plan) -> list[Move]:
     past = max(((move.wave or 0) + 1 for move in begun), default=0)
     offset = past if any(move.wave for move in status.moves) else 0
     new = move_entries((replace(move, wave=move.wave + offset) for move in plan.moves), operation.ledger)
+    _continue_sequences([move for move in begun if move.in_flight], new)
     if status.optimal is None or not begun:
         status.optimal = plan.optimal
     elif len(begun) + len(new) > len(status.moves):
@@ -69,6 +71,21 @@ def record_plan(operation: Operation, plan: Plan) -> list[Move]:
     else:
         operation.set_condition(PLANNED, True, "PlanFound", f"The plan is to {describe_plan(plan)}")
     return new
+
+
+def _continue_sequences(in_flight: Sequence[Move], new: Sequence[Move]) -> None:
+    """Numbers the new moves' sequences apart from those in flight, but for a StatefulSet's, which go on."""
+    if not in_flight:
+        return
+    first_free = 1 + max(move.sequence or 0 for move in in_flight)
+    for move in new:
+        move.sequence = None if move.sequence is None else move.sequence + first_free
+    numbers = count(1 + max((first_free, *(move.sequence or 0 for move in new))))
+    for workload in dict.fromkeys(move.workload_ref for move in in_flight if move.may_be_ordered):
+        if later := [move for move in new if move.workload_ref == workload]:
+            number = next((move.sequence for move in later if move.sequence is not None), next(numbers))
+            for move in (*(move for move in in_flight if move.workload_ref == workload), *later):
+                move.sequence = number
 
 
 def record_preview(
@@ -116,7 +133,7 @@ def pods_moved(operation: Operation) -> str:
     in_place = sum(move.gang is not None and move.landed_on == move.source_node for move in moves)
     moved = f"{counted(sum(move.landed_on is not None for move in moves) - in_place, 'pod')} moved"
     moved += f" and {in_place} restarted in place" if in_place else ""
-    return ", ".join([moved, *(f"{count} {how}" for how, count in counts.items() if count)])
+    return ", ".join([moved, *(f"{n} {how}" for how, n in counts.items() if n)])
 
 
 def drain_outcome(operation: Operation, *, present: int, unselected: int) -> str:
@@ -125,7 +142,7 @@ def drain_outcome(operation: Operation, *, present: int, unselected: int) -> str
     skipped = sum(move.action == Action.SKIP for move in operation.status.moves)
     excluded = "not asked for" if getattr(operation.spec, "pods", None) else "excluded by the pod selector"
     left = {"left in place by a rule": skipped, excluded: unselected}
-    stay = [f"{count} {why}" for why, count in left.items() if count]
+    stay = [f"{n} {why}" for why, n in left.items() if n]
     state = "cordoned, but not empty" if operation.status.blockers or stay else "drained and cordoned"
     if getattr(operation.spec, "cordon", None) == Cordon.NEVER:
         state = "not empty" if operation.status.blockers or stay else "drained"

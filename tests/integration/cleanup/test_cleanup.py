@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reberth.api import names
+from reberth.sandbox.evictions import intercept_evictions
 from tests.integration.defrag import scenes as defrags
 from tests.integration.drain import scenes
 from tests.support.chart import render
 from tests.support.cli import complaint, reberth
+from tests.support.fake.scenes import custom_resource
 
 OPERATOR = names.DEFAULT_NAMESPACE
 WEBHOOK = ("MutatingWebhookConfiguration", names.WEBHOOK_CONFIGURATION)
@@ -105,6 +107,22 @@ def test_it_changes_nothing_beside_a_running_controller(cluster):
     assert cluster.observer.leftovers() == before
     held.release()
     cluster.wait_drain(name, "Succeeded")
+
+
+def test_uninstall_removes_the_webhook_for_evictions_and_the_unhealthy_label(cluster, cleanup):
+    cluster.node("sick", labels={"fault": "x"})
+    trigger = {"label": {"key": "fault"}, "for": "1h"}
+    cluster.create(custom_resource("RepairPolicy", "p", triggers=[trigger]))
+    intercept_evictions(cluster.sandbox)
+    cluster.wait_for(lambda: cluster.list("Node", labels=names.UNHEALTHY_LABEL))
+    cluster.sandbox.controller.stop()
+
+    report = cleanup("--stop-controller")
+
+    assert (report["left"], "remove the unhealthy label" in actions(report)) == ([], True)
+    assert cluster.list("Node", labels=names.UNHEALTHY_LABEL) == []
+    assert cluster.find("ValidatingWebhookConfiguration", names.WEBHOOK_CONFIGURATION) is None
+    assert not cluster.get("RepairPolicy", "p")["metadata"].get("annotations")
 
 
 def test_a_policy_starts_no_defrag_once_an_uninstall_has_begun(cluster, controller, cleanup):

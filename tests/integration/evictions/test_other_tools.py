@@ -3,7 +3,7 @@
 import pytest
 
 from reberth.api import names
-from reberth.sandbox.behaviour import PodBehaviour
+from reberth.sandbox.behaviour import PREFIX, PodBehaviour
 from tests.integration.drain.scenes import cordoned, tight_cluster
 from tests.integration.evictions import scenes
 from tests.support import drainers
@@ -42,6 +42,9 @@ def test_drain_stops_and_releases_all_when_the_autoscaler_gives_up(cluster, inte
     cluster.nodes(n1=8, n2=8)
     cluster.deployment("web", gpu=2, on=["n1", "n1"])
     cluster.budget("web", max_unavailable=1)
+    stays_ready = {"metadata": {"annotations": {f"{PREFIX}never-ready": "false"}}}
+    for pod in cluster.pods("web"):
+        cluster.patch("Pod", pod["metadata"]["name"], stays_ready)
     cluster.sandbox.kubelet.defaults = PodBehaviour(never_ready=True)
     intercept()
 

@@ -5,6 +5,8 @@ import pytest
 from reberth.api.kinds import NODE
 from tests.support import build
 from tests.support.fake.scenes import two_nodes
+from tests.support.fake.server import is_ready
+from tests.support.gangs import build as gangs
 from tests.unit.evictions.scene import (
     ask,
     cordon,
@@ -19,9 +21,9 @@ from tests.unit.evictions.scene import (
 from tests.unit.gangs.restart_scene import KINDS, running_gang, starts
 
 
-def start_slowly(fake):
-    """Has every new pod but a hold take five minutes to turn Ready."""
-    admit, slow = fake.server.admit_pod, build.pod("x", start_delay=300)["metadata"]["annotations"]
+def start_slowly(fake, seconds=300):
+    """Has every new pod but a hold take that long to turn Ready."""
+    admit, slow = fake.server.admit_pod, build.pod("x", start_delay=seconds)["metadata"]["annotations"]
 
     def slowed(pod):
         pod, meta = (admitted := admit(pod)), admitted["metadata"]
@@ -30,6 +32,15 @@ def start_slowly(fake):
         return {**pod, "metadata": {**meta, "annotations": {**meta.get("annotations", {}), **slow}}}
 
     fake.server.admit_pod = slowed
+
+
+def fewest_ready(fake, app):
+    """Returns a list whose one item is the fewest Ready pods that the app has had from now on."""
+    fewest = [len(fake.pods(app))]
+    fake.server.subscribers.append(
+        lambda *_: fewest.append(min(fewest.pop(), sum(map(is_ready, fake.pods(app)))))
+    )
+    return fewest
 
 
 def test_next_node_is_drained_while_its_new_pod_is_still_starting(fake):
@@ -98,6 +109,78 @@ def test_pods_that_are_asked_for_one_by_one_do_not_wait_for_each_others_start(fa
 
     (drain,) = drains(fake)
     assert (fake.finish(drain, 400)["progress"], fake.marks()) == ("12/12", {"cordon n1"})
+
+
+@pytest.mark.parametrize("workload", [build.stateful_set, build.deployment])
+def test_replica_that_is_still_starting_is_not_taken_for_an_unhealthy_one(fake, workload):
+    fake.add(build.node("n1"), build.node("n2"), build.node("n3"))
+    fake.place(workload("db", gpu=3, replicas=2), ["n1", "n2"])
+    fake.run(3)
+    if workload is build.deployment:
+        fake.add(build.budget("db", max_unavailable=1))
+    webhook, fewest = replica(fake), fewest_ready(fake, "db")
+    start_slowly(fake, 20)
+
+    decisions = [outcome(fake, drain_as_kubectl(fake, webhook, node)) for node in ("n1", "n2")]
+
+    assert (decisions, fake.nodes_of("db"), fewest) == ([["gone"], ["gone", "gone"]], ["n3", "n3"], [1])
+
+
+def test_stateful_set_whose_pods_are_asked_for_one_by_one_keeps_its_order_and_delays_no_other(fake):
+    fake.add(build.node("n1"), build.node("n2"))
+    for app in ("db", "other"):
+        fake.place(build.stateful_set(app, gpu=1, replicas=3), "n1")
+    webhook, fewest = replica(fake), fewest_ready(fake, "db")
+    start_slowly(fake, 40)
+    cordon(fake)
+
+    for name in ("db-2", "db-1", "db-0"):
+        assert retry(fake, webhook, name)[-1].decision == "gone"
+    ask(fake, webhook, "other-1")
+
+    assert (retry(fake, webhook, "other-2", within=15)[-1].decision, fewest) == ("gone", [2])
+
+
+@pytest.mark.parametrize("gap", [step / 200 for step in range(90, 104)])
+def test_pod_that_is_added_just_as_a_surge_begins_leaves_that_surge_whole(fake, gap):
+    fake.add(build.node("n1"), build.node("n2"))
+    for app in "abc":
+        fake.place(build.deployment(app, gpu=1), "n1")
+    webhook, fewest = replica(fake, {"moveStrategy": "SurgeFirst"}), fewest_ready(fake, "b")
+    a, b, c = (name_of(fake, app) for app in "abc")
+    start_slowly(fake, 30)
+    cordon(fake)
+
+    for name, pause in ((a, 5), (b, gap), (c, 0)):
+        ask(fake, webhook, name)
+        fake.run(pause)
+
+    assert (retry(fake, webhook, b)[-1].decision, fewest) == ("gone", [1])
+
+
+def test_drain_does_not_wait_for_a_gang_that_has_left_its_node(fake):
+    fake.add(*(build.node(f"n{number}") for number in range(1, 6)))
+    fake.place(gangs.pytorch_job("train", size=2, gpu=6, stop_delay=5), ["n1", "n2"])
+    fake.place(build.deployment("web", gpu=2), "n1")
+    webhook = replica(fake)
+    start_slowly(fake)
+    drain_as_kubectl(fake, webhook, "n2")
+    fake.run(4)
+
+    assert "fell_back" not in outcome(fake, drain_as_kubectl(fake, webhook, "n1"), 60)
+
+
+def test_first_tools_retry_spares_a_replacement_that_a_second_tool_has_moved_on(fake):
+    two_nodes(fake, build.stateful_set("db", gpu=2))
+    fake.add(build.node("n3"))
+    webhook = replica(fake)
+    cordon(fake)
+    ask(fake, webhook, "db-0", user="autoscaler")
+    fake.run(5)
+    cordon(fake, "n2")
+    retry(fake, webhook, "db-0", user="admin")
+
+    assert ask(fake, webhook, "db-0", user="autoscaler").decision == "gone"
 
 
 def test_hold_that_is_evicted_with_its_node_is_held_elsewhere_past_a_rival(fake):

@@ -66,15 +66,17 @@ class OtherDrains:
         sources = {node.name for node in drain.status.nodes}
         if shared := sources & {node.name for node in other.status.nodes}:
             return f"emptying {min(shared)}"
+        asked_for = drain.intercepted_pods
         restarting = {gang.key: gang for gang in other.status.gangs if gang.state != GangState.DONE}
         for move in other.status.moves if restarting else ():
             nodes = {move.source_node, move.target_node or "", move.landed_on or ""}
+            if drain.is_intercepted and self._has_arrived(move):
+                nodes = {move.landed_on or ""} if move.replacement_uid in asked_for else set()
             if (gang := restarting.get(move.gang_key or "")) and (shared := sources & nodes):
                 return f"restarting {gang.title}, which has a pod on {min(shared)}"
         unfinished = [move for move in other.status.moves if move.pending or move.in_flight]
         arriving = unfinished
         if drain.is_intercepted:  # its node is closed already, so what is not bound there will go elsewhere
-            asked_for = drain.intercepted_pods
             arriving = [move for move in unfinished if move.landed_on and move.replacement_uid in asked_for]
             unfinished = [move for move in unfinished if not move.is_bound]
         if shared := sources & {node for m in arriving for node in (m.target_node, m.landed_on) if node}:

@@ -25,9 +25,10 @@ class InterceptedDrains:
         self._reopened: set[str] = set()
         self._under_way: dict[str, Move] = {}  # by the pod's UID
 
-    def latest(self, pod: PodKey) -> RequestedPod | None:
-        """Returns what the newest drain that lists a pod of this name says of it."""
-        found = max(self._by_pod.get(pod, {}).values(), key=_age_order, default=None)
+    def latest(self, pod: PodKey, user: str | None = None) -> RequestedPod | None:
+        """Returns what the newest drain says of a pod of this name. With `user`, only theirs count."""
+        listed = (one for one in self._by_pod.get(pod, {}).values() if user is None or user in one.users)
+        found = max(listed, key=_age_order, default=None)
         if found and found.move is None and (move := self._under_way.get(found.uid)):
             return replace(found, move=move)  # with its gang, by the drain of another node
         return found

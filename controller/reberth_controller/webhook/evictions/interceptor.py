@@ -76,7 +76,7 @@ class Interceptor:
         if pod and self._judge.depends_on_cordon(eviction, pod, self._drains.latest(key)):
             is_confirmed = await self._confirm_node(pod, eviction.user)
         pod, now = self._pod(key), self._now()
-        verdict = self._judge.decide(eviction, pod, self._requested(key, pod, now), now)
+        verdict = self._judge.decide(eviction, pod, self._requested(eviction, pod, now), now)
         if verdict.decision == Decision.GONE and not is_confirmed:  # or a tool takes a pod that runs for gone
             return Verdict(Decision.POSTPONED, messages.NODE_UNREAD)
         if pod and pod.node and verdict.decision in (Decision.POSTPONED, Decision.FELL_BACK):
@@ -103,16 +103,17 @@ class Interceptor:
     def _pod(self, key: PodKey) -> PodInfo | None:
         return self._ledger.pods.get(self._uids.get(key, ""))
 
-    def _requested(self, key: PodKey, pod: PodInfo | None, now: float) -> RequestedPod | None:
+    def _requested(self, eviction: Eviction, pod: PodInfo | None, now: float) -> RequestedPod | None:
         """Returns what the NodeDrains say of a pod of this name, with what only this replica knows yet."""
-        stored = self._drains.latest(key)
+        key = eviction.namespace, eviction.name
+        newest, this_users = self._drains.latest(key), self._drains.latest(key, eviction.user)
         if pod is None:
-            return stored
-        own = stored if stored and stored.uid == pod.uid else None
+            return this_users
+        own = newest if newest and newest.uid == pod.uid else None
         if pending := self._creator.pending(pod):
             users = frozenset(pending.users).union(own.users if own else ())
             return RequestedPod(pod.uid, pod.node or "", users, pending.since, error=pending.error)
-        return replace(own, since=self._first_try(own, pod, now)) if own else stored
+        return replace(own, since=self._first_try(own, pod, now)) if own else this_users
 
     def _first_try(self, own: RequestedPod, pod: PodInfo, now: float) -> float:
         """Returns when the tool's present run of retries began, however many drains that has taken."""
