@@ -1,7 +1,6 @@
 """Answers evictions from memory, in one replica, and has a NodeDrain created for those that it postpones."""
 
 import asyncio
-import logging
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,10 +21,6 @@ from reberth_controller.webhook.evictions.review import Eviction
 from reberth_controller.webhook.evictions.settings import OUTCOME_STANDS, Interception
 from reberth_controller.webhook.evictions.verdict import Decision, Judge, RequestedPod, Verdict
 
-log = logging.getLogger(__name__)
-
-NOT_MOVED = "EvictionAllowed"
-"""The reason of the Event on a pod, and on its node, when its eviction passes although it was not moved."""
 _READ_TIMEOUT, _QUICK_RETRY = 1.0, 0.25
 
 
@@ -137,7 +132,7 @@ class Interceptor:
 
     def _report(self, eviction: Eviction, pod: PodInfo, verdict: Verdict) -> None:
         passes, node = verdict.decision == Decision.FELL_BACK, self._ledger.slots[pod.node or ""].node
-        reason, outcome = (NOT_MOVED, "is allowed") if passes else ("EvictionRefused", "is refused")
+        reason, outcome = ("EvictionAllowed", "is allowed") if passes else ("EvictionRefused", "is refused")
         about_pod = reference(POD, pod.name, pod.uid, pod.namespace)
         self._events.post(about_pod, reason, f"{verdict.message} Its eviction {outcome}.", warning=True)
         message = (
