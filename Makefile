@@ -16,7 +16,7 @@ INSTALLED := $(VENV)/.installed
 .PHONY: bench check-install help setup demo unit test soak handovers gang-faults kubectl-drains differential e2e e2e-kind lint format generate verify surface constraints
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 setup: $(INSTALLED) ## Make the virtual environment and fetch the control plane's programs
 	@$(BIN)/python -m tools.fetch
