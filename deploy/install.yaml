@@ -2104,12 +2104,12 @@ spec:
                 enum:
                 - WhenPlanned
                 - Immediately
-                - Never
+                - External
                 type: string
                 default: WhenPlanned
                 description: 'WhenPlanned: cordon once there is a plan, and lift the cordon if the drain fails or
-                  is cancelled. Immediately: cordon at once, and leave it whatever comes of the drain. Never: another
-                  tool has cordoned or tainted the nodes, and the drain stops if it reopens one.'
+                  is cancelled. Immediately: cordon at once, and leave it whatever comes of the drain. External:
+                  another tool has cordoned or tainted the nodes, and the drain stops if it reopens one.'
               allowPartial:
                 default: false
                 description: If not every pod can move, move as many as can, highest priority first, and end as
@@ -3003,11 +3003,11 @@ spec:
                     enum:
                     - WhenPlanned
                     - Immediately
-                    - Never
+                    - External
                     type: string
                     default: Immediately
-                    description: 'Immediately: cordon at once. WhenPlanned: once there is a plan. Never: leave that
-                      to the tool that gives the signal, and wait for it.'
+                    description: 'Immediately: cordon at once. WhenPlanned: once there is a plan. External: leave
+                      that to the tool that gives the signal, and wait for it.'
                   allowPartial:
                     default: true
                     description: If not every pod can move, move as many as can, highest priority first.

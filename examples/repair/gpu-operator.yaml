@@ -8,5 +8,5 @@ spec:
     matchLabels: {nvidia.com/gpu.present: "true"}
   triggers:
     - {label: {key: nvidia.com/gpu-driver-upgrade-state, value: wait-for-jobs-required}}
-  drain: {cordon: Never, gangs: Restart, whenBlocked: Wait, allowPartial: false, deleteEmptyDirData: true}
+  drain: {cordon: External, gangs: Restart, whenBlocked: Wait, allowPartial: false, deleteEmptyDirData: true}
   maxUnhealthy: 25%  # the operator's maxUnavailable

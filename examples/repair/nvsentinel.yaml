@@ -9,4 +9,4 @@ spec:
   triggers:
     - {label: {key: dgxc.nvidia.com/nvsentinel-state, value: quarantined}}
     - {label: {key: dgxc.nvidia.com/nvsentinel-state, value: draining}}
-  drain: {cordon: Never, gangs: Restart, whenBlocked: Evict, deleteEmptyDirData: true}
+  drain: {cordon: External, gangs: Restart, whenBlocked: Evict, deleteEmptyDirData: true}

@@ -33,7 +33,7 @@ class UnmanagedPods(StrEnum):
 class Cordon(StrEnum):
     WHEN_PLANNED = "WhenPlanned"
     IMMEDIATELY = "Immediately"
-    NEVER = "Never"
+    EXTERNAL = "External"
 
 
 class Objective(StrEnum):
@@ -133,7 +133,7 @@ class NodeDrainOptions(Model):
     """Move only the pods that match. The nodes are cordoned all the same."""
     cordon: Cordon = Cordon.WHEN_PLANNED
     """WhenPlanned: cordon once there is a plan, and lift the cordon if the drain fails or is cancelled.
-    Immediately: cordon at once, and leave it whatever comes of the drain. Never: another tool has cordoned
+    Immediately: cordon at once, and leave it whatever comes of the drain. External: another tool has cordoned
     or tainted the nodes, and the drain stops if it reopens one."""
     allow_partial: bool = False
     """If not every pod can move, move as many as can, highest priority first, and end as PartiallyDrained."""

@@ -80,7 +80,7 @@ class RepairOptions(NodeDrainOptions):
     """The options of each NodeDrain. Two defaults differ: it cordons at once, and moves what has room."""
 
     cordon: Cordon = Cordon.IMMEDIATELY
-    """Immediately: cordon at once. WhenPlanned: once there is a plan. Never: leave that to the tool that
+    """Immediately: cordon at once. WhenPlanned: once there is a plan. External: leave that to the tool that
     gives the signal, and wait for it."""
     allow_partial: bool = True
     """If not every pod can move, move as many as can, highest priority first."""

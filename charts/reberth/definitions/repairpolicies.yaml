@@ -356,11 +356,11 @@ spec:
                     enum:
                     - WhenPlanned
                     - Immediately
-                    - Never
+                    - External
                     type: string
                     default: Immediately
-                    description: 'Immediately: cordon at once. WhenPlanned: once there is a plan. Never: leave that
-                      to the tool that gives the signal, and wait for it.'
+                    description: 'Immediately: cordon at once. WhenPlanned: once there is a plan. External: leave
+                      that to the tool that gives the signal, and wait for it.'
                   allowPartial:
                     default: true
                     description: If not every pod can move, move as many as can, highest priority first.

@@ -59,17 +59,17 @@ groups:
         annotations:
           summary: A pod moved by a {{ $labels.kind }} lost the room that was held for it.
       - alert: ReberthRepairBreakerOpen
-        expr: max by (policy) (reberth_repair_breaker_open) > 0
+        expr: max(reberth_repair_open_breakers) > 0
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: Too many nodes look unhealthy, so RepairPolicy {{ $labels.policy }} drains none.
+          summary: Too many nodes look unhealthy, so a RepairPolicy drains none.
       - alert: ReberthUnhealthyNodeKeepsPods
-        expr: max by (policy) (avg_over_time(reberth_repair_undrained_nodes[5m])) > 0
+        expr: max(avg_over_time(reberth_repair_undrained_nodes[5m])) > 0
         for: 20m
         labels: {severity: warning}
         annotations:
-          summary: RepairPolicy {{ $labels.policy }} cannot move every pod off an unhealthy node.
+          summary: A RepairPolicy cannot move every pod off an unhealthy node.
       - alert: ReberthEvictionsFallBack
         expr: sum(increase(reberth_eviction_decisions_total{decision="fell_back"}[15m])) > 0
         labels: {severity: info}

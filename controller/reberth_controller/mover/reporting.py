@@ -144,7 +144,7 @@ def drain_outcome(operation: Operation, *, present: int, unselected: int) -> str
     left = {"left in place by a rule": skipped, excluded: unselected}
     stay = [f"{n} {why}" for why, n in left.items() if n]
     state = "cordoned, but not empty" if operation.status.blockers or stay else "drained and cordoned"
-    if getattr(operation.spec, "cordon", None) == Cordon.NEVER:
+    if getattr(operation.spec, "cordon", None) == Cordon.EXTERNAL:
         state = "not empty" if operation.status.blockers or stay else "drained"
     what = f"{nodes[0].name} is" if len(nodes) == 1 else f"{len(nodes)} nodes are"
     return f"{what} {state if present else 'gone'}; {', '.join([pods_moved(operation), *stay])}"

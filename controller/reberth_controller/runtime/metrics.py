@@ -3,7 +3,7 @@
 import time
 from collections import Counter as Count
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from prometheus_client import REGISTRY, Counter, Gauge, Histogram
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -36,27 +36,9 @@ PLANNER_SECONDS = Histogram(
 )
 WEBHOOK_DECISIONS = Counter("reberth_webhook_decisions", "New pods that the webhook saw.", ["decision"])
 EVICTION_DECISIONS = Counter("reberth_eviction_decisions", "Evictions that the webhook saw.", ["decision"])
-_REPAIR_GAUGES = (
-    Gauge("reberth_repair_unhealthy_nodes", "Nodes that count against maxUnhealthy.", ["policy"]),
-    Gauge("reberth_repair_undrained_nodes", "Unhealthy nodes whose drain has left pods.", ["policy"]),
-    Gauge("reberth_repair_breaker_open", "1 while too many nodes are unhealthy.", ["policy"]),
-)
-
-
-class RepairCounts(NamedTuple):
-    """A RepairPolicy's values for `_REPAIR_GAUGES`."""
-
-    unhealthy: int
-    undrained: int
-    breaker_open: bool
-
-
-def report_repairs(policies: Mapping[str, RepairCounts]) -> None:
-    """Sets the gauges of these RepairPolicies, and drops those of all others."""
-    for position, gauge in enumerate(_REPAIR_GAUGES):
-        gauge.clear()
-        for name, counts in policies.items():
-            gauge.labels(name).set(counts[position])
+UNHEALTHY_NODES = Gauge("reberth_repair_unhealthy_nodes", "Nodes that count against a maxUnhealthy.")
+UNDRAINED_NODES = Gauge("reberth_repair_undrained_nodes", "Unhealthy nodes whose drain has left pods.")
+OPEN_BREAKERS = Gauge("reberth_repair_open_breakers", "RepairPolicies with too many unhealthy nodes.")
 
 
 class OutcomeCounter:

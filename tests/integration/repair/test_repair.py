@@ -74,7 +74,7 @@ def test_fault_on_half_the_nodes_drains_none_and_the_extender_places_there_last(
 
     cluster.wait_for(lambda: breaker(cluster).get("reason") == "TooManyUnhealthy")
     assert "2 of 4 nodes unhealthy; maxUnhealthy allows 1" in breaker(cluster)["message"]
-    assert 'reberth_repair_breaker_open{policy="gpus"} 1.0' in controller.get("/metrics")[1]
+    cluster.wait_for(lambda: "reberth_repair_open_breakers 1.0" in controller.get("/metrics")[1])
     for number in range(17):
         cluster.pod(f"new-{number}", gpu=1, scheduler="reberth", wait=True)
     last = cluster.get("Pod", "new-16")["spec"]["nodeName"]

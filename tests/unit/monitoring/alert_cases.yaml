@@ -65,11 +65,11 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "A gang was stopped 20m 0s ago to move it, and does not run again yet."}
       - {eval_time: 35m, alertname: ReberthGangStaysStopped}
-  - name: an open breaker fires for its policy, and so do evictions that fell back
+  - name: an open breaker fires, and so do evictions that fell back
     interval: 1m
     input_series:
-      - {series: 'reberth_repair_breaker_open{policy="gpus"}', values: 0x4 1x5 0x5}
-      - {series: 'reberth_repair_breaker_open{policy="other"}', values: 0x15}
+      - {series: 'reberth_repair_open_breakers{pod="leader"}', values: 0x4 1x5 0x5}
+      - {series: 'reberth_repair_open_breakers{pod="follower"}', values: 0x15}
       - {series: 'reberth_eviction_decisions_total{decision="fell_back"}', values: 0x4 3x10}
       - {series: 'reberth_eviction_decisions_total{decision="postponed"}', values: 0+9x15}
     alert_rule_test:
@@ -78,8 +78,8 @@ tests:
       - eval_time: 8m
         alertname: ReberthRepairBreakerOpen
         exp_alerts:
-          - exp_labels: {severity: critical, policy: gpus}
-            exp_annotations: {summary: "Too many nodes look unhealthy, so RepairPolicy gpus drains none."}
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Too many nodes look unhealthy, so a RepairPolicy drains none."}
       - eval_time: 8m
         alertname: ReberthEvictionsFallBack
         exp_alerts:
@@ -90,14 +90,14 @@ tests:
   - name: pods that stay on an unhealthy node fire, also across a retry
     interval: 1m
     input_series:
-      - {series: 'reberth_repair_undrained_nodes{policy="gpus"}', values: 1x5 0 1x30}
+      - {series: 'reberth_repair_undrained_nodes{pod="leader"}', values: 1x5 0 1x30}
     alert_rule_test:
       - {eval_time: 15m, alertname: ReberthUnhealthyNodeKeepsPods}
       - eval_time: 22m
         alertname: ReberthUnhealthyNodeKeepsPods
         exp_alerts:
-          - exp_labels: {severity: warning, policy: gpus}
-            exp_annotations: {summary: RepairPolicy gpus cannot move every pod off an unhealthy node.}
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: A RepairPolicy cannot move every pod off an unhealthy node.}
   - name: only the replica that lost its watch is named
     interval: 1m
     input_series:

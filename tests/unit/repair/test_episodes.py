@@ -36,8 +36,8 @@ def test_person_who_reopens_the_node_ends_the_tries(fake):
     assert (drained(fake), fake.marks()) == (["n1"], set())
 
 
-def test_under_cordon_never_the_drain_waits_for_the_tools_cordon(fake):
-    policy = pool(fake, drain={"cordon": "Never"})
+def test_drain_that_leaves_the_cordon_to_another_tool_waits_for_it(fake):
+    policy = pool(fake, drain={"cordon": "External"})
     fault(fake, "n1")
     fake.run(60)
     assert (drained(fake), "once it is cordoned" in fake.status(policy)["message"]) == ([], True)

@@ -149,7 +149,7 @@ CASES = [
     Case(
         "NodeNotCordoned",
         "nobody has cordoned it",
-        [web(), option(cordon="Never")],
+        [web(), option(cordon="External")],
         {
             "Cordon it": patch("Node", "n1", spec={"unschedulable": True}),
             "cordon: WhenPlanned": option(cordon="WhenPlanned"),

@@ -102,7 +102,7 @@ class NodeDrainGoal:
         if request.wait_is_over and (move := self._overdue()):
             return Setback(f"{move.key} has not ended within {self._spec.wait_timeout}")
         opened = [name for name in request.nodes if not ledger.slots[name].node.unschedulable]
-        if opened and self._spec.cordon != Cordon.NEVER:
+        if opened and self._spec.cordon != Cordon.EXTERNAL:
             return Setback(f"{opened[0]} was uncordoned")
         if self._reopened_too_soon():  # the next `stop_if_due` stops the drain
             return Setback("its node was reopened")

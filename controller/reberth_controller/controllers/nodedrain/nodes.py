@@ -28,7 +28,7 @@ class DrainedNodes:
 
     @property
     def _cordons(self) -> bool:
-        return cast(NodeDrainSpec, self._operation.spec).cordon != Cordon.NEVER
+        return cast(NodeDrainSpec, self._operation.spec).cordon != Cordon.EXTERNAL
 
     def present(self) -> list[NodeReference]:
         """Returns the drain's nodes that still exist."""

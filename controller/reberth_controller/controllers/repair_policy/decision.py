@@ -65,7 +65,7 @@ def _drain_due(policy: RepairPolicy, entry: UnhealthyNode, standing: Standing) -
     """Returns when an unhealthy node is to get a drain, the breaker aside. Infinite if it is not."""
     drain, options = entry.drain, policy.spec.drain
     if standing.drained_by or (
-        not standing.is_closed and (options.cordon == Cordon.NEVER or is_retry(entry))
+        not standing.is_closed and (options.cordon == Cordon.EXTERNAL or is_retry(entry))
     ):
         return math.inf
     lasted = max(first_to_last(policy.spec, entry)[0], after(entry.seen_at, _GATHERING))
@@ -120,7 +120,7 @@ def summary(policy: RepairPolicy, standings: dict[str, Standing]) -> str:
         state += f"; NodeDrain {entry.drain.name} is {entry.drain.phase or 'starting'}"
     elif other := standings[entry.name].drained_by:
         state += f", and is left to RepairPolicy {other}"
-    elif policy.spec.drain.cordon == Cordon.NEVER and not standings[entry.name].is_closed:
+    elif policy.spec.drain.cordon == Cordon.EXTERNAL and not standings[entry.name].is_closed:
         state += ", and is drained once it is cordoned"
     more = f" (and {len(status.nodes) - 1} more)" if status.nodes[1:] else ""
     return f"{'Suspended. ' if policy.spec.suspend else ''}{entry.name} {state}{more}"

@@ -62,7 +62,7 @@ class RepairPolicyReconciler(Reconciler):
             with self._context.cache.subscribed(self._notice):
                 await super().run()
         finally:
-            metrics.report_repairs({})
+            _set_gauges([])
 
     def _notice(self, old: Entry, new: Entry) -> None:
         if not isinstance(node := new or old, NodeInfo):
@@ -98,7 +98,7 @@ class RepairPolicyReconciler(Reconciler):
                 self._flapped[node] |= titles
             raise
         finally:
-            metrics.report_repairs({policy.metadata.name: _counts(policy) for policy in self._policies})
+            _set_gauges(self._policies)
         await asyncio.sleep(_SHORTEST_PAUSE)
         times += [at for at in map(breaker.drains_start_at, self._policies) if now < at < math.inf]
         return max(min(times) - context.clock.now(), 0) if times else None
@@ -150,6 +150,7 @@ class RepairPolicyReconciler(Reconciler):
         }
 
 
-def _counts(policy: RepairPolicy) -> metrics.RepairCounts:
-    stuck = sum(map(decision.is_stuck, policy.status.nodes))
-    return metrics.RepairCounts(policy.status.unhealthy_nodes, stuck, breaker.is_open(policy))
+def _set_gauges(policies: Sequence[RepairPolicy]) -> None:
+    metrics.UNHEALTHY_NODES.set(sum(policy.status.unhealthy_nodes for policy in policies))
+    metrics.UNDRAINED_NODES.set(sum(decision.is_stuck(e) for policy in policies for e in policy.status.nodes))
+    metrics.OPEN_BREAKERS.set(sum(map(breaker.is_open, policies)))

@@ -124,7 +124,7 @@ class RepairRound:
         trigger = triggers.first_to_last(self.policy.spec, entry)[1]
         spec = {**options.to_json(), "nodeNames": [entry.name], "reason": (options.reason or trigger)[:256]}
         if attempt > 1:  # the node is closed already, and a person's uncordon is to stop the drain
-            spec["cordon"] = Cordon.NEVER.value
+            spec["cordon"] = Cordon.EXTERNAL.value
         metadata = {"name": drain.name, "ownerReferences": [{**self._reference, "controller": True}]}
         _note_created(entry, drain, await self._api.create(NODE_DRAIN, {"metadata": metadata, "spec": spec}))
         self._report(
@@ -159,5 +159,5 @@ class RepairRound:
 def _note_created(entry: UnhealthyNode, drain: RepairDrain, live: Json) -> None:
     if drain.uid is None:
         drain.uid = live["metadata"]["uid"]
-        if dig(live, "spec", "cordon") != Cordon.NEVER and not drain.is_preview:
+        if dig(live, "spec", "cordon") != Cordon.EXTERNAL and not drain.is_preview:
             entry.cordoned_by = drain.uid

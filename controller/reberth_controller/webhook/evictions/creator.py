@@ -99,7 +99,7 @@ class DrainCreator(Reconciler):
             "labels": {names.INTERCEPTED_LABEL: "true"},
             "annotations": {names.REQUESTED_BY_ANNOTATION: (pods[0].requested_by or [""])[0]},
         }
-        own = {"nodeNames": [node], "pods": _merged([], pods), "cordon": Cordon.NEVER.value}
+        own = {"nodeNames": [node], "pods": _merged([], pods), "cordon": Cordon.EXTERNAL.value}
         return {"metadata": metadata, "spec": {**self._options, **own, "reason": "intercepted evictions"}}
 
 
