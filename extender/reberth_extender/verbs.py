@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterable
 from itertools import islice
 
-from reberth.api import names
 from reberth.kube.cache.cluster import ClusterCache, Entry
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError
@@ -49,9 +48,7 @@ class Extender:
         self._device_classes = DeviceClasses(api)
         self._in_flight = InFlight()
         self._rejections = Rejections(cache.ledger)
-        self._unhealthy = {
-            name for name, s in cache.ledger.slots.items() if names.UNHEALTHY_LABEL in s.node.labels
-        }
+        self._unhealthy = {name for name, slot in cache.ledger.slots.items() if slot.node.unhealthy}
         self._events = PodEvents(api)
         self._profiles = Profiles(api, self._profiles_changed)
         self._preferences = GpuPreferences(self._ledger, self._profiles, self._events, timed=bool(objective))
@@ -276,8 +273,7 @@ class Extender:
             self._rejections.forget(old.name)
         self._preferences.node_changed(old, new)
         if node := new or old:
-            unhealthy = new is not None and names.UNHEALTHY_LABEL in new.labels
-            (self._unhealthy.add if unhealthy else self._unhealthy.discard)(node.name)
+            (self._unhealthy.add if new and new.unhealthy else self._unhealthy.discard)(node.name)
             self._requeuer.changed(node.name)
         if self._by_time:
             self._by_time.node_changed(old, new)

@@ -222,6 +222,11 @@ class Blocker(StatusModel):
     """One word for programs to match."""
     message: str
 
+    @property
+    def first_sentence(self) -> str:
+        """The start of the message, without its full stop: the cause, and none of the ways out."""
+        return self.message.partition(". ")[0].rstrip(".")
+
     def __str__(self) -> str:
         return f"{self.namespace}/{self.pod} {self.message}" if self.pod else self.message
 

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from reberth.api.names import FENCE
+from reberth.api.names import FENCE, UNHEALTHY_LABEL
 from reberth.model.resources import Resources
 from reberth.model.selectors import Labels
 
@@ -53,3 +53,8 @@ class NodeInfo(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def fenced(self) -> bool:
         return any(taint.key == FENCE for taint in self.taints)
+
+    @property
+    def unhealthy(self) -> bool:
+        """True while a RepairPolicy has labelled it so."""
+        return UNHEALTHY_LABEL in self.labels

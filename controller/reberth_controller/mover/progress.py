@@ -26,6 +26,11 @@ def has_ended(ledger: Ledger, move: Move) -> bool:
     return pod is None or pod.finished
 
 
+def has_arrived(ledger: Ledger, move: Move) -> bool:
+    """True if the replacement is bound and the old pod gone, so that a plan sees both as they will be."""
+    return move.is_bound and has_ended(ledger, move)
+
+
 def observe(ledger: Ledger, operation: Operation, move: Move) -> None:
     """Brings the move up to date with its old pod and its replacement."""
     if old := ledger.pods.get(move.uid):

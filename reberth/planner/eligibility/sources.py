@@ -10,13 +10,14 @@ from reberth.model.pod import PodInfo
 from reberth.planner.request import PlanRequest, selector_of
 from reberth.workloads.owners import belongs_to_node
 
+NO_NODE_MATCHES = "No node matches nodeSelector. Check it against `kubectl get nodes --show-labels`."
+
 
 def select_nodes(ledger: Ledger, spec: NodeDrainSpec) -> tuple[tuple[str, ...], list[Blocker]]:
     """Returns the nodes that a NodeDrain selects, sorted, and a blocker for each that is not found."""
     if selector := selector_of(spec.node_selector):
         nodes = sorted(name for name, slot in ledger.slots.items() if selector.matches(slot.node.labels))
-        message = "No node matches nodeSelector. Check it against `kubectl get nodes --show-labels`."
-        messages = [] if nodes else [message]
+        messages = [] if nodes else [NO_NODE_MATCHES]
     else:
         nodes = sorted(set(spec.node_names or ()))
         missing = (name for name in nodes if name not in ledger.slots)

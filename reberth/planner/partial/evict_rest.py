@@ -31,7 +31,7 @@ def with_rest_evicted(
     evictions = _allowed(list(by_unit.values()), plan.moves, reviewer)
     warnings, evicted = list(plan.warnings), {move.pod.uid for move in evictions}
     for pod in (move.pod for move in evictions):
-        cause = left.pop((pod.namespace, pod.name)).message.partition(". ")[0].rstrip(".")
+        cause = left.pop((pod.namespace, pod.name)).first_sentence
         warnings.append(f"{pod.key} is evicted with no room held: it {cause}.")
     return replace(
         plan,

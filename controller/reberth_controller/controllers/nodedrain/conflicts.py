@@ -15,7 +15,7 @@ from reberth.workloads.owners import belongs_to_node
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.hold_index import all_holds
 from reberth_controller.mover.operation import Operation
-from reberth_controller.mover.progress import has_ended
+from reberth_controller.mover.progress import has_arrived
 
 _CAPPED = "NodeCapReached"
 
@@ -70,7 +70,7 @@ class OtherDrains:
         restarting = {gang.key: gang for gang in other.status.gangs if gang.state != GangState.DONE}
         for move in other.status.moves if restarting else ():
             nodes = {move.source_node, move.target_node or "", move.landed_on or ""}
-            if drain.is_intercepted and self._has_arrived(move):
+            if drain.is_intercepted and has_arrived(self._ledger, move):
                 nodes = {move.landed_on or ""} if move.replacement_uid in asked_for else set()
             if (gang := restarting.get(move.gang_key or "")) and (shared := sources & nodes):
                 return f"restarting {gang.title}, which has a pod on {min(shared)}"
@@ -87,17 +87,15 @@ class OtherDrains:
             return f"moving {pair[0].key}, which bears on where {pair[1].key} may go"
         return None
 
-    def _has_arrived(self, move: Move) -> bool:
-        """True if the replacement is bound and the old pod gone, so that a plan sees both as they will be."""
-        return move.is_bound and has_ended(self._ledger, move)
-
     def _interacting(
         self, drain: Operation, other: Operation, rules: Snapshot
     ) -> tuple[Move, PodInfo] | None:
         """Returns a move of `other` and a pod of `drain` that interact, as by affinity, spread or ports."""
         own = _own_pods(self._ledger, drain)
         dependent = [pod for pod in own if rules.depends_on_neighbours(pod)]
-        for move in (m for m in _under_way(other) if not (drain.is_intercepted and self._has_arrived(m))):
+        for move in _under_way(other):
+            if drain.is_intercepted and has_arrived(self._ledger, move):
+                continue
             pods = _pods_of(self._ledger, other, move)
             # After a restart between an old pod and its replacement, there is nothing to compare with.
             if not pods and dependent and move.target_node:

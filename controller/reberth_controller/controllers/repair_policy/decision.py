@@ -9,6 +9,7 @@ from reberth.api.moves import Phase
 from reberth.api.nodedrain import Cordon
 from reberth.api.repair_policy import REPAIR_ALLOWED, RepairDrain, RepairPolicy, UnhealthyNode
 from reberth.model.wording import counted
+from reberth.planner.eligibility.sources import NO_NODE_MATCHES
 from reberth_controller.controllers.repair_policy import breaker
 from reberth_controller.controllers.repair_policy.triggers import after, first_to_last
 
@@ -17,7 +18,6 @@ _GATHERING = 5.0
 _FIRST_RETRY, _LONGEST_RETRY = 300.0, 3600.0
 _RECOVERED = 600.0
 """Seconds of health after which a fault counts as over, where neither an option nor an uncordon says so."""
-_NO_NODES = "No node matches nodeSelector. Check it against `kubectl get nodes --show-labels`."
 
 
 class Step(Enum):
@@ -110,9 +110,8 @@ def summary(policy: RepairPolicy, standings: dict[str, Standing]) -> str:
     if breaker.is_open(policy) and (condition := status.condition(REPAIR_ALLOWED)):
         return condition.message
     if not status.nodes:
-        return (
-            f"All of {counted(status.selected_nodes, 'node')} healthy" if status.selected_nodes else _NO_NODES
-        )
+        healthy = f"All of {counted(status.selected_nodes, 'node')} healthy"
+        return healthy if status.selected_nodes else NO_NODE_MATCHES
     entry = max(status.nodes, key=lambda entry: (is_stuck(entry), bool(entry.signals)))
     state = "is healthy again" if entry.healthy_since else "has a condition that is Unknown"
     state = f"has the {entry.signals[0].trigger}" if entry.signals else state

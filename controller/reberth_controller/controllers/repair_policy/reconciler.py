@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 
 from reberth.actions.unhealthy import label_unhealthy
-from reberth.api import names
 from reberth.api.kinds import NODE_DRAIN, REPAIR_POLICY, Kind
 from reberth.api.moves import FINAL_PHASES, Phase
 from reberth.api.repair_policy import RepairPolicy
@@ -68,10 +67,10 @@ class RepairPolicyReconciler(Reconciler):
         if not isinstance(node := new or old, NodeInfo):
             return
         if not (isinstance(old, NodeInfo) and isinstance(new, NodeInfo)):
-            if self._policies or names.UNHEALTHY_LABEL in node.labels:
+            if self._policies or node.unhealthy:
                 self.enqueue()
             return
-        changed = names.UNHEALTHY_LABEL in old.labels.keys() ^ new.labels.keys()
+        changed = old.unhealthy != new.unhealthy
         for policy in self._policies:
             if flapped := {*triggers.matching(policy.spec, old)} ^ {*triggers.matching(policy.spec, new)}:
                 self._flapped[node.name] |= flapped
@@ -145,9 +144,7 @@ class RepairPolicyReconciler(Reconciler):
 
     def _labelled(self) -> set[str]:
         slots = self._context.ledger.slots
-        return {
-            name for name in self._context.ledger.marked if names.UNHEALTHY_LABEL in slots[name].node.labels
-        }
+        return {name for name in self._context.ledger.marked if slots[name].node.unhealthy}
 
 
 def _set_gauges(policies: Sequence[RepairPolicy]) -> None:

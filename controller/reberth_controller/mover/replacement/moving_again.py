@@ -11,13 +11,13 @@ from reberth.api.moves import Move
 from reberth.workloads.owners import belongs_to
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.operation import Operation
-from reberth_controller.mover.progress import has_ended, is_back
+from reberth_controller.mover.progress import has_arrived, is_back
 from reberth_controller.mover.state import MoveEvent
 
 
 def finish_superseded(coordinator: Coordinator, operation: Operation, idle: Sequence[Move]) -> None:
     """Finishes each idle move whose replacement another drain is asked to move; a gang's together."""
-    if not (bound := {move.uid for move in idle if move.is_bound}):
+    if not (arrived := {move.uid for move in idle if has_arrived(operation.ledger, move)}):
         return
     others = (other for other in coordinator.operations.values() if other is not operation)
     wanted = {uid: other for other in others for uid in other.intercepted_pods}
@@ -27,7 +27,7 @@ def finish_superseded(coordinator: Coordinator, operation: Operation, idle: Sequ
     stopping = {gang.key for gang in operation.status.gangs if gang.state == GangState.STOPPING}
     for key, unit in by_unit.items():
         drain = next((wanted[move.replacement_uid] for move in unit if move.replacement_uid in wanted), None)
-        settled = key not in stopping and all(move.uid in bound and has_ended(ledger, move) for move in unit)
+        settled = key not in stopping and all(move.uid in arrived for move in unit)
         if drain and settled and not _keeps_an_order(operation, unit[0], wanted):
             operation.warn("MovedAgain", f"{drain.title} moves {unit[0].gang_title or unit[0].key} again.")
             for move in unit:

@@ -80,7 +80,7 @@ def _doing(move: Move) -> str:
 
 def _cause(obstacle: Blocker, own: Blocker | None) -> str:
     if obstacle is own and obstacle.reason in _ABOUT_THE_POD_ALONE:
-        return f"it {obstacle.message.partition('. ')[0].rstrip('.')}"
+        return f"it {obstacle.first_sentence}"
     return f"its drain has met the blocker {obstacle.reason}"
 
 
