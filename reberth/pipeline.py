@@ -39,10 +39,15 @@ class ObjectReader(Protocol):
         """Returns the Workloads of one namespace, or of all. Those of other API groups can be among them."""
 
 
-async def gather_objects(reader: ObjectReader, ledger: Ledger, request: PlanRequest) -> Objects:
-    """Reads the objects that bear on every pod that the plan may move, place or be preempted by."""
+async def gather_objects(
+    reader: ObjectReader, ledger: Ledger, request: PlanRequest, *, in_steps: bool = False
+) -> Objects:
+    """Reads the objects that bear on every pod that the plan may move, place or be preempted by.
+
+    `in_steps` says that a rollout empties the nodes, so that they may have more pods than one drain takes.
+    """
     pods = pods_to_clear(ledger, request)
-    if too_many(len(pods)):
+    if too_many(len(pods)) and not in_steps:
         return Objects()  # the planner refuses before it looks at any
     if request.is_defrag or request.policy.max_extra_moves:
         namespaces = movable_among(await reader.movable_namespaces())

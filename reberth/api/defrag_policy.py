@@ -1,7 +1,6 @@
 """DefragPolicy: make room, unasked, for GPU pods that have waited too long."""
 
-from enum import StrEnum
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -19,44 +18,11 @@ from reberth.api.base import (
 )
 from reberth.api.kinds import DEFRAG_POLICY, Kind
 from reberth.api.moves import Phase
+from reberth.api.window import Window
 
 ACTIVE = "Active"
 
-TimeOfDay = Annotated[str, Field(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9]$", max_length=5)]
-
 _SET: dict[str, Any] = {"x-kubernetes-list-type": "set"}
-
-
-class Day(StrEnum):
-    """In the order of `datetime.weekday`."""
-
-    MONDAY = "Monday"
-    TUESDAY = "Tuesday"
-    WEDNESDAY = "Wednesday"
-    THURSDAY = "Thursday"
-    FRIDAY = "Friday"
-    SATURDAY = "Saturday"
-    SUNDAY = "Sunday"
-
-
-class Window(Model):
-    model_config = ConfigDict(
-        json_schema_extra=rules(
-            (
-                "timestamp('2000-01-01T00:00:00Z').getHours(self.timeZone) >= 0",
-                "timeZone must be a name from the IANA database, such as Europe/Berlin",
-            )
-        )
-    )
-
-    days: list[Day] | None = Field(None, min_length=1, max_length=7, json_schema_extra=_SET)
-    """The days on which it opens. Unset: every day."""
-    start: TimeOfDay
-    """When it opens, as HH:MM."""
-    end: TimeOfDay
-    """When it closes, as HH:MM. If that is not after start, it closes on the next day."""
-    time_zone: Annotated[str, Field(pattern=r"^[A-Za-z][-+A-Za-z0-9_/]*$", max_length=64)] = "UTC"
-    """A name from the IANA database, such as Europe/Berlin."""
 
 
 class DefragPolicySpec(Model):

@@ -29,6 +29,7 @@ EVICTED = (Stop.EVICT, Stop.EVICT_LEADER)
 class GangState(StrEnum):
     PLANNED = "Planned"
     STOPPING = "Stopping"
+    PAUSED = "Paused"
     STARTING = "Starting"
     DONE = "Done"
 
@@ -60,7 +61,8 @@ class GangRestart(StatusModel):
     name: str
     """Kind/name, as in each member's move."""
     state: GangState = GangState.PLANNED
-    """Stopping: from just before the stop until all members are gone. Starting: until all are Ready."""
+    """Stopping: from just before the stop until all members are gone. Paused: while a NodeRollout has its
+    nodes serviced. Starting: until all are Ready."""
     pods: int
     """How many pods restart."""
     gpus: int
@@ -71,6 +73,7 @@ class GangRestart(StatusModel):
     grace_seconds: int = 0
     """The longest grace period among its members."""
     stopped_at: Timestamp | None = None
+    paused_at: Timestamp | None = None
     started_at: Timestamp | None = None
     """When it was started again. Its moves' time limit counts from here."""
 
@@ -81,7 +84,12 @@ class GangRestart(StatusModel):
     @property
     def is_stopped(self) -> bool:
         """True from just before its stop until all of its members are Ready again."""
-        return self.state in (GangState.STOPPING, GangState.STARTING)
+        return self.awaits_start or self.state == GangState.STARTING
+
+    @property
+    def awaits_start(self) -> bool:
+        """True from just before its stop until it is started again."""
+        return self.state in (GangState.STOPPING, GangState.PAUSED)
 
     @property
     def title(self) -> str:

@@ -83,6 +83,7 @@ NODE_DRAIN = Kind(names.API_VERSION, "NodeDrain", "nodedrains", namespaced=False
 DEFRAG = Kind(names.API_VERSION, "Defrag", "defrags", namespaced=False)
 DEFRAG_POLICY = Kind(names.API_VERSION, "DefragPolicy", "defragpolicies", namespaced=False)
 REPAIR_POLICY = Kind(names.API_VERSION, "RepairPolicy", "repairpolicies", namespaced=False)
+NODE_ROLLOUT = Kind(names.API_VERSION, "NodeRollout", "noderollouts", namespaced=False)
 GPU_PROFILE = Kind(names.API_VERSION, "GpuProfile", "gpuprofiles")
 MEMBER_CLUSTER = Kind(names.API_VERSION, "MemberCluster", "memberclusters", namespaced=False)
 BALANCE_POLICY = Kind(names.API_VERSION, "BalancePolicy", "balancepolicies", namespaced=False)

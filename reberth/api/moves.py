@@ -106,6 +106,8 @@ class Move(StatusModel):
     stop: Stop | None = None
     """How a gang's member is stopped. Suspend: by suspending its owner. EvictLeader: by an eviction that
     takes along the members that say WithLeader."""
+    paused: bool | None = None
+    """If true, this member comes back to its drained node, once a NodeRollout has had that serviced."""
     gpus: int | None = None
     """How many GPUs the pod has. Unset if none."""
     already_ended: bool | None = None
@@ -303,6 +305,11 @@ class MoveStatus(Conditioned):
         """Returns the moves of the gang's members that have not ended."""
         own = (move for move in self.moves if move.gang == gang.name and move.namespace == gang.namespace)
         return [move for move in own if move.pending or move.in_flight]
+
+    @property
+    def pausing_gangs(self) -> set[str | None]:
+        """The keys of the gangs that are paused, or are yet to be."""
+        return {move.gang_key for move in self.moves if move.paused}
 
     @property
     def begun_moves(self) -> list[Move]:

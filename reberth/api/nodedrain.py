@@ -1,7 +1,7 @@
 """The NodeDrain resource, which empties nodes if all of their pods can move, and else leaves them."""
 
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
@@ -89,6 +89,25 @@ class SelectedPod(Model):
     """When the first of them did."""
 
 
+class PlannedStep(Model):
+    """What a NodeRollout's plan asks of one of its drains."""
+
+    targets: dict[str, Name] | None = Field(None, max_length=MOST_SELECTED_PODS)
+    """By a pod's UID, the node that it is to run on afterwards. Unset: the drain chooses."""
+    paused_gangs: list[Annotated[str, Field(max_length=512)]] | None = Field(
+        None, max_length=MOST_SELECTED_PODS
+    )
+    """Each as namespace/Kind/name. It stays stopped while it is listed, and then returns to its nodes."""
+    wait_is_over: bool | None = None
+    """If true, the rollout has waited for waitTimeout already."""
+
+
+NONEMPTY_SELECTOR = (
+    "!has(self.nodeSelector) || (has(self.nodeSelector.matchLabels) && "
+    "size(self.nodeSelector.matchLabels) > 0) || (has(self.nodeSelector.matchExpressions) && "
+    "size(self.nodeSelector.matchExpressions) > 0)",
+    "an empty nodeSelector would drain every node",
+)
 _OPTION_RULES = (
     ("duration(self.podReadyTimeout) > duration('0s')", "podReadyTimeout must be above zero"),
     (
@@ -182,6 +201,8 @@ class _Selection(Model):
     """Selects the nodes to empty, once, when the drain starts."""
     pods: list[SelectedPod] | None = Field(None, min_length=1, max_length=MOST_SELECTED_PODS)
     """Move only these of the nodes' pods, and their gangs. More can be added while the drain runs."""
+    rollout_step: PlannedStep | None = None
+    """Set by a NodeRollout on the drains that it creates. Leave it out."""
 
 
 class NodeDrainSpec(NodeDrainOptions, _Selection):
@@ -191,12 +212,7 @@ class NodeDrainSpec(NodeDrainOptions, _Selection):
                 "has(self.nodeNames) != has(self.nodeSelector)",
                 "set exactly one of nodeNames and nodeSelector",
             ),
-            (
-                "!has(self.nodeSelector) || (has(self.nodeSelector.matchLabels) && "
-                "size(self.nodeSelector.matchLabels) > 0) || (has(self.nodeSelector.matchExpressions) && "
-                "size(self.nodeSelector.matchExpressions) > 0)",
-                "an empty nodeSelector would drain every node",
-            ),
+            NONEMPTY_SELECTOR,
             *_OPTION_RULES,
             immutable("nodeNames"),
             immutable("nodeSelector"),

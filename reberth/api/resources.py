@@ -7,11 +7,13 @@ from reberth.api.defrag_policy import DefragPolicy
 from reberth.api.gpu_profile import GpuProfile
 from reberth.api.job_transfer import JobTransfer
 from reberth.api.member_cluster import MemberCluster
+from reberth.api.node_rollout import NodeRollout
 from reberth.api.nodedrain import NodeDrain
 from reberth.api.repair_policy import RepairPolicy
 
 RESOURCES: tuple[type[Resource], ...] = (
     NodeDrain,
+    NodeRollout,
     Defrag,
     DefragPolicy,
     RepairPolicy,

@@ -102,6 +102,7 @@ def node_from_wire(node: wire.WireNode) -> NodeInfo:
         name=intern(meta.name),
         uid=meta.uid,
         version=_version(meta),
+        created=meta.creation_timestamp or "",
         labels={intern(key): intern(value) for key, value in _read_labels(bytes(meta.labels)).items()},
         allocatable={
             intern(name): from_thousandths(name, parse_quantity(quantity))

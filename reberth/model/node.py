@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from reberth.api.names import FENCE, UNHEALTHY_LABEL
+from reberth.api.names import FENCE, ROLLOUT_TAINT, UNHEALTHY_LABEL
 from reberth.model.resources import Resources
 from reberth.model.selectors import Labels
 
@@ -36,6 +36,8 @@ class NodeInfo(Struct, frozen=True, kw_only=True, gc=False):
     uid: str = ""
     version: int = 0
     """The object's resourceVersion; 0 when it did not come from a cluster."""
+    created: str = ""
+    """RFC 3339 in UTC, so that it sorts as text."""
     labels: Labels = {}
     taints: tuple[Taint, ...] = ()
     unschedulable: bool = False
@@ -53,6 +55,11 @@ class NodeInfo(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def fenced(self) -> bool:
         return any(taint.key == FENCE for taint in self.taints)
+
+    @property
+    def awaited_by(self) -> str | None:
+        """The UID of the NodeRollout that has yet to service it, if there is one."""
+        return next((taint.value for taint in self.taints if taint.key == ROLLOUT_TAINT), None)
 
     @property
     def unhealthy(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from reberth.api.names import UNHEALTHY_LABEL
+from reberth.api.names import MAINTENANCE_FOR_ANNOTATION, UNHEALTHY_LABEL
 from reberth.model.node import UNSCHEDULABLE_TAINT, NodeInfo, Taint
 from reberth.model.selectors import Labels
 
@@ -113,7 +113,7 @@ _BY_KEY: dict[Place, dict[str, list[NodeMark]]] = {}
 for _mark in NODE_MARKS:
     _BY_KEY.setdefault(_mark.place, {}).setdefault(_mark.key, []).append(_mark)
 
-MARK_ANNOTATIONS = tuple(_BY_KEY["annotation"])
+MARK_ANNOTATIONS = (*_BY_KEY["annotation"], MAINTENANCE_FOR_ANNOTATION)
 """The only annotations of a node that are kept when it is decoded."""
 
 

@@ -27,7 +27,8 @@ from reberth.planner.gangs.after_wait import carry_out, outlook, waits_for_pods
 from reberth.planner.gangs.early import off_drained_nodes, with_early_moves
 from reberth.planner.gangs.explain import for_members
 from reberth.planner.gangs.layouts import Layout, Layouts
-from reberth.planner.gangs.members import with_all_members, with_displaced
+from reberth.planner.gangs.members import with_all_members, with_displaced, with_paused
+from reberth.planner.gangs.planned_step import follow_step
 from reberth.planner.make_room.extra_moves import plan_extra_moves
 from reberth.planner.make_room.in_domains import in_best_domains
 from reberth.planner.make_room.negative_priority import describe_victims, plan_preempting
@@ -62,7 +63,7 @@ def _plan(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> Answer:
     pods = pods_to_clear(snapshot.ledger, request)
     if refusal := too_many(len(pods)):
         return Infeasible([refusal])
-    verdicts = [_verdict(pod, snapshot, request) for pod in pods]
+    verdicts = [verdict_on(pod, snapshot, request) for pod in pods]
     refused = [one for one in verdicts if isinstance(one, Blocker)]
     moves = with_displaced([one for one in verdicts if isinstance(one, PlannedMove)], snapshot, request)
     if refusal := too_many(len(moves), len(other_members(moves, snapshot, request))):
@@ -134,6 +135,10 @@ class _DrainPlanner:
     def move_all(self, blockers: list[Blocker]) -> Answer:
         """Returns a plan for all pods, or why not. Given `blockers`, it refuses, adding any for room."""
         layouts, tried = self.layouts, []
+        if self._request.planned_targets is not None and not blockers:
+            answer = follow_step(layouts, self._expired)
+            if isinstance(answer, Plan) or not self._request.handled:  # the rollout can still plan again
+                return answer
         for layout in chain([layouts.home], layouts.elsewhere(self._expired)):
             with layouts.searching(layout) as search:
                 found, targets = search.run(self._expired)
@@ -196,14 +201,15 @@ class _DrainPlanner:
         """Returns the plan with all of its warnings, and with the skipped and awaited pods appended."""
         doubtful = self.doubts.used(placements_of(plan.moves))
         warnings = [*warnings, *plan.warnings, *doubtful.values(), *slowdowns(self._snapshot, plan.moves)]
-        moves = with_all_members(plan.moves, self._snapshot, self._request)
+        moves = with_all_members(with_paused(plan.moves, self.layouts.moves), self._snapshot, self._request)
         moves += [with_fields(move, sequence=None) for move in staying]
         return with_fields(
             plan, moves=moves, warnings=list(dict.fromkeys(warnings)), doubtful=frozenset(doubtful)
         )
 
 
-def _verdict(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> PlannedMove | Blocker:
+def verdict_on(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> PlannedMove | Blocker:
+    """Returns the move of a pod on one of the request's nodes, still without a target, or its blocker."""
     verdict = decide_move(pod, snapshot, request)
     if isinstance(verdict, Blocker):
         return with_budget_advice(verdict, pod, snapshot)

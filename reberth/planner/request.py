@@ -1,7 +1,7 @@
 """What the planner is asked: the nodes to empty or the room to make, and the policy for moving pods."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from reberth.api import names
 from reberth.api.base import LabelSelector
@@ -10,6 +10,7 @@ from reberth.api.gangs import Gangs
 from reberth.api.moves import Move
 from reberth.api.nodedrain import (
     MoveStrategy,
+    NodeDrainOptions,
     NodeDrainSpec,
     Objective,
     OnWaitTimeout,
@@ -68,6 +69,12 @@ class PlanRequest:
     assume_consent: bool = False
     """For a preview only: every pod counts as labelled `reberth.dev/movable: always`."""
 
+    # What a rollout's plan asks of the drain.
+    planned_targets: Mapping[str, str] | None = None
+    """By UID, where pods are to run afterwards."""
+    paused_gangs: frozenset[str] = frozenset()
+    """The keys of the gangs whose members come back to their drained nodes, unless they have other targets."""
+
     # The controller's settings.
     operator_namespace: str = names.DEFAULT_NAMESPACE
     default_rules: tuple[PodRule, ...] = ()
@@ -106,6 +113,23 @@ class PlanRequest:
         """True if the pod is to move, given that it is on one of the nodes."""
         return (self.pod_uids is None or pod.uid in self.pod_uids) and self.pod_selector.matches(pod.labels)
 
+    def pauses(self, gang_key: str, pod: PodInfo) -> bool:
+        """True if the member is to come back to its node, given that this is one of the nodes."""
+        return (
+            gang_key in self.paused_gangs and (self.planned_targets or {}).get(pod.uid, pod.node) == pod.node
+        )
+
+    def for_step(self, targets: Mapping[str, str], paused_gangs: Iterable[str]) -> "PlanRequest":
+        """Returns the request to carry out a rollout's step. That has room for every pod, so it makes none."""
+        policy = replace(
+            self.policy,
+            allow_partial=False,
+            evict_without_room=False,
+            max_extra_moves=0,
+            preempt_negative_priority=False,
+        )
+        return replace(self, policy=policy, planned_targets=targets, paused_gangs=frozenset(paused_gangs))
+
     @property
     def gangs(self) -> Gangs:
         chosen = self.policy.gangs or self.default_gangs
@@ -119,7 +143,18 @@ class PlanRequest:
 
 
 def drain_request(nodes: tuple[str, ...], spec: NodeDrainSpec) -> PlanRequest:
-    """Returns the planner's request to empty `nodes` under the options of a NodeDrain's spec."""
+    """Returns the planner's request to empty `nodes` as a NodeDrain's spec says."""
+    uids = frozenset(pod.uid for pod in spec.pods) if spec.pods else None
+    request, step = replace(request_to_empty(nodes, spec), pod_uids=uids), spec.rollout_step
+    return (
+        request.for_step(step.targets, step.paused_gangs or ())
+        if step and step.targets is not None
+        else request
+    )
+
+
+def request_to_empty(nodes: tuple[str, ...], spec: NodeDrainOptions) -> PlanRequest:
+    """Returns the planner's request to empty `nodes` under these options."""
     targets = spec.targets or TargetNodes()
     policy = MovePolicy(
         pod_rules=tuple(spec.pod_rules or ()),
@@ -137,8 +172,7 @@ def drain_request(nodes: tuple[str, ...], spec: NodeDrainSpec) -> PlanRequest:
         gangs=spec.gangs,
         on_wait_timeout=spec.on_wait_timeout,
     )
-    uids = frozenset(pod.uid for pod in spec.pods) if spec.pods else None
-    return PlanRequest(nodes, selector_of(spec.pod_selector) or Selector(), uids, policy=policy)
+    return PlanRequest(nodes, selector_of(spec.pod_selector) or Selector(), policy=policy)
 
 
 def defrag_request(spec: DefragSpec) -> PlanRequest:

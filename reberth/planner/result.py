@@ -31,6 +31,8 @@ class PlannedMove:
 
     gang: Gang | None = None
     """The gang that restarts with it. In a finished plan each running member has a move, all in one wave."""
+    paused: bool = False
+    """If true, it is a member that comes back to its node although that is drained."""
 
     @property
     def in_place(self) -> bool:
@@ -73,6 +75,7 @@ class PlannedMove:
             gang=self.gang.name if self.gang else None,
             role=role_of(pod) if self.gang else None,
             stop=self.gang.stops[pod.uid] if self.gang else None,
+            paused=self.paused or None,
             wave=self.wave or None,
             sequence=self.sequence,
             surge=self.surge or None,

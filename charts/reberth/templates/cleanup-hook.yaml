@@ -16,7 +16,7 @@ metadata:
   {{- include "reberth.cleanupHook" 0 | nindent 2 }}
 rules:
   - apiGroups: [reberth.dev]
-    resources: [nodedrains, defrags, jobtransfers]
+    resources: [nodedrains, noderollouts, defrags, jobtransfers]
     verbs: [get, list, patch, delete]
   - apiGroups: [reberth.dev]
     resources: [defragpolicies, balancepolicies, repairpolicies]

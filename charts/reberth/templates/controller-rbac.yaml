@@ -19,9 +19,12 @@ rules:
     resources: [defrags, nodedrains]
     verbs: [get, list, watch, patch, delete]
   - apiGroups: [reberth.dev]
-    resources: [defragpolicies/status, defrags/status, nodedrains/status, repairpolicies/status]
+    resources: [defragpolicies/status, defrags/status, nodedrains/status, noderollouts/status, repairpolicies/status]
     verbs: [patch]
-  # A DefragPolicy creates Defrags. A RepairPolicy and an intercepted eviction create NodeDrains.
+  - apiGroups: [reberth.dev]
+    resources: [noderollouts]
+    verbs: [get, list, watch, patch]
+  # A DefragPolicy creates Defrags. A NodeRollout, a RepairPolicy and an intercepted eviction create NodeDrains.
   - apiGroups: [reberth.dev]
     resources: [defragpolicies, repairpolicies]
     verbs: [get, list, watch]

@@ -14,7 +14,7 @@ metadata:
     {{- include "reberth.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [reberth.dev]
-    resources: [defragpolicies, defrags, nodedrains, repairpolicies]
+    resources: [defragpolicies, defrags, nodedrains, noderollouts, repairpolicies]
     verbs: {{ toJson $verbs }}
 {{- end }}
 {{- end }}

@@ -2,8 +2,10 @@
 
 from collections.abc import Hashable, Sequence
 
+from msgspec.structs import replace
+
 from reberth.model.node import UNSCHEDULABLE_TAINT, NodeInfo, Taint
-from reberth.model.pod import PodInfo
+from reberth.model.pod import PodInfo, Toleration
 from reberth.placement.rules.base import NodeRule
 from reberth.placement.rules.misfit import Misfit
 
@@ -22,3 +24,8 @@ class NodeUnschedulable(NodeRule):
 
     def admitting(self, pod: PodInfo, nodes: Sequence[NodeInfo], among: Sequence[int]) -> Sequence[int]:
         return among
+
+
+def past_cordon(pod: PodInfo) -> PodInfo:
+    """Returns the pod as if it tolerated a cordon, to ask whether it will fit once that is lifted."""
+    return replace(pod, tolerations=(*pod.tolerations, Toleration(UNSCHEDULABLE_TAINT, "Exists")))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from reberth.api import names
+from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo, Taint
 from reberth.model.node_marks import why_doubtful
 from reberth.model.pod import PodInfo, Toleration
@@ -22,9 +23,9 @@ class Doubts:
         self._ledger, self._request = targets.ledger, targets.request
         nodes = targets.usable_nodes()
         self.in_quarantine = quarantined(self._ledger, self._request.now)
-        named, marked = self._request.to_be_drained, self._ledger.marked
+        named, marked = named_to_be_drained(self._ledger, self._request), self._ledger.marked
         self._to_be_drained = frozenset(
-            node.name for node in nodes if node.name in named or names.DRAINING_LABEL in node.labels
+            n.name for n in nodes if n.name in named or names.DRAINING_LABEL in n.labels
         )
         self._marked = self._to_be_drained.union(
             n.name for n in nodes if n.name in marked and why_doubtful(n)
@@ -70,6 +71,13 @@ def doubt(request: PlanRequest, pod: PodInfo, node: NodeInfo) -> str | None:
     return why_doubtful(node) or next(soft, None)
 
 
+def named_to_be_drained(ledger: Ledger, request: PlanRequest) -> frozenset[str]:
+    """Returns the nodes that other drains have named, and those that a rollout has yet to service."""
+    any_rollout = any(taint.key == names.ROLLOUT_TAINT for taint in ledger.taints)
+    awaited = (name for name, slot in ledger.slots.items() if slot.node.awaited_by) if any_rollout else ()
+    return frozenset(request.to_be_drained).union(awaited)
+
+
 def placements_of(moves: Iterable[PlannedMove]) -> list[Placement]:
     return [(move.replacement, move.target) for move in moves if move.replacement and move.target]
 
@@ -82,7 +90,9 @@ def except_for(uids: frozenset[str], tier: NodesFor) -> NodesFor:
 def _drained_by(request: PlanRequest, node: NodeInfo) -> str | None:
     if name := request.to_be_drained.get(node.name):
         return f"NodeDrain {name}"
-    return "another NodeDrain" if names.DRAINING_LABEL in node.labels else None
+    if names.DRAINING_LABEL in node.labels:
+        return "another NodeDrain"
+    return "a NodeRollout" if node.awaited_by else None
 
 
 def _soft_taints(node: NodeInfo) -> list[Taint]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reberth.planner.assignment.doubts import except_for, placements_of
+from reberth.planner.assignment.doubts import except_for, named_to_be_drained, placements_of
 from reberth.planner.assignment.targets import Targets
 from reberth.planner.gangs.layouts import Layout, Layouts
 from reberth.planner.result import PlannedMove
@@ -16,15 +16,15 @@ def with_early_moves(
 ) -> tuple[Layout, list[PlannedMove]]:
     """Returns the layout and the moves in which as many such nodes as there is room for lose their members.
 
-    Those are the nodes that other drains have named, and those that the plan avoids: where a hold has
+    Those are the nodes that other drains or a rollout have named, and those that the plan avoids: where a hold has
     failed, or another operation's fence stands. A member for which there is no room stays.
     """
     request, moving = layouts.request, {move.pod.uid for move in found}
-    closed = request.avoid.union(request.to_be_drained)
+    closed = request.avoid | named_to_be_drained(layouts.snapshot.ledger, request)
     by_node = defaultdict(set)
     for restart in layouts.restarts:
         for uid, move in restart.moves.items():
-            if uid not in moving and move.pod.node in closed:
+            if uid not in moving and move.pod.node in closed and not move.paused:
                 by_node[move.pod.node].add(uid)
     batches = [[by_node[node] for node in sorted(by_node)]] if by_node else []
     while batches:
@@ -41,6 +41,6 @@ def with_early_moves(
 
 def off_drained_nodes(targets: Targets, moves: Sequence[PlannedMove]) -> Targets:
     """Returns the targets, with other drains' nodes open only to the pods that `moves` sends there."""
-    named = frozenset(targets.request.to_be_drained)
+    named = named_to_be_drained(targets.ledger, targets.request)
     there = frozenset(new.uid for new, node in placements_of(moves) if node in named)
     return targets.keeping_off(except_for(there, lambda _: named))

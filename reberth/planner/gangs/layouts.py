@@ -58,7 +58,8 @@ class Layouts:
             uid: move for restart in self.restarts for uid, move in self._movers(restart, layout).items()
         }
         sequences = {move.unit: move.sequence for move in self.moves}
-        moves = [members.pop(move.pod.uid) if move.gang else move for move in self.moves]
+        leaving = (move for move in self.moves if not move.paused or move.pod.uid in members)
+        moves = [members.pop(move.pod.uid) if move.gang else move for move in leaving]
         return [
             with_fields(m, sequence=sequences[m.unit]) if m.gang else m for m in (*moves, *members.values())
         ]
@@ -135,7 +136,7 @@ class Layouts:
                 new, node = restart.topology.replacement(uid, layout.domains), move.pod.node or ""
                 if uid in restart.displaced and not why_closed(node, self.snapshot):
                     new = _kept_off(new, node)
-                movers[uid] = with_fields(move, replacement=new)
+                movers[uid] = with_fields(move, replacement=new, paused=False)
         return movers
 
 

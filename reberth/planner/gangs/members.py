@@ -20,6 +20,13 @@ def with_displaced(
     return [*moves, *(one.moves[uid] for one in restarts for uid in one.displaced if uid not in given)]
 
 
+def with_paused(moves: Sequence[PlannedMove], reviewed: Sequence[PlannedMove]) -> list[PlannedMove]:
+    """Returns the moves, and one in place for each paused member among `reviewed`, which needs no search."""
+    given = {move.pod.uid for move in moves}
+    paused = (move for move in reviewed if move.paused and move.pod.uid not in given)
+    return [*moves, *(replace(move, target=move.pod.node) for move in paused)]
+
+
 def with_all_members(
     moves: Sequence[PlannedMove], snapshot: Snapshot, request: PlanRequest
 ) -> list[PlannedMove]:
@@ -34,7 +41,9 @@ def with_all_members(
     for move in moves:
         if move is given[move.unit][-1]:
             own = _members(restarts[move.unit], given[move.unit], snapshot) if move.gang else [move]
-            whole += [replace(one, sequence=sequences.get(move.unit)) for one in own]
+            # A gang that pauses goes last, and does not come back in time for another's turn.
+            sequence = None if any(one.paused for one in own) else sequences.get(move.unit)
+            whole += [replace(one, sequence=sequence) for one in own]
     return whole
 
 
@@ -49,6 +58,7 @@ def _members(restart: Restart, given: Sequence[PlannedMove], snapshot: Snapshot)
             replacement=restart.topology.replacement_beside(uid, slots[target or ""].node.labels),
             target=target,
             wave=wave,
+            paused=restart.moves[uid].paused and target == restart.moves[uid].pod.node,
         )
         for uid, target in targets.items()
     ]

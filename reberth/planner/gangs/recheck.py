@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from reberth.api import names
 from reberth.api.moves import Blocker, Move
 from reberth.model.pod import PodInfo
+from reberth.placement.rules.node_unschedulable import past_cordon
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.targets import objection
 from reberth.planner.assignment.what_if import what_if
@@ -32,6 +33,7 @@ class GangCheck:
         self.replacements: dict[str, PodInfo] = {}
         """By the member's UID, confined to the domains of its target."""
         self.is_drained = False
+        self._paused = {move.uid for move in members if move.paused}
         self._gang = gangs_in(snapshot).of(snapshot.ledger.pods[members[0].uid])
         # The intent to stop the gang is stored before this check.
         fresh = with_fields(request, restarted_gangs=frozenset())
@@ -107,7 +109,7 @@ class GangCheck:
             tried, left = left, {}
             for uid in tried:
                 new, node = self.replacements[uid], self.targets[uid]
-                if verdict := snapshot.misfit(new, node):
+                if verdict := snapshot.misfit(past_cordon(new) if uid in self._paused else new, node):
                     left[uid] = verdict.message
                 else:
                     stack.callback(snapshot.put(replace(new, node=node)))

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from reberth.api import names
 from reberth.api.base import epoch, timestamp
 from reberth.api.defrag import Defrag
-from reberth.api.defrag_policy import DefragPolicy, Window
+from reberth.api.defrag_policy import DefragPolicy
+from reberth.api.window import Window
 from reberth.model.ledger import Ledger
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import GPU
@@ -19,7 +20,6 @@ from reberth_controller.controllers.defrag_policy.decision import (
     decide,
     overdue,
 )
-from reberth_controller.controllers.defrag_policy.window import is_open
 
 NOW, HOUR = epoch("2030-01-04T12:00:00Z"), 3600  # a Friday
 
@@ -90,12 +90,12 @@ def test_selector_and_namespaces_must_both_match():
 )
 def test_window_belongs_to_the_day_on_which_it_opens(start, end, zone, inside, outside):
     window = Window(days=["Friday"], start=start, end=end, time_zone=zone)
-    assert [at for at in inside + outside if is_open(window, epoch(f"2030-01-{at}:00Z"))] == inside
+    assert [at for at in inside + outside if window.is_open(epoch(f"2030-01-{at}:00Z"))] == inside
 
 
 def test_window_follows_summer_time():
     window = Window(start="09:00", end="10:00", time_zone="Europe/Berlin")
-    assert [is_open(window, epoch(f"2030-{month}-01T07:30:00Z")) for month in ("01", "07")] == [False, True]
+    assert [window.is_open(epoch(f"2030-{month}-01T07:30:00Z")) for month in ("01", "07")] == [False, True]
 
 
 IDLE = {

@@ -15,7 +15,6 @@ from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.request import selector_of
 from reberth.workloads.gangs.index import GangIndex
 from reberth_controller.controllers.defrag_policy.cooldowns import is_within, moves_in_last_hour
-from reberth_controller.controllers.defrag_policy.window import is_open
 
 DEFRAGMENTING = "Defragmenting"
 MOST_IN_COOLDOWN = 700
@@ -138,14 +137,8 @@ def _barred(policy: DefragPolicy, inputs: PolicyInputs) -> PolicyState | None:
     if now < inputs.paused_until:
         until = timestamp(inputs.paused_until)
         return PolicyState("Paused", f"`reberth cleanup` has paused it until {until}")
-    if window := spec.window:
-        try:
-            if not is_open(window, now):
-                days = f"on {', '.join(window.days)}" if window.days else "every day"
-                return PolicyState("OutsideWindow", f"It opens at {window.start} {window.time_zone}, {days}")
-        except (LookupError, ValueError, OSError):
-            message = f"There is no time zone {window.time_zone}. Use an IANA name, such as Europe/Berlin."
-            return PolicyState("UnknownTimeZone", message)
+    if closed := spec.window and spec.window.why_closed(now):
+        return PolicyState(*closed)
     if (made := moves_in_last_hour(policy, now)) >= spec.max_moves_per_hour:
         message = f"Its moves in the last hour come to {made}; maxMovesPerHour is {spec.max_moves_per_hour}"
         return PolicyState("HourlyLimitReached", message)

@@ -4,8 +4,6 @@ The operation would fail after its timeout and open that node anyway, but to any
 would idle until then.
 """
 
-from msgspec.structs import replace
-
 from reberth.actions.cordon import is_cordoned_only_by, release_node
 from reberth.api.kinds import NODE
 from reberth.api.moves import Move
@@ -13,7 +11,8 @@ from reberth.api.nodedrain import Cordon, NodeDrainSpec
 from reberth.api.reasons import Reason
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.model.objects import Objects, dig
-from reberth.model.pod import PodInfo, Toleration
+from reberth.model.pod import PodInfo
+from reberth.placement.rules.node_unschedulable import past_cordon
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.operation import Operation
 
@@ -50,7 +49,7 @@ class Fallback:
         snapshot = self._coordinator.snapshot(objects)
         snapshot.honour_nominations()
         snapshot.remove(pod.uid)
-        tolerant = replace(pod, tolerations=(*pod.tolerations, Toleration(UNSCHEDULABLE_TAINT, "Exists")))
+        tolerant = past_cordon(pod)
         for name in sorted((node.name for node in operation.status.nodes), key=move.source_node.__ne__):
             slot = snapshot.ledger.slots.get(name)
             if slot and slot.node.ready and snapshot.misfit(tolerant, name) is None:

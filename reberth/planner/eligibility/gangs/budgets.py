@@ -6,6 +6,7 @@ gang. So the Eviction API cannot have the last word, as it has for other pods.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from reberth.api.moves import Action
 from reberth.api.reasons import Reason
@@ -58,6 +59,27 @@ def why_budgets_keep(gang: Gang, snapshot: Snapshot) -> str | None:
     """Returns words, to follow a member's name, if a budget cannot spare the gang at this moment."""
     objections = (budget.objection(gang) for budget in _budgets(gang.namespace, gang.running, snapshot))
     return next(filter(None, objections), None)
+
+
+class BudgetShare(NamedTuple):
+    budget: str
+    """Its namespace/name."""
+    pods: int
+    spare: int
+
+
+def budget_shares(gangs: Sequence[Gang], snapshot: Snapshot) -> dict[str, list[BudgetShare]]:
+    """Returns, by each gang's key, how many Ready pods it takes from each PodDisruptionBudget at once."""
+    by_namespace, shares = defaultdict(list), {gang.key: list[BudgetShare]() for gang in gangs}
+    for gang in gangs:
+        by_namespace[gang.namespace].append(gang)
+    for namespace, own in by_namespace.items():
+        gang_of = {pod.uid: gang.key for gang in own for pod in gang.running if pod.ready}
+        for budget in _budgets(namespace, [pod for gang in own for pod in gang.running], snapshot):
+            name = f"{namespace}/{budget.body['metadata']['name']}"
+            for key, pods in Counter(gang_of[pod.uid] for pod in budget.pods if pod.uid in gang_of).items():
+                shares[key].append(BudgetShare(name, pods, budget.spare))
+    return shares
 
 
 def review_gang_budgets(moves: Sequence[PlannedMove], context: ReviewContext) -> None:

@@ -49,6 +49,11 @@ def is_drained(gang: Gang, request: PlanRequest) -> bool:
     return any(pod.node in nodes and request.selects(pod) for pod in gang.members)
 
 
+def may_pause(gang: Gang) -> bool:
+    """True if the gang can stay stopped. An evicted member's owner would replace it at once."""
+    return all(stop == Stop.SUSPEND for stop in gang.stops.values())
+
+
 def through_member(pod: PodInfo, gang: Gang, found: Blocker) -> Blocker:
     """Returns the pod's blocker, given that of a member of its gang."""
     if found.pod == pod.name:
@@ -76,9 +81,11 @@ def _work_out(gang: Gang, snapshot: Snapshot, request: PlanRequest) -> Restart |
     for uid, move in own.items():
         new, node = topology.replacement(uid, home), move.pod.node or ""
         moves[uid] = replace(move, replacement=new, gang=gang)
-        if closed := "is being drained" if node in sources else why_closed(node, snapshot):
+        if node in sources and may_pause(gang) and request.pauses(gang.key, move.pod):
+            moves[uid] = replace(moves[uid], paused=True)
+        elif closed := "is being drained" if node in sources else why_closed(node, snapshot):
             displaced[uid] = f"{node} {closed}"
-        elif why := _why_not_back(move.pod, new, snapshot):
+        elif why := why_not_back(move.pod, new, snapshot):
             displaced[uid] = why
     return Restart(gang, moves, topology, displaced)
 
@@ -113,7 +120,7 @@ def _own_move(
     return empty_dir_blocker(pod, rule, request) or move
 
 
-def _why_not_back(pod: PodInfo, new: PodInfo, snapshot: Snapshot) -> str | None:
+def why_not_back(pod: PodInfo, new: PodInfo, snapshot: Snapshot) -> str | None:
     """Returns why the replacement could not take the member's place on its node, which is open."""
     if shortfall(new.requests, pod.requests):
         return "its replacement is larger"

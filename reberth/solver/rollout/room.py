@@ -1,0 +1,51 @@
+"""Indexes nodes by their free room, so that finding a pod's best fit does not look at every node."""
+
+from bisect import bisect_left, insort
+from collections.abc import Callable, Container, Iterator
+
+from reberth.solver.rollout.problem import Row
+from reberth.solver.rollout.state import State
+
+_MOST_TRIED = 12
+"""Of the nodes of one pool with as many free GPUs, so many of the fullest and of the emptiest are tried."""
+
+
+class RoomIndex:
+    """The nodes for which `includes` is true. Call `update` for each one that changes."""
+
+    def __init__(self, state: State, includes: Callable[[int], bool]) -> None:
+        self._state, self._includes = state, includes
+        self._nodes: dict[int, dict[int, list[tuple[int, int]]]] = {}  # by GPUs and pool: CPU, and the node
+        self._listed: dict[int, Row] = {}
+        for node in range(len(state.free)):
+            self.update(node)
+
+    def update(self, node: int) -> None:
+        pool = self._state.problem.nodes[node].pool
+        if old := self._listed.pop(node, None):
+            alike = self._nodes[old[0]][pool]
+            del alike[bisect_left(alike, (old[1], node))]
+            if not alike:
+                del self._nodes[old[0]][pool]
+        if self._includes(node):
+            free = self._listed[node] = self._state.free[node]
+            insort(self._nodes.setdefault(free[0], {}).setdefault(pool, []), (free[1], node))
+
+    def fitting(self, pod: int, pools: Container[int], *, emptiest_first: bool = False) -> Iterator[int]:
+        """Yields nodes of these pools that the pod fits, the fullest first. Stop before changing any."""
+        state = self._state
+        gpus, cpu, *_ = state.problem.pods[pod].need
+        for level in sorted((level for level in self._nodes if level >= gpus), reverse=emptiest_first):
+            for pool in sorted(filter(pools.__contains__, self._nodes[level])):
+                alike = self._nodes[level][pool]
+                fullest = bisect_left(alike, (cpu, 0))
+                emptiest = max(fullest + _MOST_TRIED, len(alike) - _MOST_TRIED)
+                tried = alike[fullest : fullest + _MOST_TRIED] + alike[emptiest:]
+                for _, node in reversed(tried) if emptiest_first else tried:
+                    if state.has_room(pod, node) and state.relations_allow(pod, node):
+                        yield node
+
+    def gpus_by_pool(self) -> Iterator[tuple[int, int]]:
+        """Yields a pool and some of its free GPUs, until all are counted."""
+        for level, pools in self._nodes.items():
+            yield from ((pool, level * len(alike)) for pool, alike in pools.items())
