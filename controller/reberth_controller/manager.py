@@ -12,6 +12,7 @@ from reberth.kube.client.parallel import each
 from reberth.kube.retry import until_done
 from reberth_controller.controllers.defrag.goal import DefragGoal
 from reberth_controller.controllers.defrag_policy.reconciler import DefragPolicyReconciler
+from reberth_controller.controllers.node_rollout.reconciler import NodeRolloutReconciler
 from reberth_controller.controllers.nodedrain.goal import NodeDrainGoal
 from reberth_controller.controllers.nodedrain.queue import DrainQueue
 from reberth_controller.controllers.repair_policy.reconciler import RepairPolicyReconciler
@@ -37,6 +38,7 @@ def _reconcilers(coordinator: Coordinator) -> Iterator[Reconciler]:
     yield OperationReconciler(coordinator, Defrag, DefragGoal)
     yield DefragPolicyReconciler(coordinator)
     yield RepairPolicyReconciler(coordinator.context)
+    yield NodeRolloutReconciler(coordinator)
     yield TtlAfterFinished(coordinator.context)
     yield GateSweeper(coordinator)
     yield LeftoverSweeper(coordinator)

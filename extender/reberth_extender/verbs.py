@@ -49,6 +49,7 @@ class Extender:
         self._in_flight = InFlight()
         self._rejections = Rejections(cache.ledger)
         self._unhealthy = {name for name, slot in cache.ledger.slots.items() if slot.node.unhealthy}
+        self._awaited = {name for name, slot in cache.ledger.slots.items() if slot.node.awaited_by}
         self._events = PodEvents(api)
         self._profiles = Profiles(api, self._profiles_changed)
         self._preferences = GpuPreferences(self._ledger, self._profiles, self._events, timed=bool(objective))
@@ -104,7 +105,9 @@ class Extender:
         known, guessed = self._ledger.slots, self._guessed(request)
         slots = {name: slot for name in request.names if (slot := guessed.get(name) or known.get(name))}
         strategy = self._strategy_for(demand)
-        scores = rules.score(strategy, self._ledger, demand, slots.values(), self._quarantined())
+        scores = rules.score(
+            strategy, self._ledger, demand, slots.values(), self._last_choices(demand, request)
+        )
         if best := [name for name, points in scores.items() if points == rules.TOP_SCORE]:
             chosen = self._in_flight.placed(pod, best)
             if len(chosen) < len(best):
@@ -209,7 +212,9 @@ class Extender:
             return []
         await self._in_flight.settle()
         strategy, guessed = self._strategy_for(demand), self._guessed(request)
-        return shortlist.winners(strategy, self._ledger, demand, request, guessed, self._quarantined())
+        return shortlist.winners(
+            strategy, self._ledger, demand, request, guessed, self._last_choices(demand, request)
+        )
 
     async def _refresh_nodes(self, nodes: Iterable[str]) -> None:
         """Rereads the first few of these nodes, and their pods, from the API server. A failure is logged."""
@@ -252,6 +257,15 @@ class Extender:
         """Returns the nodes that come last: those that have just failed a GPU pod, and unhealthy ones."""
         return self._rejections.nodes(time.time()) | self._unhealthy
 
+    def _last_choices(self, demand: rules.Demand, request: Candidates) -> frozenset[str]:
+        """Returns the nodes in quarantine and, if another has room, those that a rollout is to service."""
+        quarantined, slots = self._quarantined(), self._ledger.slots
+        if not self._awaited:
+            return quarantined
+        both = quarantined | self._awaited
+        others = (slots[name] for name in request.names if name not in both and name in slots)
+        return both if any(map(demand.countable, others)) else quarantined
+
     def _start_cycle(self, pod: PodInfo) -> None:
         """Forgets the pod's earlier refusal and expected bind, as the scheduler is trying it again."""
         self._requeuer.drop(pod.uid)
@@ -274,6 +288,7 @@ class Extender:
         self._preferences.node_changed(old, new)
         if node := new or old:
             (self._unhealthy.add if new and new.unhealthy else self._unhealthy.discard)(node.name)
+            (self._awaited.add if new and new.awaited_by else self._awaited.discard)(node.name)
             self._requeuer.changed(node.name)
         if self._by_time:
             self._by_time.node_changed(old, new)

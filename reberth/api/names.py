@@ -101,7 +101,7 @@ REQUESTED_BY_ANNOTATION = f"{GROUP}/requested-by"
 RESTING_ANNOTATION = f"{GROUP}/resting"
 """On a Defrag that a policy created: the workloads whose pods it may not move, with spaces between."""
 PAUSED_UNTIL_ANNOTATION = f"{GROUP}/paused-until"
-"""On a policy or a NodeRollout, during an uninstall: the time before which it starts nothing."""
+"""On a policy, during an uninstall: the time before which it starts nothing."""
 
 TRANSFER_ANNOTATION = f"{GROUP}/transfer"
 """On an original Job: the name of its latest JobTransfer, or of the one that won."""

@@ -105,7 +105,7 @@ class NodeRolloutSpec(Model):
     """Wait: a gang always runs again before its old nodes are serviced, so it may restart several times.
     Pause: a gang may stay stopped while its nodes are serviced, and then starts again on them."""
     maintenance_timeout: Duration = "1h"
-    """How long a node may take, from the label `ready` until it, or its replacement, is Ready with its GPUs."""
+    """How long a node may take, from the label `ready` until it is Ready with all of its GPUs."""
     window: Window | None = None
     """When a step may start. One that has started runs to its end. Unset: at any time."""
     paused: bool = False
@@ -134,7 +134,9 @@ class RolloutNode(StatusModel):
     ready_at: Timestamp | None = None
     """When it was labelled `ready`."""
     replaces: str | None = None
-    """The name of the node that was selected, if this one took its place during maintenance."""
+    """The name of the node that was selected, if this Node took its place during maintenance."""
+    reason: str | None = None
+    """For a node that has failed: MaintenanceFailed or MaintenanceTimedOut."""
     message: str | None = None
     """What it waits for, or why it has failed or was skipped."""
 

@@ -8,23 +8,27 @@ import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import compress, product
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from reberth.actions.cordon import release_node
 from reberth.actions.evict import evict_member
 from reberth.actions.fence import Guard, let_through, lift_fence, renew_guard, set_fence
 from reberth.actions.gate import nominate, ungate
+from reberth.actions.maintenance import maintained_for
 from reberth.actions.suspend import resume, suspend, suspendable_owners, suspended_by
 from reberth.api import names
 from reberth.api.gangs import EVICTED, GangRestart, GangState
-from reberth.api.kinds import POD
+from reberth.api.kinds import NODE, POD
 from reberth.api.moves import Action, Move, MoveStatus
 from reberth.cleanup.transfers import ByHand
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import ApiError
 from reberth.kube.client.parallel import each
 from reberth.model.decode import pod_from_json
+from reberth.model.objects import controller_of
 from reberth.model.pod import PodInfo
 from reberth.model.wording import counted
 from reberth.workloads.gangs.roles import role_of
@@ -37,6 +41,7 @@ class StoppedGang(NamedTuple):
     operation_uid: str
     gang: GangRestart
     moves: Sequence[Move]
+    rollout_uid: str | None = None
 
 
 def status_of(resource: Json) -> MoveStatus:
@@ -49,10 +54,10 @@ def status_of(resource: Json) -> MoveStatus:
 
 def stopped_gangs(resource: Json) -> Iterator[StoppedGang]:
     """Yields each gang that a NodeDrain or Defrag has stopped and not seen back, with its members' moves."""
-    status = status_of(resource)
+    status, owner = status_of(resource), controller_of(resource)
     for gang in (gang for gang in status.gangs if gang.is_stopped):
         moves = [move for move in status.members_of(gang) if move.target_node]
-        yield StoppedGang(resource["metadata"]["uid"], gang, moves)
+        yield StoppedGang(resource["metadata"]["uid"], gang, moves, owner.uid if owner else None)
 
 
 async def start_again(api: Api, namespace: str, gangs: Sequence[StoppedGang]) -> None:
@@ -60,12 +65,21 @@ async def start_again(api: Api, namespace: str, gangs: Sequence[StoppedGang]) ->
 
     It takes all gangs at once, since a node has one fence, and may have members of several.
     """
+    gangs = [stopped._replace(moves=await _with_open_nodes(api, stopped.moves)) for stopped in gangs]
     moves = [move for stopped in gangs for move in stopped.moves]
     uids, tokens = {move.uid for move in moves}, {m.target_node or "": secrets.token_hex(8) for m in moves}
     expires = api.clock.now() + max(stopped.gang.grace_seconds for stopped in gangs) + 3 * _BOUND_WITHIN
     await each(tokens, lambda node: set_fence(api, node, Guard(tokens[node], expires)))
     stopping = (stopped for stopped in gangs if stopped.gang.state == GangState.STOPPING)
-    await each(stopping, lambda stopped: _finish_stop(api, *stopped), len(gangs))
+    await each(
+        stopping,
+        lambda stopped: _finish_stop(api, stopped.operation_uid, stopped.gang, stopped.moves),
+        len(gangs),
+    )
+    for stopped in gangs:
+        nodes = {move.target_node or "" for move in stopped.moves if move.paused}
+        for node, uid in product(nodes, filter(None, (stopped.operation_uid, stopped.rollout_uid))):
+            await release_node(api, node, uid, uncordon=True)
     for hold in map(pod_from_json, await api.list(POD, namespace, labels=names.HOLD_LABEL)):
         if hold.annotations.get(names.HOLD_POD_ANNOTATION) in uids:
             await api.delete(POD, hold.name, hold.namespace, uid=hold.uid, grace=0)
@@ -77,6 +91,16 @@ async def start_again(api: Api, namespace: str, gangs: Sequence[StoppedGang]) ->
             f"{counted(len(missing), 'member')} had no node {_BOUND_WITHIN:g} s after the resumption, such "
             f"as the replacement of {missing[0].key}, and room is no longer kept. See the Events there."
         )
+
+
+async def _with_open_nodes(api: Api, moves: Sequence[Move]) -> list[Move]:
+    """Returns the moves, less those of paused members whose node has gone or may be in its maintenance."""
+
+    async def can_return(move: Move) -> bool:
+        node = await api.find(NODE, move.target_node or "") if move.paused else None
+        return not move.paused or (node is not None and not maintained_for(node))
+
+    return list(compress(moves, await each(moves, can_return)))
 
 
 async def _resume(api: Api, gang: GangRestart) -> bool:
@@ -116,7 +140,7 @@ async def _hand_over(
     deadline, passed = api.clock.monotonic() + _BOUND_WITHIN, set[str]()
     while True:
         pairs = []
-        for _, gang, moves in gangs:
+        for _, gang, moves, _ in gangs:
             pairs += _with_successors(moves, await _pods(api, gang), gang.stopped_at or "")
         bound = {move.uid for move, pod in pairs if pod.node}
         missing = [move for stopped in gangs for move in stopped.moves if move.uid not in bound]

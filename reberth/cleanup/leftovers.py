@@ -13,6 +13,7 @@ from reberth.actions.evict import evict
 from reberth.actions.fence import is_fenced, is_guarded, lift_fence
 from reberth.actions.finalizer import has_finalizer, set_finalizer
 from reberth.actions.gate import ungate
+from reberth.actions.maintenance import awaited_by, is_asked_for, maintained_for, steer_away, withdraw_ready
 from reberth.actions.suspend import Suspendable, find_suspended, resume, suspendable_owners
 from reberth.actions.unhealthy import label_unhealthy
 from reberth.api import kinds, names
@@ -34,7 +35,8 @@ from reberth.planner.eligibility.sources import is_hold
 from reberth.workloads.deployment import detached_from
 from reberth.workloads.gangs.kinds.all_kinds import suspendable_kinds
 
-_CANCELLED_BY_DELETION = (kinds.NODE_DRAIN, kinds.DEFRAG)
+_OPERATIONS = (kinds.NODE_DRAIN, kinds.DEFRAG)
+_CANCELLED_BY_DELETION = (kinds.NODE_ROLLOUT, *_OPERATIONS)
 _POLICIES = (kinds.DEFRAG_POLICY, kinds.BALANCE_POLICY, kinds.REPAIR_POLICY)
 
 
@@ -69,7 +71,7 @@ async def find_leftovers(
     pods = list((await ClusterCache(api).load()).pods.values())
     secrets = await api.list(SECRET, namespace, labels=names.STORED_LABEL)
     key = await _deletion(api, SECRET, names.WEBHOOK_SECRET, namespace)
-    operations = [body for kind in _CANCELLED_BY_DELETION for body in resources[kind]]
+    operations = [body for kind in _OPERATIONS for body in resources[kind]]
     gangs = [stopped for body in operations if _is_under_way(body) for stopped in stopped_gangs(body)]
     keys = ", ".join(stopped.gang.key for stopped in gangs)
     return [
@@ -81,7 +83,10 @@ async def find_leftovers(
             for p in pods
             if is_hold(p, namespace)
         ],
-        list(_on_nodes(api, nodes, resources[kinds.NODE_DRAIN])),
+        [
+            *_on_nodes(api, nodes, resources[kinds.NODE_DRAIN]),
+            *_of_rollouts(api, nodes, resources[kinds.NODE_ROLLOUT]),
+        ],
         [_on_pod(p, "lift the gate", partial(ungate, api, p)) for p in pods if names.GATE in p.gates],
         [
             Leftover(
@@ -147,6 +152,8 @@ def _is_under_way(drain: Json) -> bool:
 def _reopens(drain: Json) -> bool:
     """True if the controller would uncordon this NodeDrain's nodes on finding it cancelled."""
     unfinished, spec = _is_under_way(drain), drain["spec"]
+    if "rolloutStep" in spec:  # a node that is to stay closed has the rollout's cordon too
+        return True
     if spec.get("onDelete") == OnDelete.UNCORDON:
         return unfinished or "deletionTimestamp" in drain["metadata"]
     return unfinished and spec.get("cordon") == Cordon.WHEN_PLANNED
@@ -179,6 +186,23 @@ def _on_nodes(api: Api, nodes: list[Json], drains: list[Json]) -> Iterator[Lefto
         for uid in (uid for uid in cordoned_by(node) if uid in reopening):
             reopen = partial(release_node, api, name, uid, uncordon=True)
             yield Leftover(NODE.kind, name, "take back the drain's cordon", reopen)
+
+
+def _of_rollouts(api: Api, nodes: list[Json], rollouts: list[Json]) -> Iterator[Leftover]:
+    """Yields the marks of rollouts. A node whose maintenance may have begun keeps its cordon."""
+    uids = {rollout["metadata"]["uid"] for rollout in rollouts}
+    for node in nodes:
+        name, asking = node["metadata"]["name"], maintained_for(node)
+        if (uid := awaited_by(node)) is not None:
+            yield Leftover(
+                NODE.kind, name, "remove the rollout's taint", partial(steer_away, api, name, uid, False)
+            )
+        if asking and is_asked_for(node):
+            action = "remove the label ready, and leave it cordoned"
+            yield Leftover(NODE.kind, name, action, partial(withdraw_ready, api, name, asking))
+        for uid in uids.intersection(cordoned_by(node)) - {asking}:
+            reopen = partial(release_node, api, name, uid, uncordon=True)
+            yield Leftover(NODE.kind, name, "take back the rollout's cordon", reopen)
 
 
 def _on_resources(api: Api, resources: dict[Kind, list[Json]], nodes: list[Json]) -> Iterator[Leftover]:

@@ -113,7 +113,7 @@ async def _check_namespace(api: Api, namespace: str) -> None:
 
 
 async def _stop_controller(api: Api, namespace: str) -> list[tuple[str, str]]:
-    """Pauses policies, cancels drains, Defrags and transfers, and then scales the controller to zero.
+    """Pauses policies, cancels all that is under way, and then scales the controller to zero.
 
     It first waits a while for them to end. Returns the kind and name of each that it cancelled.
     """
@@ -126,7 +126,7 @@ async def _stop_controller(api: Api, namespace: str) -> list[tuple[str, str]]:
         under_way = await leftovers.under_way(api)
         running = [(kind, body["metadata"]) for kind, body in under_way]
         # A gang that is stopped has its full grace period, and is then brought back.
-        graces = (gang.grace_seconds for _, body in under_way for _, gang, _ in stopped_gangs(body))
+        graces = (stopped.gang.grace_seconds for _, body in under_way for stopped in stopped_gangs(body))
         overtime = max((grace + _WIND_DOWN for grace in graces), default=0)
         for kind, meta in running:
             if meta["uid"] not in cancelled:

@@ -14,6 +14,7 @@ from reberth.cli.commands.defrag import defrag
 from reberth.cli.commands.demo import demo
 from reberth.cli.commands.drain import drain
 from reberth.cli.commands.plan import plan
+from reberth.cli.commands.roll import roll
 from reberth.cli.commands.sandbox import sandbox
 from reberth.cli.commands.scheduler_config import scheduler_config
 from reberth.cli.commands.simulate import simulate
@@ -45,6 +46,7 @@ def _root(
 # One line a command: app.command()(function)
 app.command(cls=KubectlSyntax)(plan)
 app.command(cls=KubectlSyntax)(drain)
+app.command(cls=KubectlSyntax)(roll)
 app.command()(defrag)
 app.command()(transfer)
 app.command()(top)

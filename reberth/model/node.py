@@ -57,6 +57,11 @@ class NodeInfo(Struct, frozen=True, kw_only=True, gc=False):
         return any(taint.key == FENCE for taint in self.taints)
 
     @property
+    def is_reopening(self) -> bool:
+        """True from an uncordon until the cordon's taint has gone too."""
+        return not self.unschedulable and Taint(UNSCHEDULABLE_TAINT) in self.taints
+
+    @property
     def awaited_by(self) -> str | None:
         """The UID of the NodeRollout that has yet to service it, if there is one."""
         return next((taint.value for taint in self.taints if taint.key == ROLLOUT_TAINT), None)

@@ -73,7 +73,7 @@ class PlanRequest:
     planned_targets: Mapping[str, str] | None = None
     """By UID, where pods are to run afterwards."""
     paused_gangs: frozenset[str] = frozenset()
-    """The keys of the gangs whose members come back to their drained nodes, unless they have other targets."""
+    """The keys of the gangs whose members come back to their drained nodes, if they have no other target."""
 
     # The controller's settings.
     operator_namespace: str = names.DEFAULT_NAMESPACE
@@ -120,7 +120,7 @@ class PlanRequest:
         )
 
     def for_step(self, targets: Mapping[str, str], paused_gangs: Iterable[str]) -> "PlanRequest":
-        """Returns the request to carry out a rollout's step. That has room for every pod, so it makes none."""
+        """Returns the request to carry out a rollout's step. That has room for every pod already."""
         policy = replace(
             self.policy,
             allow_partial=False,

@@ -13,6 +13,7 @@ __all__ = [
     "metadata",
     "node",
     "node_drain",
+    "node_rollout",
     "pod",
     "priority_class",
     "stateful_set",
@@ -91,6 +92,12 @@ def node_drain(*nodes, name=None, **spec):
     if nodes:
         spec["nodeNames"] = list(nodes)
     return _object(names.API_VERSION, "NodeDrain", name or "-".join(("drain", *nodes)), None, spec)
+
+
+def node_rollout(name="roll", *, pool="a", **spec):
+    """A rollout of the nodes labelled with this pool. `spec` takes the resource's own field names."""
+    spec.setdefault("nodeSelector", {"matchLabels": {"pool": pool}})
+    return _object(names.API_VERSION, "NodeRollout", name, None, spec)
 
 
 def _object(api_version, kind, name, namespace, spec):

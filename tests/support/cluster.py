@@ -247,7 +247,7 @@ class Cluster:
         return "\n".join(lines)
 
     def _own_kinds(self):
-        return () if self.sandbox.bare else ("NodeDrain", "MemberCluster", "JobTransfer")
+        return () if self.sandbox.bare else ("NodeDrain", "NodeRollout", "MemberCluster", "JobTransfer")
 
     def _built(self, builder, name, *, on=None, wait=None, fields=None, **keywords):
         if on and not isinstance(on, str):

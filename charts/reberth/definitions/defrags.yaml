@@ -334,6 +334,10 @@ spec:
                       - EvictLeader
                       - WithLeader
                       type: string
+                    paused:
+                      type: boolean
+                      description: If true, this member comes back to its drained node, once a NodeRollout has had
+                        that serviced.
                     gpus:
                       type: integer
                       description: How many GPUs the pod has. Unset if none.
@@ -411,12 +415,13 @@ spec:
                       enum:
                       - Planned
                       - Stopping
+                      - Paused
                       - Starting
                       - Done
                       type: string
                       default: Planned
-                      description: 'Stopping: from just before the stop until all members are gone. Starting: until
-                        all are Ready.'
+                      description: 'Stopping: from just before the stop until all members are gone. Paused: while
+                        a NodeRollout has its nodes serviced. Starting: until all are Ready.'
                     pods:
                       description: How many pods restart.
                       type: integer
@@ -458,6 +463,9 @@ spec:
                       description: The longest grace period among its members.
                       type: integer
                     stoppedAt:
+                      format: date-time
+                      type: string
+                    pausedAt:
                       format: date-time
                       type: string
                     startedAt:

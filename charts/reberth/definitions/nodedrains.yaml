@@ -153,6 +153,29 @@ spec:
                 type: array
                 description: Move only these of the nodes' pods, and their gangs. More can be added while the drain
                   runs.
+              rolloutStep:
+                description: Set by a NodeRollout on the drains that it creates. Leave it out.
+                properties:
+                  targets:
+                    additionalProperties:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxProperties: 1000
+                    type: object
+                    description: 'By a pod''s UID, the node that it is to run on afterwards. Unset: the drain chooses.'
+                  pausedGangs:
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 1000
+                    type: array
+                    description: Each as namespace/Kind/name. It stays stopped while it is listed, and then returns
+                      to its nodes.
+                  waitIsOver:
+                    type: boolean
+                    description: If true, the rollout has waited for waitTimeout already.
+                type: object
               dryRun:
                 default: false
                 description: Plan, and touch nothing. Set it to false later to drain.
@@ -661,6 +684,10 @@ spec:
                       - EvictLeader
                       - WithLeader
                       type: string
+                    paused:
+                      type: boolean
+                      description: If true, this member comes back to its drained node, once a NodeRollout has had
+                        that serviced.
                     gpus:
                       type: integer
                       description: How many GPUs the pod has. Unset if none.
@@ -738,12 +765,13 @@ spec:
                       enum:
                       - Planned
                       - Stopping
+                      - Paused
                       - Starting
                       - Done
                       type: string
                       default: Planned
-                      description: 'Stopping: from just before the stop until all members are gone. Starting: until
-                        all are Ready.'
+                      description: 'Stopping: from just before the stop until all members are gone. Paused: while
+                        a NodeRollout has its nodes serviced. Starting: until all are Ready.'
                     pods:
                       description: How many pods restart.
                       type: integer
@@ -785,6 +813,9 @@ spec:
                       description: The longest grace period among its members.
                       type: integer
                     stoppedAt:
+                      format: date-time
+                      type: string
+                    pausedAt:
                       format: date-time
                       type: string
                     startedAt:

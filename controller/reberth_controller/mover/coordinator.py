@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from reberth.actions.suspend import Suspendable
 from reberth.api import names
+from reberth.api.gangs import GangState
 from reberth.api.kinds import Kind
 from reberth.api.moves import ACTIVE_PHASES, Move, MoveState
 from reberth.kube.client.parallel import each
@@ -17,7 +18,7 @@ from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.other_drains import NodesToBeDrained
 from reberth_controller.mover.fences.fences import Fences
-from reberth_controller.mover.hold_index import all_holds
+from reberth_controller.mover.hold_index import all_holds, stored_replacement
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
 
@@ -30,7 +31,7 @@ class Coordinator:
         self.context = context
         self.operations: dict[str, Operation] = {}
         """By UID, oldest first. The sweepers remove only what none of these owns."""
-        self.fences = Fences(context, self._fence_needed, self._expected_on)
+        self.fences = Fences(context, self._fence_needed, self._expected_on, self._has_paused_member)
         self.to_be_drained = NodesToBeDrained(context.ledger)
         """The nodes that NodeDrains have named, from the moment that the watch shows each."""
         self.planning = asyncio.Lock()
@@ -110,9 +111,21 @@ class Coordinator:
     def _fence_needed(self, node: str) -> bool:
         if any(node in operation.status.fenced_nodes for operation in self.operations.values()):
             return True
-        if any(self._awaits_own_room(move) for move in self.moves() if move.source_node == node):
+        if any(self._awaits_own_room(move) for move in self.moves() if move.source_node == node) and not (
+            self._has_paused_member(node)
+        ):
             return True
         return any(move.target_node == node and hold is None for move, _, hold in self._hand_overs())
+
+    def _has_paused_member(self, node: str) -> bool:
+        """True while a gang that is paused is to come back to the node."""
+        return any(
+            move.paused and move.source_node == node
+            for operation in self.operations.values()
+            for gang in operation.status.gangs
+            if gang.state == GangState.PAUSED
+            for move in operation.status.members_of(gang)
+        )
 
     def _awaits_own_room(self, move: Move) -> bool:
         """True for a gang's member that restarts on its own node, from its stop until it is bound again."""
@@ -136,4 +149,6 @@ class Coordinator:
             unbound = (m for m in operation.status.moves if m.target_node == node and m.state in _UNBOUND)
             if moves := [move for move in unbound if move.replacement_uid not in pods]:
                 holds, seen = operation.holds(), operation.last_seen
-                yield from (seen[move.uid] for move in moves if move.uid in seen and not holds.of(move))
+                for move in (move for move in moves if not holds.of(move)):
+                    if move.uid in seen or move.paused:
+                        yield seen.get(move.uid) or stored_replacement(move)

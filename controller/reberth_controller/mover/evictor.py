@@ -129,7 +129,7 @@ class Evictor:
         for move in status.moves:
             if move.gang_key in planned and move.in_flight:
                 return Setback(f"{move.key} left before its gang was stopped")
-            if move.state != MoveState.HELD or not move.target_node:
+            if move.state != MoveState.HELD or not move.target_node or move.paused:
                 continue
             hold, slot = holds.of(move), ledger.slots.get(move.target_node)
             if slot is None or (hold is None and not move.in_place):
@@ -173,9 +173,11 @@ class Evictor:
         """Returns a batch of the due moves, with all members of each gang that is yet to stop, or none."""
         status, uids = self._operation.status, {move.uid for move in due}
         batch = [move for move in due if not move.gang][:_BATCH]
+        pausing = status.pausing_gangs  # they go last, so that they do not idle while other pods move
+        others_move = any((m.pending or m.in_flight) and m.gang_key not in pausing for m in status.moves)
         for gang in (gang for gang in status.gangs if gang.state == GangState.PLANNED):
             members = status.members_of(gang)
-            if all(move.uid in uids for move in members):
+            if all(move.uid in uids for move in members) and not (others_move and gang.key in pausing):
                 batch += members
         return batch
 

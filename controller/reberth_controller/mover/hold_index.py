@@ -1,10 +1,11 @@
-"""Finds holds in the ledger."""
+"""Finds holds in the ledger, and the room of those that are yet to be made."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from reberth.api import names
 from reberth.api.moves import Move
-from reberth.model.pod import PodInfo
+from reberth.model.pod import EXPECTED, PodInfo
 from reberth.planner.eligibility.sources import is_hold
 from reberth_controller.runtime.context import Context
 
@@ -12,6 +13,13 @@ from reberth_controller.runtime.context import Context
 def all_holds(context: Context) -> list[PodInfo]:
     namespace = context.settings.namespace
     return [pod for pod in context.ledger.pods_in(namespace).values() if is_hold(pod, namespace)]
+
+
+def stored_replacement(move: Move) -> PodInfo:
+    """Returns a pod with the requests that the move has stored for its hold."""
+    parts = tuple(move.requests or ())
+    total = sum(map(Counter, parts), Counter[str]())
+    return PodInfo(uid=EXPECTED + move.uid, name=move.pod, requests=dict(total), devices=parts)
 
 
 class Holds:

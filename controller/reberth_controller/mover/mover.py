@@ -190,15 +190,15 @@ class Mover:
                     progress.time_out(self._context.ledger, operation, move, allowed)
         stalled = [move for move in self._this_wave() if move.action != Action.WAIT]
         if any(move.state == MoveState.WAITING for move in self._status.moves):
-            stalled = [move for move in stalled if not self._goes_last(move)]
+            pausing = self._status.pausing_gangs
+            stalled = [move for move in stalled if not (self._goes_last(move) or move.gang_key in pausing)]
         # The pod that goes first may be another operation's, whose own timeout then applies.
         covered = any(waits_for_first(move) and not self._behind_unreadable(move) for move in stalled)
-        if (
-            not stalled
-            or covered
-            or self._evictor.gangs.any_stopped
-            or any(m.in_flight for m in self._status.moves)
-        ):
+        states = {gang.key: gang.state for gang in self._status.gangs}
+        moving = (
+            m.in_flight and states.get(m.gang_key or "") != GangState.PAUSED for m in self._status.moves
+        )
+        if not stalled or covered or GangState.STOPPING in states.values() or any(moving):
             self._last_busy = now
         elif now - self._last_busy > timeout:
             move = next((move for move in stalled if move.message), stalled[0])

@@ -23,35 +23,49 @@ _MOST_PREEMPTING_WAVES = 3
 """With no guard, a victim's replacement that tolerates the fence can take the room back each time."""
 
 
+def beside_operations(
+    coordinator: Coordinator, goal: PlanRequest, but: Operation | None = None
+) -> PlanRequest:
+    """Returns the request with the controller's settings, and the nodes and pods that operations use."""
+    settings, others = coordinator.context.settings, [other.status for other in coordinator.active(but=but)]
+    moves = [move for other in others for move in other.moves]
+    return replace(
+        goal,
+        operator_namespace=settings.namespace,
+        default_rules=settings.pod_rules,
+        default_gangs=settings.gangs,
+        may_recreate=settings.may_recreate,
+        avoid=frozenset(
+            name for other in others for name in (*(n.name for n in other.nodes), *other.fenced_nodes)
+        ),
+        to_be_drained=coordinator.to_be_drained.by_node(),
+        unfinished_moves=tuple(move.model_copy() for move in moves if move.pending or move.in_flight),
+        pinned=goal.pinned | {uid for move in moves for uid in (move.uid, move.replacement_uid) if uid},
+        now=coordinator.context.clock.now(),
+    )
+
+
 class Planning:
     def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
         self._coordinator, self._context, self._operation = coordinator, coordinator.context, operation
 
     def complete(self, goal: PlanRequest) -> PlanRequest:
-        """Returns the request with the controller's settings, and the nodes and pods that operations use."""
-        operation, settings = self._operation, self._context.settings
-        others = [other.status for other in self._coordinator.active(but=operation)]
-        taken = {name for other in others for name in (*(n.name for n in other.nodes), *other.fenced_nodes)}
-        begun = operation.status.begun_moves
-        moving = [*begun, *(move for other in others for move in other.moves)]
-        unfinished = [*(move for move in moving if move.pending or move.in_flight), *self._taken_over()]
+        """Returns the request with what other operations use, and with what this one has done so far."""
+        operation, begun = self._operation, self._operation.status.begun_moves
+        goal = beside_operations(self._coordinator, goal, but=operation)
+        unfinished = [*(move for move in begun if move.in_flight), *self._taken_over()]
         elsewhere = [m for m in begun if m.started_at is not None and m.source_node not in goal.nodes]
         drained = {move.gang_key for move in operation.status.moves if move.source_node in goal.nodes} - {
             None
         }
-        pinned = goal.pinned | {uid for m in moving for uid in (m.uid, m.replacement_uid) if uid}
+        pinned = goal.pinned | {uid for m in begun for uid in (m.uid, m.replacement_uid) if uid}
         if len({move.wave for move in elsewhere if move.action == Action.EVICT}) >= _MOST_PREEMPTING_WAVES:
             pinned |= {pod.uid for pod in negative_priority_pods(self._context.ledger)}
         return replace(
             goal,
-            operator_namespace=settings.namespace,
-            default_rules=settings.pod_rules,
-            default_gangs=settings.gangs,
-            may_recreate=settings.may_recreate,
-            avoid=frozenset({*operation.status.avoided_nodes, *taken}),
-            to_be_drained=self._coordinator.to_be_drained.by_node(),
+            avoid=goal.avoid.union(operation.status.avoided_nodes),
             accepted_doubts=operation.accepted_doubts,
-            unfinished_moves=tuple(move.model_copy() for move in unfinished),
+            unfinished_moves=(*goal.unfinished_moves, *(move.model_copy() for move in unfinished)),
             handled=frozenset(move.uid for move in begun),
             holds=frozenset(hold.uid for hold in operation.holds().all),
             moves_made=sum(
@@ -59,7 +73,6 @@ class Planning:
             ),
             pinned=pinned,
             restarted_gangs=frozenset(g.key for g in operation.status.gangs if g.state != GangState.PLANNED),
-            now=self._context.clock.now(),
         )
 
     def _taken_over(self) -> Iterator[Move]:

@@ -146,6 +146,8 @@ def drain_outcome(operation: Operation, *, present: int, unselected: int) -> str
     state = "cordoned, but not empty" if operation.status.blockers or stay else "drained and cordoned"
     if getattr(operation.spec, "cordon", None) == Cordon.EXTERNAL:
         state = "not empty" if operation.status.blockers or stay else "drained"
+    if any(gang.paused_at for gang in operation.status.gangs):
+        state = "serviced"
     what = f"{nodes[0].name} is" if len(nodes) == 1 else f"{len(nodes)} nodes are"
     return f"{what} {state if present else 'gone'}; {', '.join([pods_moved(operation), *stay])}"
 

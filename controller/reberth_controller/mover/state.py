@@ -105,7 +105,8 @@ def advance(move: Move, event: MoveEvent, now: float, message: str | None = None
 
 GANG_TRANSITIONS = {
     G.PLANNED: {G.STOPPING},
-    G.STOPPING: {G.PLANNED, G.STARTING, G.DONE},
+    G.STOPPING: {G.PLANNED, G.PAUSED, G.STARTING, G.DONE},
+    G.PAUSED: {G.STARTING, G.DONE},
     G.STARTING: {G.DONE},
     G.DONE: {G.DONE},
 }
@@ -119,5 +120,7 @@ def advance_gang(gang: GangRestart, state: G, now: float) -> None:
     gang.state = state
     if state in (G.PLANNED, G.STOPPING):
         gang.stopped_at = timestamp(now) if state == G.STOPPING else None
+    elif state == G.PAUSED:
+        gang.paused_at = timestamp(now)
     elif state == G.STARTING:
         gang.started_at = timestamp(now)

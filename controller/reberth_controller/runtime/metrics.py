@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 from reberth.api.base import epoch
 from reberth.api.kinds import Kind
 from reberth.api.moves import FINAL_PHASES, Move, MoveState, MoveStatus, Phase
+from reberth.api.node_rollout import RolloutPhase
 from reberth.api.reasons import Reason
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.serving.collectors import ClusterCollector
@@ -39,6 +40,9 @@ EVICTION_DECISIONS = Counter("reberth_eviction_decisions", "Evictions that the w
 UNHEALTHY_NODES = Gauge("reberth_repair_unhealthy_nodes", "Nodes that count against a maxUnhealthy.")
 UNDRAINED_NODES = Gauge("reberth_repair_undrained_nodes", "Unhealthy nodes whose drain has left pods.")
 OPEN_BREAKERS = Gauge("reberth_repair_open_breakers", "RepairPolicies with too many unhealthy nodes.")
+
+ROLLOUTS = Gauge("reberth_rollouts", "NodeRollouts that have started and not succeeded.", ["phase"])
+UNFINISHED_ROLLOUTS = (RolloutPhase.RUNNING, RolloutPhase.WAITING, RolloutPhase.PAUSED, RolloutPhase.FAILED)
 
 
 class OutcomeCounter:
@@ -121,7 +125,9 @@ class ActivityCollector(Collector):
 
     def _longest_stop(self) -> float:
         running = (each.status for each in self.operations.values() if each.status.phase not in FINAL_PHASES)
-        stops = (gang.stopped_at for status in running for gang in status.gangs if gang.is_stopped)
+        gangs = (gang for status in running for gang in status.gangs if gang.is_stopped)
+        # A pause is meant to be long, and has a time limit of its own.
+        stops = (gang.started_at if gang.paused_at else gang.stopped_at for gang in gangs)
         return max((self._now() - epoch(stop) for stop in stops if stop), default=0)
 
 
@@ -138,6 +144,8 @@ def register(
         for counter in (_ROOM_LOST, _PODS_RESTARTED, _GANGS_RESTARTED, _GPU_SECONDS):
             counter.labels(kind.kind)
         PLANNER_SECONDS.labels(kind.kind)
+    for phase in UNFINISHED_ROLLOUTS:
+        ROLLOUTS.labels(phase)
     for decision in ("gated", "passed", "unread"):
         WEBHOOK_DECISIONS.labels(decision)
     for decision in ("passed", "postponed", "gone", "fell_back"):

@@ -9,7 +9,7 @@ from reberth.cli.commands.plan import print_and_exit
 from reberth.cli.failure import reported
 from reberth.cli.options import syntax
 from reberth.cli.options.common import NEEDS_THE_LABEL, AssumeConsent, Connection, Output, grouped, option
-from reberth.cli.options.drain import DrainOptions, KubectlFlags, written_duration
+from reberth.cli.options.drain import DrainOptions, KubectlFlags, time_limit
 from reberth.views import Failure
 
 
@@ -42,12 +42,10 @@ def drain(
 
     with reported():
         timeout = syntax.duration(kubectl.timeout, "--timeout")
-        if not syntax.duration(pod_ready_timeout, "--pod-ready-timeout"):
-            raise Failure("--pod-ready-timeout must be above zero.")
         spec = kubectl.applied_to(options).spec(
             dryRun=kubectl.dry_run == "server",
             cordon=cordon,
-            podReadyTimeout=written_duration(pod_ready_timeout, "--pod-ready-timeout"),
+            podReadyTimeout=time_limit(pod_ready_timeout, "--pod-ready-timeout"),
             onDelete=on_delete,
         )
         if kubectl.dry_run == "client":

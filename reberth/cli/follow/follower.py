@@ -22,6 +22,8 @@ _TICK = 0.1
 
 
 class Follower(ABC):
+    _on_interrupt = "Ctrl-C cancels it."
+
     def __init__(self, api: Api, kind: Kind, body: Json, lines: ProgressLines) -> None:
         self._api, self._kind, self._body, self._lines = api, kind, body, lines
         self._name, self._namespace = body["metadata"]["name"], body["metadata"].get("namespace")
@@ -68,9 +70,18 @@ class Follower(ABC):
                 raise Failure(f"{error}. {advice}") from error
             raise
         self._uid = created["metadata"]["uid"]
-        self._lines.say(f"Created {self._title}. Ctrl-C cancels it.")
+        self._lines.say(f"Created {self._title}. {self._on_interrupt}")
         with suppress(KubeError):  # so that the watch knows of it, and misses no deletion
             await self._watch.load()
+
+    async def _warn_unless_answered(self, is_answered: Callable[[], bool]) -> None:
+        await self._until(is_answered, PICK_UP_SECONDS)
+        if not (is_answered() or self._gone or self._signals):
+            self._lines.say(
+                f"warning: No controller has answered {self._title} yet. See whether one runs: "
+                "kubectl get pods -A -l app.kubernetes.io/name=reberth",
+                "yellow",
+            )
 
     async def _delete_and_wait(self) -> None:
         """Deletes the resource, and waits until it is gone, a minute has passed or another signal comes."""

@@ -8,7 +8,7 @@ from rich.console import Console
 from reberth.api import names
 from reberth.api.kinds import DEFRAG, Kind
 from reberth.api.moves import FINAL_PHASES, MoveStatus, Phase
-from reberth.cli.follow.follower import PICK_UP_SECONDS, Follower
+from reberth.cli.follow.follower import Follower
 from reberth.cli.options.common import Connection
 from reberth.cli.render.progress import Progress
 from reberth.kube.client.api import Api, Json, connect
@@ -53,13 +53,7 @@ class _MoveFollower(Follower):
         def stopped() -> bool:
             return self._over or self._signals > 0 or time.monotonic() > deadline
 
-        await self._until(lambda: stopped() or self._answered, PICK_UP_SECONDS)
-        if not (self._answered or self._gone or self._signals):
-            self._progress.say(
-                f"warning: No controller has answered {self._title} yet. See whether one runs: "
-                "kubectl get pods -A -l app.kubernetes.io/name=reberth",
-                "yellow",
-            )
+        await self._warn_unless_answered(lambda: stopped() or self._answered)
         await self._until(stopped)
         if self._status.phase == Phase.PREVIEWED:
             await self._delete()

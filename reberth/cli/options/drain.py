@@ -1,9 +1,10 @@
-"""The options of `plan` and `drain`, kubectl's among them, and the NodeDrain spec that they stand for."""
+"""The options of `plan`, `drain` and `roll`, kubectl's among them, and the specs that they stand for."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 from typer.core import TyperCommand
@@ -14,23 +15,33 @@ from reberth.cli.options.common import option
 from reberth.views import Failure
 
 if TYPE_CHECKING:
+    from reberth.api.base import Model
     from reberth.api.nodedrain import NodeDrainSpec
+
+M = TypeVar("M", bound="Model")
 _TRUTH = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 _FLAGS = {
     "maxExtraMoves": "--max-extra-moves",
     "reason": "--reason",
     "waitTimeout": "--wait-timeout",
     "podReadyTimeout": "--pod-ready-timeout",
+    "maintenanceTimeout": "--maintenance-timeout",
 }
 _option = partial(option, show_default=False)
 
 
 @dataclass(frozen=True)
-class DrainOptions:
+class _Nodes:
     nodes: Annotated[list[str] | None, typer.Argument(metavar="NODE...", help="NAME or node/NAME.")] = None
     selector: Annotated[
         str | None, option("The nodes with these labels, in place of names.", "--selector", "-l")
     ] = None
+
+
+@dataclass(frozen=True)
+class MoveOptions:
+    """How pods are moved, on whichever nodes."""
+
     pod_selector: Annotated[str | None, option("Move only the pods with these labels.")] = None
     pod_rules: Annotated[
         str | None, option("A list of pod rules in JSON or YAML, or a file with one.", metavar="RULES")
@@ -83,24 +94,15 @@ class DrainOptions:
         None
     )
 
-    def spec(self, *, saved: bool = False, **more: object) -> "NodeDrainSpec":
-        """Returns the NodeDrain spec for these options and the fields in `more`. None means the default."""
-        from pydantic import ValidationError
-
-        from reberth.api.nodedrain import NodeDrainSpec
-
-        if bool(self.nodes) == (self.selector is not None):
-            raise Failure("Name the nodes, or select them with -l: one or the other.")
+    def fields(self) -> dict[str, object]:
+        """Returns the fields of a NodeDrain's spec that these options set. None means the default."""
         if self.on_wait_timeout == "Move" and self.wait_timeout is None:
             raise Failure("--on-wait-timeout Move needs a --wait-timeout, such as 12h.")
         targets = {
             "required": _selector(self.require_targets, "--require-targets"),
             "preferred": _selector(self.prefer_targets, "--prefer-targets"),
         }
-        fields = {
-            "nodeNames": list(dict.fromkeys(syntax.node_name(n, saved=saved) for n in self.nodes or ()))
-            or None,
-            "nodeSelector": _selector(self.selector, "--selector"),
+        return {
             "podSelector": _selector(self.pod_selector or None, "--pod-selector"),
             "podRules": None if self.pod_rules is None else _rules(self.pod_rules),
             "unmanagedPods": self.unmanaged_pods,
@@ -117,13 +119,39 @@ class DrainOptions:
             "moveStrategy": self.move_strategy,
             "maxExtraMoves": self.max_extra_moves,
             "preemptNegativePriority": self.preempt_negative_priority,
-        } | more
-        try:
-            return NodeDrainSpec.model_validate({k: v for k, v in fields.items() if v is not None})
-        except ValidationError as error:
-            first = error.errors()[0]
-            field = ".".join(map(str, first["loc"]))
-            raise Failure(f"{_FLAGS.get(field, field)}: {first['msg']}") from error
+        }
+
+
+@dataclass(frozen=True)
+class DrainOptions(MoveOptions, _Nodes):
+    def spec(self, *, saved: bool = False, **more: object) -> "NodeDrainSpec":
+        """Returns the NodeDrain spec for these options and the fields in `more`."""
+        from reberth.api.nodedrain import NodeDrainSpec
+
+        if bool(self.nodes) == (self.selector is not None):
+            raise Failure("Name the nodes, or select them with -l: one or the other.")
+        names = list(dict.fromkeys(syntax.node_name(name, saved=saved) for name in self.nodes or ()))
+        nodes = {"nodeNames": names or None, "nodeSelector": _selector(self.selector, "--selector")}
+        return validated(NodeDrainSpec, nodes | self.fields() | more)
+
+
+def validated(model: type[M], fields: Mapping[str, object]) -> M:
+    """Returns the model with those of the fields that are not None. An error names the flag at fault."""
+    from pydantic import ValidationError
+
+    try:
+        return model.model_validate({name: value for name, value in fields.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"]))
+        raise Failure(f"{_FLAGS.get(field, field)}: {first['msg']}") from error
+
+
+def time_limit(text: str | None, flag: str) -> str | None:
+    """Returns a flag's duration, which may not be zero, as a resource takes it."""
+    if text is not None and not syntax.duration(text, flag):
+        raise Failure(f"{flag} must be above zero.")
+    return written_duration(text, flag)
 
 
 def written_duration(text: str | None, flag: str) -> str | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
@@ -19,10 +19,14 @@ _NAME_OR_NUMBER = re.compile(r"\S*[\d/-]\S*")
 
 
 class ProgressLines:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, above_footer: RenderableType | None = None) -> None:
         self._console = console
         self._footer = Spinner("line", "Waiting for the controller")
-        self._live = Live(self._footer, console=console, transient=True)
+        self._live = Live(
+            Group(above_footer, self._footer) if above_footer else self._footer,
+            console=console,
+            transient=True,
+        )
         self._said: dict[str, str] = {}
 
     def __enter__(self) -> None:

@@ -178,15 +178,19 @@ def objection(snapshot: Snapshot, request: PlanRequest, pod: PodInfo, name: str)
 
 def is_tied(pod: PodInfo, claims: Claims) -> bool:
     """True if the pod, or a volume of it, names the nodes that it may use, so that no new node would do."""
+    volumes = claims.of(pod)
+    return names_nodes(pod) or any(
+        c.unusable or c.reach.only_node or _by_name(c.reach.affinity) for c in volumes
+    )
 
-    def names_nodes(terms: tuple[NodeTerm, ...] | None) -> bool:
-        return terms is not None and all(
-            any(r.operator == "In" and r.key in _NAME_KEYS for r in t.match_expressions + t.match_fields)
-            for t in terms
-        )
 
-    return (
-        _HOSTNAME in pod.node_selector
-        or names_nodes(pod.node_affinity)
-        or any(c.unusable or c.reach.only_node or names_nodes(c.reach.affinity) for c in claims.of(pod))
+def names_nodes(pod: PodInfo) -> bool:
+    """True if the pod's own selector or affinity names the nodes that it may use."""
+    return _HOSTNAME in pod.node_selector or _by_name(pod.node_affinity)
+
+
+def _by_name(terms: tuple[NodeTerm, ...] | None) -> bool:
+    return terms is not None and all(
+        any(r.operator == "In" and r.key in _NAME_KEYS for r in t.match_expressions + t.match_fields)
+        for t in terms
     )

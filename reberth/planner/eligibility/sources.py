@@ -1,12 +1,14 @@
 """Selects the nodes that a drain empties, and those of their pods that have to go."""
 
 from reberth.api import names
+from reberth.api.base import LabelSelector
 from reberth.api.moves import Blocker
 from reberth.api.nodedrain import NodeDrainSpec
 from reberth.api.reasons import Reason
 from reberth.model.ledger import Ledger
 from reberth.model.object_names import is_name, not_a_node
 from reberth.model.pod import PodInfo
+from reberth.model.selectors import Selector
 from reberth.planner.request import PlanRequest, selector_of
 from reberth.workloads.owners import belongs_to_node
 
@@ -15,14 +17,19 @@ NO_NODE_MATCHES = "No node matches nodeSelector. Check it against `kubectl get n
 
 def select_nodes(ledger: Ledger, spec: NodeDrainSpec) -> tuple[tuple[str, ...], list[Blocker]]:
     """Returns the nodes that a NodeDrain selects, sorted, and a blocker for each that is not found."""
-    if selector := selector_of(spec.node_selector):
-        nodes = sorted(name for name, slot in ledger.slots.items() if selector.matches(slot.node.labels))
+    if spec.node_selector:
+        nodes = nodes_matching(ledger, spec.node_selector)
         messages = [] if nodes else [NO_NODE_MATCHES]
     else:
         nodes = sorted(set(spec.node_names or ()))
         missing = (name for name in nodes if name not in ledger.slots)
         messages = list(map(_no_such_node, missing))
     return tuple(nodes), [Blocker(reason=Reason.NODE_NOT_FOUND, message=message) for message in messages]
+
+
+def nodes_matching(ledger: Ledger, labels: LabelSelector) -> list[str]:
+    selector = selector_of(labels) or Selector()
+    return sorted(name for name, slot in ledger.slots.items() if selector.matches(slot.node.labels))
 
 
 def _no_such_node(name: str) -> str:

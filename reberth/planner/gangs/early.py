@@ -16,8 +16,8 @@ def with_early_moves(
 ) -> tuple[Layout, list[PlannedMove]]:
     """Returns the layout and the moves in which as many such nodes as there is room for lose their members.
 
-    Those are the nodes that other drains or a rollout have named, and those that the plan avoids: where a hold has
-    failed, or another operation's fence stands. A member for which there is no room stays.
+    Those are the nodes that other drains or a rollout have named, and those that the plan avoids: where a
+    hold has failed, or another operation's fence stands. A member for which there is no room stays.
     """
     request, moving = layouts.request, {move.pod.uid for move in found}
     closed = request.avoid | named_to_be_drained(layouts.snapshot.ledger, request)

@@ -30,7 +30,7 @@ def follow_step(layouts: Layouts, expired: Expired) -> Answer:
 
 
 def _pauses_under_one_budget(layouts: Layouts) -> Blocker | None:
-    """Returns a blocker if two gangs would have to take turns, since neither comes back before the other goes."""
+    """Returns a blocker if two gangs have to take turns, which no pause allows."""
     taking_turns = defaultdict(set)
     for move in (move for move in layouts.moves if move.paused and move.sequence is not None):
         taking_turns[move.sequence].add(move.unit)

@@ -33,6 +33,6 @@ def pause_advice(
     )
     gangs = listed(list(widths)) if len(widths) <= _MOST_NAMED else counted(len(widths), "gang")
     return [
-        f"There is no room to move {gangs} in one go. To restart a gang once, at the price of stopping it while "
-        f"its nodes are serviced, set {listed(options)}."
+        f"There is no room to move {gangs} in one go. To restart a gang once, at the price of stopping it "
+        f"while its nodes are serviced, set {listed(options)}."
     ]

@@ -64,7 +64,7 @@ class Forecast:
             )
 
     def assume_gone(self, blockers: Iterable[Blocker]) -> None:
-        """Takes away the pods that these blockers name, with their gangs, and makes each pending node Ready."""
+        """Takes away the pods that these blockers name, with their gangs, and makes pending nodes Ready."""
         named, gangs = {(found.namespace, found.pod) for found in blockers}, gangs_in(self.snapshot())
         for pod in pods_to_clear(self.ledger, self.request(self.pending)):
             if (pod.namespace, pod.name) in named:

@@ -88,7 +88,7 @@ class _RolloutPlanner:
         )
 
     def _add_steps(self) -> tuple[_ByNode, _ByNode]:
-        """Adds every step that can be taken. Returns the other nodes' blockers: by pods, and for lack of room."""
+        """Adds every step that can be taken. Returns the other nodes' blockers: pods, and lack of room."""
         forecast = self._forecast
         while forecast.pending:
             snapshot, request = forecast.snapshot(), forecast.request(forecast.pending)

@@ -22,7 +22,7 @@ _HOSTNAME = "kubernetes.io/hostname"
 
 
 class Translation:
-    """The problem of emptying the request's nodes. It takes the snapshot over, to ask the rules between pods."""
+    """The problem of emptying the request's nodes. It changes the snapshot as moves are tried."""
 
     def __init__(
         self,
@@ -97,7 +97,7 @@ class Translation:
         )
 
     def _allowed_nodes(self) -> list[frozenset[int] | None]:
-        """Returns each replacement's nodes. Doubtful ones and slower GPUs are left to a drain's own search."""
+        """Returns each replacement's nodes. Doubtful ones and slower GPUs are left to a drain's search."""
         ledger, request, slots = self._ledger, self._request, self._ledger.slots
         doubtful = {name for name in ledger.marked if why_doubtful(slots[name].node)}
         doubtful |= quarantined(ledger, request.now) | request.to_be_drained.keys()
@@ -112,9 +112,9 @@ class Translation:
         """Returns a number for each node, equal for those that admit the same pods and share all domains."""
         keys = {group.key for restart in restarts for group in restart.topology.groups}
         for new in map(_new, self.moves):
-            keys |= {term.topology_key for term in (*new.affinity, *new.anti_affinity, *new.spread)} - {
-                _HOSTNAME
-            }
+            keys.update(term.topology_key for term in new.affinity + new.anti_affinity)
+            keys.update(spread.topology_key for spread in new.spread)
+        keys -= {_HOSTNAME} - {group.key for restart in restarts for group in restart.topology.groups}
         admitted: list[list[int]] = [[] for _ in self.names]
         for number, nodes in enumerate(dict.fromkeys(allowed)):
             for node in nodes or ():

@@ -8,7 +8,7 @@ from reberth.solver.rollout.state import Draft, State
 
 
 def drain_loop_restarts(problem: Problem) -> Counter[int]:
-    """Returns how often each unit restarts if the pending nodes are drained and reopened one by one, in order.
+    """Returns how often each unit restarts if the pending nodes are drained and reopened one by one.
 
     An evicted pod goes to the emptiest node that it fits, as under kube-scheduler's default scoring, or else
     waits for its own. A gang restarts whole whenever it loses a member.

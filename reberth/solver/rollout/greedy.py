@@ -90,7 +90,7 @@ class _Greedy:
         draft, most, before = builder.draft, self._problem.most_at_once, len(builder.draft.nodes)
         for shape, nodes in self._in_order(region) if before < most else ():
             pauses = shape.may_pause and (pausing or self._tactics.gangs_first)
-            failed = []
+            failed: list[int] = []
             for node in (node for node in nodes if node not in draft.nodes and (pauses or not pausing)):
                 if len(draft.nodes) >= most or len(failed) == tried:
                     break
@@ -126,7 +126,7 @@ class _Greedy:
                 self._add(builder, node, pausing=pausing, twice=True)
 
     def _try(self, builder: StepBuilder, node: int, pausing: bool) -> tuple[int, int] | None:
-        """Returns how many pods would restart again if the node were added, and how many members would not."""
+        """Returns how many pods would restart again if the node were added, and how many would not."""
         state, draft, mark = self._state, builder.draft, self._state.mark()
         units, pods = len(draft.units), len(draft.targets)
         if not builder.add(node, pausing=pausing, twice=True):
@@ -188,7 +188,7 @@ class _Greedy:
 
 
 def _regions(problem: Problem) -> list[int]:
-    """Returns each pool's region. No GPU pod and no unit links two regions, so neither's room serves the other."""
+    """Returns each pool's region. No GPU pod links two regions, so neither's room serves the other."""
     parents = list(range(1 + max((node.pool for node in problem.nodes), default=0)))
 
     def root(pool: int) -> int:

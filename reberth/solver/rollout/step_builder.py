@@ -111,7 +111,7 @@ class StepBuilder:
         return all(together.domains[pool] == domain for together, domain in chosen if pod in together.members)
 
     def _domain_choices(self, unit: int) -> Iterator[tuple[int | None, ...]]:
-        """Yields a domain for each of the unit's sets: first those that they have, and then others with room."""
+        """Yields a domain for each of the unit's sets: first their own, and then others with room."""
         sets = self._problem.units[unit].together
         present = tuple(map(self._domain_of, sets))
         yield present

@@ -1,10 +1,6 @@
 """When a node closes and reopens, and what a GitOps tool may do to a NodeDrain."""
 
 import json
-import os
-import subprocess
-from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -126,27 +122,6 @@ def test_invalid_specs_and_edits_are_rejected_at_apply(cluster, controller):
     assert "nodeNames cannot change" in complaint("t", whenBlocked="Wait")
     assert "cannot change" in complaint(nodeSelector={"matchLabels": {"a": "b"}}, whenBlocked="Wait")
     assert "cannot become a dry run" in complaint("s", whenBlocked="Wait", dryRun=True)
-
-
-def test_example_rolls_through_a_pool_and_moves_each_pod_once(cluster, controller):
-    for name in ("n1", "n2", "n3"):
-        cluster.node(name, gpu=4, labels={"pool": "a"})
-    cluster.deployment("x", gpu=2, on="n2")
-    cluster.deployment("y", gpu=2, on="n3")
-    tools = Path(cluster.sandbox.binaries.kubectl).parent
-    env = {**os.environ, "KUBECONFIG": str(cluster.kubeconfig), "PATH": f"{tools}:{os.environ['PATH']}"}
-    env["KUBECACHEDIR"] = str(cluster.sandbox.folder / "kubectl-cache")
-    script = Path(__file__).parents[3] / "examples" / "roll-pool.sh"
-
-    run = subprocess.run([script, "pool=a", "echo", "upgrading"], env=env, capture_output=True, text=True)
-
-    assert run.returncode == 0, run.stderr
-    assert [line for line in run.stdout.splitlines() if "upgrading" in line] == [
-        f"upgrading n{number}" for number in (1, 2, 3)
-    ]
-    assert Counter(change.app for change in cluster.observer.evicted()) == {"x": 1, "y": 1}
-    assert not any(scenes.cordoned(cluster, name) for name in ("n1", "n2", "n3"))
-    cluster.observer.assert_no_harm()
 
 
 def test_time_to_live_deletes_a_finished_drain_and_can_never_reopen_its_node(cluster):

@@ -136,6 +136,8 @@ class FakeCluster:
                 "fence": any(taint["key"] == names.FENCE for taint in node["spec"].get("taints", ())),
                 "cordon": node["spec"].get("unschedulable"),
                 "label": names.DRAINING_LABEL in node["metadata"]["labels"],
+                "steering": any(t["key"] == names.ROLLOUT_TAINT for t in node["spec"].get("taints", ())),
+                "maintenance": names.MAINTENANCE_LABEL in node["metadata"]["labels"],
             }
             found |= {f"{mark} {node['metadata']['name']}" for mark in has if has[mark]}
         return found

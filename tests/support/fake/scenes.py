@@ -1,7 +1,12 @@
 """Small clusters that several test files start from."""
 
 from reberth.api import names
+from reberth.cleanup.leftovers import find_leftovers
+from reberth.kube.client.api import Api
+from reberth.kube.client.parallel import each
+from reberth.kube.clock import Clock
 from tests.support import build
+from tests.support.fake.transport import FakeTransport
 
 KINDS = ("NodeDrain", "Defrag")
 
@@ -31,3 +36,18 @@ def cpu_pool(fake):
     fake.add(build.node("c1", gpu=0, labels=pool), build.node("c2", gpu=0, labels=pool))
     fake.place(build.deployment("api", cpu=1, node_selector=pool), "c1")
     return build.node_drain("c1")
+
+
+def clean_up(fake, described=()):
+    """Removes Reberth's leftovers as an uninstall does, with no controller."""
+
+    async def run():
+        api = Api(FakeTransport(fake.server, fake.faults, []), clock=Clock(fake.loop.now, fake.loop.time))
+        fake.webhook.answers = False
+        for _ in range(2):
+            for stage in await find_leftovers(api, names.DEFAULT_NAMESPACE, described):
+                await each(stage, lambda leftover: leftover.remove())
+
+    task = fake.loop.create_task(run())
+    fake.run_until(task.done, within=120)
+    task.result()

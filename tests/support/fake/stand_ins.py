@@ -157,7 +157,7 @@ class Owners(StandIn):
 
 
 class Scheduler(StandIn):
-    """Binds a pod to its nominated node if it fits there, and otherwise to the emptiest that it fits."""
+    """Binds a pod to its nominated node if it fits there, and otherwise to the emptiest, untainted first."""
 
     only_node = None
 
@@ -174,7 +174,9 @@ class Scheduler(StandIn):
             }
             if fitting := [name for name in free if free[name] >= _gpus(pod)]:
                 nominated = pod["status"].get("nominatedNodeName")
-                chosen = nominated if nominated in fitting else max(fitting, key=free.get)
+                tainted = {node["metadata"]["name"] for node in nodes if node["spec"].get("taints")}
+                best = max(fitting, key=lambda name: (name not in tainted, free[name]))
+                chosen = nominated if nominated in fitting else best
                 if not server.guard_against(chosen, pod["metadata"]["name"], pod["metadata"]["namespace"]):
                     self._patch(pod, {"spec": {"nodeName": chosen}})
 
@@ -254,7 +256,8 @@ def _allows(node, pod):
     tolerations = pod["spec"].get("tolerations", ())
     tolerated = [(found.get("key"), found.get("value")) for found in tolerations]
     is_open = not node["spec"].get("unschedulable") and all(
-        (taint["key"], taint.get("value")) in tolerated for taint in node["spec"].get("taints", ())
+        (taint["key"], taint.get("value")) in tolerated or taint["effect"] == "PreferNoSchedule"
+        for taint in node["spec"].get("taints", ())
     )
     selected = pod["spec"].get("nodeSelector", {}).items() <= node["metadata"]["labels"].items()
     return selected and (is_open or {"operator": "Exists"} in tolerations)

@@ -9,14 +9,10 @@ from reberth.actions.suspend import Suspendable
 from reberth.api import names
 from reberth.api.gang_kinds import read_gang_kinds
 from reberth.api.kinds import EVENT
-from reberth.cleanup.leftovers import find_leftovers
-from reberth.kube.client.api import Api
-from reberth.kube.client.parallel import each
-from reberth.kube.clock import Clock
 from reberth.model.objects import dig
 from tests.support import build
 from tests.support.fake.cluster import FakeCluster
-from tests.support.fake.transport import FakeTransport
+from tests.support.fake.scenes import clean_up
 from tests.support.gangs import build as gangs
 from tests.support.gangs import custom
 from tests.support.sampling import SAMPLING
@@ -51,19 +47,6 @@ def after_each_write(kind):
                 assert nth > 25
                 return
             yield fake, owner, drain, writes()[-1]
-
-
-def clean_up(fake, described=()):
-    async def run():
-        api = Api(FakeTransport(fake.server, fake.faults, []), clock=Clock(fake.loop.now, fake.loop.time))
-        fake.webhook.answers = False
-        for _ in range(2):
-            for stage in await find_leftovers(api, names.DEFAULT_NAMESPACE, described):
-                await each(stage, lambda leftover: leftover.remove())
-
-    task = fake.loop.create_task(run())
-    fake.run_until(task.done, within=120)
-    task.result()
 
 
 @pytest.mark.parametrize("kind", SOME)

@@ -5,7 +5,7 @@ from typing import cast
 
 from reberth.api.base import seconds, timestamp
 from reberth.api.moves import RESERVED, Blocker, Move, MoveState, Phase
-from reberth.api.nodedrain import Capacity, Cordon, NodeDrainSpec, OnDelete, OnWaitTimeout
+from reberth.api.nodedrain import Capacity, Cordon, NodeDrainSpec, OnDelete, OnWaitTimeout, WhenBlocked
 from reberth.api.reasons import Reason
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
@@ -17,13 +17,13 @@ from reberth_controller.controllers.nodedrain.conflicts import OtherDrains, rule
 from reberth_controller.controllers.nodedrain.nodes import DrainedNodes
 from reberth_controller.controllers.nodedrain.provision import provision
 from reberth_controller.controllers.nodedrain.queue import DrainQueue
-from reberth_controller.controllers.nodedrain.requeue import RequeueTimer, is_worth_waiting
 from reberth_controller.mover import reporting
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.holds.pods import release, release_all
 from reberth_controller.mover.holds.reserve import Reservation
 from reberth_controller.mover.operation import Operation, Setback
 from reberth_controller.mover.planning import Planning
+from reberth_controller.runtime.requeue import RequeueTimer
 
 _QUIET, _LONGEST_BURST = 0.75, 15.0
 
@@ -47,9 +47,15 @@ class NodeDrainGoal:
         return seconds(self._spec.pod_ready_timeout)
 
     def request(self) -> PlanRequest:
-        nodes = tuple(node.name for node in self._nodes.present())
+        nodes = () if self._has_handed_nodes_on else tuple(node.name for node in self._nodes.present())
         request = replace(drain_request(nodes, self._spec), wait_is_over=self._moves_the_awaited())
         return self._planning.complete(request)
+
+    @property
+    def _has_handed_nodes_on(self) -> bool:
+        """True once every pod has left and a gang is paused. The nodes are then the rollout's to open."""
+        status = self._status
+        return any(gang.paused_at for gang in status.gangs) and not any(move.pending for move in status.moves)
 
     def stop_if_due(self) -> None:
         self._stop_if_reopened()
@@ -93,11 +99,13 @@ class NodeDrainGoal:
 
     def _moves_the_awaited(self) -> bool:
         """True once the pods and gangs that were waited for are to be moved. A restart does not forget it."""
+        if self._spec.rollout_step and self._spec.rollout_step.wait_is_over:
+            return True
         return self._spec.on_wait_timeout == OnWaitTimeout.MOVE and self._wait_has_timed_out()
 
     def setback(self) -> Setback | None:
         ledger, request = self._context.ledger, self.request()
-        if self._nodes.replaced():
+        if self._nodes.replaced() and not self._has_handed_nodes_on:
             return Setback("a node was replaced by another of its name")
         if request.wait_is_over and (move := self._overdue()):
             return Setback(f"{move.key} has not ended within {self._spec.wait_timeout}")
@@ -191,7 +199,7 @@ class NodeDrainGoal:
         provisions = may_wait and spec.capacity == Capacity.PROVISION
         with timer.timing():
             answer, objects = await self._plan(spec.may_be_partial or provisions)
-        if may_wait and is_worth_waiting(spec, answer):
+        if may_wait and _is_worth_waiting(spec, answer):
             if provisions and isinstance(answer, Plan) and answer.unplaced:
                 await self._nodes.label()
                 await provision(self._coordinator, operation, self.request().policy, answer, objects)
@@ -210,7 +218,7 @@ class NodeDrainGoal:
             answer, _ = await self._plan(self._spec.may_be_partial)
             # Until a pod has moved, a drain that may wait for a whole plan does not settle for a part.
             may_wait = not self._status.disturbed and self._may_wait()
-            if may_wait and (not isinstance(answer, Plan) or is_worth_waiting(self._spec, answer)):
+            if may_wait and (not isinstance(answer, Plan) or _is_worth_waiting(self._spec, answer)):
                 return await self._go_back_to_waiting(answer.blockers)
             if not isinstance(answer, Plan):
                 return reporting.refuse(self._operation, answer.blockers)
@@ -246,7 +254,7 @@ class NodeDrainGoal:
         if request.policy.evict_without_room and self._may_wait() and not self._status.disturbed:
             patient = replace(request, policy=replace(request.policy, evict_without_room=False))
             answer = await self._planning.search(self._coordinator.snapshot(objects), patient)
-            if is_worth_waiting(self._spec, answer):  # for an autoscaler's node
+            if _is_worth_waiting(self._spec, answer):  # for an autoscaler's node
                 return answer, objects
         return await self._planning.search(self._coordinator.snapshot(objects), request), objects
 
@@ -287,3 +295,13 @@ class NodeDrainGoal:
             await self._nodes.release(uncordon=True)
         if operation.cancelled or not uncordons:
             await operation.writer.set_finalizer(False)
+
+
+def _is_worth_waiting(spec: NodeDrainSpec, answer: Answer) -> bool:
+    """True if a drain has blockers to wait for: any under whenBlocked: Wait, else if new nodes would help."""
+    if spec.when_blocked == WhenBlocked.WAIT:
+        return bool(answer.blockers)
+    if not isinstance(answer, Plan) or not answer.unplaced:
+        return False
+    unplaced = {(move.pod.namespace, move.pod.name) for move in answer.unplaced}
+    return spec.may_be_partial or all((found.namespace, found.pod) in unplaced for found in answer.left)

@@ -3,6 +3,8 @@
 from contextlib import suppress
 
 from reberth.api.base import epoch, seconds
+from reberth.api.names import MAINTENANCE_FOR_ANNOTATION, MAINTENANCE_LABEL
+from reberth.api.node_rollout import Maintenance
 from reberth.api.repair_policy import RepairPolicySpec, Trigger, UnhealthyNode
 from reberth.model.node import NodeInfo
 from reberth.model.objects import Json, dig
@@ -19,7 +21,13 @@ def title(trigger: Trigger) -> str:
 
 
 def matching(spec: RepairPolicySpec, node: NodeInfo) -> list[str]:
-    """Returns the title of each trigger that matches the node."""
+    """Returns the title of each trigger that matches the node. None does while a rollout has it serviced."""
+    if (
+        MAINTENANCE_FOR_ANNOTATION in node.annotations
+        and node.awaited_by
+        and node.labels.get(MAINTENANCE_LABEL) in (Maintenance.READY, Maintenance.DONE)
+    ):
+        return []
     return list(dict.fromkeys(title(trigger) for trigger in spec.triggers if _matches(trigger, node)))
 
 

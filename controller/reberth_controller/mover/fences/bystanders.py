@@ -12,6 +12,7 @@ from reberth.placement.rules.misfit import shortfall
 from reberth.placement.rules.node_affinity import selects
 from reberth.placement.rules.node_unschedulable import NodeUnschedulable
 from reberth.placement.rules.taint_toleration import tolerates
+from reberth.planner.assignment.targets import names_nodes
 
 _MOST_LISTED = 64
 """The list is part of the Node, which every scheduler is sent at each change."""
@@ -41,6 +42,13 @@ def bystanders_with_room(
             free.subtract(pod.requests)
             chosen.append(pod)
     return chosen
+
+
+def pods_for_maintenance(slot: NodeState, waiting: Iterable[PodInfo]) -> list[PodInfo]:
+    """Returns the waiting pods that name this cordoned node, as one does that tests its GPUs."""
+    node = slot.node
+    named = (pod for pod in waiting if names_nodes(pod) and selects(pod, node))
+    return [pod for pod in named if not NodeUnschedulable.misfit(pod, node)][:_MOST_LISTED]
 
 
 def _is_node_agent(pod: PodInfo) -> bool:

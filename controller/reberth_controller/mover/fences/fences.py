@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 from reberth.actions.fence import Guard, lift_fence, renew_guard, set_fence
 from reberth.kube.client.parallel import each
 from reberth.model.pod import PodInfo
-from reberth_controller.mover.fences.bystanders import bystanders_with_room
+from reberth_controller.mover.fences.bystanders import bystanders_with_room, pods_for_maintenance
 from reberth_controller.mover.fences.probe import GuardProbe
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
@@ -46,14 +46,18 @@ class _Marks:
 
 class Fences:
     def __init__(
-        self, context: Context, needed: Callable[[str], bool], expected: Callable[[str], list[PodInfo]]
+        self,
+        context: Context,
+        needed: Callable[[str], bool],
+        expected: Callable[[str], list[PodInfo]],
+        paused: Callable[[str], bool],
     ) -> None:
         """Sets up the per-node locks.
 
         `needed(node)` is true while a wave or a hand-over needs the node's fence, and `expected(node)` lists
-        the pods for which only the fence keeps room there.
+        the pods for which only the fence keeps room there. While `paused(node)`, the guard alone stays.
         """
-        self._context, self._needed, self._expected = context, needed, expected
+        self._context, self._needed, self._expected, self._paused = context, needed, expected, paused
         self._probe = GuardProbe(context)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._marks: dict[str, _Marks] = {}
@@ -130,7 +134,7 @@ class Fences:
         api, clock = self._context.api, self._context.clock
         old, fenced = self._marks.get(node), self._needed(node)
         keep_until = old.keep_until if old else self._inherited_until
-        if not fenced and clock.monotonic() >= keep_until:
+        if not (fenced or self._paused(node)) and clock.monotonic() >= keep_until:
             await lift_fence(api, node)
             self._marks.pop(node, None)
             return
@@ -152,6 +156,8 @@ class Fences:
         allowed = [pod for pod in expected.values() if pod.uid in waiting]
         if slot := ledger.slots.get(node):
             allowed += bystanders_with_room(slot, waiting.values(), [*expected.values()], fenced=fenced)
+            if self._paused(node):
+                allowed += pods_for_maintenance(slot, [pod for pod in waiting.values() if pod not in allowed])
         return allowed
 
     def _guard(self, token: str, allows: Sequence[PodInfo]) -> Guard:

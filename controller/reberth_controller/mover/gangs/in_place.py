@@ -6,12 +6,13 @@ Until then the old pod has that room, and a fence keeps it from any other.
 from contextlib import suppress
 
 from reberth.api.gangs import GangState
-from reberth.api.kinds import POD
+from reberth.api.kinds import DEFRAG, POD
 from reberth.api.moves import Move, MoveState
 from reberth.kube.client.errors import ApiError, Conflict
 from reberth.kube.client.parallel import each
 from reberth.placement.rules.misfit import shortfall
-from reberth_controller.mover.holds.pods import hold_pod, stored_replacement
+from reberth_controller.mover.hold_index import stored_replacement
+from reberth_controller.mover.holds.pods import hold_pod
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.progress import has_ended
 from reberth_controller.runtime.context import Context
@@ -29,7 +30,7 @@ class InPlaceHolds:
         vacated = [
             move
             for move in status.moves
-            if move.in_place and move.uid not in self._tried and has_ended(ledger, move)
+            if move.in_place and not move.paused and move.uid not in self._tried and has_ended(ledger, move)
             if move.state == MoveState.EVICTING or (move.in_flight and move.gang_key in stopped)
         ]
         if not vacated:
@@ -50,7 +51,7 @@ class InPlaceHolds:
         needed |= {
             m.target_node for m in status.moves if m.in_flight and m.in_place and m.gang_key not in started
         }
-        spare = own - needed - {node.name for node in status.nodes}
+        spare = own - needed - {node.name for node in status.nodes if self._operation.kind == DEFRAG}
         status.fenced_nodes = [node for node in status.fenced_nodes if node not in spare]
 
     async def _hold(self, move: Move) -> None:

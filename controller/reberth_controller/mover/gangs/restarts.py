@@ -14,6 +14,7 @@ from reberth.kube.client.parallel import each
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.denials import way_out_of_suspension
 from reberth_controller.mover.gangs.in_place import InPlaceHolds
+from reberth_controller.mover.gangs.pauses import GangPauses
 from reberth_controller.mover.gangs.writes import GangWrites
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.operation import Operation
@@ -33,6 +34,7 @@ class GangRestarts:
         self._status = operation.status
         self._writes = GangWrites(coordinator, operation)
         self._in_place = InPlaceHolds(self._context, operation)
+        self._pauses = GangPauses(coordinator, operation, goal)
         self._began = self._context.clock.monotonic()
         self._sent: dict[str, float] = {}  # when each gang's stop was last sent, by its key
         self._failing_since: dict[str, float] = {}  # when each gang's resumption first failed
@@ -40,7 +42,7 @@ class GangRestarts:
 
     @property
     def any_stopped(self) -> bool:
-        return any(gang.state == GangState.STOPPING for gang in self._status.gangs)
+        return any(gang.awaits_start for gang in self._status.gangs)
 
     async def refusal(self, gang: GangRestart) -> ApiError | None:
         """Returns the error with which a dry run of one of the gang's evictions is refused, if one is."""
@@ -71,6 +73,9 @@ class GangRestarts:
                 await self._continue_stop(gang)
             elif gang.state == GangState.STARTING:
                 self._finish_if_whole(gang)
+        if over := [gang for gang in self._pauses.over() if now >= self._next_try.get(gang.key, 0)]:
+            await self._pauses.reopen(over)
+            await each(over, self._start)
 
     def _finish_if_whole(self, gang: GangRestart) -> None:
         members = self._status.members_of(gang)
@@ -84,10 +89,17 @@ class GangRestarts:
         if running := [move for move in members if move.pending]:
             await self._stop_the_rest(gang, members, running)
         elif not (lingering := [move for move in members if not has_ended(self._context.ledger, move)]):
-            await self._start(gang)
+            await self._start_or_pause(gang)
         elif self._operation.has_lasted(gang.grace_seconds + PAST_GRACE, _last_departure(gang, members)):
             message = f"{gang.title} is started again while {lingering[0].pod} is still terminating."
             self._operation.warn("Risk", message)
+            await self._start_or_pause(gang)
+
+    async def _start_or_pause(self, gang: GangRestart) -> None:
+        if any(move.paused for move in self._status.members_of(gang)):
+            await self._in_place.hold_vacated()
+            self._pauses.begin(gang)
+        else:
             await self._start(gang)
 
     async def _stop_the_rest(

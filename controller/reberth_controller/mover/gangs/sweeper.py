@@ -3,7 +3,6 @@
 from functools import partial
 
 from reberth.actions.suspend import Suspendable, find_suspended, resume, suspended_by
-from reberth.api.gangs import GangState
 from reberth.api.kinds import Kind
 from reberth.kube.client.api import Json
 from reberth.kube.client.parallel import each
@@ -53,5 +52,5 @@ class SuspensionSweeper(Reconciler):
             return False
         operation = self._coordinator.operations.get(suspended_by(live) or "")
         gangs = operation.status.gangs if operation and not operation.unreadable else []
-        stopped = (gang for gang in gangs if gang.state == GangState.STOPPING)
+        stopped = (gang for gang in gangs if gang.awaits_start)
         return not any(owner.uid == target.uid for gang in stopped for owner in gang.owners)

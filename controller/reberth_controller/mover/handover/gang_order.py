@@ -26,7 +26,7 @@ class GangOrder:
         """Returns the keys of the gangs whose new pods stay gated for now. Call it each round."""
         now, keys = self._context.clock.monotonic(), set()
         for gang in self._status.gangs:
-            if gang.state == GangState.STOPPING:
+            if gang.awaits_start:
                 keys.add(gang.key)
             elif gang.state == GangState.STARTING and gang.all_or_none:
                 missing = sum(move.state == MoveState.EVICTING for move in self._status.members_of(gang))

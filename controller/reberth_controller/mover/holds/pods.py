@@ -13,7 +13,7 @@ from reberth.kube.client.api import Json
 from reberth.kube.client.events import reference
 from reberth.kube.client.parallel import each
 from reberth.model.decode import pod_from_json
-from reberth.model.pod import EXPECTED, PodInfo
+from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, STORAGE, Resources, to_quantity
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
@@ -67,13 +67,6 @@ def _other_workloads(operation: Operation, move: Move) -> list[str]:
 def store_replacement(move: Move, new: PodInfo) -> None:
     """Notes in the move what its hold will ask for. After a crash the old pod may not be there to tell."""
     move.requests = [dict(requests) for requests in _by_container(new)]
-
-
-def stored_replacement(move: Move) -> PodInfo:
-    """Returns a pod with the requests that `store_replacement` has noted."""
-    parts = tuple(move.requests or ())
-    total = sum(map(Counter, parts), Counter[str]())
-    return PodInfo(uid=EXPECTED + move.uid, name=move.pod, requests=dict(total), devices=parts)
 
 
 def keep_off_pod(settings: Settings, operation: Operation, node: str) -> Json:

@@ -6,7 +6,6 @@ That tool's drain would otherwise queue for as long as a model takes to load, an
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from reberth.api.gangs import GangState
 from reberth.api.moves import Move
 from reberth.workloads.owners import belongs_to
 from reberth_controller.mover.coordinator import Coordinator
@@ -24,7 +23,7 @@ def finish_superseded(coordinator: Coordinator, operation: Operation, idle: Sequ
     ledger, by_unit = operation.ledger, defaultdict(list)
     for move in (move for move in operation.status.moves if wanted and (move.pending or move.in_flight)):
         by_unit[move.gang_key or move.uid].append(move)
-    stopping = {gang.key for gang in operation.status.gangs if gang.state == GangState.STOPPING}
+    stopping = {gang.key for gang in operation.status.gangs if gang.awaits_start}
     for key, unit in by_unit.items():
         drain = next((wanted[move.replacement_uid] for move in unit if move.replacement_uid in wanted), None)
         settled = key not in stopping and all(move.uid in arrived for move in unit)

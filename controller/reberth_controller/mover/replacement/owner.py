@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from reberth.api.base import epoch
-from reberth.api.gangs import GangState
 from reberth.api.moves import Move
 from reberth.api.reasons import Reason
 from reberth.api.workload_ref import WorkloadRef
@@ -34,7 +33,7 @@ class OwnerCheck:
         self._interval = _FIRST_INTERVAL
 
     async def check_if_due(self) -> None:
-        stopped = {gang.key for gang in self._operation.status.gangs if gang.state == GangState.STOPPING}
+        stopped = {gang.key for gang in self._operation.status.gangs if gang.awaits_start}
         moves = [move for move in self._matcher.awaiting() if move.workload and move.gang_key not in stopped]
         now = self._context.clock.monotonic()
         if not moves:

@@ -1,30 +1,18 @@
-"""Decides whether a blocked drain waits for a plan, and when it is requeued to be planned again."""
+"""Decides when something that is blocked is planned again."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from reberth.api.nodedrain import NodeDrainSpec, WhenBlocked
 from reberth.kube.cache.cluster import Entry, may_unblock
 from reberth.kube.clock import Clock
-from reberth.planner.result import Answer, Plan
 
 _SHORTEST_DELAY, _LONGEST_DELAY = 0.5, 10.0
 _DELAY_FACTOR = 10
 """Wait this many times as long as planning took, since planning keeps other drains from beginning."""
 
 
-def is_worth_waiting(spec: NodeDrainSpec, answer: Answer) -> bool:
-    """True if a drain has blockers to wait for: any under whenBlocked: Wait, else if new nodes would help."""
-    if spec.when_blocked == WhenBlocked.WAIT:
-        return bool(answer.blockers)
-    if not isinstance(answer, Plan) or not answer.unplaced:
-        return False
-    unplaced = {(move.pod.namespace, move.pod.name) for move in answer.unplaced}
-    return spec.may_be_partial or all((found.namespace, found.pod) in unplaced for found in answer.left)
-
-
 class RequeueTimer:
-    """Says when a blocked drain is planned again: soon after the cluster changes, and now and then anyway."""
+    """Says when to plan again: soon after the cluster changes, and now and then anyway."""
 
     def __init__(self, clock: Clock) -> None:
         self._now = clock.monotonic
