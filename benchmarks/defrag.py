@@ -14,7 +14,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from benchmarks import fleet
+from benchmarks.support import fleet
 from reberth.api import names
 from reberth.api.defrag import DefragSpec, PodReference
 from reberth.model.decode import node_from_json, pod_from_json

@@ -13,7 +13,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from benchmarks import fleet
+from benchmarks.support import fleet
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
@@ -41,9 +41,11 @@ def run(data: Path) -> None:
             print(f"| {title} | {work} | {own:,.0f} | {peer:,.0f} |", flush=True)
 
 
-def cluster(workloads: Sequence[fleet.Workload], *, rules: bool) -> tuple[Ledger, Objects]:
+def cluster(
+    workloads: Sequence[fleet.Workload], *, rules: bool, nodes: int = NODES
+) -> tuple[Ledger, Objects]:
     ledger, dice, pods = Ledger(), random.Random(2), []
-    for index in range(NODES):
+    for index in range(nodes):
         ledger.put_node(node_from_json(fleet.node(index)))
     for workload in workloads:
         body = workload.template(rules=rules)

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from benchmarks.replay import Replay, replaying
+from benchmarks.support.replay import Replay, replaying
 from reberth.kube.client.api import PAGE_SIZE
 from reberth.serving.certificates import issue
 

@@ -61,11 +61,11 @@ class Running:
 
 
 @contextmanager
-def draining(folder, kubeconfig, *arguments):
+def draining(folder, kubeconfig, *arguments, verb="drain"):
     out, err = folder / "stdout", folder / "stderr"
     program = [sys.executable, "-c", "from reberth.cli.main import main; main()"]
     with out.open("w") as stdout, err.open("w") as stderr:
-        command = [*program, "drain", f"--kubeconfig={kubeconfig}", *arguments]
+        command = [*program, verb, f"--kubeconfig={kubeconfig}", *arguments]
         process = subprocess.Popen(command, stdout=stdout, stderr=stderr)
     try:
         yield Running(process, out, err)

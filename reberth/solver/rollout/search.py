@@ -5,7 +5,7 @@ from reberth.solver.rollout.exact import best_schedule
 from reberth.solver.rollout.greedy import Tactics, greedy_schedule
 from reberth.solver.rollout.problem import Cost, Problem, Schedule
 
-MOST_NODES_SEARCHED, _MOST_PODS_SEARCHED = 8, 48
+_MOST_NODES_SEARCHED, _MOST_PODS_SEARCHED = 12, 48
 
 _MOVING = (Tactics(), Tactics(by_gain=True), Tactics(gangs_first=True))
 _PAUSING = (
@@ -30,7 +30,7 @@ def find_schedule(problem: Problem, expired: Expired, out_of_work: Expired) -> S
             best = min(best, greedy_schedule(problem, tactics), key=lambda schedule: schedule.cost)
     if best.cost <= least:
         return best._replace(optimal=True)
-    if nodes <= MOST_NODES_SEARCHED and len(problem.pods) <= _MOST_PODS_SEARCHED:
+    if nodes <= _MOST_NODES_SEARCHED and len(problem.pods) <= _MOST_PODS_SEARCHED:
         return best_schedule(problem, best, out_of_work)
     return best
 

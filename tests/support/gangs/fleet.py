@@ -12,13 +12,14 @@ POOLS = {"h100": 24, "a100": 16}
 NODES = [f"{pool}-{number:02}" for pool, size in POOLS.items() for number in range(size)]
 NOTEBOOK = "notebook-name"
 """The label of a notebook's pod."""
+RULES = [{"action": "Move", "selector": {"matchExpressions": [{"key": NOTEBOOK, "operator": "Exists"}]}}]
 
 
 def fleet_objects():
     """Returns the objects as the stand-in operators make them. Give them to `laid_out`."""
     with FakeCluster() as fake:
         fake.add(*(build.node(name, cpu=96, labels={"pool": name.partition("-")[0]}) for name in NODES))
-        fake.add(*_workloads())
+        fake.add(*workloads())
         fake.run(30)
         return [obj for kind in fake.server.kinds for obj in fake.server.list(kind)]
 
@@ -43,7 +44,7 @@ def gpus_of(pod):
     return int(pod["spec"]["containers"][0]["resources"]["requests"][GPU])
 
 
-def _workloads():
+def workloads():
     def pods(pool, gpu, priority):
         return {"gpu": gpu, "cpu": 4 * gpu, "node_selector": {"pool": pool}, "spec": {"priority": priority}}
 

@@ -19,10 +19,6 @@ from tests.support.gangs import fleet
 from tests.support.sampling import seeds
 from tests.unit.planner.shifting import clock
 
-RULES = [
-    {"action": "Move", "selector": {"matchExpressions": [{"key": fleet.NOTEBOOK, "operator": "Exists"}]}}
-]
-
 
 @pytest.fixture(scope="module")
 def objects():
@@ -40,7 +36,7 @@ def saved(objects, tmp_path):
 
 
 def drain(cluster, *nodes):
-    spec = NodeDrainSpec(node_names=list(nodes), gangs="Restart", max_extra_moves=8, pod_rules=RULES)
+    spec = NodeDrainSpec(node_names=list(nodes), gangs="Restart", max_extra_moves=8, pod_rules=fleet.RULES)
     request = replace(drain_request(nodes, spec), assume_consent=True)
     return plan_drain(Snapshot(cluster.ledger, cluster.objects), request, clock(2_000))
 
@@ -66,7 +62,12 @@ def test_every_node_of_every_layout_has_a_plan_whose_extra_moves_are_proven_fewe
 
 def test_the_command_restarts_a_job_of_eight_nodes_and_the_pods_of_one_other_node(saved):
     cluster = read_saved([path := saved(0)])
-    flags = "--gangs=Restart", "--max-extra-moves=8", "--assume-consent", f"--pod-rules={json.dumps(RULES)}"
+    flags = (
+        "--gangs=Restart",
+        "--max-extra-moves=8",
+        "--assume-consent",
+        f"--pod-rules={json.dumps(fleet.RULES)}",
+    )
     status = planned(nodes_of(cluster, "pretrain")[0], "-f", path, *flags)
     members = [move for move in status["moves"] if move.get("gang") == "PyTorchJob/pretrain"]
     assert len(members) == 8

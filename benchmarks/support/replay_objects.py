@@ -2,7 +2,7 @@
 
 import json
 
-from benchmarks import fleet
+from benchmarks.support import fleet
 from reberth.model.objects import Json
 
 _POD_CONDITIONS = ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from benchmarks import fleet
-from benchmarks.replay_objects import node_text, pod_text
+from benchmarks.support import fleet
+from benchmarks.support.replay_objects import node_text, pod_text
 from reberth.api.kinds import NODE_DRAIN
 from reberth.api.names import DEFAULT_NAMESPACE
 from reberth.api.resources import RESOURCES

@@ -1,0 +1,187 @@
+"""The plan of a rollout: against brute force, on a production mix, and under the rules between pods."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from reberth.api import names
+from reberth.api.nodedrain import NodeDrainOptions
+from reberth.model.decode import node_from_json
+from reberth.model.resources import GPU
+from reberth.placement.snapshot import Snapshot
+from reberth.planner.request import request_to_empty
+from reberth.planner.rollout import plan as planning
+from reberth.planner.rollout.plan import plan_rollout
+from reberth.planner.rollout.result import RolloutLimits
+from reberth.views.saved.cluster import read_saved
+from tests.support import build
+from tests.support.gangs import fleet
+from tests.support.sampling import seeds
+from tests.unit.gangs.drain_scene import HOST, GangScene, placed
+from tests.unit.rollouts.brute_force import best_cost, random_pool
+
+
+def rolled(scene, most=1, *, pausing=False, nodes=None, expired=lambda: False, **options):
+    """Returns the plan for the nodes, by default all, once a replay has shown its steps to be possible."""
+    nodes = tuple(nodes or scene.ledger.slots)
+    request = request_to_empty(nodes, NodeDrainOptions.model_validate({"gangs": "Restart", **options}))
+    snapshot, limits = Snapshot(scene.ledger, scene.objects), RolloutLimits(most, pausing)
+    plan = plan_rollout(snapshot, replace(request, assume_consent=True), limits, expired, compare=True)
+    assert sorted(node for step in plan.steps for node in step.nodes) == sorted(nodes)
+    replay(scene.ledger, plan, most)
+    return plan
+
+
+def replay(ledger, plan, most):
+    where = {uid: pod.node for uid, pod in ledger.pods.items()}
+    for step in plan.steps:
+        assert len(step.nodes) <= most
+        if step.blocked or step.targets is None:
+            return
+        taken = Counter()
+        for uid, node in [
+            *where.items(),
+            *(pair for pair in step.targets.items() if pair[1] != where[pair[0]]),
+        ]:
+            taken[node] += ledger.pods[uid].requests.get(GPU, 0)
+        assert all(gpus <= ledger.slots[node].node.allocatable[GPU] for node, gpus in taken.items())
+        paused = {uid for uid, node in step.targets.items() if node == where[uid]}
+        assert bool(paused) == bool(step.paused_gangs)
+        where |= step.targets
+        assert {uid for uid, node in where.items() if node in step.nodes} == paused
+
+
+def scene_of(pool):
+    scene, units = GangScene(), {}
+    for node, size in enumerate(pool.sizes):
+        scene.nodes(f"n{node}", gpu=size)
+    for node, gpus, gang in pool.pods:
+        units.setdefault((f"w{gang}", gpus), []).append(f"n{node}")
+    for (name, gpus), on in units.items():
+        scene.gang(name, on, gpu=gpus) if on[1:] else scene.deployment(name, on, gpu=gpus)
+    return scene
+
+
+@pytest.mark.parametrize(("cases", "nodes", "pods"), [(200, 4, 6), (50, 5, 5)])
+def test_a_small_pool_gets_as_few_restarts_and_then_steps_as_brute_force_finds(cases, nodes, pods):
+    outcomes = Counter()
+    for seed in seeds(cases):
+        pool = random_pool(seed, nodes, pods)
+        pending = [f"n{node}" for node in range(len(pool.sizes) - pool.serviced)]
+        plan = rolled(scene_of(pool), pool.most_at_once, pausing=pool.pausing, nodes=pending)
+        best = best_cost(pool)
+        assert (None if plan.blockers else (plan.restarts.total(), len(plan.steps))) == best, (seed, pool)
+        assert plan.optimal == (best is not None), seed
+        outcomes[best and best[0] > plan.pods.total()] += 1
+    assert min(outcomes[each] for each in (None, False, True)) >= 3
+
+
+@pytest.fixture(scope="module")
+def fleet_objects():
+    return fleet.fleet_objects()
+
+
+def saved_fleet(objects, seed, folder):
+    (path := folder / "fleet.json").write_text(
+        json.dumps(fleet.laid_out(objects, seed, spread=seed % 2 == 0))
+    )
+    return read_saved([str(path)])
+
+
+def test_every_layout_of_the_production_mix_is_rolled_with_few_second_restarts(fleet_objects, tmp_path):
+    for seed in seeds(30):
+        saved = saved_fleet(fleet_objects, seed, tmp_path)
+        paused, waited = (
+            rolled(saved, 8, pausing=p, maxExtraMoves=8, podRules=fleet.RULES) for p in (True, False)
+        )
+        assert (paused.pods.total(), paused.blockers, waited.blockers) == (74, {}, {}), seed
+        assert (paused.restarts.total() <= 80, waited.restarts.total() <= 116) == (True, True), seed
+        assert paused.restarts["PyTorchJob default/pretrain"] == 8
+        assert paused.drain_loop["PyTorchJob default/pretrain"] >= 64
+
+
+def test_steps_that_the_drain_planner_has_no_time_to_check_are_possible_too(
+    fleet_objects, tmp_path, monkeypatch
+):
+    saved = saved_fleet(fleet_objects, 0, tmp_path)
+    checked = rolled(saved, 8, podRules=fleet.RULES)
+    monkeypatch.setattr(planning, "_CHECKED_NODES", 0)
+    assert rolled(saved, 8, podRules=fleet.RULES).restarts == checked.restarts
+    assert not rolled(saved, 8, podRules=fleet.RULES, expired=lambda: True).blockers
+
+
+def test_a_gang_of_g_with_s_spare_nodes_restarts_g_over_s_times_in_a_pool_too_large_to_search():
+    scene = GangScene(*(f"n{n:02}" for n in range(20)))
+    scene.gang("train", [f"n{n:02}" for n in range(17)])
+    assert [rolled(scene, most).restarts.total() for most in (1, 3, 20)] == [6 * 17] * 3
+    assert [rolled(scene, most, pausing=True).restarts.total() for most in (6, 14)] == [2 * 17, 17]
+
+
+def test_a_gang_that_has_room_is_moved_and_not_paused_where_that_costs_no_step():
+    scene = GangScene("a1", "a2", "a3", "a4")
+    scene.gang("train", ["a1", "a2"])
+    assert [step.paused_gangs for step in rolled(scene, 2, pausing=True).steps] == [(), ()]
+
+
+def test_a_gang_that_shares_a_rack_goes_to_another_as_a_whole():
+    scene = GangScene("a1", "a2", "b1", "c1", "c2")
+    scene.gang("train", ["a1", "a2"], spec=placed("train", together=["rack"]))
+    plan = rolled(scene, nodes=["a1", "a2"])
+    assert (sorted(plan.steps[0].targets.values()), plan.restarts.total()) == (["c1", "c2"], 2)
+
+
+def test_replicas_that_must_be_apart_never_share_a_node():
+    scene = GangScene(*(f"n{n:02}" for n in range(16)))
+    scene.deployment("web", [f"n{n:02}" for n in range(15)], gpu=1, spec=placed("web", apart=[HOST]))
+    plan = rolled(scene, 4)
+    assert (plan.restarts.total(), len({n for step in plan.steps for n in step.targets.values()})) == (15, 15)
+
+
+def test_nodes_that_a_job_can_spare_only_one_at_a_time_get_a_step_each():
+    scene = GangScene("a1", "a2", "b1")
+    scene.numbered(build.job("batch", replicas=2, backoff_limit=1, gpu=1), ["a1", "a2"])
+    assert scene.drain("a1", "a2").reasons
+    assert [len(step.nodes) for step in rolled(scene, 2, nodes=["a1", "a2"]).steps] == [1, 1]
+
+
+def test_nodes_with_pods_that_may_not_move_come_last_and_their_other_pods_are_counted():
+    scene = GangScene("a1", "a2", "a3", "a4")
+    scene.pod("bare", on="a1", gpu=1)
+    scene.deployment("web", ["a1", "a3"], gpu=2)
+    scene.deployment("only", ["a2"], gpu=2)
+    scene.add(build.budget("only", min_available=1))
+    scene.ledger.put_node(node_from_json({**build.node("a5"), "status": {}}))
+
+    plan = rolled(scene)
+
+    assert [(step.nodes, step.blocked) for step in plan.steps[:2]] == [(("a4",), False), (("a3",), False)]
+    reasons = {node: found.reason for node, (found,) in plan.blockers.items()}
+    assert reasons == {"a1": "NoController", "a2": "DisruptionBudget", "a5": "NodeNotReady"}
+    assert (all(step.blocked for step in plan.steps[2:]), plan.restarts) == (True, {"Deployment ml/web": 2})
+
+
+def test_a_node_outside_the_pool_that_may_not_last_is_used_only_if_nothing_else_will_do():
+    scene = GangScene("a1")
+    scene.deployment("web", ["a1"], gpu=8)
+    scene.nodes("x1", labels={"nvidia.com/mig.config.state": "pending"})
+    assert "x1 is having its MIG layout changed" in rolled(scene, nodes=["a1"]).warnings[0]
+    scene.nodes("x2")
+    assert list(rolled(scene, nodes=["a1"]).steps[0].targets.values()) == ["x2"]
+
+
+@pytest.mark.parametrize("field", ["required", "preferred"])
+def test_pods_go_to_the_targets_that_the_options_name(field):
+    scene = GangScene("a1", "b1", "c1")
+    scene.deployment("web", ["a1"], gpu=2)
+    plan = rolled(scene, nodes=["a1"], targets={field: {"matchLabels": {"rack": "c"}}})
+    assert list(plan.steps[0].targets.values()) == ["c1"]
+
+
+def test_a_full_pool_is_rolled_if_pods_with_no_room_may_be_evicted():
+    scene = GangScene("a1", "a2")
+    scene.deployment("web", ["a1", "a2"], gpu=8, labels={names.MOVABLE_LABEL: "true"})
+    assert rolled(scene).lacking_room == {"a1", "a2"}
+    plan = rolled(scene, whenBlocked="Evict")
+    assert (plan.blockers, plan.restarts.total()) == ({}, 2)
