@@ -51,8 +51,9 @@ class RealCluster(Cluster):
 
     def close(self):
         self.observer.stop()
-        if self.find("RepairPolicy", self.namespace):
-            self.delete("RepairPolicy", self.namespace)
+        for kind in "RepairPolicy", "NodeRollout":
+            if self.find(kind, self.namespace):
+                self.delete(kind, self.namespace)
         self._drains += [drain["metadata"]["name"] for drain in self.list("NodeDrain")]
         for name in self._drains:
             self.delete("NodeDrain", name)

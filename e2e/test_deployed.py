@@ -173,6 +173,38 @@ def test_fault_on_a_gangs_node_moves_the_gang_and_the_node_is_reopened(cluster):
     cluster.observer.assert_no_harm()
 
 
+def test_rollout_pauses_a_gang_while_its_nodes_are_serviced(cluster):
+    *own, spare = cluster.node_names
+    cluster.leave_free({spare: 0})
+    cluster.start_gang("llama", 6, on=own, checkpoint=2)
+    for node in own:
+        cluster.set_label(node, "pool")
+    spec = {
+        "nodeSelector": {"matchLabels": {f"{PREFIX}/pool": "yes"}},
+        "whenNoRoom": "Pause",
+        "maxUnavailable": 2,
+    }
+    drain = {"gangs": "Restart", "podSelector": {"matchLabels": MINE}}
+    cluster.create(custom_resource("NodeRollout", cluster.namespace, drain=drain, **spec))
+
+    cluster.wait_for(
+        lambda: len(cluster.list("Node", labels=f"{names.MAINTENANCE_LABEL}=ready")) == 2, timeout=120
+    )
+    assert cluster.where("llama") == []
+    for node in own:
+        cluster.patch("Node", node, {"metadata": {"labels": {names.MAINTENANCE_LABEL: "done"}}})
+
+    cluster.wait_for(
+        lambda: cluster.get("NodeRollout", cluster.namespace)["status"]["phase"] == "Succeeded", timeout=180
+    )
+    assert_runs_with_no_failure(cluster, "llama", 2)
+    assert (cluster.where("llama"), any(scenes.cordoned(cluster, node) for node in own)) == (
+        sorted(own),
+        False,
+    )
+    cluster.observer.assert_no_harm()
+
+
 def test_other_replica_finishes_the_drain_of_a_killed_leader(cluster, release):
     name = drain_halfway(cluster)
     leader = release.leader()["metadata"]["name"]

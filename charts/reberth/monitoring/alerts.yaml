@@ -58,6 +58,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A pod moved by a {{ $labels.kind }} lost the room that was held for it.
+      - alert: ReberthRolloutFailed
+        expr: max(reberth_rollouts{phase="Failed"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A NodeRollout has failed, and services no more nodes.
       - alert: ReberthRepairBreakerOpen
         expr: max(reberth_repair_open_breakers) > 0
         for: 1m

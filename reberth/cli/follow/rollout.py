@@ -133,7 +133,8 @@ class _RolloutFollower(Follower):
             return await super()._create()
         await self._edit(self._changes)
         self._progress.say(f"Going on with {self._title}. {self._on_interrupt}")
-        return await self._watch.load()
+        await self._watch.load()
+        return self._show_progress()
 
     async def _follow(self) -> None:
         is_pausing = False
@@ -189,6 +190,9 @@ class _RolloutFollower(Follower):
 
     def _on_update(self, body: Json) -> None:
         self._status = RolloutStatus.model_validate(body.get("status") or {})
+        self._show_progress()
+
+    def _show_progress(self) -> None:
         if self._is_current and (self._changes is None or self._generation):
             self._progress.update(self._status)
 

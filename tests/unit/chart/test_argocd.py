@@ -25,10 +25,11 @@ def test_every_phase_has_a_health():
     assert health()["status"] == "Progressing"
 
 
-def test_a_defrag_is_judged_as_a_drain_is():
+def test_a_defrag_and_a_rollout_are_judged_as_a_drain_is():
     scripts = yaml.safe_load(PATCH.read_text())["data"]
     prefix = "resource.customizations.health.reberth.dev_"
-    assert scripts[f"{prefix}Defrag"] == scripts[f"{prefix}NodeDrain"]
+    assert scripts[f"{prefix}Defrag"] == scripts[f"{prefix}NodeDrain"] == scripts[f"{prefix}NodeRollout"]
+    assert [health(phase=phase)["status"] for phase in ("Running", "Paused")] == ["Progressing", "Suspended"]
 
 
 def test_a_preview_is_healthy_only_while_it_is_current_and_unblocked():

@@ -98,6 +98,19 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: A RepairPolicy cannot move every pod off an unhealthy node.}
+  - name: a failed rollout fires until it goes on
+    interval: 1m
+    input_series:
+      - {series: 'reberth_rollouts{phase="Failed"}', values: 0 0 1 1 0}
+      - {series: 'reberth_rollouts{phase="Running"}', values: 1 1 0 0 1}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ReberthRolloutFailed}
+      - eval_time: 3m
+        alertname: ReberthRolloutFailed
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A NodeRollout has failed, and services no more nodes."}
+      - {eval_time: 4m, alertname: ReberthRolloutFailed}
   - name: only the replica that lost its watch is named
     interval: 1m
     input_series:

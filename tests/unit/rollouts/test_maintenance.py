@@ -127,17 +127,16 @@ def test_a_new_rollout_takes_over_the_node_that_a_deleted_one_left_cordoned(fake
     assert fake.marks() == set()
 
 
-@pytest.mark.parametrize(
-    ("name", "labels"), [("n1", {"pool": "a"}), ("new", {"pool": "a"}), ("new", {"pool": "b"})]
-)
-def test_a_node_that_is_replaced_counts_as_done_once_its_replacement_has_its_gpus(fake, name, labels):
+@pytest.mark.parametrize("name", ["n1", "new"])
+def test_a_node_that_is_replaced_counts_as_done_once_its_replacement_has_its_gpus(fake, name):
     rollout = first_is_ready(fake)
     fake.server.delete(NODE, "n1")
+    fake.add(build.node("stranger", labels={"pool": "b"}))
     fake.run(20)
-    assert "no node has joined in its place" in fake.status(rollout)["message"]
-    fake.add(build.node(name, gpu=0, labels=labels))
+    assert "no new node has its name" in fake.status(rollout)["message"]
+    fake.add(build.node(name, gpu=0, labels={"pool": "a"}))
     fake.run(20)
-    assert (labelled(fake), cordoned(fake)) == ([], [name] * (labels["pool"] == "a"))
+    assert (labelled(fake), cordoned(fake)) == ([], [name])
 
     set_node(fake, name)
 

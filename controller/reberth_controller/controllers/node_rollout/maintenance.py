@@ -13,6 +13,7 @@ from reberth.api.node_rollout import (
 )
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
+from reberth.model.selectors import Selector
 from reberth.planner.request import selector_of
 
 GO_ON = "raise spec.retries, or run `reberth roll` again"
@@ -35,7 +36,7 @@ def answer_to(rollout: NodeRollout, node: NodeInfo | None) -> str | None:
 def why_unfit(ledger: Ledger, entry: RolloutNode, node: NodeInfo | None) -> str | None:
     """Returns the words, to follow its name, that say why the node may not take pods yet."""
     if node is None or node.terminating:
-        return "is deleted, and no node has joined in its place"
+        return "is deleted, and no new node has its name or matches nodeSelector"
     if not node.ready:
         return "is not Ready"
     gpus = ledger.gpus(node.allocatable)
@@ -104,33 +105,21 @@ def _failure(reason: RolloutReason, entry: RolloutNode, what: str, remedy: str) 
 
 
 def adopt_replacement(rollout: NodeRollout, ledger: Ledger, entry: RolloutNode) -> bool:
-    """Gives a deleted node's entry to a replacement that has joined since the start. False if there is none.
-
-    That is one of its name, or of the pool. A tool may also change the very label that the pool was selected
-    by, so one that is Ready with as many GPUs counts too.
-    """
-    status, selector = rollout.status, selector_of(rollout.spec.node_selector)
-    taken = {known.uid for known in status.nodes}
-    other_names = {known.name for known in status.nodes_in(*IN_MAINTENANCE) if known is not entry}
-
-    def rank(node: NodeInfo) -> int | None:
-        if node.name == entry.name:
-            return 0
-        if node.name in other_names or node.created < (status.started_at or ""):
-            return None
-        if selector and selector.matches(node.labels):
-            return 1
-        is_alike = node.ready and 0 < entry.gpus == ledger.gpus(node.allocatable)
-        return 2 if is_alike and node.created >= (entry.ready_at or "") else None
-
-    new = (
-        slot.node
-        for slot in ledger.slots.values()
-        if slot.node.uid not in taken and not slot.node.terminating
+    """Gives a deleted node's entry to a new node of its name, or else of the pool. False if there is none."""
+    status, selector = rollout.status, selector_of(rollout.spec.node_selector) or Selector()
+    taken, awaited = (
+        {known.uid for known in status.nodes},
+        {known.name for known in status.nodes_in(*IN_MAINTENANCE)},
     )
-    ranked = [(place, node.created, node.name) for node in new if (place := rank(node)) is not None]
-    if ranked:
-        node = ledger.slots[min(ranked)[2]].node
-        entry.replaces, entry.state = entry.replaces or entry.name, NodeProgress.VERIFYING
-        entry.name, entry.uid = node.name, node.uid
-    return bool(ranked)
+
+    def may_replace(node: NodeInfo) -> bool:
+        is_new = node.name not in awaited and node.created >= (status.started_at or "")
+        return node.name == entry.name or (is_new and selector.matches(node.labels))
+
+    others = (slot.node for slot in ledger.slots.values() if slot.node.uid not in taken)
+    if not (found := [node for node in others if may_replace(node) and not node.terminating]):
+        return False
+    node = min(found, key=lambda node: (node.name != entry.name, node.created, node.name))
+    entry.replaces, entry.state = entry.replaces or entry.name, NodeProgress.VERIFYING
+    entry.name, entry.uid = node.name, node.uid
+    return True

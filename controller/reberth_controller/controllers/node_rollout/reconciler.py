@@ -7,7 +7,8 @@ from reberth.actions.finalizer import has_finalizer
 from reberth.actions.maintenance import steer_away
 from reberth.api import names
 from reberth.api.kinds import NODE_DRAIN, NODE_ROLLOUT, Kind
-from reberth.api.node_rollout import NodeRollout
+from reberth.api.node_rollout import NodeRollout, RolloutPhase
+from reberth.api.reasons import Reason
 from reberth.kube.cache.cluster import Entry
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import ApiError
@@ -110,8 +111,11 @@ class NodeRolloutReconciler(Reconciler):
             if error.temporary:
                 raise
             memory.not_before, memory.planned_for = (generation, now() + _AFTER_DENIAL), None
-            rollout.status.message = f"It cannot go on: {error.one_line.rstrip('.')}. {ALLOW}"
-            self._context.events.report_once(rollout.reference, "Denied", rollout.status.message)
+            status, message = rollout.status, f"It cannot go on: {error.one_line.rstrip('.')}. {ALLOW}"
+            self._context.events.report_once(rollout.reference, Reason.DENIED, message)
+            if not status.finished_at:
+                rollout.set_phase(RolloutPhase.WAITING, Reason.DENIED, message)
+            status.observed_generation = generation
             await rollout.store()
             return _AFTER_DENIAL
 
