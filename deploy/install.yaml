@@ -3396,6 +3396,18 @@ spec:
                       description: The name of its NodeDrain, once it has started.
                     drainUid:
                       type: string
+                    drainPhase:
+                      enum:
+                      - Previewed
+                      - Waiting
+                      - Reserving
+                      - Moving
+                      - Succeeded
+                      - PartiallyDrained
+                      - Refused
+                      - Failed
+                      type: string
+                      description: How that has ended. One that was deleted before its end counts as Failed.
                     calledOff:
                       type: boolean
                       description: If true, its nodes were not emptied, and are planned again.

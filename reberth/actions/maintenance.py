@@ -35,14 +35,16 @@ async def steer_away(api: Api, node: str, rollout_uid: str, wanted: bool) -> Non
     await edit(api, NODE, node, None, change)
 
 
-async def label_ready(api: Api, node: str, node_uid: str, rollout_uid: str, *, again: bool = False) -> None:
+async def label_ready(
+    api: Api, node: str, node_uid: str, rollout_uid: str, *, again: bool = False, dry_run: bool = False
+) -> None:
     """Asks for the node's maintenance. Only with `again` does it overwrite the answer to this rollout."""
 
     def change(live: Json) -> Json | None:
         asked = maintained_for(live) == rollout_uid
         return None if asked and not again else _marks(Maintenance.READY, rollout_uid)
 
-    await edit(api, NODE, node, None, change, uid=node_uid)
+    await edit(api, NODE, node, None, change, uid=node_uid, dry_run=dry_run)
 
 
 async def answer(api: Api, node: str, node_uid: str, outcome: Maintenance, *, dry_run: bool = False) -> None:

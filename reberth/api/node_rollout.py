@@ -18,7 +18,7 @@ from reberth.api.base import (
     rules,
 )
 from reberth.api.kinds import NODE_ROLLOUT, Kind
-from reberth.api.moves import STAYS_LIVE, Blocker
+from reberth.api.moves import STAYS_LIVE, Blocker, Phase
 from reberth.api.nodedrain import NONEMPTY_SELECTOR, NodeDrainOptions
 from reberth.api.window import Window
 
@@ -140,6 +140,11 @@ class RolloutNode(StatusModel):
     message: str | None = None
     """What it waits for, or why it has failed or was skipped."""
 
+    @property
+    def selected_as(self) -> str:
+        """The name by which its step and its drain know it."""
+        return self.replaces or self.name
+
 
 class RolloutStep(StatusModel):
     """Nodes that are emptied and serviced together."""
@@ -154,6 +159,8 @@ class RolloutStep(StatusModel):
     drain: str | None = None
     """The name of its NodeDrain, once it has started."""
     drain_uid: str | None = None
+    drain_phase: Phase | None = None
+    """How that has ended. One that was deleted before its end counts as Failed."""
     called_off: bool | None = None
     """If true, its nodes were not emptied, and are planned again."""
     started_at: Timestamp | None = None

@@ -200,7 +200,7 @@ def _of_rollouts(api: Api, nodes: list[Json], rollouts: list[Json]) -> Iterator[
         if asking and is_asked_for(node):
             action = "remove the label ready, and leave it cordoned"
             yield Leftover(NODE.kind, name, action, partial(withdraw_ready, api, name, asking))
-        for uid in uids.intersection(cordoned_by(node)) - {asking}:
+        for uid in set(cordoned_by(node)).intersection({*uids, awaited_by(node)}) - {asking}:
             reopen = partial(release_node, api, name, uid, uncordon=True)
             yield Leftover(NODE.kind, name, "take back the rollout's cordon", reopen)
 

@@ -11,7 +11,7 @@ from reberth.planner.eligibility.sources import NO_NODE_MATCHES, nodes_matching
 from reberth.planner.request import PlanRequest, request_to_empty
 from reberth.planner.rollout.plan import plan_rollout
 from reberth.planner.rollout.result import RolloutLimits
-from reberth.planner.rollout.status import preview_of
+from reberth.planner.rollout.status import record_preview
 from reberth.views import Failure
 from reberth.views.preview import as_installed, assumed_consent
 from reberth.views.source import Reading, Source
@@ -41,7 +41,7 @@ def preview_rollout(
         deadline = time.monotonic() + (installed.planning_time if seconds is None else seconds)
         snapshot = Snapshot(reading.ledger, objects)
         plan = plan_rollout(snapshot, request, limits, lambda: time.monotonic() > deadline, compare=True)
-    status = preview_of(plan)
+    record_preview(status := RolloutStatus(), plan)
     if most < spec.most_unavailable(nodes):
         status.warnings.append(f"The chart's drain.maxDrainingNodes keeps each step to {most}.")
     if nodes > MOST_NODES:

@@ -14,25 +14,25 @@ _MOST_NAMED = 3
 def pause_advice(
     plan: RolloutPlan, snapshot: Snapshot, request: PlanRequest, limits: RolloutLimits
 ) -> list[str]:
-    """Returns a warning if a pause, or a larger step, would let some gang restart only once."""
-    restarts, pool, widths = plan.restarts, set(request.nodes), dict[str, int]()
+    """Returns a warning if a pause, a larger step or an uncordon would let some gang restart only once."""
+    restarts, pool, slots = plan.restarts, set(request.nodes), snapshot.ledger.slots
+    troubled: dict[str, set[str]] = {}  # their nodes, by title
     for gang in dict.fromkeys(map(gangs_in(snapshot).of, pods_to_clear(snapshot.ledger, request))):
-        if gang and may_pause(gang):
+        if gang and may_pause(gang) and restarts[gang.title]:
             nodes = pool.intersection(pod.node for pod in gang.running)
-            if restarts[gang.title] > len(gang.running) or (
-                restarts[gang.title] and nodes & plan.lacking_room
-            ):
-                widths[gang.title] = len(nodes)
-    if limits.pausing:
-        widths = {title: width for title, width in widths.items() if width > limits.most_at_once}
-    if not widths:
+            if restarts[gang.title] > len(gang.running) or nodes & plan.lacking_room:
+                troubled[gang.title] = nodes
+    widest = max(map(len, troubled.values()), default=0)
+    closed = sorted({node for nodes in troubled.values() for node in nodes if slots[node].node.unschedulable})
+    ways = {
+        "set whenNoRoom to Pause": not limits.pausing,
+        f"set maxUnavailable to {widest}": widest > limits.most_at_once,
+        f"run `kubectl uncordon {' '.join(closed[:_MOST_NAMED])}`": bool(closed),
+    }
+    if not (troubled and any(ways.values())):
         return []
-    options = [] if limits.pausing else ["whenNoRoom to Pause"]
-    options += (
-        [f"maxUnavailable to {widest}"] if (widest := max(widths.values())) > limits.most_at_once else []
-    )
-    gangs = listed(list(widths)) if len(widths) <= _MOST_NAMED else counted(len(widths), "gang")
+    gangs = listed(list(troubled)) if len(troubled) <= _MOST_NAMED else counted(len(troubled), "gang")
     return [
         f"There is no room to move {gangs} in one go. To restart a gang once, at the price of stopping it "
-        f"while its nodes are serviced, set {listed(options)}."
+        f"while its nodes are serviced, {listed([way for way, helps in ways.items() if helps])}."
     ]

@@ -26,9 +26,9 @@ def record_plan(status: RolloutStatus, plan: RolloutPlan) -> None:
         status.pods, status.drain_loop_restarts = plan.pods.total(), plan.drain_loop.total()
 
 
-def preview_of(plan: RolloutPlan) -> RolloutStatus:
-    """Returns the status of a dry run, with each workload's restarts beside those of a plain drain loop."""
-    status, restarts = RolloutStatus(phase=RolloutPhase.PREVIEWED, optimal=plan.optimal), plan.restarts
+def record_preview(status: RolloutStatus, plan: RolloutPlan) -> None:
+    """Fills in the status of a dry run, with each workload's restarts beside those of a plain drain loop."""
+    status.phase, status.optimal, restarts = RolloutPhase.PREVIEWED, plan.optimal, plan.restarts
     record_plan(status, plan)
     workloads = (
         WorkloadRestarts(
@@ -51,7 +51,6 @@ def preview_of(plan: RolloutPlan) -> RolloutStatus:
         )
     else:
         status.message += f". A drain loop would cause about {plan.drain_loop.total():,}"
-    return status
 
 
 def shorten(status: RolloutStatus) -> None:

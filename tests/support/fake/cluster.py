@@ -8,7 +8,7 @@ import random
 import pytest
 
 from reberth.api import names
-from reberth.api.kinds import NODE, POD
+from reberth.api.kinds import EVENT, NODE, POD
 from reberth.api.moves import FINAL_PHASES
 from reberth.model.objects import dig
 from tests.support.fake.controller import Controller, Webhook
@@ -96,6 +96,15 @@ class FakeCluster:
         """Runs until the resource has a final phase, and returns its status."""
         self.run_until(lambda: self.status(resource).get("phase") in FINAL_PHASES, within)
         return self.status(resource)
+
+    def run_to_write(self, nth, resource):
+        """Runs until the controller's `nth` write, and returns it. None if the resource ends first."""
+
+        def writes():
+            return [r for r in self.requests if r.is_write and r.carried_out and r.kind != EVENT]
+
+        self.run_until(lambda: len(writes()) >= nth or self.status(resource).get("finishedAt"))
+        return None if self.status(resource).get("finishedAt") else writes()[-1]
 
     def reach(self, resource, state, within=60):
         """Runs until the stored status has a move in that state, and returns the move."""

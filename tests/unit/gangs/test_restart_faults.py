@@ -8,7 +8,6 @@ import pytest
 from reberth.actions.suspend import Suspendable
 from reberth.api import names
 from reberth.api.gang_kinds import read_gang_kinds
-from reberth.api.kinds import EVENT
 from reberth.model.objects import dig
 from tests.support import build
 from tests.support.fake.cluster import FakeCluster
@@ -35,18 +34,10 @@ def after_each_write(kind):
         with FakeCluster() as fake:
             owner = running_gang(fake, kind)
             drain = drain_n2(fake)
-
-            def writes(fake=fake):
-                return [r for r in fake.requests if r.is_write and r.carried_out and r.kind != EVENT]
-
-            def is_over(fake=fake, drain=drain):
-                return fake.status(drain).get("finishedAt")
-
-            fake.run_until(lambda nth=nth, writes=writes, is_over=is_over: len(writes()) >= nth or is_over())
-            if is_over():
+            if (write := fake.run_to_write(nth, drain)) is None:
                 assert nth > 25
                 return
-            yield fake, owner, drain, writes()[-1]
+            yield fake, owner, drain, write
 
 
 @pytest.mark.parametrize("kind", SOME)

@@ -7,6 +7,7 @@ from reberth.api.kinds import NODE, NODE_DRAIN
 from reberth.model.resources import GPU
 from reberth.sandbox.behaviour import PodBehaviour
 from tests.support import build
+from tests.support.fake.faults import is_status_write
 from tests.support.fake.scenes import custom_resource
 from tests.unit.rollouts.scene import Tool, cordoned, label, labelled, pool, reach_phase, servers, states
 
@@ -193,3 +194,78 @@ def test_a_repair_policy_leaves_a_node_alone_while_it_is_serviced(fake):
     label(fake, "n1", "failed")
     fake.finish(rollout)
     fake.run_until(lambda: names.UNHEALTHY_LABEL in fake.server.get(NODE, "n1")["metadata"]["labels"])
+
+
+def test_a_failed_node_with_a_pod_on_it_is_not_asked_for_again_until_that_has_gone(fake):
+    pool(fake, 1)
+    tool, rollout = Tool(fake, n1="failed"), fake.add(build.node_rollout())
+    fake.finish(rollout)
+    del tool.answers["n1"]
+    debugger = fake.add(build.pod("debugger", gpu=1, node="n1"))
+
+    fake.patch(rollout, {"spec": {"retries": 1}})
+
+    fake.run_until(lambda: "n1 runs default/debugger" in fake.status(rollout)["message"])
+    assert (fake.status(rollout)["phase"], tool.serviced, cordoned(fake)) == ("Failed", ["n1"], ["n1"])
+    fake.delete(debugger, grace=0)
+    fake.patch(rollout, {"spec": {"retries": 2}})
+    reach_phase(fake, rollout, "Succeeded")
+
+
+def test_a_node_that_a_pod_comes_to_after_its_drain_is_planned_again_and_ends_open(fake):
+    pool(fake, 2)
+    tool, intruders = Tool(fake), []
+
+    def intrude(request):
+        intruders.append(fake.server.create(build.pod("intruder", gpu=1, node="n2")))
+        return request.send_to(fake.server)
+
+    fake.faults.intercept(lambda r: is_status_write(r) and "Maintenance" in str(r.body), intrude, times=1)
+    rollout = fake.add(build.node_rollout(maxUnavailable=2))
+    reach_phase(fake, rollout, "Waiting")
+    fake.delete(intruders[0])
+
+    status = fake.finish(rollout)
+
+    assert ([step["nodes"] for step in status["steps"]], tool.problems, cordoned(fake)) == (
+        [["n1"], ["n2"]],
+        [],
+        [],
+    )
+
+
+def test_a_drain_that_has_succeeded_may_be_deleted_during_the_maintenance(fake):
+    rollout = first_is_ready(fake)
+    fake.run(1)
+    fake.delete(fake.server.list(NODE_DRAIN)[0])
+    fake.run(5)
+    Tool(fake)
+    label(fake, "n1", "done")
+    assert (fake.finish(rollout)["phase"], cordoned(fake)) == ("Succeeded", [])
+
+
+def test_a_node_that_joined_before_the_maintenance_began_is_no_replacement(fake):
+    rollout = first_is_ready(fake)
+    fake.add(build.node("autoscaled", labels={"pool": "a"}))
+    fake.run(5)
+    label(fake, "n1", "done")
+    fake.run_until(lambda: labelled(fake) == ["n2"])
+    fake.server.delete(NODE, "n2")
+    fake.run(30)
+    assert states(fake, rollout) == {"n1": "Done", "n2": "Verifying"}
+
+
+def test_a_node_that_timed_out_loses_its_request_once_somebody_opens_it(fake):
+    fake.finish(first_is_ready(fake, maintenanceTimeout="10s"))
+    fake.run(5)
+    fake.server.patch(NODE, "n1", {"spec": {"unschedulable": None}})
+    fake.run_until(lambda: labelled(fake) == [], 5)
+
+
+def test_a_rollout_that_is_deleted_by_force_leaves_no_taint_and_no_request(fake):
+    rollout = first_is_ready(fake)
+    fake.controller.kill()
+    fake.patch(rollout, {"metadata": {"finalizers": None}})
+    fake.delete(rollout)
+    fake.controller.start()
+    fake.run_until(lambda: fake.marks() == {"cordon n1"})

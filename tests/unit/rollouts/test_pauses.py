@@ -4,7 +4,8 @@ import itertools
 
 import pytest
 
-from reberth.api.kinds import EVENT, NODE
+from reberth.api import names
+from reberth.api.kinds import NODE
 from tests.support import build
 from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.scenes import clean_up
@@ -50,7 +51,7 @@ def test_under_wait_the_same_gang_is_never_stopped_and_the_way_out_works(fake):
     Tool(fake)
     rollout = fake.add(build.node_rollout(drain=RESTART))
     status = reach_phase(fake, rollout, "Waiting")
-    assert "set whenNoRoom to Pause and maxUnavailable to 3" in status["warnings"][0]
+    assert "set whenNoRoom to Pause and set maxUnavailable to 3" in status["warnings"][0]
     assert starts(fake, "train") == 3
 
     fake.patch(rollout, {"spec": {"whenNoRoom": "Pause", "maxUnavailable": 3}})
@@ -180,18 +181,10 @@ def after_each_write():
             owner = fake.place(gangs.pytorch_job("train", size=2, gpu=8, stop_delay=1), ["n1", "n2"])
             fake.place(build.deployment("web", replicas=2, gpu=4), ["n3", "n4"])
             tool, rollout = Tool(fake), pausing(fake)
-
-            def writes(fake=fake):
-                return [r for r in fake.requests if r.is_write and r.carried_out and r.kind != EVENT]
-
-            def is_over(fake=fake, rollout=rollout):
-                return fake.status(rollout).get("finishedAt")
-
-            fake.run_until(lambda nth=nth, writes=writes, is_over=is_over: len(writes()) >= nth or is_over())
-            if is_over():
+            if (write := fake.run_to_write(nth, rollout)) is None:
                 assert nth > 80
                 return
-            yield fake, owner, tool, rollout, writes()[-1]
+            yield fake, owner, tool, rollout, write
 
 
 def test_a_rollout_ends_the_same_with_the_controller_killed_after_any_write():
@@ -228,3 +221,44 @@ def test_a_rollout_that_is_cancelled_at_any_write_leaves_closed_only_what_may_be
         for node in cordoned(fake):
             fake.server.patch(NODE, node, {"spec": {"unschedulable": None}})
         fake.run_until(lambda fake=fake: len(set(fake.nodes_of("train")) - {""}) == 2)
+
+
+def test_a_gang_is_not_paused_on_a_node_that_somebody_else_keeps_cordoned(fake):
+    full_gang(fake)
+    fake.server.patch(NODE, "n2", {"spec": {"unschedulable": True}})
+    Tool(fake)
+    rollout = pausing(fake)
+    fake.run(60)
+    assert (fake.status(rollout)["phase"], starts(fake, "train")) == ("Waiting", 3)
+    assert "kubectl uncordon n2" in fake.status(rollout)["warnings"][0]
+
+    fake.server.patch(NODE, "n2", {"spec": {"unschedulable": None}})
+
+    assert fake.finish(rollout)["restarts"] == 3
+
+
+def test_a_rollout_does_not_succeed_while_a_gang_that_it_paused_has_no_room(fake):
+    full_gang(fake)
+    tool, rollout = Tool(fake, n2="failed"), pausing(fake, drain={**RESTART, "podReadyTimeout": "20s"})
+    fake.finish(rollout)
+    fake.run(60)
+    del tool.answers["n2"]
+    label(fake, "n2", "done")
+    rival = fake.add(build.pod("rival", gpu=8, node="n2"))
+
+    fake.patch(rollout, {"spec": {"retries": 1}})
+
+    assert "PyTorchJob default/train has had no room" in reach_phase(fake, rollout, "Waiting")["message"]
+    fake.delete(rival)
+    reach_phase(fake, rollout, "Succeeded")
+    assert fake.nodes_of("train") == NODES
+
+
+def test_no_gang_is_stopped_if_the_nodes_may_not_be_labelled(fake):
+    full_gang(fake)
+    fake.faults.fail(
+        lambda request: request.kind == NODE and names.MAINTENANCE_LABEL in str(request.body), 403
+    )
+    assert "It cannot go on" in reach_phase(fake, pausing(fake), "Waiting")["message"]
+    fake.run(60)
+    assert fake.nodes_of("train") == NODES

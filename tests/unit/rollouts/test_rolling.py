@@ -285,3 +285,29 @@ def test_finished_drains_get_their_time_to_live_and_the_rollout_keeps_the_record
         [],
         [1, 1, 2],
     )
+
+
+def asking_for_a_node(fake, **drain):
+    pool(fake, 2)
+    fake.place(build.deployment("web", replicas=2, gpu=8), ["n1", "n2"])
+    Tool(fake)
+    rollout = fake.add(build.node_rollout(drain={"capacity": "Provision", **drain}))
+    fake.run_until(lambda: "hold None" in fake.marks())
+    return rollout
+
+
+def test_a_full_pool_asks_an_autoscaler_for_one_node_and_rolls_through_its_room(fake):
+    rollout = asking_for_a_node(fake)
+    assert reach_phase(fake, rollout, "Waiting")["message"].startswith("Step 1 of 2: NodeDrain roll-1-")
+    fake.add(build.node("new"))
+    assert fake.finish(rollout)["restarts"] == 2
+
+
+def test_a_drain_that_waits_for_an_autoscaler_gives_way_to_new_options(fake):
+    rollout = asking_for_a_node(fake)
+    fake.patch(rollout, {"spec": {"drain": {"capacity": "Existing", "whenBlocked": "Evict"}}})
+    assert fake.finish(rollout)["phase"] == "Succeeded"
+
+
+def test_the_wait_for_an_autoscaler_ends_after_wait_timeout(fake):
+    assert fake.finish(asking_for_a_node(fake, waitTimeout="30s"), 45)["failure"]["reason"] == "WaitTimedOut"

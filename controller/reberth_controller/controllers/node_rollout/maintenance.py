@@ -17,6 +17,7 @@ from reberth.model.selectors import Selector
 from reberth.planner.request import selector_of
 
 GO_ON = "raise spec.retries, or run `reberth roll` again"
+DELETED_TOO_SOON = "was deleted before its turn"
 
 
 def node_of(ledger: Ledger, entry: RolloutNode) -> NodeInfo | None:
@@ -49,7 +50,7 @@ def follow(rollout: NodeRollout, ledger: Ledger, now: float) -> None:
         if node := node_of(ledger, entry):
             entry.gpus = max(entry.gpus, ledger.gpus(node.allocatable))
         else:
-            entry.state, entry.message = NodeProgress.SKIPPED, "was deleted before its turn"
+            entry.state, entry.message = NodeProgress.SKIPPED, DELETED_TOO_SOON
     for entry in rollout.status.nodes_in(*IN_MAINTENANCE):
         if node_of(ledger, entry) is None:
             adopt_replacement(rollout, ledger, entry)
@@ -88,8 +89,7 @@ def _advance(rollout: NodeRollout, ledger: Ledger, entry: RolloutNode, now: floa
         entry.message = "waits for its maintenance"
     else:
         entry.message = f"has {answer!r} in the label {names.MAINTENANCE_LABEL}, not done, failed or skip"
-    is_asked = answer is not None or entry.state == NodeProgress.VERIFYING
-    if is_asked and now >= deadline_of(rollout, entry):
+    if now >= deadline_of(rollout, entry):
         late = f"still {entry.message} after {rollout.spec.maintenance_timeout}"
         return _failure(
             RolloutReason.MAINTENANCE_TIMED_OUT, entry, late, "See to that, or raise maintenanceTimeout"
@@ -113,7 +113,7 @@ def adopt_replacement(rollout: NodeRollout, ledger: Ledger, entry: RolloutNode) 
     )
 
     def may_replace(node: NodeInfo) -> bool:
-        is_new = node.name not in awaited and node.created >= (status.started_at or "")
+        is_new = node.name not in awaited and node.created >= (entry.ready_at or "")
         return node.name == entry.name or (is_new and selector.matches(node.labels))
 
     others = (slot.node for slot in ledger.slots.values() if slot.node.uid not in taken)

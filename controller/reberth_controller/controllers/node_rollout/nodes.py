@@ -8,20 +8,25 @@ from collections.abc import Collection, Sequence
 from reberth.actions.cordon import cordon, release_node
 from reberth.actions.maintenance import label_ready, steer_away, unlabel, withdraw_ready
 from reberth.api import names
-from reberth.api.base import timestamp
 from reberth.api.kinds import NODE
-from reberth.api.node_rollout import IN_MAINTENANCE, Maintenance, NodeProgress, RolloutNode
+from reberth.api.moves import Blocker
+from reberth.api.node_rollout import IN_MAINTENANCE, Maintenance, NodeProgress, RolloutNode, RolloutReason
+from reberth.api.reasons import Reason
 from reberth.kube.client.events import reference
 from reberth.kube.client.parallel import each
+from reberth.planner.result import blocker
 from reberth_controller.controllers.node_rollout.maintenance import (
+    DELETED_TOO_SOON,
+    GO_ON,
     adopt_replacement,
     answer_to,
     node_of,
     why_unfit,
 )
+from reberth_controller.controllers.node_rollout.planning import pod_in_the_way
 from reberth_controller.controllers.node_rollout.rollout import Rollout
 
-_UNSERVICED = (NodeProgress.PENDING, NodeProgress.DRAINING, *IN_MAINTENANCE)
+UNSERVICED = (NodeProgress.PENDING, NodeProgress.DRAINING, *IN_MAINTENANCE)
 _TAINT_GOES_WITHIN = 5.0
 
 
@@ -30,10 +35,9 @@ class RolloutNodes:
         self._rollout, self._status, self._uid = rollout, rollout.status, rollout.uid
         self._context, self._api, self._ledger = rollout.context, rollout.context.api, rollout.context.ledger
 
-    async def steer(self, *, stopped: bool = False) -> None:
-        """Taints the nodes that are yet to be serviced, and no others. Once `stopped`, it taints none."""
-        entries = () if stopped else self._status.nodes_in(*_UNSERVICED)
-        wanted = {entry.name for entry in entries if node_of(self._ledger, entry)}
+    async def steer(self, states: Sequence[NodeProgress]) -> None:
+        """Taints the nodes that are in these states, and no others."""
+        wanted = {entry.name for entry in self._status.nodes_in(*states) if node_of(self._ledger, entry)}
         tainted = {name for name, slot in self._ledger.slots.items() if slot.node.awaited_by == self._uid}
 
         async def write(name: str) -> None:
@@ -74,23 +78,50 @@ class RolloutNodes:
         await each(entries, lambda entry: cache.confirm_node(entry.name))
         await cache.until(lambda: not any(map(self._is_reopening, entries)), _TAINT_GOES_WITHIN)
 
+    async def hand_on(self, entry: RolloutNode) -> None:
+        """Takes a node that its drain has emptied on to its maintenance."""
+        if node_of(self._ledger, entry) is None:
+            entry.state, entry.message = NodeProgress.SKIPPED, DELETED_TOO_SOON
+        else:
+            await self.close(entry)
+            entry.state, entry.ready_at = NodeProgress.MAINTENANCE, self._rollout.now()
+
+    async def take_back(self, entry: RolloutNode) -> None:
+        """Makes a node that has not been emptied pending again."""
+        await self.let_go(entry)
+        entry.state, entry.message = NodeProgress.PENDING, None
+
     async def ask_for_maintenance(self) -> None:
         """Keeps each node in maintenance cordoned, and labels it `ready` if that has not been done."""
         await each(self._status.nodes_in(*IN_MAINTENANCE), self._ask)
+        for entry in self._status.nodes_in(NodeProgress.FAILED):
+            node = node_of(self._ledger, entry)
+            if (
+                node
+                and not node.unschedulable
+                and answer_to(self._rollout.resource, node) == Maintenance.READY
+            ):
+                await withdraw_ready(self._api, entry.name, self._uid)  # it timed out, and somebody opened it
 
     async def _ask(self, entry: RolloutNode) -> None:
         if (node := node_of(self._ledger, entry)) is None:
             return
         if not node.unschedulable:  # a replacement, or the user's tool has opened it too soon
             await self.close(entry)
-        if entry.state == NodeProgress.MAINTENANCE and answer_to(self._rollout.resource, node) is None:
-            if earlier := node.annotations.get(
-                names.MAINTENANCE_FOR_ANNOTATION
-            ):  # it failed, or was cancelled
-                await release_node(self._api, entry.name, earlier, uncordon=True)
-            await label_ready(self._api, entry.name, entry.uid, self._uid)
-            entry.ready_at = timestamp(self._context.clock.now())
-            self._tell(entry, "MaintenanceReady", f"{entry.name} is empty, and waits for its maintenance")
+        if entry.state != NodeProgress.MAINTENANCE or answer_to(self._rollout.resource, node) is not None:
+            return
+        if pod := await pod_in_the_way(self._rollout, entry.name):
+            came = blocker(pod, Reason.TOO_MANY_PLANS, f"came to {entry.name} past its cordon. Keep it off.")
+            self._rollout.memory.note_refusal(entry.name, [came], self._context.clock.now())
+            await self.take_back(entry)
+            return
+        if earlier := node.annotations.get(
+            names.MAINTENANCE_FOR_ANNOTATION
+        ):  # that one failed, or was cancelled
+            await release_node(self._api, entry.name, earlier, uncordon=True)
+        await label_ready(self._api, entry.name, entry.uid, self._uid)
+        entry.ready_at, self._status.blocked_since = self._rollout.now(), None
+        self._tell(entry, "MaintenanceReady", f"{entry.name} is empty, and waits for its maintenance")
 
     async def reopen(self, drain_uid: str | None, kept_for_gangs: Collection[str]) -> None:
         """Puts the serviced nodes back in service. Those that a paused gang returns to, its drain opens."""
@@ -99,7 +130,7 @@ class RolloutNodes:
             if entry.state == NodeProgress.DONE:
                 await steer_away(self._api, entry.name, self._uid, False)
                 await unlabel(self._api, entry.name, self._uid)
-                if drain_uid and (entry.replaces or entry.name) in kept_for_gangs:
+                if drain_uid and entry.selected_as in kept_for_gangs:
                     await cordon(self._api, entry.name, entry.uid, drain_uid, with_label=False)
                 elif drain_uid:
                     await release_node(self._api, entry.name, drain_uid, uncordon=True)
@@ -111,40 +142,45 @@ class RolloutNodes:
         settled = self._status.nodes_in(NodeProgress.DONE, NodeProgress.SKIPPED)
         await each([entry for entry in settled if entry.cordoned], reopen)
 
-    async def retry(self, entries: Sequence[RolloutNode]) -> None:
-        """Asks again for the maintenance of these failed nodes, unless somebody has dealt with them."""
-        await self._context.cache.confirm(entry.name for entry in entries)
-        for entry in entries:
-            node, state = node_of(self._ledger, entry), NodeProgress.MAINTENANCE
-            answer, entry.reason = answer_to(self._rollout.resource, node), None
-            is_fit = not why_unfit(self._ledger, entry, node)
-            if node is None and not adopt_replacement(self._rollout.resource, self._ledger, entry):
-                entry.state, entry.message = NodeProgress.SKIPPED, "was deleted, and not replaced"
-                continue
-            if node is None or (
-                is_fit and (answer == Maintenance.DONE or (answer is None and entry.replaces))
-            ):
-                state = NodeProgress.VERIFYING
-            elif answer != Maintenance.SKIP and node.unschedulable:
-                await label_ready(self._api, entry.name, entry.uid, self._uid, again=True)
-            elif answer != Maintenance.SKIP:  # it has been opened, so it may have pods again
-                await unlabel(self._api, entry.name, self._uid)
-                state = NodeProgress.PENDING
-            await self._context.cache.confirm_node(entry.name)
-            entry.state, entry.message, entry.ready_at = state, None, timestamp(self._context.clock.now())
+    async def retry(self) -> Blocker | None:
+        """Has each failed node go on. Returns why one cannot, if that is so."""
+        failures = [await self._retry(entry) for entry in self._status.nodes_in(NodeProgress.FAILED)]
+        return next(filter(None, failures), None)
+
+    async def _retry(self, entry: RolloutNode) -> Blocker | None:
+        rollout, ledger = self._rollout.resource, self._ledger
+        await self._context.cache.confirm_node(entry.name)
+        node = node_of(ledger, entry)
+        answer, is_fit = answer_to(rollout, node), not why_unfit(ledger, entry, node)
+        answered = (Maintenance.DONE, None) if entry.replaces else (Maintenance.DONE,)
+        if node is None and not adopt_replacement(rollout, ledger, entry):
+            entry.state, entry.message = NodeProgress.SKIPPED, "was deleted, and not replaced"
+        elif node is None or answer == Maintenance.SKIP or (is_fit and answer in answered):
+            entry.state = NodeProgress.VERIFYING  # which reads the label
+        elif not node.unschedulable:
+            await unlabel(self._api, entry.name, self._uid)
+            await self.take_back(entry)
+        elif pod := await pod_in_the_way(self._rollout, entry.name):
+            way_out = f"Delete that, or uncordon the node to have it drained again; then {GO_ON}."
+            return Blocker(
+                reason=RolloutReason.MAINTENANCE_FAILED, message=f"{entry.name} runs {pod.key}. {way_out}"
+            )
+        else:
+            await label_ready(self._api, entry.name, entry.uid, self._uid, again=True)
+            entry.state = NodeProgress.MAINTENANCE
+        entry.reason, entry.ready_at = None, self._rollout.now()
+        return None
 
     async def abandon(self) -> list[RolloutNode]:
         """Withdraws the requests for maintenance. Returns the nodes that had one, which stay cordoned."""
-        entries = [
-            e for e in self._status.nodes_in(*IN_MAINTENANCE, NodeProgress.FAILED) if node_of(self._ledger, e)
-        ]
-        asked = [
-            e
-            for e in entries
-            if e.replaces or answer_to(self._rollout.resource, node_of(self._ledger, e)) is not None
-        ]
-        await each(asked, lambda entry: withdraw_ready(self._api, entry.name, self._uid))
-        await each([entry for entry in entries if entry not in asked], self.let_go)
+        asked = []
+        for entry in self._status.nodes_in(*IN_MAINTENANCE, NodeProgress.FAILED):
+            node = node_of(self._ledger, entry)
+            if node and (entry.replaces or answer_to(self._rollout.resource, node) is not None):
+                await withdraw_ready(self._api, entry.name, self._uid)
+                asked.append(entry)
+            else:
+                await self.let_go(entry)
         return asked
 
     def warn_of_cordons(self, entries: Sequence[RolloutNode]) -> None:

@@ -1,10 +1,11 @@
-"""Reconciles each NodeRollout in rounds, and removes the taints of those that are gone."""
+"""Reconciles each NodeRollout in rounds, and removes the marks of those that are gone."""
 
 import asyncio
 from collections import Counter
 
+from reberth.actions.cordon import release_node
 from reberth.actions.finalizer import has_finalizer
-from reberth.actions.maintenance import steer_away
+from reberth.actions.maintenance import steer_away, withdraw_ready
 from reberth.api import names
 from reberth.api.kinds import NODE_DRAIN, NODE_ROLLOUT, Kind
 from reberth.api.node_rollout import NodeRollout, RolloutPhase
@@ -84,7 +85,7 @@ class NodeRolloutReconciler(Reconciler):
         context = self._context
         await context.cache.until(lambda: context.cache.fresh, None)
         if key == _ORPHANS:
-            await self._remove_orphaned_taints()
+            await self._remove_orphaned_marks()
             return None
         body = await context.api.find(NODE_ROLLOUT, self._names[key]) if key in self._names else None
         if body is None or body["metadata"]["uid"] != key:
@@ -119,13 +120,20 @@ class NodeRolloutReconciler(Reconciler):
             await rollout.store()
             return _AFTER_DENIAL
 
-    async def _remove_orphaned_taints(self) -> None:
-        """Removes the taints of rollouts that were deleted by force, or while no controller ran."""
-        context = self._context
-        if owners := {taint.value for taint in context.ledger.taints if taint.key == names.ROLLOUT_TAINT}:
-            gone = owners - {body["metadata"]["uid"] for body in await context.api.list(NODE_ROLLOUT)}
-            nodes = [slot.node for slot in context.ledger.slots.values() if slot.node.awaited_by in gone]
-            await each(nodes, lambda node: steer_away(context.api, node.name, node.awaited_by or "", False))
+    async def _remove_orphaned_marks(self) -> None:
+        """Undoes what a cancel would, on the nodes of rollouts that were deleted by force."""
+        api, ledger = self._context.api, self._context.ledger
+
+        async def undo(node: NodeInfo) -> None:
+            uid = node.awaited_by or ""
+            await withdraw_ready(api, node.name, uid)
+            if node.annotations.get(names.MAINTENANCE_FOR_ANNOTATION) != uid:
+                await release_node(api, node.name, uid, uncordon=True)
+            await steer_away(api, node.name, uid, False)
+
+        if owners := {taint.value for taint in ledger.taints if taint.key == names.ROLLOUT_TAINT}:
+            gone = owners - {body["metadata"]["uid"] for body in await api.list(NODE_ROLLOUT)}
+            await each([slot.node for slot in ledger.slots.values() if slot.node.awaited_by in gone], undo)
 
     def _memory(self, uid: str) -> Memory:
         if uid not in self._memories:

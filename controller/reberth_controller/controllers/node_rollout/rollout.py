@@ -22,6 +22,8 @@ from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.runtime.requeue import RequeueTimer
 from reberth_controller.runtime.status import StatusWriter
 
+SOON, WITHOUT_NEWS = 1.0, 10.0
+"""Seconds between rounds. A change to a rollout, its drain or one of its closed nodes brings one too."""
 _FIRST_DELAY, _LONGEST_DELAY = 5.0, 300.0
 _ENDS = (RolloutPhase.SUCCEEDED, RolloutPhase.FAILED, RolloutPhase.REFUSED)
 
@@ -70,6 +72,11 @@ class Rollout:
         return self.writer.gone or bool(self.writer.deleted_at)
 
     @property
+    def is_edited(self) -> bool:
+        """True if the spec has changed since the last round."""
+        return self.status.observed_generation != self.resource.metadata.generation
+
+    @property
     def most_at_once(self) -> int:
         return self.spec.most_unavailable(len(self.status.nodes), self.context.settings.max_draining_nodes)
 
@@ -77,7 +84,7 @@ class Rollout:
         return timestamp(self.context.clock.now())
 
     def nodes_of(self, step: RolloutStep) -> list[RolloutNode]:
-        return [entry for entry in self.status.nodes if (entry.replaces or entry.name) in step.nodes]
+        return [entry for entry in self.status.nodes if entry.selected_as in step.nodes]
 
     def set_phase(self, phase: RolloutPhase, reason: str, message: str) -> None:
         status = self.status

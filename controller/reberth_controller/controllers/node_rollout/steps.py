@@ -1,70 +1,22 @@
-"""Carries out one step of a rollout: creates its NodeDrain, hands the empty nodes on, and ends any pause."""
+"""Follows a step that has started: hands its empty nodes on to their maintenance, and ends any pause."""
 
-import secrets
 from contextlib import suppress
-from dataclasses import replace
 
 from reberth.actions.cordon import release_node
 from reberth.api.gangs import GangState
 from reberth.api.kinds import NODE_DRAIN
-from reberth.api.moves import FINAL_PHASES, PLANNED, Action, Blocker, Phase
+from reberth.api.moves import FINAL_PHASES, Phase
 from reberth.api.node_rollout import IN_MAINTENANCE, NodeProgress, RolloutNode, RolloutStep
-from reberth.api.nodedrain import Capacity, NodeDrain, PlannedStep, WhenBlocked
-from reberth.api.reasons import Reason
+from reberth.api.nodedrain import NodeDrain
+from reberth.kube.client.api import Json
 from reberth.kube.client.errors import NotFound
 from reberth.kube.client.parallel import each
-from reberth.model.objects import dig
-from reberth.planner.eligibility.sources import pods_to_clear
-from reberth.planner.rollout.result import RolloutStepPlan
-from reberth_controller.controllers.node_rollout.maintenance import GO_ON, node_of
+from reberth_controller.controllers.node_rollout.drains import note_unsuccessful
+from reberth_controller.controllers.node_rollout.maintenance import node_of
 from reberth_controller.controllers.node_rollout.nodes import RolloutNodes
-from reberth_controller.controllers.node_rollout.planning import request_for
 from reberth_controller.controllers.node_rollout.rollout import Rollout
 
-_MOST_SETBACKS = 3
-"""So many drains in a row may move pods and yet not empty a node, before the rollout fails."""
 _UNSETTLED = (NodeProgress.DRAINING, *IN_MAINTENANCE)
-
-
-async def start_step(rollout: Rollout, step: RolloutStep, planned: RolloutStepPlan) -> None:
-    """Stores that the step has started, with the name of its NodeDrain, and then creates that."""
-    step.drain = (
-        f"{rollout.name[:40].rstrip('.-')}-{len(rollout.status.started_steps) + 1}-{secrets.token_hex(2)}"
-    )
-    step.started_at, step.blocked = rollout.now(), None
-    for entry in rollout.nodes_of(step):
-        entry.state, entry.cordoned, entry.message = NodeProgress.DRAINING, True, None
-    await rollout.store()
-    if rollout.cancelled:
-        return
-    options = rollout.spec.drain.model_copy(
-        update={"allow_partial": False, "ttl_seconds_after_finished": None}
-    )
-    # The rollout does the waiting, since another order may need none.
-    if options.when_blocked == WhenBlocked.WAIT or planned.targets is not None:
-        options.when_blocked = WhenBlocked.REFUSE
-    if not planned.blocked:
-        options.capacity = Capacity.EXISTING
-    asked = PlannedStep(
-        targets=None if planned.targets is None else dict(planned.targets),
-        paused_gangs=step.paused_gangs,
-        wait_is_over=rollout.status.wait_is_over,
-    )
-    metadata = {"name": step.drain, "ownerReferences": [{**rollout.reference, "controller": True}]}
-    spec = {**options.to_json(), "nodeNames": step.nodes, "rolloutStep": asked.to_json()}
-    created = await rollout.context.api.create(NODE_DRAIN, {"metadata": metadata, "spec": spec})
-    step.drain_uid = created["metadata"]["uid"]
-
-
-async def delete_strays(rollout: Rollout) -> None:
-    """Deletes the drains of no step: one that was refused, or whose creation was given up and came late."""
-    api, known = rollout.context.api, {step.drain for step in rollout.status.steps}
-    for name in rollout.memory.drains - known:
-        if body := await api.find(NODE_DRAIN, name):
-            uid, has_ended = body["metadata"]["uid"], dig(body, "status", "phase") in FINAL_PHASES
-            for node in body["spec"]["nodeNames"] if has_ended else ():  # any other lifts its own cordons
-                await release_node(api, node, uid, uncordon=True)
-            await api.delete(NODE_DRAIN, name, uid=uid)
 
 
 class RunningStep:
@@ -77,21 +29,22 @@ class RunningStep:
     @classmethod
     async def read(cls, rollout: Rollout, step: RolloutStep) -> "RunningStep":
         body = await rollout.context.api.find(NODE_DRAIN, step.drain or "")
-        drain = (
-            NodeDrain.model_validate(body)
-            if body and step.drain_uid in (None, body["metadata"]["uid"])
-            else None
-        )
-        step.drain_uid = drain.metadata.uid if drain else step.drain_uid
-        if drain and (drain.status.phase in FINAL_PHASES or drain.status.restarts is not None):
-            step.restarts = drain.status.restarts or 0
-        elif drain is None and (step.called_off or step.drain_uid is None):
-            step.restarts = 0
+        if body is None or step.drain_uid not in (None, body["metadata"]["uid"]):
+            return cls(rollout, step, None)
+        drain = NodeDrain.model_validate(body)
+        step.drain_uid = drain.metadata.uid
+        if drain.status.restarts is not None:
+            step.restarts = drain.status.restarts
         return cls(rollout, step, drain)
 
     @property
     def has_drain_ended(self) -> bool:
         return self.drain is None or self.drain.status.phase in FINAL_PHASES
+
+    @property
+    def is_waiting(self) -> bool:
+        """True while its drain is queued, or waits for an autoscaler."""
+        return self.drain is not None and self.drain.status.phase == Phase.WAITING
 
     @property
     def keeps_pods_stopped(self) -> bool:
@@ -109,17 +62,23 @@ class RunningStep:
                     nodes.setdefault(move.gang_key or "", set()).add(move.source_node)
         return nodes
 
-    async def follow_drain(self, *, may_start: bool) -> None:
+    async def follow_drain(self) -> None:
         """Takes the nodes on to their maintenance once they are empty, or else back to Pending."""
-        if (drain := self.drain) and drain.status.phase == Phase.WAITING and not may_start:
-            await self.cancel()
-        elif self._draining() and self._has_emptied():
-            await self._hand_on()
-        elif self.has_drain_ended and not (drain and drain.status.phase == Phase.SUCCEEDED):
-            self._note_failure()
-            for entry in self._draining():
-                await self._take_back(entry)
-                self.step.called_off = True
+        step, drain = self.step, self.drain
+        if step.drain_phase:  # its end has been dealt with
+            return
+        succeeded = drain is not None and drain.status.phase == Phase.SUCCEEDED
+        if succeeded or self._only_waits_for_maintenance():
+            await each(self._draining(), self._nodes.hand_on)
+        if not self.has_drain_ended:
+            return
+        if step.called_off or step.drain_uid is None:  # the rollout has deleted it, or it was never created
+            step.restarts = step.restarts if drain else 0
+        elif not succeeded:
+            nodes = [entry.name for entry in self._draining()]
+            note_unsuccessful(self._rollout, step, drain.status if drain else None, nodes)
+        await each(self._draining(), self._nodes.take_back)
+        step.drain_phase = drain.status.phase if drain else Phase.FAILED
 
     async def cancel(self) -> None:
         """Deletes the drain, unless it has ended. It then starts any gang that it has stopped."""
@@ -134,7 +93,7 @@ class RunningStep:
         Gangs that share a node start together, since that node opens for both.
         """
         gangs = self.kept_for_gangs
-        closed = {entry.replaces or entry.name for entry in self._entries if entry.state in _UNSETTLED}
+        closed = {entry.selected_as for entry in self._entries if entry.state in _UNSETTLED}
         kept: set[str] = set()
         while more := {key for key, nodes in gangs.items() if key not in kept and nodes & closed}:
             kept |= more
@@ -142,26 +101,25 @@ class RunningStep:
         if self.drain and kept != gangs.keys():
             renamed = {entry.replaces: entry.name for entry in self._entries if entry.replaces}
             paused = (move for move in self.drain.status.moves if move.paused and move.source_node in renamed)
-            asked = {"pausedGangs": sorted(kept), "targets": {m.uid: renamed[m.source_node] for m in paused}}
-            with suppress(NotFound):
-                await self._context.api.patch(
-                    NODE_DRAIN, self.drain.metadata.name, {"spec": {"rolloutStep": asked}}
-                )
+            targets = {move.uid: renamed[move.source_node] for move in paused}
+            await self._patch_drain({"rolloutStep": {"pausedGangs": sorted(kept), "targets": targets}})
 
     async def finish_if_over(self) -> bool:
         """Ends the step once its drain has ended and its nodes are through. Returns whether it has."""
-        if not self.has_drain_ended or any(entry.state in _UNSETTLED for entry in self._entries):
+        step, status = self.step, self._rollout.status
+        if not step.drain_phase or any(entry.state in _UNSETTLED for entry in self._entries):
             return False
         await self.lift_drains_cordons()
-        api, step, ttl = self._context.api, self.step, self._rollout.spec.drain.ttl_seconds_after_finished
-        step.finished_at = self._rollout.now()
-        if step.called_off and not (step.restarts or self._rollout.status.failure):
-            self._rollout.status.steps.remove(step)  # and its drain is deleted as a stray
-        elif self.drain and ttl is not None:
-            with suppress(NotFound):
-                await api.patch(
-                    NODE_DRAIN, self.drain.metadata.name, {"spec": {"ttlSecondsAfterFinished": ttl}}
-                )
+        emptied = [entry.selected_as for entry in self._entries if entry.state != NodeProgress.PENDING]
+        step.nodes, step.called_off, step.finished_at = (
+            emptied or step.nodes,
+            not emptied or None,
+            self._rollout.now(),
+        )
+        if not (emptied or step.restarts or status.failure):
+            status.steps.remove(step)  # and its drain is deleted as a stray
+        elif (ttl := self._rollout.spec.drain.ttl_seconds_after_finished) is not None:
+            await self._patch_drain({"ttlSecondsAfterFinished": ttl})
         return True
 
     async def lift_drains_cordons(self) -> None:
@@ -173,87 +131,15 @@ class RunningStep:
     def _draining(self) -> list[RolloutNode]:
         return [entry for entry in self._entries if entry.state == NodeProgress.DRAINING]
 
-    def _has_emptied(self) -> bool:
-        """True once the drain has succeeded, or only waits for the rollout to end its gangs' pause."""
-        if self.drain is None:
+    def _only_waits_for_maintenance(self) -> bool:
+        """True once the drain's gangs are paused, all other pods have moved, and no fence is left."""
+        if self.drain is None or self.drain.status.failure or self.drain.metadata.deletion_timestamp:
             return False
-        status, ledger = self.drain.status, self._context.ledger
+        status, nodes = self.drain.status, (node_of(self._context.ledger, entry) for entry in self._entries)
         paused = {gang.key for gang in status.gangs if gang.state == GangState.PAUSED}
-        if (
-            status.phase == Phase.SUCCEEDED
-            or not paused
-            or status.failure
-            or self.drain.metadata.deletion_timestamp
-        ):
-            return status.phase == Phase.SUCCEEDED
-        fenced = any(node.fenced for entry in self._entries if (node := node_of(ledger, entry)))
-        return not fenced and all(m.gang_key in paused for m in status.moves if m.pending or m.in_flight)
+        others_move = any(m.gang_key not in paused for m in status.moves if m.pending or m.in_flight)
+        return bool(paused) and not others_move and not any(node and node.fenced for node in nodes)
 
-    async def _hand_on(self) -> None:
-        entries, ledger = self._draining(), self._context.ledger
-        await each(entries, self._nodes.close)
-        await self._context.cache.confirm(entry.name for entry in entries)
-        skipped = frozenset(
-            m.uid for m in (self.drain.status.moves if self.drain else ()) if m.action == Action.SKIP
-        )
-        request = replace(request_for(self._rollout, [entry.name for entry in entries]), handled=skipped)
-        occupied = {pod.node for pod in pods_to_clear(ledger, request)}
-        for entry in entries:
-            if entry.name in occupied:
-                message = (
-                    f"A pod came to {entry.name} although it was cordoned. Stop whatever puts pods there."
-                )
-                self._note_refusal(entry, [Blocker(reason=Reason.TOO_MANY_PLANS, message=message)])
-                await self._take_back(entry)
-                self.step.nodes.remove(entry.name)
-            else:
-                entry.state, entry.ready_at = NodeProgress.MAINTENANCE, self._rollout.now()
-                self._rollout.status.blocked_since = None
-        self.step.called_off = not self.step.nodes or None
-
-    async def _take_back(self, entry: RolloutNode) -> None:
-        await self._nodes.let_go(entry)
-        entry.state = NodeProgress.PENDING
-
-    def _note_failure(self) -> None:
-        """Notes why the drain has not succeeded: as a refusal if a new plan may help, else as a failure."""
-        status, step, memory = self._rollout.status, self.step, self._rollout.memory
-        if step.called_off or (self.drain is None and step.drain_uid is None):
-            return
-        ended = self.drain.status if self.drain else None
-        failure = (ended.failure if ended else None) or Blocker(
-            reason=Reason.CANCELLED, message="It was deleted."
-        )
-        planned = ended.condition(PLANNED) if ended else None
-        had_no_plan = failure.reason == Reason.TOO_MANY_PLANS or bool(planned and planned.status == "False")
-        if ended and (not ended.failure or (had_no_plan and failure.reason != Reason.CANCELLED)):
-            entries = self._draining()
-            if not ended.disturbed or all(
-                memory.setbacks[entry.name] < _MOST_SETBACKS - 1 for entry in entries
-            ):
-                self._blame(entries, ended.blockers)
-                return
-            failure = ended.blockers[0]
-        message = f"NodeDrain {step.drain} has failed: {str(failure).rstrip('.')}. Then {GO_ON}."
-        status.failure = status.failure or Blocker(reason=failure.reason, message=message)
-
-    def _blame(self, entries: list[RolloutNode], blockers: list[Blocker]) -> None:
-        """Notes a refusal for the nodes of the pods that it names; if it names none, for all."""
-        named, ledger = {(found.namespace, found.pod): found for found in blockers}, self._context.ledger
-        by_node = [
-            (
-                entry,
-                [
-                    named[key]
-                    for pod in ledger.pods_on(entry.name).values()
-                    if (key := (pod.namespace, pod.name)) in named
-                ],
-            )
-            for entry in entries
-        ]
-        for entry, own in by_node:
-            if own or not any(some for _, some in by_node):
-                self._note_refusal(entry, own or blockers[:1])
-
-    def _note_refusal(self, entry: RolloutNode, blockers: list[Blocker]) -> None:
-        self._rollout.memory.note_refusal(entry.name, blockers, self._context.clock.now())
+    async def _patch_drain(self, spec: Json) -> None:
+        with suppress(NotFound):
+            await self._context.api.patch(NODE_DRAIN, self.step.drain or "", {"spec": spec})
