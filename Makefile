@@ -35,8 +35,8 @@ test: $(INSTALLED) ## Run every test
 differential: setup ## Set the fit rules against kube-scheduler on 3,000 random pods
 	$(BIN)/python -m tests.differential.compare $(ARGS)
 
-soak: setup ## Run random drains under churn and faults; takes SEED= and DRAINS=
-	$(BIN)/python -m tests.soak --seed $(or $(SEED),1) --drains $(or $(DRAINS),200) $(ARGS)
+soak: setup ## Run random drains and rollouts under faults; takes SEED=, DRAINS= and ROLLOUTS=
+	$(BIN)/python -m tests.soak --seed $(or $(SEED),1) --drains $(or $(DRAINS),200) --rollouts $(or $(ROLLOUTS),24) $(ARGS)
 
 handovers: setup ## Hand over room 200 times, against tolerant rivals and late schedulers
 	$(BIN)/python -m tests.soak.handovers $(ARGS)

@@ -1,4 +1,4 @@
-"""Runs the soak, or replays one of its scenarios, and prints what became of the drains."""
+"""Runs the soak, or replays one of its scenarios, and prints what became of the drains and rollouts."""
 
 import argparse
 import itertools
@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import closing
+from operator import attrgetter
 from pathlib import Path
 
 from tests.soak.batch import run_batch
@@ -17,8 +18,9 @@ from tests.soak.feasible import feasibility
 from tests.soak.history import phase_of
 from tests.soak.options import options_of
 from tests.soak.rules.gang_rules import has_room
+from tests.soak.rules.rollout_rules import failures, paused_a_gang
 from tests.soak.rules.shuffle_rules import is_possible
-from tests.soak.scenario import batches, generate
+from tests.soak.scenario import batches, generate, rollout_batches
 from tests.support.cluster import Cluster
 from tests.support.gangs.live import LiveOperators
 from tests.support.sandbox import Sandbox
@@ -26,12 +28,14 @@ from tests.support.shared import UsedOnce
 
 _TURNS = (*OUTAGES, *[None] * len(OUTAGES))
 _CAPS = (0, 0, 3, 0)
+_ROLLOUTS_AT_ONCE = 6
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--drains", type=int, default=200, help="at least this many")
+    parser.add_argument("--rollouts", type=int, default=24, help="played after the drains")
     parser.add_argument("--batch", type=int, default=17, help="drains on the control plane at once")
     parser.add_argument("--replay", type=int, nargs="+", metavar="SCENARIO", help="play only these")
     parser.add_argument("--gangs", action="store_true", help="play only the scenarios that have a gang")
@@ -42,27 +46,33 @@ def main():
     options = parser.parse_args()
     if options.cap is not None and options.cap < 2:
         parser.error("--cap must be 2 or more, since a drain may select two nodes")
-    if options.seed < 0 or options.drains < 1 or options.batch < 1:
-        parser.error("--seed cannot be negative, and --drains and --batch must be 1 or more")
+    if min(options.seed, options.drains, options.rollouts) < 0 or options.batch < 1:
+        parser.error("--seed, --drains and --rollouts cannot be negative, and --batch must be 1 or more")
+    if not (options.drains or options.rollouts or options.replay):
+        parser.error("--drains or --rollouts must be 1 or more")
     if options.replay:
         groups = [[generate(seed) for seed in options.replay]]
     else:
-        groups = batches(options.seed, options.drains, options.batch, lambda s: s.gang or not options.gangs)
+        only = attrgetter("gang") if options.gangs else None
+        groups = batches(options.seed, options.drains, options.batch, only)
+        groups += rollout_batches(options.seed, options.rollouts, _ROLLOUTS_AT_ONCE, only)
 
-    began, plays = time.monotonic(), []
+    began, plays, strikes = time.monotonic(), [], Counter()
     turns = itertools.cycle([None] if options.replay else _TURNS)
     for scenarios, turn, cap in zip(groups, turns, itertools.cycle(_CAPS)):
         with (
             Sandbox(extender=False, controller=False) as sandbox,
-            LiveOperators(sandbox),
+            LiveOperators(sandbox) as operators,
             closing(Cluster(UsedOnce(sandbox))) as cluster,
         ):
-            batch = run_batch(cluster, scenarios, options.outage or turn, options.cap or cap)
+            batch = run_batch(cluster, scenarios, options.outage or turn, options.cap or cap, operators)
             if failed := [play for play in batch if play.breaches]:
                 print(*(play.report() for play in failed), sep="\n")
                 print(f"Their histories and the logs are in {_keep_evidence(cluster, failed)}")
         plays += batch
-        print(f"After {time.monotonic() - began:.0f} s:")
+        strikes[batch[0].outage] += max(play.strikes for play in batch)
+        outages = ", ".join(f"{count} {outage}" for outage, count in strikes.items() if count)
+        print(f"After {time.monotonic() - began:.0f} s, with these outages: {outages or 'none'}")
         _summarise(plays)
     return any(play.breaches for play in plays)
 
@@ -91,9 +101,35 @@ def _judged(history, name):
     return "a possible shuffle" if is_possible(history, name) else "an impossible shuffle"
 
 
+def _rollout_rows(play):
+    """Yields a row once for each time that it applies, so for each node in the case of the tool's answers."""
+    history, gang = play.history, play.scenario.gang
+    lives = [rollout for state in history.states for rollout in state.all("NodeRollout").values()]
+    yield "all NodeRollouts"
+    yield from (f"rollout fault: {fault}" for fault in play.struck_by)
+    yield f"rollout option: {history.rollout['spec']['whenNoRoom']}"
+    yield from ["rollout option: node cap"] * bool(play.cap)
+    yield from [f"rollout gang: {gang.kind}"] if gang else []
+    yield from ["rollout paused its gang"] * paused_a_gang(history)
+    yield from (f"rollout was {phase}" for phase in {"Paused", "Waiting"} & set(map(phase_of, lives)))
+    yield from (f"rollout failures: {failure['reason']}" for _, failure in failures(history))
+    yield from (f"rollout maintenances: {answer}" for answer in play.user.answers)
+    for row, test in ("arrived", lambda _: True), ("ended", lambda pod: pod.phase == "Succeeded"):
+        during = (pod.app for state, pod in history.first(test) if _is_rolling(state))
+        yield from (f"rollout jobs: {row}" for app in set(during) if app and "-arrival" in app)
+
+
+def _is_rolling(state):
+    return any(phase_of(rollout) != "Succeeded" for rollout in state.all("NodeRollout").values())
+
+
 def _summarise(plays):
     rows = defaultdict(Counter)
-    for play in plays:
+    for play in (play for play in plays if play.user):
+        phase = phase_of(play.history.rollout) or "no phase"
+        for row in _rollout_rows(play):
+            rows[row]["Cancelled" if play.excuses.cancelled and phase != "Succeeded" else phase] += 1
+    for play in (play for play in plays if not play.user):
         for name, drain in play.history.runs.items():
             phase = phase_of(drain) or "no phase"
             answer = _judged(play.history, name)

@@ -15,8 +15,9 @@ from tests.soak.cues import START, Cue, moments_reached
 from tests.soak.faults import OUTAGES, fault_for
 from tests.soak.history import KINDS, RUN_KINDS, History, Pod, is_over
 from tests.soak.late_schedulers import LAGS, late_schedulers
+from tests.soak.maintenance import User
 from tests.soak.rules.gang_rules import left_suspended
-from tests.soak.rules.judge import IN_THE_END, Excuses, judge
+from tests.soak.rules.judge import Excuses, judge
 from tests.soak.rules.option_rules import over_the_cap
 from tests.soak.scenario import PRIORITY_CLASSES, SCHEDULERS, Scenario
 from tests.support import build
@@ -37,7 +38,9 @@ class Play:
     created: set[str] = field(default_factory=set)
     over: bool = False
     fault_struck: bool = False
-    outage_struck: bool = False
+    strikes: int = 0
+    """How often the outage struck before it was over."""
+    user: User | None = None
     history: History | None = None
     breaches: list[str] = field(default_factory=list)
 
@@ -48,7 +51,7 @@ class Play:
 
     @property
     def struck_by(self):
-        struck = self.fault and self.fault.name, self.outage_struck and self.outage
+        struck = self.fault and self.fault.name, self.strikes and self.outage
         return list(filter(None, struck)) or ["none"]
 
     @property
@@ -57,8 +60,8 @@ class Play:
         return Excuses(
             may_stop=bool(fault and fault.may_stop),
             may_take_room=bool(fault and fault.may_take_room),
-            webhook_was_down=self.outage_struck,
-            cancelled=bool(fault and fault.name == "drain deleted"),
+            webhook_was_down=self.strikes > 0,
+            cancelled=bool(fault and fault.name in ("drain deleted", "rollout deleted")),
         )
 
     def report(self):
@@ -69,17 +72,17 @@ class Play:
         return "\n  ".join([title, *self.breaches, f"Replay it alone: {replay}"])
 
 
-def run_batch(cluster, scenarios, outage=None, cap=0):
+def run_batch(cluster, scenarios, outage=None, cap=0, operators=None):
     """`cap` is the most nodes that may be draining at once, or 0 for any number.
 
-    Most kinds of gang need the stand-in operators to be running.
+    Most kinds of gang need the stand-in `operators`.
     """
     late = sorted({scenario.scheduler for scenario in scenarios} - {*SCHEDULERS})
     with late_schedulers(cluster.sandbox, scenarios[0].dice("lag").choice(LAGS), late):
-        return _play(cluster, scenarios, outage, cap)
+        return _play(cluster, scenarios, outage, cap, operators)
 
 
-def _play(cluster, scenarios, outage, cap):
+def _play(cluster, scenarios, outage, cap, operators):
     for kind in KINDS:
         cluster.observer.follow(kind)
     controller = cluster.sandbox.controller
@@ -93,36 +96,38 @@ def _play(cluster, scenarios, outage, cap):
         _prepare(cluster, play)
     for play in plays:
         play.reached[START] = time.monotonic() + drains * _SECONDS_BETWEEN_DRAINS
-        drains += len(play.scenario.runs)
+        drains += play.scenario.weight
     dice = random.Random(f"{scenarios[0].seed} {outage}")
     with closing(OUTAGES[outage](cluster, dice, drains) if outage else (_ for _ in ())) as strikes:
         deadline = time.monotonic() + _PATIENCE
         while not all(play.over for play in plays) and time.monotonic() < deadline:
             if next(strikes, False):
                 for play in plays:
-                    play.outage_struck |= not play.over
-            seen = {
-                run["metadata"]["name"]: run for kind in RUN_KINDS for run in cluster.observer.latest(kind)
-            }
+                    play.strikes += not play.over
+            seen = [run for kind in ("NodeRollout", *RUN_KINDS) for run in cluster.observer.latest(kind)]
             for play in plays:
                 if not play.over:
-                    _advance(play, [seen[name] for name in play.scenario.runs if name in seen])
+                    _advance(
+                        play, [run for run in seen if f"{play.scenario.name}-" in run["metadata"]["name"]]
+                    )
             time.sleep(0.1)  # The kubelet and the proxy share this process.
 
     _judge_at_rest(cluster, plays)
     # Only now, since a reopened node would hide a pod that was left waiting.
     sound = [play for play in plays if not play.breaches]
     for play in sound:
-        for kind in RUN_KINDS:
+        for kind in ["NodeRollout"] if play.user else RUN_KINDS:
             for name in play.history.end.all(kind):
                 cluster.delete(kind, name)
     _judge_at_rest(cluster, sound)
     for play in (play for play in plays if play.scenario.gang):
         *_, owner = _gang_objects(play.scenario)
         path = _kind_of(owner).path(play.scenario.name, play.scenario.gang.name)
-        play.breaches += left_suspended(cluster.client.request("GET", path))
+        play.breaches += left_suspended(owner := cluster.client.request("GET", path))
+        if play.user and operators and (count := operators.failures(owner)):
+            play.breaches.append(f"the operator of {play.scenario.gang.name} counts {count} failures")
     for node, breach in over_the_cap(cluster.observer.history(), cap) if cap else ():
-        next(play for play in plays if node in play.scenario.nodes).breaches.append(breach)
+        next(play for play in plays if node.startswith(f"{play.scenario.name}-")).breaches.append(breach)
     return plays
 
 
@@ -130,7 +135,7 @@ def _judge_at_rest(cluster, plays):
     restless = plays[:]
 
     def at_rest():
-        _judge(cluster, restless, IN_THE_END)
+        _judge(cluster, restless, only_the_end=True)
         restless[:] = [play for play in restless if play.breaches]
         return not restless
 
@@ -192,6 +197,10 @@ def _prepare(cluster, play):
         whole = {"timeout": f"{2 * fault.timeout}s"} if timeout else {}  # it is for all of the moves
         defrag = {"apiVersion": names.API_VERSION, "kind": "Defrag", "metadata": {"name": name}}
         play.cues.append(Cue(START, 0, partial(cluster.create, defrag | {"spec": spec | whole})))
+    for name, spec in scenario.rollouts.items():
+        play.user = User(cluster, scenario)
+        play.cues.append(Cue(START, 0, partial(cluster.create, build.node_rollout(name, **spec))))
+        play.cues.append(Cue(START, 0, play.user.act, repeats=True))
     play.cues += churn_for(cluster, scenario)
     if fault:
         struck = partial(setattr, play, "fault_struck", True)
@@ -201,6 +210,7 @@ def _prepare(cluster, play):
 def _advance(play, drains):
     play.created.update(drain["metadata"]["name"] for drain in drains)
     play.over = len(play.created) == len(play.scenario.runs) and all(map(is_over, drains))
+    play.over = play.user.is_through if play.user else play.over
     now = time.monotonic()
     for moment in moments_reached(drains):
         play.reached.setdefault(moment, now)
@@ -217,9 +227,9 @@ def _advance(play, drains):
                 play.cues.remove(cue)
 
 
-def _judge(cluster, plays, *rules):
+def _judge(cluster, plays, **which):
     changes = [(change.name, change) for change in cluster.observer.history()]
     for play in plays:
         mark = f"{play.scenario.name}-"
         play.history = History(change for name, change in changes if mark in name)
-        play.breaches = judge(play.history, play.excuses, *rules)
+        play.breaches = judge(play.history, play.excuses, **which)

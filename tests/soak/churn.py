@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from tests.soak.cues import BLOCKED, EVICTED, PLANNED, RESERVED, START, Cue
+from tests.soak.cues import BLOCKED, EVICTED, PLANNED, RESERVED, SERVICING, START, Cue
 from tests.soak.history import Pod, condition
 from tests.soak.options import LOW, POLITE, UPGRADED, URGENT
-from tests.soak.scenario import SCHEDULERS
+from tests.soak.scenario import LEFT_TO_END, SCHEDULERS
 from tests.support import build
 
 
@@ -74,12 +74,38 @@ def autoscaler(cluster, scenario, _):
         yield Cue(BLOCKED, 0, act, repeats=True)
 
 
+def arriving_jobs(cluster, scenario, dice):
+    """Each ends by itself. A rollout may move some, and has to wait for the others."""
+    for n in range(dice.randint(1, 5)):
+        name, kind = f"{scenario.name}-arrival{n}", dice.choice(["moved", "left to end", "bare"])
+        keywords = {"namespace": scenario.name, "node_selector": {"pool": scenario.name}}
+        keywords |= {"gpu": dice.choice([1, 2, 4, 8]), "run_time": dice.uniform(1, 6)}
+        keywords |= {"scheduler": scenario.scheduler, "spec": {"restartPolicy": "Never"}}
+        keywords["labels"] = LEFT_TO_END if kind == "left to end" else None
+        body = (build.pod if kind == "bare" else build.job)(name, **keywords)
+        moment = dice.choice([START, RESERVED, SERVICING, SERVICING])
+        yield Cue(moment, dice.choice([0, dice.uniform(0, 10)]), partial(cluster.create, body))
+
+
+def pause(cluster, scenario, dice):
+    """The user resumes it once it says that it is paused."""
+
+    def act():
+        if cluster.find("NodeRollout", *scenario.rollouts):  # unless it has been cancelled
+            cluster.patch("NodeRollout", *scenario.rollouts, {"spec": {"paused": True}})
+
+    if dice.random() < 0.4:
+        yield Cue(dice.choice([PLANNED, EVICTED, SERVICING]), dice.uniform(0, 3), act)
+
+
 CHURN = (rivals, passers_by, scaling_and_rollouts, new_node, autoscaler)
+ROLLOUT_CHURN = (arriving_jobs, pause)
 
 
 def churn_for(cluster, scenario):
     """For a shuffle or a gang only rivals, who come after the plan: the judge must know its input."""
     kinds = (rivals,) if scenario.is_shuffle or scenario.gang else CHURN
+    kinds = ROLLOUT_CHURN if scenario.rollouts else kinds
     return [cue for kind in kinds for cue in kind(cluster, scenario, scenario.dice(kind.__name__))]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tests.soak.history import condition
 
 START, PLANNED, RESERVED, EVICTED = "start", "a plan is written", "all room is held", "a pod is evicted"
-BLOCKED = "a drain waits for room"
+BLOCKED, SERVICING = "a drain waits for room", "a rollout has a node serviced"
 
 
 @dataclass
@@ -23,6 +23,8 @@ def moments_reached(drains):
     for drain in drains:
         if drain.get("status", {}).get("blockedSince"):
             reached.add(BLOCKED)
+        if any(node.get("state") == "Maintenance" for node in drain.get("status", {}).get("nodes", ())):
+            reached.add(SERVICING)
         if condition(drain, "Planned") == "True":
             reached.add(PLANNED)
         if condition(drain, "Reserved") == "True":

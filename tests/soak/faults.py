@@ -8,7 +8,7 @@ from functools import partial
 
 from reberth.api import names
 from reberth.sandbox.waiting import wait_for
-from tests.soak.cues import EVICTED, PLANNED, RESERVED, Cue
+from tests.soak.cues import EVICTED, PLANNED, RESERVED, SERVICING, Cue
 from tests.soak.late_schedulers import LATE_NODES, LATE_PODS
 from tests.support import build
 
@@ -38,7 +38,7 @@ def _bad_replies(status, cluster, scenario, dice, struck):
         return hit
 
     add = partial(cluster.proxy.fail, status) if status else cluster.proxy.lose_reply
-    add("WRITE", where=unlucky, times=8)
+    add("WRITE", where=unlucky, times=40 if scenario.rollouts else 8)
     return []
 
 
@@ -95,6 +95,20 @@ def _cancel(cluster, scenario, dice, struck):
     return [Cue(dice.choice([PLANNED, RESERVED, EVICTED]), dice.uniform(0, 0.5), act)]
 
 
+def _cancel_rollout(cluster, scenario, dice, struck):
+    def act():
+        cluster.delete("NodeRollout", *scenario.rollouts)
+        struck()
+
+    return [
+        Cue(
+            dice.choice([PLANNED, EVICTED, SERVICING, SERVICING]),
+            dice.choice([0, 0.5, dice.uniform(0, 8)]),
+            act,
+        )
+    ]
+
+
 def _late_scheduler(cluster, scenario, dice, struck):
     if scenario.scheduler in (LATE_PODS, LATE_NODES):
         struck()
@@ -119,9 +133,12 @@ def _lower_quota(cluster, scenario, dice, struck):
 
 _TAKES_ROOM = {"may_stop": True, "may_take_room": True, "timeout": 20}
 
-FAULTS = (
+_API_ERRORS = (
     *(Fault(str(status), partial(_bad_replies, status)) for status in (409, 429, 500)),
     Fault("lost replies", partial(_bad_replies, None)),
+)
+FAULTS = (
+    *_API_ERRORS,
     Fault("target not ready", partial(_on_a_hold, _not_ready), **_TAKES_ROOM),
     Fault("target loses a GPU", partial(_on_a_hold, _lose_gpu), **_TAKES_ROOM),
     Fault("hold deleted", partial(_on_a_hold, _delete), **_TAKES_ROOM),
@@ -132,11 +149,12 @@ FAULTS = (
     Fault("rivals' scheduler hears of nodes late", _late_scheduler, scheduler=LATE_NODES),
     Fault("quota lowered", _lower_quota, **_TAKES_ROOM),
 )
+ROLLOUT_FAULTS = (*_API_ERRORS, Fault("rollout deleted", _cancel_rollout))
 
 
 def fault_for(scenario):
     dice = scenario.dice("which fault")
-    return dice.choice(FAULTS) if dice.random() < 0.6 else None
+    return dice.choice(ROLLOUT_FAULTS if scenario.rollouts else FAULTS) if dice.random() < 0.6 else None
 
 
 # An outage is a generator that the batch steps through as it polls. It yields True each time that it strikes.

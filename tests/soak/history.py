@@ -8,7 +8,8 @@ from tests.soak.options import options_of
 from tests.soak.shuffles import is_shuffle
 
 RUN_KINDS = ("NodeDrain", "Defrag")
-KINDS = ("Pod", "Node", *RUN_KINDS, "PodDisruptionBudget", "ResourceQuota", "Deployment", "StatefulSet")
+_WORKLOAD_KINDS = ("Deployment", "StatefulSet", "Job")
+KINDS = ("Pod", "Node", *RUN_KINDS, "NodeRollout", "PodDisruptionBudget", "ResourceQuota", *_WORKLOAD_KINDS)
 FINAL_PHASES = ("Previewed", "Succeeded", "PartiallyDrained", "Refused", "Failed")
 
 
@@ -23,6 +24,10 @@ def phase_of(drain):
 
 def is_over(drain):
     return phase_of(drain) in FINAL_PHASES
+
+
+def maintenance_of(node):
+    return node["metadata"].get("labels", {}).get(names.MAINTENANCE_LABEL)
 
 
 def uses(drain, option):
@@ -155,6 +160,8 @@ class History:
         self.states = [state := State()]
         self.runs = {}
         """The last that was seen of each NodeDrain and Defrag, deleted or not."""
+        self.rollout = None
+        """Likewise of its NodeRollout. If it has one, the drains are that one's steps."""
         for change in changes:
             is_pod = change.kind == "Pod"
             table = dict(state.pods if is_pod else state.objects)
@@ -164,6 +171,8 @@ class History:
                 del table[key]
             if change.kind in RUN_KINDS:
                 self.runs[change.name] = change.object
+            if change.kind == "NodeRollout":
+                self.rollout = change.object
             state = replace(state, revision=change.revision, **{"pods" if is_pod else "objects": table})
             self.states.append(state)
         self.end = state
@@ -171,7 +180,9 @@ class History:
         self.gang_drains = {name: run for name, run in self.runs.items() if run["spec"].get("gangs")}
         self.drains = {n: run for n, run in self.runs.items() if n not in self.shuffles | self.gang_drains}
         self.gang = next((name for name in self.gang_drains), None)
-        """The app of the scenario's gang."""
+        """The app of the scenario's gang. The drain or the rollout that restarts it has the same name."""
+        if self.rollout:
+            self.gang = self.rollout["metadata"]["name"] if self.gang_drains else None
 
     def warns(self, words):
         warnings = (line for run in self.runs.values() for line in run.get("status", {}).get("warnings", ()))

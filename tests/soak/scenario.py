@@ -1,4 +1,4 @@
-"""A pool of nodes, its workloads and its drains. The same seed gives the same scenario."""
+"""A pool of nodes, its workloads, and its drains or its rollout. The same seed gives the same scenario."""
 
 import itertools
 import random
@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from reberth.api import names
 from tests.soak.faults import fault_for
+from tests.soak.maintenance import ANSWERS, SILENT
 from tests.soak.options import LOW, OPTIONS, POLITE, UPGRADED, URGENT, options_of
+from tests.soak.rules.rollout_rules import SHORT_TIMEOUT
 from tests.soak.shuffles import MOST_MOVES, Piece, fewest_moves, is_shuffle
 from tests.support import build
 from tests.support.gangs import build as gangs
@@ -27,6 +29,12 @@ GANGS = {
     "Volcano Job": gangs.volcano_job,
 }
 """All but the labelled ones need the stand-in operators."""
+_PAUSABLE = ("labelled Job", "PyTorchJob", "JobSet", "RayJob")
+
+LEFT_TO_END = {"restart": "never"}
+"""The label of the pods that a rollout's rule says to wait for."""
+_SEEDS, _FIRST_ROLLOUT = 10_000, 9_000
+"""Of each run's seeds, the last thousand are rollouts."""
 
 
 @dataclass
@@ -58,10 +66,18 @@ class Scenario:
     defrags: dict[str, dict] = field(default_factory=dict)
     waiting: Workload | None = None
     """The pod that its Defrag is for."""
+    rollouts: dict[str, dict] = field(default_factory=dict)
+    answers: dict[str, str] = field(default_factory=dict)
+    """What the maintenance tool does with each of the rollout's nodes."""
 
     @property
     def runs(self):
-        return self.drains | self.defrags
+        return self.drains | self.defrags | self.rollouts
+
+    @property
+    def weight(self):
+        """About how many drains it is as much work as."""
+        return len(self.runs) + len(self.answers)
 
     @property
     def is_shuffle(self):
@@ -136,6 +152,7 @@ def generate(seed):
     shuffles = scenario.dice("shuffle").random() < 0.22
     steps = (_scatter,) if shuffles else (_lay_out, _add_workloads, *_TWISTS, *OPTIONS, _size_nodes)
     steps = (_add_gang,) if scenario.dice("gang").random() < 0.2 else steps
+    steps = (_add_rollout, _fill_pool) if seed % _SEEDS >= _FIRST_ROLLOUT else steps
     for step in (*steps, _avoid_a_race):
         step(scenario, scenario.dice(step.__name__))
     return scenario
@@ -144,14 +161,23 @@ def generate(seed):
 def batches(seed, drains, size, only=None):
     """Scenarios with `drains` drains in all, or one more, in groups of about `size`. Defrags are extra."""
     groups, count = [], 0
-    for scenario in filter(only, map(generate, itertools.count(seed * 10_000))):
+    for scenario in filter(only, map(generate, itertools.count(seed * _SEEDS))):
         if count >= drains:
             break
+        if scenario.rollouts:
+            continue
         if count >= len(groups) * size:
             groups.append([])
         groups[-1].append(scenario)
         count += len(scenario.drains)
     return groups
+
+
+def rollout_batches(seed, rollouts, size, only=None):
+    """That many scenarios with a rollout, in groups of `size`."""
+    seeds = (n for n in itertools.count(seed * _SEEDS) if n % _SEEDS >= _FIRST_ROLLOUT)
+    scenarios = list(itertools.islice(filter(only, map(generate, seeds)), rollouts))
+    return [scenarios[n : n + size] for n in range(0, rollouts, size)]
 
 
 def _avoid_a_race(scenario, _):
@@ -217,6 +243,56 @@ def _add_gang(scenario, dice):
         scenario.nodes[node]["gpu"] += gpu - (dice.random() < 0.1)
     # The drain has its gang's name, by which the judge knows the members.
     scenario.drains[f"{name}-g"] = {"nodeNames": sources, "gangs": "Restart", "podReadyTimeout": "120s"}
+
+
+def _add_rollout(scenario, dice):
+    """Three to five nodes of 8 GPUs are rolled. Pods may also use one that is not."""
+    name = scenario.name
+    pool = [f"{name}-n{n}" for n in range(dice.randint(3, 5))]
+    scenario.targets = [f"{name}-t0"] * (dice.random() < 0.25)
+    scenario.nodes = {node: Counter(gpu=8, cpu=32) for node in (*pool, *scenario.targets)}
+    scenario.answers = {node: dice.choices(list(ANSWERS), list(ANSWERS.values()))[0] for node in pool}
+    wait = {"action": "Wait", "selector": {"matchLabels": LEFT_TO_END}}
+    # The rollout has its gang's name, by which the judge knows the members.
+    scenario.rollouts[f"{name}-g"] = {
+        "nodeSelector": {"matchLabels": {"pool": name, "role": "source"}},
+        "maxUnavailable": dice.choice([1, 2, 2, 3, "50%", "100%"]),
+        "whenNoRoom": dice.choice(["Wait", "Pause"]),
+        "maintenanceTimeout": SHORT_TIMEOUT if SILENT in scenario.answers.values() else "120s",
+        "drain": {"podReadyTimeout": "60s", "podRules": [wait]},
+    }
+
+
+def _fill_pool(scenario, dice):
+    """Leaves room enough to empty any one node, wherever the pods have gone by then.
+
+    Under Pause a gang may have whole nodes to itself, which does not leave room for its members.
+    """
+    [(name, spec)] = scenario.rollouts.items()
+    free, sizes = dict.fromkeys(scenario.nodes, 8), dice.choice([[2], [4], [4], [2, 4], [2, 4]])
+    kinds = dice.choices(["Deployment", "StatefulSet", "Job"], [6, 2, 1], k=dice.randint(2, 4))
+    if spec["whenNoRoom"] == "Pause" and dice.random() < 0.7:
+        on = dice.sample(list(scenario.answers), dice.randint(2, 3))
+        scenario.workloads.append(Workload(name, dice.choice(_PAUSABLE), on, 8, 1, scenario.scheduler))
+        free = {node: gpus for node, gpus in free.items() if node not in on}
+    elif dice.random() < 0.7:
+        kinds.insert(0, dice.choice(list(GANGS)))
+    # A pod of 4 GPUs finds no room only if each other node has 6 in use.
+    left = 8 * (len(free) - 1) if len(sizes) == 1 else min(8 * (len(free) - 1), 6 * (len(free) - 1) + 2)
+    for n, kind in enumerate(kinds):
+        gpu, on = dice.choice(sizes), []
+        for _ in range(1 if kind == "Job" else dice.randint(1 + (kind in GANGS), 3)):
+            if gpu <= left:
+                on.append(node := dice.choice([node for node, gpus in free.items() if gpus >= gpu]))
+                free[node], left = free[node] - gpu, left - gpu
+        workload = Workload(
+            name if kind in GANGS else f"{scenario.name}-w{n}", kind, on, gpu, 1, scenario.scheduler
+        )
+        if kind not in GANGS and len(on) > 1 and dice.random() < 0.7:
+            workload.budget = dice.choice([{"max_unavailable": 1}, {"min_available": len(on) - 1}])
+        scenario.workloads += [workload] * bool(on)
+    if scenario.gang:
+        spec["drain"]["gangs"] = "Restart"
 
 
 def _lay_out(scenario, dice):

@@ -4,7 +4,9 @@ from tests.integration.drain.scenes import allow_surges
 from tests.soak.batch import run_batch
 from tests.soak.faults import fault_for
 from tests.soak.history import phase_of
-from tests.soak.scenario import batches, generate
+from tests.soak.maintenance import FAILS, SILENT
+from tests.soak.rules.rollout_rules import failures, paused_a_gang
+from tests.soak.scenario import batches, generate, rollout_batches
 
 
 def is_quick(scenario):
@@ -15,17 +17,36 @@ def is_quick(scenario):
     if scenario.gang and not scenario.gang.kind.startswith("labelled"):
         return False
     fault = fault_for(scenario)
-    sits_out = (fault and fault.timeout) or scenario.uses("Wait")
+    sits_out = (fault and fault.timeout) or scenario.uses("Wait") or SILENT in scenario.answers.values()
     return not sits_out and all(workload.kind != "Job" for workload in scenario.workloads)
 
 
-def test_a_dozen_drains_under_churn_and_faults_keep_every_promise(cluster):
+def a_rollout(test):
+    """Returns the first quick one that passes the test, has three nodes, and is not cancelled."""
+
+    def is_wanted(scenario):
+        fault = fault_for(scenario)
+        is_cancelled = fault and fault.name == "rollout deleted"
+        return is_quick(scenario) and len(scenario.answers) == 3 and not is_cancelled and test(scenario)
+
+    [[scenario]] = rollout_batches(seed=21, rollouts=1, size=1, only=is_wanted)
+    return scenario
+
+
+def test_a_dozen_drains_and_two_rollouts_under_churn_and_faults_keep_every_promise(cluster):
     [scenarios] = batches(seed=21, drains=12, size=12, only=is_quick)
+    scenarios += [
+        a_rollout(lambda s: s.gang and s.gang.gpu == 8 and len(s.gang.on) == len(s.nodes)),
+        a_rollout(lambda s: FAILS in s.answers.values() and any(w.budget for w in s.workloads)),
+    ]
     allow_surges(cluster)
 
     plays = run_batch(cluster, scenarios)
 
     assert not any(play.breaches for play in plays), "\n".join(p.report() for p in plays if p.breaches)
+    *plays, pausing, failing = plays
+    assert paused_a_gang(pausing.history)
+    assert failures(failing.history)
     phases = {
         drain.get("status", {}).get("phase") for play in plays for drain in play.history.drains.values()
     }
@@ -38,5 +59,6 @@ def test_a_dozen_drains_under_churn_and_faults_keep_every_promise(cluster):
 
 def test_a_seed_names_one_scenario_whatever_its_batch():
     groups = batches(seed=3, drains=20, size=5)
-    assert len(groups) == 4
+    groups += rollout_batches(seed=3, rollouts=7, size=5)
+    assert len(groups) == 6
     assert all(scenario == generate(scenario.seed) for group in groups for scenario in group)

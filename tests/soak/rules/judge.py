@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from reberth.api import names
 from tests.soak.feasible import FEASIBLE, INFEASIBLE, feasibility
 from tests.soak.history import RUN_KINDS, condition, is_over, phase_of, selects, size_of, uses
-from tests.soak.rules import gang_rules, option_rules, shuffle_rules
+from tests.soak.rules import gang_rules, option_rules, rollout_rules, shuffle_rules
 
 _DRAINED = ("Succeeded", "PartiallyDrained")
 
@@ -118,7 +118,7 @@ def nothing_is_left_behind(history, _):
         node
         for name, drain in history.runs.items()
         for node in drain["spec"].get("nodeNames", ())
-        if _must_stay_cordoned(history, name, node)
+        if not history.rollout and _must_stay_cordoned(history, name, node)
     }
     for name, node in history.end.all("Node").items():
         if any(taint["key"] == names.FENCE for taint in node["spec"].get("taints", ())):
@@ -202,8 +202,15 @@ IN_THE_END = (
 )
 """Those that time can still mend once the drains are over."""
 
+ROLLOUT_RULES = (no_node_is_over_capacity, no_budget_is_broken, nothing_is_left_behind, *rollout_rules.RULES)
+ROLLOUT_IN_THE_END = (nothing_is_left_behind, *rollout_rules.IN_THE_END)
 
-def judge(history, excuses, rules=RULES):
+
+def judge(history, excuses, *, only_the_end=False):
+    if history.rollout:
+        rules = ROLLOUT_IN_THE_END if only_the_end else ROLLOUT_RULES
+    else:
+        rules = IN_THE_END if only_the_end else RULES
     return [f"{rule.__name__}: {breach}" for rule in rules for breach in rule(history, excuses)]
 
 
