@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -37,7 +38,10 @@ class RolloutOptions:
         str | None, option("How long one move may take. Unset: 10m.", metavar="DURATION")
     ] = None
 
-    def spec(self, moves: MoveOptions) -> "NodeRolloutSpec":
+    def spec(self, moves: MoveOptions, given: Collection[str]) -> "NodeRolloutSpec":
+        """Returns the spec, in which only the fields of the `given` parameters count as set."""
+        from pydantic.alias_generators import to_camel
+
         from reberth.api.node_rollout import NodeRolloutSpec
         from reberth.api.nodedrain import NodeDrainOptions
 
@@ -46,6 +50,7 @@ class RolloutOptions:
         drain = moves.fields() | {
             "podReadyTimeout": time_limit(self.pod_ready_timeout, "--pod-ready-timeout")
         }
+        wanted = {"targets", *map(to_camel, given)}
         fields = {
             "nodeSelector": syntax.selector(self.selector, "--selector"),
             "maxUnavailable": None
@@ -53,13 +58,14 @@ class RolloutOptions:
             else _count_or_percentage(self.max_unavailable),
             "whenNoRoom": self.when_no_room,
             "maintenanceTimeout": time_limit(self.maintenance_timeout, "--maintenance-timeout"),
-            "drain": validated(NodeDrainOptions, drain),
+            "drain": validated(NodeDrainOptions, {field: drain[field] for field in wanted & drain.keys()}),
         }
         return validated(NodeRolloutSpec, fields)
 
 
 @grouped
 def roll(
+    invocation: typer.Context,
     rollout: RolloutOptions,
     moves: MoveOptions,
     connection: Connection,
@@ -68,7 +74,7 @@ def roll(
         list[str] | None,
         typer.Argument(
             metavar="[-- COMMAND...]",
-            help="Services one empty node, whose name takes the place of {} or else comes last.",
+            help="Services one empty node, whose name takes the place of each {}, or else comes last.",
         ),
     ] = None,
     dry_run: Annotated[
@@ -89,7 +95,10 @@ def roll(
     from reberth.views.rollout import preview_rollout
 
     with reported():
-        spec = rollout.spec(moves)
+        sources = {parameter: invocation.get_parameter_source(parameter) for parameter in invocation.params}
+        spec = rollout.spec(
+            moves, [one for one, source in sources.items() if source and source.name != "DEFAULT"]
+        )
         if dry_run == "client":
             status = preview_rollout(
                 reading.source(connection),

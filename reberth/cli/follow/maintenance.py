@@ -49,9 +49,8 @@ async def service(
 
 async def _run(command: Sequence[str], node: str, lines: ProgressLines) -> str | None:
     """Runs the command, and prints its output after the node's name. Returns how it failed, if it did."""
-    words = [node if word == PLACEHOLDER else word for word in command] + [node] * (
-        PLACEHOLDER not in command
-    )
+    has_place = any(PLACEHOLDER in word for word in command)
+    words = [word.replace(PLACEHOLDER, node) for word in command] if has_place else [*command, node]
     try:
         process = await asyncio.create_subprocess_exec(
             *words,

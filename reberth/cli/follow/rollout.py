@@ -1,9 +1,8 @@
 """Creates a NodeRollout or goes on with one, and follows it. Ctrl-C pauses it after the present step."""
 
 import asyncio
-import hashlib
-import json
-import re
+import os
+import signal
 from collections.abc import Sequence
 
 from rich.console import Console
@@ -19,14 +18,13 @@ from reberth.api.node_rollout import (
     RolloutReason,
     RolloutStatus,
 )
+from reberth.cli.follow.earlier_rollout import ROLL_AGAIN, changes_to, default_name, find_earlier, status_of
 from reberth.cli.follow.follower import Follower
 from reberth.cli.follow.maintenance import service
 from reberth.cli.options.common import Connection
 from reberth.cli.render.rollout import RolloutProgress
 from reberth.kube.client.api import Api, Json, connect
-from reberth.kube.client.errors import KubeError, NotFound
-from reberth.model.objects import dig
-from reberth.views import Failure
+from reberth.kube.client.errors import KubeError
 
 _BETWEEN_LOOKS = 0.5
 _OVER = (RolloutPhase.SUCCEEDED, RolloutPhase.REFUSED)
@@ -39,61 +37,19 @@ def roll_and_follow(
 
     async def run() -> RolloutStatus:
         async with connect(connection.kubeconfig, connection.context) as api:
-            earlier = await _earlier(api, spec, name)
-            body = {
-                "metadata": {"name": dig(earlier, "metadata", "name") or name or _name_for(spec)},
-                "spec": spec.to_json(),
-            }
-            return await _RolloutFollower(api, body, RolloutProgress(console), command).run(earlier, spec)
+            progress, meta = RolloutProgress(console), {"name": name or default_name(spec)}
+            if earlier := await find_earlier(api, spec, name):
+                meta, status = earlier["metadata"], status_of(earlier)
+                if status.phase == RolloutPhase.SUCCEEDED:
+                    progress.say(f"Nothing was done: noderollout/{meta['name']} has succeeded. {ROLL_AGAIN}")
+                    return status
+                if status.phase == RolloutPhase.REFUSED:  # it has done nothing, and is no record
+                    await api.delete(NODE_ROLLOUT, meta["name"], uid=meta["uid"])
+                    earlier = None
+            body = {"metadata": {"name": meta["name"]}, "spec": spec.to_json()}
+            return await _RolloutFollower(api, body, progress, command).run(earlier, spec)
 
     return asyncio.run(run())
-
-
-def _name_for(spec: NodeRolloutSpec) -> str:
-    """Returns the same name for the same selector, such as roll-a100-3f2c1a."""
-    selector = spec.node_selector
-    values = [
-        *(selector.match_labels or {}).values(),
-        *(v for e in selector.match_expressions or () for v in e.values or [e.key]),
-    ]
-    stem = "-".join(re.findall("[a-z0-9]+", " ".join(values).lower()[:24]))
-    digest = hashlib.sha256(json.dumps(selector.to_json(), sort_keys=True).encode()).hexdigest()[:6]
-    return "-".join(filter(None, ("roll", stem, digest)))
-
-
-async def _earlier(api: Api, spec: NodeRolloutSpec, name: str | None) -> Json | None:
-    """Returns the rollout to go on with: that of the name, or else the pool's latest, if unfinished."""
-    try:
-        rollouts = sorted(
-            await api.list(NODE_ROLLOUT), key=lambda body: body["metadata"]["creationTimestamp"]
-        )
-    except NotFound:  # creating one says that Reberth is not installed
-        return None
-    pool = spec.node_selector.to_json()
-    same = (
-        body
-        for body in reversed(rollouts)
-        if body["spec"]["nodeSelector"] == pool and not body["spec"].get("dryRun")
-    )
-    if name is None and (latest := next(same, None)) and dig(latest, "status", "phase") not in _OVER:
-        name = latest["metadata"]["name"]
-    if (
-        body := next((one for one in rollouts if one["metadata"]["name"] == (name or _name_for(spec))), None)
-    ) is None:
-        return None
-    meta, phase = body["metadata"], dig(body, "status", "phase")
-    title = f"noderollout/{meta['name']}"
-    if phase == RolloutPhase.REFUSED:  # it has done nothing, and is no record
-        await api.delete(NODE_ROLLOUT, meta["name"], uid=meta["uid"])
-        return None
-    if meta.get("deletionTimestamp"):
-        raise Failure(f"{title} is being cancelled. Run this again once it has gone.")
-    if body["spec"]["nodeSelector"] != pool or body["spec"].get("dryRun"):
-        raise Failure(f"{title} exists already, as a dry run or for other nodes. Choose another --name.")
-    if phase == RolloutPhase.SUCCEEDED:
-        when = dig(body, "status", "finishedAt")
-        raise Failure(f"{title} has serviced this pool, at {when}. To roll it once more, give a new --name.")
-    return body
 
 
 class _RolloutFollower(Follower):
@@ -105,11 +61,14 @@ class _RolloutFollower(Follower):
         self._changes: list[Json] | None = None
         self._generation = 0
         self._tasks: dict[str, asyncio.Task[None]] = {}  # by the node's UID
+        self._terminals = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
 
     async def run(self, earlier: Json | None, spec: NodeRolloutSpec) -> RolloutStatus:
         if earlier:
-            self._uid, self._changes = earlier["metadata"]["uid"], _changes_to(earlier, spec)
+            self._uid, self._changes = earlier["metadata"]["uid"], changes_to(earlier, spec)
         async with self._created("Install or upgrade Reberth; `--dry-run` works without it."):
+            if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+                signal.signal(signal.SIGHUP, self._on_hangup)
             if not self._command:
                 answer = f"kubectl label node NAME {names.MAINTENANCE_LABEL}=done --overwrite"
                 self._progress.say(
@@ -118,6 +77,9 @@ class _RolloutFollower(Follower):
             try:
                 await self._warn_unless_answered(lambda: self._is_current or self._signals > 0)
                 await self._follow()
+            except KubeError:  # no reason to break off the upgrades under way
+                await self._until(lambda: self._signals > 1 or all(t.done() for t in self._tasks.values()))
+                raise
             finally:
                 for task in self._tasks.values():
                     task.cancel()
@@ -140,18 +102,33 @@ class _RolloutFollower(Follower):
         is_pausing = False
         while self._signals < 2:
             if self._signals and not is_pausing and not self._gone:
-                is_pausing = True
-                await self._edit([{"op": "add", "path": "/spec/paused", "value": True}])
-                self._progress.say(
-                    "Pausing after this step. Ctrl-C again ends the commands, and leaves at once.", "yellow"
-                )
+                is_pausing = await self._pause()
             self._service_nodes()
             if not self._tasks and (self._gone or self._has_stopped(is_pausing)):
                 return
-            await self._until(lambda: self._signals > is_pausing, _BETWEEN_LOOKS)  # noqa: B023 - it is awaited here
+            await self._until(lambda: self._signals > 1, _BETWEEN_LOOKS)
         if self._status.current_step:
             late = f"or {self._title} fails after its maintenanceTimeout"
             self._progress.say(f"The step is not over. Run this again soon, {late}.", "red")
+
+    async def _pause(self) -> bool:
+        """Sets spec.paused. Returns False if the API server is out of reach for now."""
+        self._progress.once(
+            "pause", "Pausing after this step. Ctrl-C again ends the commands, and leaves at once.", "yellow"
+        )
+        try:
+            await self._edit([{"op": "add", "path": "/spec/paused", "value": True}])
+        except KubeError as error:
+            if not error.temporary:
+                raise
+            return False
+        return True
+
+    def _on_hangup(self, *_: object) -> None:
+        """Takes a closed terminal for the first Ctrl-C, and writes to it no more."""
+        self._signals = max(self._signals, 1)
+        for descriptor in self._terminals:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
     def _service_nodes(self) -> None:
         """Starts the command for each node that is asked for, and ends it if the node's time runs out."""
@@ -189,7 +166,7 @@ class _RolloutFollower(Follower):
         self._generation = edited["metadata"]["generation"]
 
     def _on_update(self, body: Json) -> None:
-        self._status = RolloutStatus.model_validate(body.get("status") or {})
+        self._status = status_of(body)
         self._show_progress()
 
     def _show_progress(self) -> None:
@@ -199,17 +176,3 @@ class _RolloutFollower(Follower):
 
 def _has_timed_out(entry: RolloutNode) -> bool:
     return entry.state == NodeProgress.FAILED and entry.reason == RolloutReason.MAINTENANCE_TIMED_OUT
-
-
-def _changes_to(earlier: Json, spec: NodeRolloutSpec) -> list[Json]:
-    """Returns the patch that makes a rollout go on, with the options that were given now. Others are kept."""
-    given = spec.model_dump(
-        mode="json", by_alias=True, exclude_unset=True, exclude={"drain", "node_selector"}
-    )
-    drain = spec.drain.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude_none=True)
-    values = given | {f"drain/{field}": value for field, value in drain.items()} | {"paused": False}
-    if dig(earlier, "status", "failure"):
-        values["retries"] = (
-            max(earlier["spec"].get("retries", 0), dig(earlier, "status", "retries", default=0)) + 1
-        )
-    return [{"op": "add", "path": f"/spec/{path}", "value": value} for path, value in values.items()]

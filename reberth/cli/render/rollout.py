@@ -67,7 +67,8 @@ def print_blockers(console: Console, blockers: Sequence[Blocker]) -> None:
 
 def _row(title: str, workloads: Sequence[WorkloadRestarts]) -> list[str]:
     columns = zip(*((one.pods, one.restarts, one.drain_loop_restarts) for one in workloads), strict=True)
-    return [title, *(str(sum(column)) for column in columns)]
+    pods, restarts, in_a_loop = map(sum, columns)
+    return [title, str(pods), str(restarts), str(in_a_loop or "-")]  # pods that are waited for are left out
 
 
 def _print_some(console: Console, lines: Sequence[str], most: int, style: str) -> None:

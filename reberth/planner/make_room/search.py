@@ -25,7 +25,7 @@ from reberth.solver.min_moves.search import fewest_moves
 from reberth.solver.result import Expired, Unsolved
 from reberth.workloads.gangs.gang import Gang
 
-_MOST_RETRIES = 16
+_MOST_RETRIES, _MOST_STEPS_OFF_TIER = 16, 200
 
 Task = Callable[[Targets, MaySlow], Validator | Blocker]
 """Sets a search up for some targets."""
@@ -93,18 +93,21 @@ def _keep_off(
     expired: Expired,
 ) -> tuple[Plan, Targets]:
     """Returns a plan of up to `most` extra moves with fewer pods on the tier, and targets that add none."""
-    tries = count()
+    tries, steps = count(), count()
+
+    def has_tried_enough() -> bool:  # during a rollout, nearly every node is on the tier
+        return next(steps) >= _MOST_STEPS_OFF_TIER or expired()
 
     def affected(found: Plan) -> list[PodInfo]:
         placed = [*placements_of(found.moves), *zip(wanting, found.cleared, strict=False)]
         return [pod for pod, node in placed if node in tier(pod)]
 
     def plan_again(uids: frozenset[str]) -> Plan | None:
-        if next(tries) >= _MOST_RETRIES or expired():
+        if next(tries) >= _MOST_RETRIES or has_tried_enough():
             return None
         if isinstance(validator := task(targets.keeping_off(except_for(uids, tier)), None), Blocker):
             return None
-        found = fewest_moves(validator.goal, validator, most, expired, exhaustive=False)
+        found = fewest_moves(validator.goal, validator, most, has_tried_enough, exhaustive=False)
         return None if isinstance(found, Unsolved) else validator.finished(found.plan, optimal=found.optimal)
 
     best = with_fewer_affected(plan, affected, plan_again, lambda uid: uid)

@@ -1,4 +1,4 @@
-"""Says which gangs a rollout restarts more than once, or has no room for, and which option would help."""
+"""Words a rollout's own warnings: of pods that stay, and of gangs that an option would restart less often."""
 
 from reberth.model.wording import counted, listed
 from reberth.placement.snapshot import Snapshot
@@ -7,8 +7,20 @@ from reberth.planner.eligibility.gangs.restart import may_pause
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.request import PlanRequest
 from reberth.planner.rollout.result import RolloutLimits, RolloutPlan
+from reberth.planner.rollout.survey import Survey
 
 _MOST_NAMED = 3
+
+
+def staying_pods(found: Survey) -> list[str]:
+    """Returns a warning if GPU pods are to run on during their nodes' maintenance."""
+    if not found.staying:
+        return []
+    pods, first = counted(len(found.staying), "GPU pod"), found.staying[0]
+    return [
+        f"A Skip rule or the pod selector leaves {pods} running during the maintenance, such as {first.key} "
+        f"on {first.node}."
+    ]
 
 
 def pause_advice(

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 
 from reberth.api.moves import Action, Blocker
 from reberth.api.node_rollout import RolloutReason
+from reberth.api.nodedrain import OnWaitTimeout
+from reberth.model.pod import PodInfo
+from reberth.model.selectors import Selector
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.drain import verdict_on
 from reberth.planner.eligibility.gangs import gangs_in
@@ -16,7 +19,10 @@ from reberth.planner.result import PlannedMove, blocker
 from reberth.planner.rollout.result import workload_title
 from reberth.workloads.owners import source_of
 
-_LEFT_TO_END = "is left to end by itself. To move it after a while, set waitTimeout and onWaitTimeout: Move."
+_LEFT_TO_END = {
+    OnWaitTimeout.FAIL: "is left to end. To move it after a while, set waitTimeout and onWaitTimeout: Move.",
+    OnWaitTimeout.MOVE: "is left to end, and is moved once waitTimeout has run out.",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Survey:
     """By node."""
     pods: dict[str, list[str]]
     """By node, the workload of each running pod that has to leave it."""
+    staying: list[PodInfo]
+    """The GPU pods that a rule or the pod selector leaves on the nodes."""
 
     def pods_on(self, nodes: Iterable[str]) -> Counter[str]:
         return Counter(workload for node in nodes for workload in self.pods.get(node, ()))
@@ -34,27 +42,34 @@ class Survey:
 
 def survey(snapshot: Snapshot, request: PlanRequest) -> Survey:
     """Judges every pod on the request's nodes as if its own node alone were drained, room aside."""
-    moves, blockers, pods = [], defaultdict(list), defaultdict(list)
+    ledger, moves, blockers, pods = snapshot.ledger, [], defaultdict(list), defaultdict(list)
     for name in (name for name in request.nodes if not snapshot.ledger.slots[name].node.ready):
         message = f"{name} is not Ready. Repair it, or delete the Node."
         blockers[name].append(Blocker(reason=RolloutReason.NODE_NOT_READY, message=message))
-    for pod in pods_to_clear(snapshot.ledger, request):
+    staying = [
+        p for p in pods_to_clear(ledger, replace(request, pod_selector=Selector())) if not request.selects(p)
+    ]
+    for pod in pods_to_clear(ledger, request):
         verdict = verdict_on(pod, snapshot, request)
         if isinstance(verdict, PlannedMove) and verdict.action == Action.SKIP:
+            staying.append(pod)
             continue
         if not pod.terminating:
             pods[pod.node or ""].append(workload_title(pod, gangs_in(snapshot).of(pod)))
         if isinstance(verdict, Blocker):
             blockers[pod.node or ""].append(verdict)
         elif verdict.action == Action.WAIT:
-            blockers[pod.node or ""].append(blocker(pod, RolloutReason.LEFT_TO_END, _LEFT_TO_END))
+            blockers[pod.node or ""].append(
+                blocker(pod, RolloutReason.LEFT_TO_END, _LEFT_TO_END[request.policy.on_wait_timeout])
+            )
         else:
             moves.append(verdict)
     kept = _kept_by_review(moves, snapshot, request)
     for move in moves:
         if found := kept.get(move.pod.uid):
             blockers[move.pod.node or ""].append(found)
-    return Survey([move for move in moves if move.pod.uid not in kept], dict(blockers), dict(pods))
+    staying = [pod for pod in staying if ledger.gpus(pod.requests)]
+    return Survey([move for move in moves if move.pod.uid not in kept], dict(blockers), dict(pods), staying)
 
 
 def _kept_by_review(

@@ -30,8 +30,8 @@ class Translation:
         request: PlanRequest,
         moves: Sequence[PlannedMove],
         blocked: Collection[str],
-        *,
         most_at_once: int,
+        *,
         pausing: bool,
     ) -> None:
         self._snapshot, self._request, self._ledger = snapshot, request, snapshot.ledger

@@ -31,6 +31,5 @@ def drain_loop_restarts(problem: Problem) -> Counter[int]:
             if (target := next(others, None)) is not None:
                 draft.move(number, target)
         state.finish(draft.to_step())
-    state.on_change = lambda node: None
-    state.roll_back(0)
+    state.restore_relations()
     return restarts

@@ -22,7 +22,7 @@ def best_schedule(problem: Problem, known: Schedule, expired: Expired) -> Schedu
     try:
         search.explore(Cost(len(problem.pending - problem.blocked)))
     except _OutOfWork:
-        state.roll_back(0)
+        state.restore_relations()
         return search.best
     return search.best._replace(optimal=search.has_all_nodes)
 

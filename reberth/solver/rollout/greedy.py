@@ -5,45 +5,46 @@ most room. Only where no node is like that does a pod restart twice: first to fr
 a gang that is larger than all the room there is.
 """
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from reberth.solver.rollout.problem import GONE, Problem, Schedule, Step
+from reberth.solver.rollout.node_queue import NodeQueue, Shape
+from reberth.solver.rollout.problem import Problem, Schedule, Step
 from reberth.solver.rollout.room import RoomIndex
 from reberth.solver.rollout.state import State
 from reberth.solver.rollout.step_builder import StepBuilder
+from reberth.solver.rollout.tactics import Order, Tactics
 
 _TRIED_OF_A_SHAPE = 2
 
 
-class Tactics(NamedTuple):
-    pausing: bool = False
-    gangs_first: bool = False
-    """If true, large gangs come before the nodes that add room."""
-    frees_early: bool = False
-    """If true, a first node is freed while there are still gangs to pause."""
-    by_gain: bool = False
-    """If true, second restarts are weighed against the room that they free."""
+class _Outcome(NamedTuple):
+    """What comes of adding a node to a step."""
+
+    restarting_again: int
+    """How many pods it leaves to restart once more."""
+    settled: int
+    """How many pods it brings where they stay for good."""
 
 
-class _Shape(NamedTuple):
-    """What nodes have in common that are about as hard to empty. CPU and memory are left aside."""
+class _Option(NamedTuple):
+    """A node that costs second restarts. Lower is better, field by field."""
 
-    free_gpus: int
-    largest_unit: int
-    """How many of its members are on pending nodes."""
-    may_pause: bool
-    pods: frozenset[tuple[object, int]]
+    frees_no_room: bool
+    cost: float
+    unsettled: int
+    used_gpus: int
+    pausing: bool
+    node: int
+    shape: Shape
+    outcome: _Outcome
 
 
 def greedy_schedule(problem: Problem, tactics: Tactics) -> Schedule:
     state = State(problem)
     steps = list(_Greedy(state, tactics).steps())
-    if problem.relations:  # they are told where the pods were
-        state.on_change = lambda node: None
-        state.roll_back(0)
+    state.restore_relations()
     return Schedule.of(steps, problem)
 
 
@@ -52,81 +53,85 @@ class _Greedy:
         self._state, self._problem, self._tactics = state, state.problem, tactics
         self._lasting = RoomIndex(state, lambda node: node not in state.pending)
         self._passing = RoomIndex(state, state.pending.__contains__)
+        self._queue = NodeQueue(state, tactics)
         state.on_change = self._index
-        self._region_of = _regions(state.problem)
-        self._queues: dict[int, dict[_Shape, dict[int, None]]] = defaultdict(dict)  # by region
-        self._shapes: dict[int, _Shape] = {}
-        self._left = Counter[int]()  # nodes, by region
-        self._owing = [self._pending_members(unit) for unit in range(len(state.problem.units))]
-        for node in sorted(state.pending):
-            self._requeue(node)
 
     def steps(self) -> Iterator[Step]:
-        # Only when stuck is every node tried. Those that fail go to the back, so that this stays rare.
-        while step := self._next_step(_TRIED_OF_A_SHAPE) or self._next_step(None):
-            sources = {self._state.where[pod] for pod in step.targets}
-            self._state.finish(step)
-            for unit in step.units:
-                self._owing[unit] = self._pending_members(unit)
-            members = (pod for unit in step.units for pod in self._problem.units[unit].members)
-            for node in sorted(
-                {*step.nodes, *sources, *(self._state.where[pod] for pod in members)} - {GONE}
-            ):
-                self._requeue(node)
-            yield step
+        state, queue = self._state, self._queue
+        while True:
+            # Only when stuck is every node tried. Those that fail go to the back, so that this stays rare.
+            if step := self._next_step(_TRIED_OF_A_SHAPE) or self._next_step(None):
+                sources = {state.where[pod] for pod in step.targets}
+                state.finish(step)
+                queue.update(step, sources)
+                yield step
+            elif not queue.release_deferred():
+                return
 
     def _next_step(self, tried: int | None) -> Step | None:
-        builder, most = StepBuilder(self._state, self._lasting, self._passing), self._problem.most_at_once
-        regions = [region for region, left in self._left.most_common() if left]
+        builder = StepBuilder(self._state, self._lasting, self._passing, cautious=self._tactics.cautious)
+        regions = self._queue.regions()
         for region in regions:
-            if len(builder.draft.nodes) < most and not self._fill(builder, region, tried, pausing=False):
-                self._get_started(builder, region, tried)
+            if not (builder.is_full or self._fill(builder, region, tried, pausing=False)):
+                self._add_costly(builder, region, tried)
         for region in regions if self._tactics.pausing else ():
             self._fill(builder, region, tried, pausing=True)
         return builder.draft.to_step() if builder.draft.nodes else None
 
     def _fill(self, builder: StepBuilder, region: int, tried: int | None, *, pausing: bool) -> bool:
         """Adds the region's nodes that cost no second restart. Returns whether it added any."""
-        draft, most, before = builder.draft, self._problem.most_at_once, len(builder.draft.nodes)
-        for shape, nodes in self._in_order(region) if before < most else ():
-            pauses = shape.may_pause and (pausing or self._tactics.gangs_first)
+        draft, before = builder.draft, len(builder.draft.nodes)
+        for shape, nodes in () if builder.is_full else self._queue.in_order(region):
+            pauses = shape.may_pause and (pausing or self._tactics.order == Order.LARGEST_GANG)
             failed: list[int] = []
             for node in (node for node in nodes if node not in draft.nodes and (pauses or not pausing)):
-                if len(draft.nodes) >= most or len(failed) == tried:
+                if builder.is_full or len(failed) == tried:
                     break
                 if not (self._add(builder, node) or (pauses and self._add(builder, node, pausing=True))):
                     failed.append(node)
             for node in failed if tried is None else ():
                 nodes[node] = nodes.pop(node)
-            if len(draft.nodes) >= most:
+            if builder.is_full:
                 break
         return len(draft.nodes) > before
 
-    def _get_started(self, builder: StepBuilder, region: int, tried: int | None) -> None:
+    def _add_costly(self, builder: StepBuilder, region: int, tried: int | None) -> None:
         """Adds the node that is cheapest in second restarts, unless a pause does the region as much good."""
         options, can_pause = [], False
-        for shape, nodes in self._in_order(region):
+        for shape, nodes in self._queue.in_order(region):
             for node in islice(nodes, tried):
-                for pausing in (False, True)[: 1 + shape.may_pause]:
+                for pausing in (False, True) if shape.may_pause else (False,):
                     if (outcome := self._try(builder, node, pausing)) is None:
                         continue
-                    again, settled = outcome
-                    if again:
-                        cost = again / max(shape.free_gpus, 1) if self._tactics.by_gain else again
-                        options.append(
-                            (shape.free_gpus <= 0, cost, -settled, -shape.free_gpus, pausing, node)
-                        )
+                    if outcome.restarting_again:
+                        options.append(self._option(shape, node, pausing, outcome))
                     elif shape.free_gpus > 0 or not self._tactics.frees_early:
                         return
                     else:
                         can_pause = True
-        if options:
-            gains_nothing, *_, pausing, node = min(options)
-            if not (gains_nothing and can_pause):
-                self._add(builder, node, pausing=pausing, twice=True)
+        if options and not ((best := min(options)).frees_no_room and can_pause):
+            added = self._add(builder, best.node, pausing=best.pausing, twice=True)
+            if added and best.frees_no_room:
+                self._add_alike(builder, region, best)
 
-    def _try(self, builder: StepBuilder, node: int, pausing: bool) -> tuple[int, int] | None:
-        """Returns how many pods would restart again if the node were added, and how many would not."""
+    def _option(self, shape: Shape, node: int, pausing: bool, outcome: _Outcome) -> _Option:
+        cost = outcome.restarting_again / (max(shape.free_gpus, 1) if self._tactics.by_gain else 1)
+        return _Option(
+            shape.free_gpus <= 0, cost, -outcome.settled, -shape.free_gpus, pausing, node, shape, outcome
+        )
+
+    def _add_alike(self, builder: StepBuilder, region: int, first: _Option) -> None:
+        """Adds other gangs' nodes that do as well as the first, as they can in racks of their own."""
+        state, draft, failures = self._state, builder.draft, 0
+        for node in self._queue.of_shape(region, first.shape):
+            if builder.is_full or failures == _TRIED_OF_A_SHAPE:
+                return
+            if not any(self._problem.pods[pod].unit in draft.units for pod in state.on[node]):
+                as_good = self._try(builder, node, first.pausing) == first.outcome
+                failures += not (as_good and self._add(builder, node, pausing=first.pausing, twice=True))
+
+    def _try(self, builder: StepBuilder, node: int, pausing: bool) -> _Outcome | None:
+        """Returns what would come of adding the node, or None if it cannot be added."""
         state, draft, mark = self._state, builder.draft, self._state.mark()
         units, pods = len(draft.units), len(draft.targets)
         if not builder.add(node, pausing=pausing, twice=True):
@@ -136,7 +141,7 @@ class _Greedy:
         targets = islice(draft.targets.values(), pods, None)
         settled = sum(target not in state.pending or target in draft.nodes for target in targets)
         state.roll_back(mark)
-        return again, settled
+        return _Outcome(again, settled)
 
     def _add(self, builder: StepBuilder, node: int, *, pausing: bool = False, twice: bool = False) -> bool:
         draft, mark, units = builder.draft, self._state.mark(), len(builder.draft.units)
@@ -148,62 +153,6 @@ class _Greedy:
         builder.add_vacated(list(islice(draft.units, units, None)))
         return True
 
-    def _in_order(self, region: int) -> list[tuple[_Shape, dict[int, None]]]:
-        def rank(entry: tuple[_Shape, object]) -> tuple[int, ...]:
-            shape = entry[0]
-            order = -shape.free_gpus, -shape.largest_unit
-            return bool(shape.pods), *(reversed(order) if self._tactics.gangs_first else order)
-
-        return sorted(self._queues[region].items(), key=rank)
-
-    def _requeue(self, node: int) -> None:
-        region = self._region_of[self._problem.nodes[node].pool]
-        queue = self._queues[region]
-        if old := self._shapes.pop(node, None):
-            del queue[old][node]
-            self._left[region] -= 1
-            if not queue[old]:
-                del queue[old]
-        if self._state.may_empty(node):
-            shape = self._shapes[node] = self._shape_of(node)
-            queue.setdefault(shape, {})[node] = None
-            self._left[region] += 1
-
-    def _shape_of(self, node: int) -> _Shape:
-        pods, units = [self._problem.pods[pod] for pod in self._state.on[node]], self._problem.units
-        kinds = Counter((pod.need[0], pod.pools, units[pod.unit].cost, self._owing[pod.unit]) for pod in pods)
-        return _Shape(
-            self._state.free[node][0],
-            max((self._owing[pod.unit] for pod in pods), default=0),
-            self._tactics.pausing and any(units[pod.unit].may_pause for pod in pods),
-            frozenset((kind, count if kind[0] else 1) for kind, count in kinds.items()),
-        )
-
-    def _pending_members(self, unit: int) -> int:
-        return sum(self._state.where[pod] in self._state.pending for pod in self._problem.units[unit].members)
-
     def _index(self, node: int) -> None:
         self._lasting.update(node)
         self._passing.update(node)
-
-
-def _regions(problem: Problem) -> list[int]:
-    """Returns each pool's region. No GPU pod links two regions, so neither's room serves the other."""
-    parents = list(range(1 + max((node.pool for node in problem.nodes), default=0)))
-
-    def root(pool: int) -> int:
-        while parents[pool] != pool:
-            parents[pool] = parents[parents[pool]]
-            pool = parents[pool]
-        return pool
-
-    links, with_gpus = set(), {pod.node for pod in problem.pods if pod.need[0]}
-    for pod in problem.pods:
-        own, peer = problem.nodes[pod.node], problem.pods[problem.units[pod.unit].members[0]]
-        links.add((own.pool, frozenset([problem.nodes[peer.node].pool])))
-        if pod.pools and (pod.need[0] or pod.node not in with_gpus):
-            links.add((own.pool, pod.pools))
-    for pool, others in links:
-        for other in others:
-            parents[root(other)] = root(pool)
-    return [root(pool) for pool in range(len(parents))]

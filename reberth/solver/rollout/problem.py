@@ -7,6 +7,7 @@ to its node after the step.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 Row = tuple[int, ...]
@@ -75,6 +76,13 @@ class Problem:
     budgets: Sequence[int] = ()
     """How many pods each budget lets be paused at once."""
     relations: Relations | None = None
+
+    @cached_property
+    def domains(self) -> list[Sequence[int | None]]:
+        """The `domains` of the sets that stay together, each once."""
+        return list(
+            {id(each.domains): each.domains for unit in self.units for each in unit.together}.values()
+        )
 
 
 class Step(NamedTuple):

@@ -48,4 +48,4 @@ class RoomIndex:
     def gpus_by_pool(self) -> Iterator[tuple[int, int]]:
         """Yields a pool and some of its free GPUs, until all are counted."""
         for level, pools in self._nodes.items():
-            yield from ((pool, level * len(alike)) for pool, alike in pools.items())
+            yield from ((pool, level * len(alike)) for pool, alike in pools.items() if level > 0)

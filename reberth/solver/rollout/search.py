@@ -2,19 +2,11 @@
 
 from reberth.solver.result import Expired
 from reberth.solver.rollout.exact import best_schedule
-from reberth.solver.rollout.greedy import Tactics, greedy_schedule
+from reberth.solver.rollout.greedy import greedy_schedule
 from reberth.solver.rollout.problem import Cost, Problem, Schedule
+from reberth.solver.rollout.tactics import MOVING, PAUSING
 
 _MOST_NODES_SEARCHED, _MOST_PODS_SEARCHED = 12, 48
-
-_MOVING = (Tactics(), Tactics(by_gain=True), Tactics(gangs_first=True))
-_PAUSING = (
-    Tactics(pausing=True, frees_early=True),
-    Tactics(pausing=True),
-    Tactics(pausing=True, by_gain=True, frees_early=True),
-    Tactics(pausing=True, gangs_first=True),
-    Tactics(),
-)
 
 
 def find_schedule(problem: Problem, expired: Expired, out_of_work: Expired) -> Schedule:
@@ -23,7 +15,7 @@ def find_schedule(problem: Problem, expired: Expired, out_of_work: Expired) -> S
     The first greedy try always ends. `out_of_work` bounds the full search, which asks it at every branch.
     """
     least, nodes = _lower_bound(problem), len(problem.pending - problem.blocked)
-    first, *others = _PAUSING if any(unit.may_pause for unit in problem.units) else _MOVING
+    first, *others = PAUSING if any(unit.may_pause for unit in problem.units) else MOVING
     best = greedy_schedule(problem, first)
     for tactics in others:
         if best.cost > least and not expired():

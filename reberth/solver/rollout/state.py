@@ -32,6 +32,12 @@ class State:
         while len(self.log) > mark:
             self.log.pop()()
 
+    def restore_relations(self) -> None:
+        """Tells the problem's relations where the pods were at first. The state is of no use afterwards."""
+        if self.problem.relations:
+            self.on_change = lambda node: None
+            self.roll_back(0)
+
     def may_empty(self, node: int) -> bool:
         return node in self.pending and node not in self.problem.blocked
 

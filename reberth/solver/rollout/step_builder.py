@@ -1,7 +1,7 @@
 """Adds a node to a step by finding, without a search, a place for each pod that this restarts."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice, product
 
 from reberth.solver.rollout.problem import GONE, Together
@@ -14,12 +14,18 @@ _MOST_DOMAINS, _MOST_CHOICES = 4, 8
 class StepBuilder:
     """Puts one step together. A pod goes to its best fit among the nodes where it can stay for good."""
 
-    def __init__(self, state: State, lasting: RoomIndex, passing: RoomIndex) -> None:
+    def __init__(self, state: State, lasting: RoomIndex, passing: RoomIndex, *, cautious: bool) -> None:
         """`lasting` has the nodes that are not pending, and `passing` those that are."""
         self._state, self._problem, self._lasting, self._passing = state, state.problem, lasting, passing
         self.draft = Draft(state)
         self._pausing = self._twice = False
         self._most_nodes = 0
+        self._spared = self._roomiest_domains() if cautious else frozenset()
+        self._confined: dict[Hashable, frozenset[int]] = {}
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.draft.nodes) >= self._problem.most_at_once
 
     def add(self, node: int, *, pausing: bool, twice: bool) -> bool:
         """Adds the node, and with `pausing` up to a step's worth more. Returns False if nothing has changed.
@@ -35,7 +41,7 @@ class StepBuilder:
         state, draft = self._state, self.draft
         for pod in (pod for unit in units for pod in self._problem.units[unit].members):
             node = state.where[pod]
-            if len(draft.nodes) >= self._problem.most_at_once:
+            if self.is_full:
                 return
             if (
                 node != GONE
@@ -93,17 +99,22 @@ class StepBuilder:
         return (self.draft.pause(pod) and (node in self.draft.nodes or self._empty(node))) or self._undo(mark)
 
     def _move(self, pod: int, index: RoomIndex, pools: frozenset[int]) -> bool:
-        for node in index.fitting(pod, pools):
-            if node not in self.draft.nodes and node != self._state.where[pod]:
-                self.draft.move(pod, node)
-                return True
+        is_free = self._spared and not self._problem.units[self._problem.pods[pod].unit].together
+        for among in (pools - self._spared, pools) if is_free else (pools,):
+            for node in index.fitting(pod, among):
+                if node not in self.draft.nodes and node != self._state.where[pod]:
+                    self.draft.move(pod, node)
+                    return True
         return False
 
     def _pools_for(self, pod: int) -> frozenset[int] | None:
         own = self._problem.pods[pod]
-        if own.pools is None or not self._problem.units[own.unit].together:
+        if own.pools is None or not (sets := self._problem.units[own.unit].together):
             return own.pools
-        return frozenset(pool for pool in own.pools if self._is_in_its_domains(pod, pool))
+        key = own.pools, own.unit, self.draft.units[own.unit], *(pod in each.members for each in sets)
+        if key not in self._confined:
+            self._confined[key] = frozenset(pool for pool in own.pools if self._is_in_its_domains(pod, pool))
+        return self._confined[key]
 
     def _is_in_its_domains(self, pod: int, pool: int) -> bool:
         unit = self._problem.pods[pod].unit
@@ -123,12 +134,27 @@ class StepBuilder:
 
     def _roomy(self, together: Together, but: int | None) -> list[int]:
         """Returns a few domains with enough free GPUs for all of these members, the tightest first."""
-        pods, free = [self._problem.pods[pod] for pod in together.members], Counter[int]()
-        for index in (self._lasting, self._passing)[: 1 + self._twice]:
-            for pool, gpus in index.gpus_by_pool():
-                if (domain := together.domains[pool]) not in (None, but) and pool in (pods[0].pools or ()):
-                    free[domain or 0] += gpus
-        needed = sum(pod.need[0] for pod in pods)
-        return sorted((domain for domain in free if free[domain] >= needed), key=free.__getitem__)[
-            :_MOST_DOMAINS
-        ]
+        pods = [self._problem.pods[pod] for pod in together.members]
+        indexes = (self._lasting, self._passing) if self._twice else (self._lasting,)
+        free, needed = _gpus_by_domain(indexes, together.domains, pods[0].pools), sum(p.need[0] for p in pods)
+        enough = (domain for domain in free if domain != but and free[domain] >= needed)
+        return sorted(enough, key=free.__getitem__)[:_MOST_DOMAINS]
+
+    def _roomiest_domains(self) -> frozenset[int]:
+        """Returns the pools of the domain with the most free GPUs, for each label that a gang keeps to."""
+        spared = set()
+        for domains in self._problem.domains:
+            for roomiest, _ in _gpus_by_domain((self._lasting, self._passing), domains, None).most_common(1):
+                spared |= {pool for pool, domain in enumerate(domains) if domain == roomiest}
+        return frozenset(spared)
+
+
+def _gpus_by_domain(
+    indexes: Sequence[RoomIndex], domains: Sequence[int | None], pools: frozenset[int] | None
+) -> Counter[int]:
+    """Counts the free GPUs of each domain, in these pools or else in all."""
+    free = Counter[int]()
+    for pool, gpus in (pair for index in indexes for pair in index.gpus_by_pool()):
+        if (domain := domains[pool]) is not None and (pools is None or pool in pools):
+            free[domain] += gpus
+    return free

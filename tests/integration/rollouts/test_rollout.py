@@ -84,26 +84,32 @@ def test_the_command_stops_at_a_failure_and_goes_on_when_it_is_run_again(cluster
     assert len(cluster.wait_ready("web", 2)) == 2
     assert_clean(cluster)
     with rolling(cluster, tmp_path, *script) as third:
-        third.ends_with(2)
-    assert "give a new --name" in third.output
+        third.ends_with(0)
+    assert ("Nothing was done" in third.output, len(log.read_text().split())) == (True, 4)
     with rolling(cluster, tmp_path, "--name=again", "--max-unavailable=3", "--dry-run") as preview:
         preview.ends_with(0)
 
 
-def test_ctrl_c_lets_the_command_finish_and_pauses_and_a_time_out_ends_it(cluster, controller, tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGHUP], ids=["Ctrl-C", "hang-up"])
+def test_a_signal_lets_the_command_finish_and_pauses_and_a_time_out_ends_it(
+    cluster, controller, tmp_path, ending
+):
     pool(cluster)
-    waits = ("--", "sh", "-c", f"echo begun; until test -e {tmp_path}/$0; do sleep 0.1; done", "{}")
-    with rolling(cluster, tmp_path, "--name=roll", *waits) as first:
+    waits = ("--", "sh", "-c", f"echo begun; until test -e {tmp_path}/{{}}; do sleep 0.1; done")
+    with rolling(cluster, tmp_path, "--name=roll", "--gangs=Restart", "--reason=kept", *waits) as first:
         first.wait_for("n1 | begun")
-        first.process.send_signal(signal.SIGINT)
+        first.process.send_signal(ending)
         first.wait_for("Pausing after this step")
+        cluster.wait_for(lambda: cluster.get("NodeRollout", "roll")["spec"]["paused"])
         (tmp_path / "n1").touch()
         first.ends_with(1)
     assert (wait_phase(cluster, "Paused")["progress"], cordoned(cluster, "n1")) == ("1/3", False)
 
-    with rolling(cluster, tmp_path, "--maintenance-timeout=1s", *waits) as second:
+    with rolling(cluster, tmp_path, "--maintenance-timeout=1s", "--gangs=Refuse", *waits) as second:
         second.ends_with(1)
 
+    options = cluster.get("NodeRollout", "roll")["spec"]["drain"]
+    assert (options["gangs"], options["reason"]) == ("Refuse", "kept")
     assert "Going on with noderollout/roll" in second.output
     assert (status_of(cluster)["failure"]["reason"], cordoned(cluster, "n2")) == ("MaintenanceTimedOut", True)
 

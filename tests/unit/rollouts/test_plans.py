@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
+from msgspec import structs
 
 from reberth.api import names
 from reberth.api.nodedrain import NodeDrainOptions
@@ -12,7 +13,7 @@ from reberth.model.decode import node_from_json
 from reberth.model.resources import GPU
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.request import request_to_empty
-from reberth.planner.rollout import plan as planning
+from reberth.planner.rollout import forecast
 from reberth.planner.rollout.plan import plan_rollout
 from reberth.planner.rollout.result import RolloutLimits
 from reberth.views.saved.cluster import read_saved
@@ -107,7 +108,7 @@ def test_steps_that_the_drain_planner_has_no_time_to_check_are_possible_too(
 ):
     saved = saved_fleet(fleet_objects, 0, tmp_path)
     checked = rolled(saved, 8, podRules=fleet.RULES)
-    monkeypatch.setattr(planning, "_CHECKED_NODES", 0)
+    monkeypatch.setattr(forecast, "_ASKED_NODES", 0)
     assert rolled(saved, 8, podRules=fleet.RULES).restarts == checked.restarts
     assert not rolled(saved, 8, podRules=fleet.RULES, expired=lambda: True).blockers
 
@@ -185,3 +186,59 @@ def test_a_full_pool_is_rolled_if_pods_with_no_room_may_be_evicted():
     assert rolled(scene).lacking_room == {"a1", "a2"}
     plan = rolled(scene, whenBlocked="Evict")
     assert (plan.blockers, plan.restarts.total()) == ({}, 2)
+
+
+MANY = [f"n{n:02}" for n in range(30)]
+
+
+@pytest.mark.parametrize("odd", ["cordoned", "7 GPUs"])
+def test_the_only_spare_node_is_not_spent_on_one_that_gives_no_room_back(odd):
+    scene = GangScene(*MANY)
+    node = scene.ledger.slots["n05"].node
+    fields = {"unschedulable": True} if odd == "cordoned" else {"allocatable": {**node.allocatable, GPU: 7}}
+    scene.ledger.put_node(structs.replace(node, **fields))
+    scene.deployment("small", ["n05"], gpu=4)
+    scene.deployment("whole", MANY[:5] + MANY[6:-1], gpu=8)
+    plan = rolled(scene)
+    assert (plan.blockers, plan.restarts) == ({}, plan.pods)
+
+
+def test_a_small_pod_is_kept_out_of_the_one_rack_that_gangs_can_move_to():
+    scene = GangScene(*(f"{rack}{n}" for rack in "abcd" for n in range(4)), "x0")
+    scene.deployment("small", ["a0"], gpu=1)
+    for rack in "bcd":
+        scene.gang(rack, [f"{rack}{n}" for n in range(4)], spec=placed(rack, together=["rack"]))
+    plan = rolled(scene, 4)
+    assert (plan.blockers, plan.restarts) == ({}, plan.pods)
+
+
+def test_gangs_that_each_have_a_rack_with_a_spare_node_are_rolled_side_by_side():
+    scene = GangScene(*(f"{rack}{n}" for rack in "abcd" for n in range(5)))
+    for rack in "abcd":
+        scene.gang(rack, [f"{rack}{n}" for n in range(4)], spec=placed(rack, together=["rack"]))
+    assert len(rolled(scene, 4).steps) == 5
+
+
+def test_large_pods_go_first_where_small_ones_can_then_fill_the_gaps():
+    scene = GangScene(*MANY[:25])
+    scene.gang("train", MANY[:8])
+    scene.deployment("five", MANY[8:16], gpu=5)
+    scene.deployment("three", MANY[16:24], gpu=3)
+    assert rolled(scene, 8).restarts.total() == 24
+
+
+def test_an_extra_move_spares_a_gang_its_second_restart():
+    scene = GangScene("a1", "a2", "a3", "a4", "x1", "x2", "x3", "x4", "x5")
+    scene.gang("train", ["a1", "a2", "a3", "a4"])
+    scene.deployment("web", ["x4", "x5"], gpu=4)
+    pool = ["a1", "a2", "a3", "a4"]
+    assert [rolled(scene, 4, nodes=pool, maxExtraMoves=most).restarts.total() for most in (0, 8)] == [8, 5]
+
+
+def test_gpu_pods_that_stay_during_the_maintenance_are_warned_of():
+    scene = GangScene("a1", "a2")
+    scene.deployment("db", ["a1"], gpu=1)
+    for options in {"podSelector": {"matchLabels": {"app": "web"}}}, {"podRules": [{"action": "Skip"}]}:
+        request = request_to_empty(("a1",), NodeDrainOptions.model_validate(options))
+        plan = plan_rollout(Snapshot(scene.ledger, scene.objects), request, RolloutLimits(), lambda: False)
+        assert "leaves 1 GPU pod running during the maintenance, such as ml/db-0 on a1" in plan.warnings[0]
