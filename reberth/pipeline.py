@@ -55,13 +55,20 @@ async def gather_objects(
     if request.policy.preempt_negative_priority:
         pods += [pod for pod in negative_priority_pods(ledger) if pod.node not in request.nodes]
     wanted = pods_to_read(request, ledger, Objects())
-    surge = request.policy.surge
-    objects = await reader.objects_for(with_contenders(ledger, [*pods, *wanted]), surge=surge)
-    if members := _other_members([*pods, *wanted], GangIndex(ledger, objects)):
-        objects = await reader.objects_for(with_contenders(ledger, [*pods, *wanted, *members]), surge=surge)
+    objects = await gather_for_gangs(reader, ledger, [*pods, *wanted], surge=request.policy.surge)
     if request.room_for and (request.room_for_kind or any(pod.gates for pod in wanted)):
         for workload in await reader.kueue_workloads(request.room_for.partition("/")[0]):
             objects.add(workload)
+    return objects
+
+
+async def gather_for_gangs(
+    reader: ObjectReader, ledger: Ledger, pods: Sequence[PodInfo], *, surge: bool
+) -> Objects:
+    """Reads the objects that bear on the pods, on the rest of their gangs, and on who may preempt them."""
+    objects = await reader.objects_for(with_contenders(ledger, pods), surge=surge)
+    if members := _other_members(pods, GangIndex(ledger, objects)):
+        objects = await reader.objects_for(with_contenders(ledger, [*pods, *members]), surge=surge)
     return objects
 
 

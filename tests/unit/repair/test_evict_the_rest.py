@@ -2,6 +2,7 @@
 
 from reberth.api import names
 from tests.support import build
+from tests.support.gangs import build as gangs
 
 
 def full_cluster(fake, *workloads):
@@ -104,3 +105,11 @@ def test_autoscaler_has_until_the_wait_is_over(fake):
 
     assert (fake.finish(waiting)["phase"], len(fake.evicted())) == ("Succeeded", 1)
     assert fake.marks() == {"cordon n1"}
+
+
+def test_leader_with_no_room_is_evicted_although_its_workers_have_another_owner(fake):
+    fake.add(build.node("n1"), build.node("n2"))
+    fake.place(gangs.leader_worker_set("serve", size=2, gpu=8), ["n1", "n2"])
+    fake.run(2)
+    status = drain(fake, gangs="Restart")
+    assert (status["phase"], [move["action"] for move in status["moves"]]) == ("Succeeded", ["Evict"])
