@@ -27,8 +27,7 @@ def drain_loop_restarts(problem: Problem) -> Counter[int]:
             for members, domains in problem.units[pod.unit].together:
                 if number in members:
                     pools = frozenset(pool for pool in pools if domains[pool] == domains[here])
-            others = (other for other in room.fitting(number, pools, emptiest_first=True) if other != node)
-            if (target := next(others, None)) is not None:
+            if (target := room.best_fit(number, pools, emptiest_first=True)) is not None:
                 draft.move(number, target)
         state.finish(draft.to_step())
     state.restore_relations()

@@ -136,7 +136,7 @@ class _Search:
             (self._likeness(node), node if node in told_apart else None): node
             for node in self._nodes
             if node != here and node not in draft.nodes and self._problem.nodes[node].pool in own.pools
-            if state.has_room(pod, node) and state.relations_allow(pod, node)
+            if state.first_fit(pod, [node]) is not None
         }
         return sorted([*found.values(), *[here] * state.may_stay(pod)], key=state.may_empty)
 

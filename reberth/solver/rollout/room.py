@@ -31,19 +31,22 @@ class RoomIndex:
             free = self._listed[node] = self._state.free[node]
             insort(self._nodes.setdefault(free[0], {}).setdefault(pool, []), (free[1], node))
 
-    def fitting(self, pod: int, pools: Container[int], *, emptiest_first: bool = False) -> Iterator[int]:
-        """Yields nodes of these pools that the pod fits, the fullest first. Stop before changing any."""
-        state = self._state
-        gpus, cpu, *_ = state.problem.pods[pod].need
+    def best_fit(
+        self, pod: int, pools: Container[int], closed: Container[int] = (), *, emptiest_first: bool = False
+    ) -> int | None:
+        """Returns the fullest node of these pools that the pod fits, other than its own and the closed."""
+        own, candidates = self._state.where[pod], self._candidates(pod, pools, emptiest_first)
+        return self._state.first_fit(pod, (node for node in candidates if node != own and node not in closed))
+
+    def _candidates(self, pod: int, pools: Container[int], emptiest_first: bool) -> Iterator[int]:
+        gpus, cpu, *_ = self._state.problem.pods[pod].need
         for level in sorted((level for level in self._nodes if level >= gpus), reverse=emptiest_first):
             for pool in sorted(filter(pools.__contains__, self._nodes[level])):
                 alike = self._nodes[level][pool]
                 fullest = bisect_left(alike, (cpu, 0))
                 emptiest = max(fullest + _MOST_TRIED, len(alike) - _MOST_TRIED)
                 tried = alike[fullest : fullest + _MOST_TRIED] + alike[emptiest:]
-                for _, node in reversed(tried) if emptiest_first else tried:
-                    if state.has_room(pod, node) and state.relations_allow(pod, node):
-                        yield node
+                yield from (node for _, node in (reversed(tried) if emptiest_first else tried))
 
     def gpus_by_pool(self) -> Iterator[tuple[int, int]]:
         """Yields a pool and some of its free GPUs, until all are counted."""

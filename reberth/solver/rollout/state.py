@@ -1,7 +1,7 @@
 """Where the pods are between a rollout's steps, and the step that is being put together."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from operator import add, le, sub
 
@@ -49,13 +49,15 @@ class State:
     def has_room(self, pod: int, node: int) -> bool:
         return all(map(le, self.problem.pods[pod].need, self.free[node]))
 
-    def relations_allow(self, pod: int, node: int) -> bool:
+    def first_fit(self, pod: int, nodes: Iterable[int]) -> int | None:
+        """Returns the first of the nodes that has room for the pod, and that the rules between pods allow."""
+        roomy = (node for node in nodes if self.has_room(pod, node))
         if (relations := self.problem.relations) is None or not self.problem.pods[pod].is_related:
-            return True
+            return next(roomy, None)
         relations.move(pod, GONE)
-        allowed = relations.allow(pod, node)
+        found = next((node for node in roomy if relations.allow(pod, node)), None)
         relations.move(pod, self.where[pod])
-        return allowed
+        return found
 
     def take_room(self, pod: int, node: int) -> None:
         """Takes the room of a pod that is to move there. Its old room stays taken until `finish`."""

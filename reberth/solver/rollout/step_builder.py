@@ -101,10 +101,9 @@ class StepBuilder:
     def _move(self, pod: int, index: RoomIndex, pools: frozenset[int]) -> bool:
         is_free = self._spared and not self._problem.units[self._problem.pods[pod].unit].together
         for among in (pools - self._spared, pools) if is_free else (pools,):
-            for node in index.fitting(pod, among):
-                if node not in self.draft.nodes and node != self._state.where[pod]:
-                    self.draft.move(pod, node)
-                    return True
+            if (node := index.best_fit(pod, among, self.draft.nodes)) is not None:
+                self.draft.move(pod, node)
+                return True
         return False
 
     def _pools_for(self, pod: int) -> frozenset[int] | None:
