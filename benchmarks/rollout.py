@@ -7,7 +7,6 @@ program, so the observer counts all members whenever a whole gang loses one.
 
 import json
 import subprocess
-import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from pathlib import Path
 from reberth.api import names
 from reberth.model.objects import Json
 from tests.support import build
+from tests.support.cli import PROGRAM
 from tests.support.cluster import Cluster, is_ready
 from tests.support.gangs import fleet
 from tests.support.gangs.live import LiveOperators
@@ -56,20 +56,10 @@ def run(data: Path) -> None:
 
 def _roll(when_no_room: str, cluster: Cluster) -> str:
     cluster.sandbox.controller.start()
-    program = [sys.executable, "-c", "from reberth.cli.main import main; main()"]
     options = ["--gangs=Restart", "--max-extra-moves=8", f"--pod-rules={json.dumps(fleet.RULES)}"]
     limits = ["--max-unavailable=8", f"--when-no-room={when_no_room}"]
-    command = [
-        *program,
-        "roll",
-        f"--kubeconfig={cluster.kubeconfig}",
-        "-l",
-        "pool",
-        "-o",
-        "json",
-        *options,
-        *limits,
-    ]
+    command = [*PROGRAM, "roll", f"--kubeconfig={cluster.kubeconfig}", "--selector=pool", "--output=json"]
+    command += [*options, *limits]
     ended = subprocess.run([*command, "--", "true"], capture_output=True, text=True, timeout=1800)
     if ended.returncode:
         raise SystemExit(ended.stderr)

@@ -26,6 +26,13 @@ class Objects:
         self._by_kind.setdefault((obj["kind"], meta.get("namespace", "")), {})[meta["name"]] = obj
         self._by_uid[obj["kind"], meta["name"], meta.get("uid", "")] = obj
 
+    def copy(self) -> "Objects":
+        """Returns a copy, to which objects can be added apart. The objects themselves are shared."""
+        twin = Objects()
+        twin._by_kind = {key: dict(found) for key, found in self._by_kind.items()}
+        twin._by_uid, twin._searched = dict(self._by_uid), set(self._searched)
+        return twin
+
     def get(self, kind: str, name: str, namespace: str = "") -> Json | None:
         return self.all(kind, namespace).get(name)
 

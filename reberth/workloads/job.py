@@ -135,6 +135,19 @@ def ignores_evictions(job: Json) -> bool:
     return all(_first_match(job["spec"], code)[1] == "Ignore" for code in _EXIT_CODES)
 
 
+def survives_twice(job: Json, pod: PodInfo, pods: int) -> bool:
+    """True if the Job goes on after two evictions each of so many pods, with this one among them."""
+    if (per_index := job["spec"].get("backoffLimitPerIndex")) is not None:
+        job = {**job, "spec": {**job["spec"], "backoffLimitPerIndex": per_index - 1}}
+    return not _why_it_fails(pod, job, 2 * pods)
+
+
+def after_evictions(job: Json, pods: int) -> Json:
+    """Returns the Job as it will be when it has counted so many more evicted pods."""
+    failed = dig(job, "status", "failed", default=0) + (0 if ignores_evictions(job) else pods)
+    return {**job, "status": {**dig(job, "status", default={}), "failed": failed}}
+
+
 def failure_reason(job: Json, pods: Sequence[PodInfo]) -> str | None:
     """Returns the reason with which the Job fails if these pods are evicted together, if it does."""
     if not _why_it_fails(pods[0], job, len(pods)):

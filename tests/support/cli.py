@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from reberth.cli.main import app
 from reberth.sandbox.waiting import wait_for
 
+PROGRAM = [sys.executable, "-c", "from reberth.cli.main import main; main()"]
+
 
 def reberth(*arguments, stdin=None):
     """In this process, for whatever ends before a NodeDrain is created."""
@@ -63,9 +65,8 @@ class Running:
 @contextmanager
 def draining(folder, kubeconfig, *arguments, verb="drain"):
     out, err = folder / "stdout", folder / "stderr"
-    program = [sys.executable, "-c", "from reberth.cli.main import main; main()"]
     with out.open("w") as stdout, err.open("w") as stderr:
-        command = [*program, verb, f"--kubeconfig={kubeconfig}", *arguments]
+        command = [*PROGRAM, verb, f"--kubeconfig={kubeconfig}", *arguments]
         process = subprocess.Popen(command, stdout=stdout, stderr=stderr)
     try:
         yield Running(process, out, err)

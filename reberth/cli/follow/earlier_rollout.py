@@ -5,11 +5,14 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 
+from reberth.api.base import LabelSelector
 from reberth.api.kinds import NODE_ROLLOUT
 from reberth.api.node_rollout import NodeRolloutSpec, RolloutPhase, RolloutStatus
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import NotFound
 from reberth.model.objects import dig
+from reberth.model.selectors import Selector
+from reberth.planner.request import selector_of
 from reberth.views import Failure
 
 ROLL_AGAIN = "To roll the pool once more, give a new --name."
@@ -18,13 +21,10 @@ _IS_THE_SAME_RUN_FOR = timedelta(days=1)
 
 def default_name(spec: NodeRolloutSpec) -> str:
     """Returns the same name for the same selector, such as roll-a100-3f2c1a."""
-    selector = spec.node_selector
-    values = [
-        *(selector.match_labels or {}).values(),
-        *(v for e in selector.match_expressions or () for v in e.values or [e.key]),
-    ]
-    stem = "-".join(re.findall("[a-z0-9]+", " ".join(values).lower()[:24]))
-    digest = hashlib.sha256(json.dumps(selector.to_json(), sort_keys=True).encode()).hexdigest()[:6]
+    terms = _terms_of(spec.node_selector)
+    values = " ".join(value for key, _, values in terms for value in values or [key])
+    stem = "-".join(re.findall("[a-z0-9]+", values.lower()[:24]))
+    digest = hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:6]
     return "-".join(filter(None, ("roll", stem, digest)))
 
 
@@ -76,4 +76,11 @@ def changes_to(earlier: Json, spec: NodeRolloutSpec) -> list[Json]:
 
 
 def _is_for(body: Json, spec: NodeRolloutSpec) -> bool:
-    return body["spec"]["nodeSelector"] == spec.node_selector.to_json() and not body["spec"].get("dryRun")
+    own = LabelSelector.model_validate(body["spec"]["nodeSelector"])
+    return _terms_of(own) == _terms_of(spec.node_selector) and not body["spec"].get("dryRun")
+
+
+def _terms_of(selector: LabelSelector) -> list[tuple[str, str, tuple[str, ...]]]:
+    """Returns the selector's requirements, alike however they were written or ordered."""
+    requirements = (selector_of(selector) or Selector()).requirements
+    return sorted({(one.key, one.operator, tuple(sorted(set(one.values)))) for one in requirements})

@@ -1,7 +1,6 @@
 """Creates a NodeRollout or goes on with one, and follows it. Ctrl-C pauses it after the present step."""
 
 import asyncio
-import os
 import signal
 from collections.abc import Sequence
 
@@ -61,7 +60,7 @@ class _RolloutFollower(Follower):
         self._changes: list[Json] | None = None
         self._generation = 0
         self._tasks: dict[str, asyncio.Task[None]] = {}  # by the node's UID
-        self._terminals = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
+        self._has_hung_up = False
 
     async def run(self, earlier: Json | None, spec: NodeRolloutSpec) -> RolloutStatus:
         if earlier:
@@ -101,7 +100,8 @@ class _RolloutFollower(Follower):
     async def _follow(self) -> None:
         is_pausing = False
         while self._signals < 2:
-            if self._signals and not is_pausing and not self._gone:
+            is_abandoned = self._has_hung_up or self._progress.is_unread
+            if (self._signals or is_abandoned) and not (is_pausing or self._gone):
                 is_pausing = await self._pause()
             self._service_nodes()
             if not self._tasks and (self._gone or self._has_stopped(is_pausing)):
@@ -125,10 +125,7 @@ class _RolloutFollower(Follower):
         return True
 
     def _on_hangup(self, *_: object) -> None:
-        """Takes a closed terminal for the first Ctrl-C, and writes to it no more."""
-        self._signals = max(self._signals, 1)
-        for descriptor in self._terminals:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        self._has_hung_up = True
 
     def _service_nodes(self) -> None:
         """Starts the command for each node that is asked for, and ends it if the node's time runs out."""

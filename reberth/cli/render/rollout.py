@@ -90,6 +90,15 @@ class RolloutProgress(ProgressLines):
         self._bar = self._bars.add_task("", total=None)
         super().__init__(console, self._bars)
         self._is_first = True
+        self.is_unread = False
+        """True once the terminal or the pipe has been closed."""
+
+    def say(self, line: str, style: str = "") -> None:
+        """Prints the line if it can. Lost output is no reason to break an upgrade off."""
+        try:
+            super().say(line, style)
+        except (OSError, SystemExit):  # Rich exits at a broken pipe
+            self._console.quiet = self.is_unread = True
 
     def update(self, status: RolloutStatus) -> None:
         through = status.nodes_in(NodeProgress.DONE, NodeProgress.SKIPPED)

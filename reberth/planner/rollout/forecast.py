@@ -15,6 +15,7 @@ from reberth.planner.eligibility.gangs import gangs_in
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import Answer, Plan, PlannedMove
+from reberth.planner.rollout.job_retries import jobs_after
 from reberth.planner.rollout.result import RolloutStepPlan, restarts_in
 from reberth.solver.result import Expired
 
@@ -28,7 +29,7 @@ class Forecast:
     """A private copy of the cluster, in which a moved pod keeps its UID, and so its place in its gang."""
 
     def __init__(self, snapshot: Snapshot, request: PlanRequest, expired: Expired) -> None:
-        self.ledger, self._objects = snapshot.ledger.copy(), snapshot.objects
+        self.ledger, self._objects = snapshot.ledger.copy(), snapshot.objects.copy()
         self._request, self.expired = request, expired
         self.pending = dict.fromkeys(sorted(request.nodes))
         self.steps: list[RolloutStepPlan] = []
@@ -66,6 +67,8 @@ class Forecast:
         self.steps.append(RolloutStepPlan(tuple(nodes), restarts, targets, tuple(paused), self.has_waited))
         for move in plan.moves:
             self._make(move)
+        for job in jobs_after(plan.moves, self._objects):
+            self._objects.add(job)
         for node in [self.ledger.slots[name].node for name in nodes]:
             del self.pending[node.name]
             taints = tuple(taint for taint in node.taints if taint.key != names.ROLLOUT_TAINT)

@@ -56,6 +56,11 @@ class RolloutPlan:
             total.update(step.restarts)
         return total
 
+    @property
+    def distinct_blockers(self) -> list[Blocker]:
+        """Each blocker once, although a gang's keep all of its nodes."""
+        return list({str(found): found for some in self.blockers.values() for found in some}.values())
+
 
 def workload_title(pod: PodInfo, gang: Gang | None) -> str:
     """Returns what a rollout calls the pod's gang or workload: `Deployment ml/chat`."""

@@ -19,7 +19,7 @@ def record_plan(status: RolloutStatus, plan: RolloutPlan) -> None:
         )
         for step in plan.steps
     ]
-    status.blockers = [found for some in plan.blockers.values() for found in some]
+    status.blockers = plan.distinct_blockers
     status.warnings = list(plan.warnings)
     status.restarts = sum(step.restarts for step in status.steps)
     if status.pods is None:

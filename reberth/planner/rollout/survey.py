@@ -16,6 +16,7 @@ from reberth.planner.eligibility.review import MOST_PODS, review_moves
 from reberth.planner.eligibility.sources import pods_to_clear
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
+from reberth.planner.rollout.job_retries import review_retries
 from reberth.planner.rollout.result import workload_title
 from reberth.workloads.owners import source_of
 
@@ -35,13 +36,15 @@ class Survey:
     """By node, the workload of each running pod that has to leave it."""
     staying: list[PodInfo]
     """The GPU pods that a rule or the pod selector leaves on the nodes."""
+    moving_once: set[str]
+    """The UIDs of the pods that a second move could cost their Job."""
 
     def pods_on(self, nodes: Iterable[str]) -> Counter[str]:
         return Counter(workload for node in nodes for workload in self.pods.get(node, ()))
 
 
 def survey(snapshot: Snapshot, request: PlanRequest) -> Survey:
-    """Judges every pod on the request's nodes as if its own node alone were drained, room aside."""
+    """Judges every pod on the request's nodes as if its node alone were drained, and Jobs as a whole."""
     ledger, moves, blockers, pods = snapshot.ledger, [], defaultdict(list), defaultdict(list)
     for name in (name for name in request.nodes if not snapshot.ledger.slots[name].node.ready):
         message = f"{name} is not Ready. Repair it, or delete the Node."
@@ -64,12 +67,14 @@ def survey(snapshot: Snapshot, request: PlanRequest) -> Survey:
             )
         else:
             moves.append(verdict)
-    kept = _kept_by_review(moves, snapshot, request)
+    out_of_retries, once = review_retries(moves, snapshot.objects)
+    kept = out_of_retries | _kept_by_review(moves, snapshot, request)
     for move in moves:
         if found := kept.get(move.pod.uid):
             blockers[move.pod.node or ""].append(found)
     staying = [pod for pod in staying if ledger.gpus(pod.requests)]
-    return Survey([move for move in moves if move.pod.uid not in kept], dict(blockers), dict(pods), staying)
+    moves = [move for move in moves if move.pod.uid not in kept]
+    return Survey(moves, dict(blockers), dict(pods), staying, once)
 
 
 def _kept_by_review(

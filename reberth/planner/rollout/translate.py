@@ -16,6 +16,7 @@ from reberth.planner.eligibility.gangs.restart import Restart, may_pause, why_cl
 from reberth.planner.eligibility.gangs.review import restarts_of
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove
+from reberth.planner.rollout.survey import Survey
 from reberth.solver.rollout.problem import GONE, Node, Pod, Problem, Row, Step, Together, Unit
 
 _HOSTNAME = "kubernetes.io/hostname"
@@ -28,15 +29,15 @@ class Translation:
         self,
         snapshot: Snapshot,
         request: PlanRequest,
-        moves: Sequence[PlannedMove],
+        found: Survey,
         blocked: Collection[str],
         most_at_once: int,
         *,
         pausing: bool,
     ) -> None:
         self._snapshot, self._request, self._ledger = snapshot, request, snapshot.ledger
-        restarts = restarts_of(moves, snapshot, request)
-        self.units = [*([move] for move in moves if not move.gang), *map(self._members, restarts)]
+        restarts = restarts_of(found.moves, snapshot, request)
+        self.units = [*([move] for move in found.moves if not move.gang), *map(self._members, restarts)]
         self.moves = [move for unit in self.units for move in unit]
         """One for each of the problem's pods."""
         may_stay = [self._may_stay(move) for move in self.moves]
@@ -46,9 +47,9 @@ class Translation:
         self._index = {name: index for index, name in enumerate(self.names)}
         self._resources = sorted({r for move in self.moves for r in _new(move).requests} - {CPU})
         allowed = self._allowed_nodes()
-        self._pool_of = self._pools(allowed, restarts)
-        pools = {
-            nodes: frozenset(self._pool_of[node] for node in nodes)
+        self._class_of = self._classes(allowed, restarts)
+        classes = {
+            nodes: frozenset(self._class_of[node] for node in nodes)
             for nodes in set(allowed)
             if nodes is not None
         }
@@ -57,9 +58,10 @@ class Translation:
             Pod(
                 node=self._index[move.pod.node or ""],
                 need=self._row(_new(move).requests),
-                pools=None if nodes is None else pools[nodes],
+                classes=None if nodes is None else classes[nodes],
                 unit=numbers[position],
                 may_stay=may_stay[position],
+                moves_once=move.pod.uid in found.moving_once,
                 is_related=nodes is not None and snapshot.depends_on_neighbours(_new(move)),
             )
             for position, (move, nodes) in enumerate(zip(self.moves, allowed, strict=True))
@@ -108,7 +110,7 @@ class Translation:
         targets = self._targets.keeping_off(lambda _: shunned).avoiding(slower)
         return [targets.allowed(move.replacement) if move.replacement else None for move in self.moves]
 
-    def _pools(self, allowed: Sequence[frozenset[int] | None], restarts: Sequence[Restart]) -> list[int]:
+    def _classes(self, allowed: Sequence[frozenset[int] | None], restarts: Sequence[Restart]) -> list[int]:
         """Returns a number for each node, equal for those that admit the same pods and share all domains."""
         keys = {group.key for restart in restarts for group in restart.topology.groups}
         for new in map(_new, self.moves):
@@ -139,16 +141,20 @@ class Translation:
             room = free[self._index[move.pod.node or ""]]
             for requests, sign in ((move.pod.requests, 1), (_new(move).requests, -1)):
                 room |= {resource: room.get(resource, 0) + sign * n for resource, n in requests.items()}
-        return [Node(self._row(room), pool) for room, pool in zip(free, self._pool_of, strict=True)]
+        return [
+            Node(self._row(room), node_class) for room, node_class in zip(free, self._class_of, strict=True)
+        ]
 
     def _units(self, restarts: Sequence[Restart], pausing: bool) -> list[Unit]:
         position = {move.pod.uid: number for number, move in enumerate(self.moves)}
         units = [Unit((position[move.pod.uid],), int(move.evicts)) for move in self.moves if not move.gang]
-        labels = {pool: self._targets.slot(node).node.labels for node, pool in enumerate(self._pool_of)}
+        labels = {
+            node_class: self._targets.slot(node).node.labels for node, node_class in enumerate(self._class_of)
+        }
         domains: dict[str, list[int | None]] = {}
         for key in {group.key for restart in restarts for group in restart.topology.groups}:
             numbers: dict[str, int] = {}
-            values = (labels[pool].get(key) for pool in range(len(labels)))
+            values = (labels[node_class].get(key) for node_class in range(len(labels)))
             domains[key] = [
                 None if value is None else numbers.setdefault(value, len(numbers)) for value in values
             ]

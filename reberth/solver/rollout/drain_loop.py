@@ -17,17 +17,19 @@ def drain_loop_restarts(problem: Problem) -> Counter[int]:
     room = RoomIndex(state, lambda node: True)
     state.on_change = room.update
     for node in sorted(problem.pending):
-        draft, here = Draft(state), problem.nodes[node].pool
+        draft, here = Draft(state), problem.nodes[node].node_class
         draft.add_node(node)
         restarts.update({problem.pods[pod].unit for pod in state.on[node]})
         for number in sorted(state.on[node]):
-            if (pools := (pod := problem.pods[number]).pools) is None:
+            if (classes := (pod := problem.pods[number]).classes) is None:
                 draft.move(number, GONE)
                 continue
             for members, domains in problem.units[pod.unit].together:
                 if number in members:
-                    pools = frozenset(pool for pool in pools if domains[pool] == domains[here])
-            if (target := room.best_fit(number, pools, emptiest_first=True)) is not None:
+                    classes = frozenset(
+                        node_class for node_class in classes if domains[node_class] == domains[here]
+                    )
+            if (target := room.best_fit(number, classes, emptiest_first=True)) is not None:
                 draft.move(number, target)
         state.finish(draft.to_step())
     state.restore_relations()

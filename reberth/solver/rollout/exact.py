@@ -42,10 +42,10 @@ class _Search:
         self._nodes = [*others[:_MOST_OTHER_NODES], *sorted(filter(state.may_empty, state.pending))]
 
     def _is_of_use(self, node: int) -> bool:
-        pool, state = self._problem.nodes[node].pool, self._state
+        node_class, state = self._problem.nodes[node].node_class, self._state
         pods = enumerate(self._problem.pods)
         return bool(state.on[node]) or any(
-            pool in (p.pools or ()) and state.has_room(i, node) for i, p in pods
+            node_class in (p.classes or ()) and state.has_room(i, node) for i, p in pods
         )
 
     def explore(self, cost: Cost) -> None:
@@ -122,7 +122,7 @@ class _Search:
     def _targets(self, draft: Draft, pod: int) -> list[int]:
         """Returns the nodes that the pod could have after the step, and of like ones only one."""
         state, own, here = self._state, self._problem.pods[pod], self._state.where[pod]
-        if own.pools is None:
+        if own.classes is None:
             return [GONE]
         if here not in state.pending and state.may_stay(pod) and not self._problem.units[own.unit].together:
             return [here]
@@ -135,15 +135,17 @@ class _Search:
         found = {
             (self._likeness(node), node if node in told_apart else None): node
             for node in self._nodes
-            if node != here and node not in draft.nodes and self._problem.nodes[node].pool in own.pools
-            if state.first_fit(pod, [node]) is not None
+            if node != here
+            and node not in draft.nodes
+            and self._problem.nodes[node].node_class in own.classes
+            if not (own.moves_once and node in state.pending) and state.first_fit(pod, [node]) is not None
         }
         return sorted([*found.values(), *[here] * state.may_stay(pod)], key=state.may_empty)
 
     def _stays_together(self, draft: Draft, unit: int) -> bool:
         nodes = self._problem.nodes
         for members, domains in self._problem.units[unit].together:
-            used = {domains[nodes[draft.node_after(pod)].pool] for pod in members}
+            used = {domains[nodes[draft.node_after(pod)].node_class] for pod in members}
             if len(used) > 1 or None in used:
                 return False
         return True
@@ -156,7 +158,7 @@ class _Search:
         pending, units, pods = node in state.pending, self._problem.units, self._problem.pods
         matter = (pod for pod in state.on[node] if pending or len(units[pods[pod].unit].members) > 1)
         kinds = sorted((self._kinds[pod], state.may_stay(pod)) for pod in matter)
-        return self._problem.nodes[node].pool, pending, state.may_empty(node), state.free[node], *kinds
+        return self._problem.nodes[node].node_class, pending, state.may_empty(node), state.free[node], *kinds
 
     def _cost_of(self, units: Iterable[int]) -> int:
         return sum(self._problem.units[unit].cost for unit in units)
@@ -170,7 +172,7 @@ def _kinds(problem: Problem) -> list[int]:
         pod = problem.pods[index]
         unit = problem.units[pod.unit]
         if len(unit.members) == 1:
-            return pod.need, pod.pools, unit.cost, unit.may_pause, unit.budgets
-        return pod.need, pod.pools, pod.unit, tuple(index in each.members for each in unit.together)
+            return pod.need, pod.classes, pod.moves_once, unit.cost, unit.may_pause, unit.budgets
+        return pod.need, pod.classes, pod.unit, tuple(index in each.members for each in unit.together)
 
     return [numbers.setdefault(kind(index), len(numbers)) for index in range(len(problem.pods))]

@@ -18,7 +18,7 @@ class Shape(NamedTuple):
     largest_unit: int
     """How many of its members are on pending nodes."""
     may_pause: bool
-    pool: int | None
+    node_class: int | None
     """Set if rules between pods bear on these, which tend to depend on where they are."""
     pods: frozenset[tuple[object, int]]
 
@@ -29,7 +29,9 @@ class NodeQueue:
     def __init__(self, state: State, tactics: Tactics) -> None:
         self._state, self._problem, self._tactics = state, state.problem, tactics
         self._region_of = _regions(state.problem)
-        self._open_pools = frozenset[int]().union(*{pod.pools or frozenset() for pod in state.problem.pods})
+        self._open_classes = frozenset[int]().union(
+            *{pod.classes or frozenset() for pod in state.problem.pods}
+        )
         self._queues: dict[int, dict[Shape, dict[int, None]]] = defaultdict(dict)  # by region
         self._shapes: dict[int, Shape] = {}
         self._left = Counter[int]()  # nodes, by region
@@ -87,16 +89,18 @@ class NodeQueue:
 
     def _shape_of(self, node: int) -> Shape:
         pods, units = [self._problem.pods[pod] for pod in self._state.on[node]], self._problem.units
-        kinds = Counter((pod.need[0], pod.pools, units[pod.unit].cost, self._owing[pod.unit]) for pod in pods)
-        pool = self._problem.nodes[node].pool
+        kinds = Counter(
+            (pod.need[0], pod.classes, units[pod.unit].cost, self._owing[pod.unit]) for pod in pods
+        )
+        node_class = self._problem.nodes[node].node_class
         return Shape(
             free_gpus=self._state.free[node][0]
-            if pool in self._open_pools
+            if node_class in self._open_classes
             else -sum(p.need[0] for p in pods),
             largest_pod=max((pod.need[0] for pod in pods), default=0),
             largest_unit=max((self._owing[pod.unit] for pod in pods), default=0),
             may_pause=self._tactics.pausing and any(units[pod.unit].may_pause for pod in pods),
-            pool=pool if any(pod.is_related for pod in pods) else None,
+            node_class=node_class if any(pod.is_related for pod in pods) else None,
             pods=frozenset((kind, count if kind[0] else 1) for kind, count in kinds.items()),
         )
 
@@ -108,35 +112,35 @@ class NodeQueue:
 
         def is_of_no_use(node: int) -> bool:
             used = sum(pods[pod].need[0] for pod in state.on[node])
-            is_open = self._problem.nodes[node].pool in self._open_pools
+            is_open = self._problem.nodes[node].node_class in self._open_classes
             return used > 0 and not (is_open and used + state.free[node][0] >= largest[self._region(node)])
 
         return set(filter(is_of_no_use, state.pending))
 
     def _region(self, node: int) -> int:
-        return self._region_of[self._problem.nodes[node].pool]
+        return self._region_of[self._problem.nodes[node].node_class]
 
     def _pending_members(self, unit: int) -> int:
         return sum(self._state.where[pod] in self._state.pending for pod in self._problem.units[unit].members)
 
 
 def _regions(problem: Problem) -> list[int]:
-    """Returns the region of each pool."""
-    parents = list(range(1 + max((node.pool for node in problem.nodes), default=0)))
+    """Returns the region of each node class."""
+    parents = list(range(1 + max((node.node_class for node in problem.nodes), default=0)))
 
-    def root(pool: int) -> int:
-        while parents[pool] != pool:
-            parents[pool] = parents[parents[pool]]
-            pool = parents[pool]
-        return pool
+    def root(node_class: int) -> int:
+        while parents[node_class] != node_class:
+            parents[node_class] = parents[parents[node_class]]
+            node_class = parents[node_class]
+        return node_class
 
     links, with_gpus = set(), {pod.node for pod in problem.pods if pod.need[0]}
     for pod in problem.pods:
         own, peer = problem.nodes[pod.node], problem.pods[problem.units[pod.unit].members[0]]
-        links.add((own.pool, frozenset([problem.nodes[peer.node].pool])))
-        if pod.pools and (pod.need[0] or pod.node not in with_gpus):
-            links.add((own.pool, pod.pools))
-    for pool, others in links:
+        links.add((own.node_class, frozenset([problem.nodes[peer.node].node_class])))
+        if pod.classes and (pod.need[0] or pod.node not in with_gpus):
+            links.add((own.node_class, pod.classes))
+    for node_class, others in links:
         for other in others:
-            parents[root(other)] = root(pool)
-    return [root(pool) for pool in range(len(parents))]
+            parents[root(other)] = root(node_class)
+    return [root(node_class) for node_class in range(len(parents))]

@@ -19,18 +19,20 @@ GONE = -1
 
 class Node(NamedTuple):
     free: Row
-    pool: int
-    """Nodes of one pool admit the same pods, and are in the same topology domains. Lower is preferred."""
+    node_class: int
+    """Nodes of one class admit the same pods, and are in the same topology domains. Lower is preferred."""
 
 
 class Pod(NamedTuple):
     node: int
     need: Row
-    pools: frozenset[int] | None
+    classes: frozenset[int] | None
     """Where its replacement may run. None if it gets none."""
     unit: int
     may_stay: bool = True
     """False if it could not restart on the node that it has now."""
+    moves_once: bool = False
+    """If true, it may not go to a node that is yet to be serviced."""
     is_related: bool = False
     """True if other pods bear on where it fits, other than by taking room."""
 
@@ -40,7 +42,7 @@ class Together(NamedTuple):
 
     members: frozenset[int]
     domains: Sequence[int | None]
-    """The domain of each pool."""
+    """The domain of each node class."""
 
 
 class Unit(NamedTuple):

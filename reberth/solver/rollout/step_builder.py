@@ -81,44 +81,50 @@ class StepBuilder:
         state, draft = self._state, self.draft
         if pod in draft.targets:
             return True
-        if (pools := self._pools_for(pod)) is None:
+        if (classes := self._classes_for(pod)) is None:
             draft.move(pod, GONE)
             return True
         node = state.where[pod]
-        could_stay = state.may_stay(pod) and self._is_in_its_domains(pod, self._problem.nodes[node].pool)
+        could_stay = state.may_stay(pod) and self._is_in_its_domains(
+            pod, self._problem.nodes[node].node_class
+        )
         if could_stay and (node not in state.pending or (self._pausing and self._pause(pod))):
             return True
-        if self._move(pod, self._lasting, pools):
+        if self._move(pod, self._lasting, classes):
             return True
-        if not self._twice:
+        if not self._twice or self._problem.pods[pod].moves_once:
             return False
-        return (could_stay and node not in draft.nodes) or self._move(pod, self._passing, pools)
+        return (could_stay and node not in draft.nodes) or self._move(pod, self._passing, classes)
 
     def _pause(self, pod: int) -> bool:
         node, mark = self._state.where[pod], self._state.mark()
         return (self.draft.pause(pod) and (node in self.draft.nodes or self._empty(node))) or self._undo(mark)
 
-    def _move(self, pod: int, index: RoomIndex, pools: frozenset[int]) -> bool:
+    def _move(self, pod: int, index: RoomIndex, classes: frozenset[int]) -> bool:
         is_free = self._spared and not self._problem.units[self._problem.pods[pod].unit].together
-        for among in (pools - self._spared, pools) if is_free else (pools,):
+        for among in (classes - self._spared, classes) if is_free else (classes,):
             if (node := index.best_fit(pod, among, self.draft.nodes)) is not None:
                 self.draft.move(pod, node)
                 return True
         return False
 
-    def _pools_for(self, pod: int) -> frozenset[int] | None:
+    def _classes_for(self, pod: int) -> frozenset[int] | None:
         own = self._problem.pods[pod]
-        if own.pools is None or not (sets := self._problem.units[own.unit].together):
-            return own.pools
-        key = own.pools, own.unit, self.draft.units[own.unit], *(pod in each.members for each in sets)
+        if own.classes is None or not (sets := self._problem.units[own.unit].together):
+            return own.classes
+        key = own.classes, own.unit, self.draft.units[own.unit], *(pod in each.members for each in sets)
         if key not in self._confined:
-            self._confined[key] = frozenset(pool for pool in own.pools if self._is_in_its_domains(pod, pool))
+            self._confined[key] = frozenset(
+                node_class for node_class in own.classes if self._is_in_its_domains(pod, node_class)
+            )
         return self._confined[key]
 
-    def _is_in_its_domains(self, pod: int, pool: int) -> bool:
+    def _is_in_its_domains(self, pod: int, node_class: int) -> bool:
         unit = self._problem.pods[pod].unit
         chosen = zip(self._problem.units[unit].together, self.draft.units[unit], strict=True)
-        return all(together.domains[pool] == domain for together, domain in chosen if pod in together.members)
+        return all(
+            together.domains[node_class] == domain for together, domain in chosen if pod in together.members
+        )
 
     def _domain_choices(self, unit: int) -> Iterator[tuple[int | None, ...]]:
         """Yields a domain for each of the unit's sets: first their own, and then others with room."""
@@ -129,31 +135,34 @@ class StepBuilder:
         yield from islice(product(*choices), 1, _MOST_CHOICES)
 
     def _domain_of(self, together: Together) -> int | None:
-        return together.domains[self._problem.nodes[self._state.where[min(together.members)]].pool]
+        return together.domains[self._problem.nodes[self._state.where[min(together.members)]].node_class]
 
     def _roomy(self, together: Together, but: int | None) -> list[int]:
         """Returns a few domains with enough free GPUs for all of these members, the tightest first."""
         pods = [self._problem.pods[pod] for pod in together.members]
         indexes = (self._lasting, self._passing) if self._twice else (self._lasting,)
-        free, needed = _gpus_by_domain(indexes, together.domains, pods[0].pools), sum(p.need[0] for p in pods)
+        free, needed = (
+            _gpus_by_domain(indexes, together.domains, pods[0].classes),
+            sum(p.need[0] for p in pods),
+        )
         enough = (domain for domain in free if domain != but and free[domain] >= needed)
         return sorted(enough, key=free.__getitem__)[:_MOST_DOMAINS]
 
     def _roomiest_domains(self) -> frozenset[int]:
-        """Returns the pools of the domain with the most free GPUs, for each label that a gang keeps to."""
+        """Returns the classes of the domain with the most free GPUs, for each label that a gang keeps to."""
         spared = set()
         for domains in self._problem.domains:
             for roomiest, _ in _gpus_by_domain((self._lasting, self._passing), domains, None).most_common(1):
-                spared |= {pool for pool, domain in enumerate(domains) if domain == roomiest}
+                spared |= {node_class for node_class, domain in enumerate(domains) if domain == roomiest}
         return frozenset(spared)
 
 
 def _gpus_by_domain(
-    indexes: Sequence[RoomIndex], domains: Sequence[int | None], pools: frozenset[int] | None
+    indexes: Sequence[RoomIndex], domains: Sequence[int | None], classes: frozenset[int] | None
 ) -> Counter[int]:
-    """Counts the free GPUs of each domain, in these pools or else in all."""
+    """Counts the free GPUs of each domain, in these classes or else in all."""
     free = Counter[int]()
-    for pool, gpus in (pair for index in indexes for pair in index.gpus_by_pool()):
-        if (domain := domains[pool]) is not None and (pools is None or pool in pools):
+    for node_class, gpus in (pair for index in indexes for pair in index.gpus_by_class()):
+        if (domain := domains[node_class]) is not None and (classes is None or node_class in classes):
             free[domain] += gpus
     return free

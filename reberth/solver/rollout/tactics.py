@@ -38,5 +38,4 @@ PAUSING = (
     Tactics(pausing=True, cautious=True),
     Tactics(Order.LARGEST_POD, pausing=True, by_gain=True, frees_early=True, cautious=True),
     Tactics(Order.LARGEST_GANG, pausing=True),
-    Tactics(),
 )

@@ -1,7 +1,9 @@
 """A NodeRollout and `reberth roll` on the real control plane."""
 
 import json
+import os
 import signal
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from reberth.api import names
 from reberth.sandbox.errors import RequestFailed
 from tests.integration.drain.scenes import cordoned
 from tests.support import build
-from tests.support.cli import draining
+from tests.support.cli import PROGRAM, draining
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "node-rollout.yaml"
 NODES = ["n1", "n2", "n3"]
@@ -112,6 +114,44 @@ def test_a_signal_lets_the_command_finish_and_pauses_and_a_time_out_ends_it(
     assert (options["gangs"], options["reason"]) == ("Refuse", "kept")
     assert "Going on with noderollout/roll" in second.output
     assert (status_of(cluster)["failure"]["reason"], cordoned(cluster, "n2")) == ("MaintenanceTimedOut", True)
+
+
+@pytest.mark.parametrize("channel", [os.pipe, os.openpty], ids=["pipe", "terminal"])
+def test_closed_output_lets_the_command_finish_and_pauses_a_rollout_written_as_yaml(
+    cluster, controller, tmp_path, channel
+):
+    pool(cluster)
+    cluster.create(build.node_rollout())
+    script = f"touch {tmp_path}/begun; until test -e {tmp_path}/{{}}; do echo busy; sleep 0.1; done"
+    reader, writer = channel()
+    arguments = [f"--kubeconfig={cluster.kubeconfig}", "-l", "pool=a", "--", "sh", "-c", script]
+    process = subprocess.Popen([*PROGRAM, "roll", *arguments], stdout=writer, stderr=writer)
+    try:
+        os.close(writer)
+        cluster.wait_for((tmp_path / "begun").exists)
+        os.close(reader)
+        cluster.wait_for(lambda: cluster.get("NodeRollout", "roll")["spec"]["paused"])
+        (tmp_path / "n1").touch()
+        assert (wait_phase(cluster, "Paused")["progress"], len(cluster.list("NodeRollout"))) == ("1/3", 1)
+        assert process.wait(60) != 0
+    finally:
+        (tmp_path / "n1").touch()
+        process.kill()
+        process.wait()
+
+
+def test_a_job_that_could_not_spare_all_of_its_pods_is_waited_for_with_its_retry_unspent(cluster, controller):
+    pool(cluster)
+    cluster.job("batch", gpu=8, on=["n1", "n2"], backoff_limit=1, labels={names.MOVABLE_LABEL: "true"})
+    cluster.create(build.node_rollout())
+    cluster.wait_for(lambda: ready_nodes(cluster) == ["n3"])
+    answer(cluster, "n3")
+
+    assert {found["reason"] for found in wait_phase(cluster, "Waiting")["blockers"]} == {"JobWouldFail"}
+    assert cluster.observer.evicted() == []
+
+    cluster.patch("Job", "batch", {"spec": {"backoffLimit": 2}})
+    cluster.wait_for(cluster.observer.evicted)
 
 
 def test_example_pauses_a_gang_that_fills_its_pool_and_no_rival_takes_its_room(cluster, controller):

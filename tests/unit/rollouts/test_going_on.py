@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from reberth.cli.commands.roll import RolloutOptions
-from reberth.cli.follow.earlier_rollout import changes_to, find_earlier
+from reberth.cli.follow.earlier_rollout import changes_to, default_name, find_earlier
 from reberth.cli.options.drain import MoveOptions
 from reberth.views import Failure
 
@@ -40,6 +40,14 @@ def test_it_goes_on_with_the_latest_real_rollout_of_the_pool_unless_it_is_given_
         rollout("other", "Running", nodeSelector={"matchLabels": {"pool": "b"}}),
     )
     assert [found(*rollouts, name=name) for name in (None, "spring", "new")] == ["autumn", "spring", None]
+
+
+def test_a_selector_is_the_same_however_it_is_written():
+    assert found(rollout("by-hand", "Running", nodeSelector={"matchLabels": {"pool": "a"}})) == "by-hand"
+    specs = (
+        RolloutOptions(selector=text).spec(MoveOptions(), ()) for text in ("a=1,b in (2,3)", "b in (3,2),a=1")
+    )
+    assert len(set(map(default_name, specs))) == 1
 
 
 @pytest.mark.parametrize(

@@ -140,11 +140,29 @@ def test_replicas_that_must_be_apart_never_share_a_node():
     assert (plan.restarts.total(), len({n for step in plan.steps for n in step.targets.values()})) == (15, 15)
 
 
-def test_nodes_that_a_job_can_spare_only_one_at_a_time_get_a_step_each():
+@pytest.mark.parametrize(("retries", "blocked"), [(1, ["a1", "a2"]), (2, [])])
+def test_a_jobs_retries_must_last_for_all_of_its_pods_in_the_pool(retries, blocked):
     scene = GangScene("a1", "a2", "b1")
-    scene.numbered(build.job("batch", replicas=2, backoff_limit=1, gpu=1), ["a1", "a2"])
-    assert scene.drain("a1", "a2").reasons
-    assert [len(step.nodes) for step in rolled(scene, 2, nodes=["a1", "a2"]).steps] == [1, 1]
+    scene.numbered(build.job("batch", replicas=2, backoff_limit=retries, gpu=1), ["a1", "a2"])
+    plan = rolled(scene, nodes=["a1", "a2"])
+    assert (list(plan.blockers), plan.optimal) == (blocked, not blocked)
+    assert [found.reason for found in plan.distinct_blockers] == ["JobWouldFail"] * len(blocked)
+
+
+@pytest.mark.parametrize("others", [0, 12], ids=["searched", "greedy"])
+@pytest.mark.parametrize(
+    ("fields", "restarts"),
+    [({"backoffLimit": 2}, 2), ({"backoffLimit": 1}, 1), ({"backoffLimitPerIndex": 1}, 1)],
+)
+def test_a_jobs_pod_is_not_the_one_to_move_twice_if_it_has_one_retry(others, fields, restarts):
+    full = [f"b{number}" for number in range(others)]
+    scene = GangScene("a1", "a2", "a3", *full)
+    scene.numbered(build.job("batch", gpu=2, fields=fields), ["a1"])
+    scene.deployment("web", ["a2", "a3"], gpu=5)
+    scene.deployment("api", ["a2", "a3"], gpu=1)
+    scene.deployment("large", full, gpu=8)
+    plan = rolled(scene)
+    assert (plan.blockers, plan.restarts["Job ml/batch"]) == ({}, restarts)
 
 
 def test_nodes_with_pods_that_may_not_move_come_last_and_their_other_pods_are_counted():

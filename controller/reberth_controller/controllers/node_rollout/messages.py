@@ -27,7 +27,7 @@ def under_way(rollout: Rollout, drain: NodeDrain | None) -> str:
 
 def waiting(plan: RolloutPlan) -> str:
     """Returns what a rollout with no step to start waits for, with the first blocker in full."""
-    blockers = [found for some in plan.blockers.values() for found in some]
+    blockers = plan.distinct_blockers
     return f"{counted(len(plan.blockers), 'node')}: {blockers[0]}{_more(len(blockers))}"
 
 
