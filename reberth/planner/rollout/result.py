@@ -58,8 +58,11 @@ class RolloutPlan:
 
     @property
     def distinct_blockers(self) -> list[Blocker]:
-        """Each blocker once, although a gang's keep all of its nodes."""
-        return list({str(found): found for some in self.blockers.values() for found in some}.values())
+        """The first blocker of each pod and reason. Those of a gang's members come with each of its nodes."""
+        first: dict[object, Blocker] = {}
+        for found in (found for some in self.blockers.values() for found in some):
+            first.setdefault((found.namespace, found.pod or found.message, found.reason), found)
+        return list(first.values())
 
 
 def workload_title(pod: PodInfo, gang: Gang | None) -> str:

@@ -260,3 +260,66 @@ def test_gpu_pods_that_stay_during_the_maintenance_are_warned_of():
         request = request_to_empty(("a1",), NodeDrainOptions.model_validate(options))
         plan = plan_rollout(Snapshot(scene.ledger, scene.objects), request, RolloutLimits(), lambda: False)
         assert "leaves 1 GPU pod running during the maintenance, such as ml/db-0 on a1" in plan.warnings[0]
+
+
+def test_a_step_with_more_pods_than_one_drain_takes_is_halved():
+    nodes = [f"a{number}" for number in range(10)]
+    scene = GangScene(*nodes, *(f"b{number}" for number in range(10)))
+    scene.deployment("web", nodes * 101, gpu=0, cpu="10m", memory="1Mi")
+    assert [len(step.nodes) for step in rolled(scene, 10, nodes=nodes).steps] == [5, 5]
+
+
+def test_smaller_steps_are_taken_where_full_ones_would_leave_nodes_with_no_room():
+    scene = GangScene()
+    for number in range(15):
+        scene.nodes(
+            f"n{number}", gpu=4 if number in (6, 11, 13) else 8, labels={"rack": "baaabaabbaabbab"[number]}
+        )
+    scene.ledger.put_node(
+        node_from_json({**build.node("n3", labels={"rack": "a"}), "spec": {"unschedulable": True}})
+    )
+    for name, gpus, on in ("w0", 4, [12, 2, 8]), ("w1", 8, [9, 1]), ("w6", 2, [11, 13, 8]):
+        scene.gang(name, [f"n{number}" for number in on], gpu=gpus)
+    scene.deployment("large", ["n10", "n0", "n14", "n3", "n5", "n4", "n7"], gpu=8)
+    scene.deployment("half", ["n2", "n12"], gpu=4)
+    scene.deployment("small", ["n8"], gpu=2, node_selector={"rack": "b"})
+    assert rolled(scene, 3, pausing=True).blockers == {}
+
+
+def test_allowing_pauses_costs_no_restart_where_the_search_runs_out_of_work():
+    scene = GangScene("n1", "n2", "n3", "n4")
+    scene.nodes("n0", gpu=4)
+    scene.gang("w0", ["n3", "n0", "n2", "n1"], gpu=1, labels={"kueue.x-k8s.io/queue-name": "main"})
+    scene.gang("w2", ["n4", "n3"], gpu=1)
+    scene.gang("w4", ["n4", "n4", "n2"], gpu=1)
+    scene.gang("w5", ["n2", "n1", "n4"], gpu=2)
+    assert rolled(scene, 3, pausing=True).restarts.total() <= rolled(scene, 3).restarts.total()
+
+
+def test_advice_names_every_cordoned_node_and_what_it_gains_and_each_blocker_stands_once():
+    nodes = ["a1", "a2", "a3", "a4"]
+    scene = GangScene(*nodes)
+    scene.gang("train", nodes, gpu=8)
+    for name in nodes:
+        scene.ledger.put_node(node_from_json({**build.node(name), "spec": {"unschedulable": True}}))
+    plan = rolled(scene, 4, pausing=True)
+    assert "To empty 4 more nodes" in plan.warnings[0]
+    assert "`kubectl uncordon a1 a2 a3 a4`" in plan.warnings[0]
+    assert len(plan.distinct_blockers) == 4
+
+
+@pytest.mark.parametrize(("most", "advice"), [(3, "To save 6 restarts"), (1, "maxUnavailable to 3")])
+def test_a_pause_is_advised_with_the_restarts_that_it_saves(most, advice):
+    scene = GangScene("a1", "a2", "a3", "a4")
+    scene.gang("train", ["a1", "a2", "a3"], gpu=8)
+    assert advice in rolled(scene, most).warnings[0]
+
+
+def test_no_pause_is_advised_that_would_save_nothing():
+    scene = GangScene("n0", "n2", "n4")
+    scene.nodes("n1", "n3", gpu=4)
+    scene.deployment("web", ["n2"], gpu=1)
+    scene.gang("wide", ["n2", "n3", "n1", "n4"], gpu=1)
+    scene.gang("train", ["n4", "n0"], gpu=4)
+    plan = rolled(scene, 2)
+    assert (plan.restarts["PyTorchJob ml/train"], [w for w in plan.warnings if "one go" in w]) == (4, [])
