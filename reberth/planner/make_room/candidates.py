@@ -1,6 +1,6 @@
 """Finds the pods that may be moved to make room for others, and translates them for the solver."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace as with_fields
 from functools import cache, cached_property, partial
 
@@ -63,7 +63,7 @@ class MovablePods:
         self.gpu_kinds = sorted(gpu_kinds, key=lambda kind: (kind not in asked, kind != GPU, kind)) or [GPU]
         self.resources = [*self.gpu_kinds, *sorted(known.difference(self.gpu_kinds))]
         self._sizes: dict[int, tuple[Row, int]] = {}
-        self._neighbours: dict[str, list[RunningPod]] = {}
+        self._neighbours: dict[Hashable, list[RunningPod]] = {}
         self._reviews: dict[frozenset[str], Review] = {}
         self.moves: dict[str, PlannedMove] = {}
         """The move of each pod that `decide_move` has allowed, by its UID."""
@@ -195,12 +195,13 @@ class MovablePods:
 
     def neighbours(self, new: PodInfo) -> list[RunningPod]:
         """Returns the movable pods whose node affects where this pod fits, room aside."""
-        if new.uid not in self._neighbours:
+        likeness = new.namespace, frozenset(new.labels.items()), self.snapshot.traits(new)
+        if likeness not in self._neighbours:
             pods, interacts = self.snapshot.ledger.pods, self.snapshot.interacts
             depends = self.snapshot.depends_on_neighbours(new)
             found = [pod for pod in self._everyone if interacts(new, pods[pod.key])] if depends else []
-            self._neighbours[new.uid] = found
-        return self._neighbours[new.uid]
+            self._neighbours[likeness] = found
+        return self._neighbours[likeness]
 
     def review(self, uids: Iterable[str]) -> Review:
         """Returns the blockers, warnings and order of these pods' moves with the plan's others, cached."""

@@ -11,13 +11,14 @@ from reberth.planner.rollout.forecast import Forecast
 from reberth.planner.rollout.result import restarts_in
 from reberth.workloads.owners import belongs_to_node
 
-_MOST_COMPARED = 4
+_MOST_COMPARED, _TRIES_FOR_EACH_COMPARED = 4, 8
 
 
 class RoomMaker:
     def __init__(self, forecast: Forecast, most_at_once: int) -> None:
         self._forecast, self._most_at_once = forecast, most_at_once
         self._tries = self._gang_tries = forecast.affordable_drains
+        self._compared = min(max(self._tries // _TRIES_FOR_EACH_COMPARED, 1), _MOST_COMPARED)
         self._failures = Counter[str]()  # by node
         self._tried_gangs: set[str] = set()
         self._blockers: dict[str, list[Blocker]] = {}
@@ -26,7 +27,7 @@ class RoomMaker:
         """Adds a step for the one of these nodes that a drain empties with the fewest restarts, if any."""
         forecast, plans = self._forecast, list[tuple[int, str, Plan]]()
         for node in sorted(nodes, key=self._promise):
-            if self._tries <= 0 or len(plans) == _MOST_COMPARED or forecast.expired():
+            if self._tries <= 0 or len(plans) == self._compared or forecast.expired():
                 break
             self._tries -= 1
             if isinstance(answer := forecast.drain(forecast.request([node])), Plan) and not answer.left:

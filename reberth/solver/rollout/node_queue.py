@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from reberth.solver.rollout.problem import GONE, Problem, Step
+from reberth.solver.rollout.problem import GONE, Pod, Problem, Step
 from reberth.solver.rollout.state import State
 from reberth.solver.rollout.tactics import Order, Tactics
 
@@ -37,6 +37,7 @@ class NodeQueue:
         self._left = Counter[int]()  # nodes, by region
         self._owing = [self._pending_members(unit) for unit in range(len(state.problem.units))]
         self._deferred = self._of_no_use_to_large_pods() if tactics.cautious else set()
+        self._hopeless = _with_pinned_pods(state.problem, tactics.pausing)
         self._requeue(state.pending)
 
     def regions(self) -> list[int]:
@@ -82,7 +83,7 @@ class NodeQueue:
                 self._left[region] -= 1
                 if not queue[old]:
                     del queue[old]
-            if self._state.may_empty(node) and node not in self._deferred:
+            if self._state.may_empty(node) and node not in self._deferred and node not in self._hopeless:
                 shape = self._shapes[node] = self._shape_of(node)
                 queue.setdefault(shape, {})[node] = None
                 self._left[region] += 1
@@ -122,6 +123,18 @@ class NodeQueue:
 
     def _pending_members(self, unit: int) -> int:
         return sum(self._state.where[pod] in self._state.pending for pod in self._problem.units[unit].members)
+
+
+def _with_pinned_pods(problem: Problem, pausing: bool) -> set[int]:
+    """Returns the nodes that no step can empty, since a pod of theirs may run on no other."""
+    sizes = Counter(node.node_class for node in problem.nodes)
+
+    def is_pinned(pod: Pod) -> bool:
+        own = problem.nodes[pod.node].node_class
+        return pod.classes is not None and not any(sizes[one] > (one == own) for one in pod.classes)
+
+    must_move = (pod for pod in problem.pods if not (pausing and problem.units[pod.unit].may_pause))
+    return {pod.node for pod in must_move if is_pinned(pod)}
 
 
 def _regions(problem: Problem) -> list[int]:
