@@ -18,7 +18,7 @@ from tests.support import build
 from tests.support.cli import complaint, planned
 
 CLUSTER = [build.node("n1"), build.pod("waiting")]
-NEEDS = {"plan": ["n1"], "drain": ["n1"], "defrag": ["--free-nodes=1"]}
+NEEDS = {"plan": ["n1"], "drain": ["n1"], "defrag": ["--free-nodes=1"], "roll": ["-l", "pool"]}
 IGNORED = {"--grace-period", "--skip-wait-for-delete-timeout", "--chunk-size"}  # kubectl's, of no effect here
 
 

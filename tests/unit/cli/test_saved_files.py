@@ -173,7 +173,7 @@ def test_selectors_read_as_kubectl_reads_them():
 def test_every_field_that_bears_on_a_plan_has_a_flag():
     given = {"require_targets": "c", "gangs": "Wait", "wait_timeout": "1h", "reason": "why"}
     options = DrainOptions(["n1"], None, "a=b", "- action: Skip", "Delete", **given)
-    only_for_a_drain = {"dry_run", "cordon", "pod_ready_timeout", "on_delete"}
+    only_for_a_drain = {"dry_run", "cordon", "pod_ready_timeout", "on_delete", "rollout_step"}
     assert NodeDrainSpec.model_fields.keys() - options.spec().model_fields_set == {
         "node_selector",
         "pods",

@@ -102,7 +102,9 @@ def test_two_drains_of_one_gang_cost_one_restart_if_they_are_asked_for_together(
     if not together:
         fake.reach(first, "Evicting")
     second = fake.add(build.node_drain("n2", gangs="Restart"))
-    fake.run_until(lambda: "is restarting PyTorchJob default/train" in fake.status(second).get("message", ""))
+    either = (first, second) if together else (second,)  # of two as old, any may be planned first
+    waits = "is restarting PyTorchJob default/train"
+    fake.run_until(lambda: any(waits in fake.status(drain).get("message", "") for drain in either))
     assert [fake.finish(drain)["phase"] for drain in (first, second)] == ["Succeeded"] * 2
     assert (fake.nodes_of("train"), starts(fake)) == (["n3", "n4"], {2 if together else 3})
 

@@ -85,6 +85,7 @@ def test_one_file_changes_the_state_of_a_move():
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
         if node.attr in ("state", "eviction_sent_at") and ast.unparse(node.value) != "self"
+        if "node_rollout" not in path.parts  # which sets the state of nodes
     }
     assert writers == {"controller/reberth_controller/mover/state.py"}
 
