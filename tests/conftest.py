@@ -19,6 +19,7 @@ _SLOW_FIRST = (
     "tests/integration/drain/test_crashes.py",
     "tests/integration/multi_cluster/",
     "tests/integration/drain/test_faults.py",
+    "tests/integration/rollouts/",
     "tests/soak/test_soak.py",
     "tests/unit/simulation/test_mixed_gpus.py",
     "tests/compat/test_surface.py",

@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 from reberth.cli.main import app
 from reberth.sandbox.waiting import wait_for
 
-PROGRAM = [sys.executable, "-c", "from reberth.cli.main import main; main()"]
+_HEED_HANGUP = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)"  # the tests may run under nohup
+PROGRAM = [sys.executable, "-c", f"{_HEED_HANGUP}; from reberth.cli.main import main; main()"]
 
 
 def reberth(*arguments, stdin=None):

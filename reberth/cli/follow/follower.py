@@ -74,8 +74,11 @@ class Follower(ABC):
         with suppress(KubeError):  # so that the watch knows of it, and misses no deletion
             await self._watch.load()
 
-    async def _warn_unless_answered(self, is_answered: Callable[[], bool]) -> None:
-        await self._until(is_answered, PICK_UP_SECONDS)
+    async def _warn_unless_answered(
+        self, is_answered: Callable[[], bool], timeout: float = float("inf")
+    ) -> None:
+        seconds = min(timeout, PICK_UP_SECONDS)
+        await self._until(lambda: is_answered() or self._gone or self._signals > 0, seconds)
         if not (is_answered() or self._gone or self._signals):
             self._lines.say(
                 f"warning: No controller has answered {self._title} yet. See whether one runs: "

@@ -53,7 +53,7 @@ class _MoveFollower(Follower):
         def stopped() -> bool:
             return self._over or self._signals > 0 or time.monotonic() > deadline
 
-        await self._warn_unless_answered(lambda: stopped() or self._answered)
+        await self._warn_unless_answered(lambda: self._answered, timeout)
         await self._until(stopped)
         if self._status.phase == Phase.PREVIEWED:
             await self._delete()

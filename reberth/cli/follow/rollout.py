@@ -74,7 +74,7 @@ class _RolloutFollower(Follower):
                     f"There is no command, so service each node in Maintenance, and then: {answer}"
                 )
             try:
-                await self._warn_unless_answered(lambda: self._is_current or self._signals > 0)
+                await self._warn_unless_answered(lambda: self._is_current)
                 await self._follow()
             except KubeError:  # no reason to break off the upgrades under way
                 await self._until(lambda: self._signals > 1 or all(t.done() for t in self._tasks.values()))
