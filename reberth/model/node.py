@@ -3,6 +3,7 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reberth.api.names import FENCE, ROLLOUT_TAINT, UNHEALTHY_LABEL
 from reberth.model.resources import Resources
@@ -55,6 +56,11 @@ class NodeInfo(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def fenced(self) -> bool:
         return any(taint.key == FENCE for taint in self.taints)
+
+    def uncordoned(self) -> "NodeInfo":
+        """Returns the node as it will be once its cordon, and the cordon's taint, have gone."""
+        taints = tuple(taint for taint in self.taints if taint.key != UNSCHEDULABLE_TAINT)
+        return replace(self, unschedulable=False, taints=taints)
 
     @property
     def is_reopening(self) -> bool:

@@ -14,7 +14,6 @@ from reberth.api.workload_ref import WorkloadRef
 from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequests
 from reberth.kube.client.events import reference
 from reberth.kube.client.parallel import each
-from reberth.kube.gather import ApiReader
 from reberth.kube.retry import Backoff
 from reberth.model.node_marks import why_going
 from reberth.model.pod import PodInfo
@@ -212,8 +211,8 @@ class Evictor:
     async def _recheck(self, batch: list[Move]) -> Setback | None:
         context = self._context
         pods = [context.ledger.pods[move.uid] for move in batch if not has_left(context.ledger, move)]
-        reader = ApiReader(context.api, gang_kinds=context.settings.gang_kinds)
-        objects = await gather_for_gangs(reader, context.ledger, pods, surge=any(m.surge for m in batch))
+        surge = any(move.surge for move in batch)
+        objects = await gather_for_gangs(context.reader, context.ledger, pods, surge=surge)
         await context.cache.confirm(node for m in batch for node in (m.source_node, m.target_node) if node)
 
         if setback := self._setback():

@@ -19,6 +19,7 @@ from reberth.kube.retry import Backoff
 from reberth.model.ledger import Ledger
 from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
+from reberth.model.wording import and_more
 from reberth_controller.mover.avoided_nodes import AvoidedNodes
 from reberth_controller.mover.hold_index import Holds, all_holds
 from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, advance, advance_gang, state_of
@@ -196,8 +197,7 @@ class Operation:
     def set_blockers(self, blockers: list[Blocker]) -> str:
         """Puts the blockers in the status, and returns them as one line."""
         self.status.blockers = blockers[:_MOST_BLOCKERS]
-        more = f" (and {len(blockers) - 1} more)" if len(blockers) > 1 else ""
-        return f"{blockers[0]}{more}" if blockers else ""
+        return f"{blockers[0]}{and_more(len(blockers))}" if blockers else ""
 
     def warn(self, reason: str, message: str) -> None:
         if message not in self.status.warnings and len(self.status.warnings) < _MOST_WARNINGS:

@@ -1,12 +1,13 @@
 """Runs the planner for an operation, allowing for the moves that it and other operations have begun."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from reberth.api.gangs import GangState
+from reberth.api.kinds import Kind
 from reberth.api.moves import Action, Move
-from reberth.kube.gather import ApiReader
 from reberth.model.objects import Objects
 from reberth.pipeline import find_plan, gather_objects
 from reberth.placement.snapshot import Snapshot
@@ -18,6 +19,8 @@ from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.preflight import preflight
 from reberth_controller.mover.replacement.dry_run import denied_replacements
 from reberth_controller.runtime.metrics import PLANNER_SECONDS
+
+T = TypeVar("T")
 
 _MOST_PREEMPTING_WAVES = 3
 """With no guard, a victim's replacement that tolerates the fence can take the room back each time."""
@@ -43,6 +46,22 @@ def beside_operations(
         pinned=goal.pinned | {uid for move in moves for uid in (move.uid, move.replacement_uid) if uid},
         now=coordinator.context.clock.now(),
     )
+
+
+async def search_in_thread(
+    coordinator: Coordinator, kind: Kind, search: Callable[[Callable[[], bool]], T]
+) -> T:
+    """Runs and times a search in a planner thread. Its argument turns true once nobody awaits the answer."""
+    abandoned = False
+
+    def timed() -> T:
+        with PLANNER_SECONDS.labels(kind.kind).time():
+            return search(lambda: abandoned)
+
+    try:
+        return await asyncio.get_running_loop().run_in_executor(coordinator.threads, timed)
+    finally:
+        abandoned = True
 
 
 class Planning:
@@ -91,22 +110,17 @@ class Planning:
         self._operation.avoided.expire()
 
     async def gather(self, request: PlanRequest) -> Objects:
-        reader = ApiReader(self._context.api, gang_kinds=self._context.settings.gang_kinds)
-        return await gather_objects(reader, self._context.ledger, request)
+        return await gather_objects(self._context.reader, self._context.ledger, request)
 
     async def search(self, snapshot: Snapshot, request: PlanRequest) -> Answer:
         """Searches for a plan in a thread, and dry-runs its writes. Returns the plan, or the blockers."""
-        context, operation, abandoned = self._context, self._operation, False
+        context, operation = self._context, self._operation
 
-        def in_thread() -> Answer:
-            with PLANNER_SECONDS.labels(operation.kind.kind).time():
-                limit, clock = context.settings.planning_time, context.clock.monotonic
-                return find_plan(snapshot, request, limit, clock, lambda: abandoned or operation.cancelled)
+        def search(is_abandoned: Callable[[], bool]) -> Answer:
+            limit, clock = context.settings.planning_time, context.clock.monotonic
+            return find_plan(snapshot, request, limit, clock, lambda: is_abandoned() or operation.cancelled)
 
-        try:
-            answer = await asyncio.get_running_loop().run_in_executor(self._coordinator.threads, in_thread)
-        finally:
-            abandoned = True
+        answer = await search_in_thread(self._coordinator, operation.kind, search)
         if isinstance(answer, Plan) and (denials := await preflight(context, operation, answer.moves)):
             return Infeasible(denials)
         moves = answer.moves if isinstance(answer, Plan) and context.settings.may_recreate else []

@@ -195,7 +195,7 @@ class MovablePods:
 
     def neighbours(self, new: PodInfo) -> list[RunningPod]:
         """Returns the movable pods whose node affects where this pod fits, room aside."""
-        likeness = new.namespace, frozenset(new.labels.items()), self.snapshot.traits(new)
+        likeness = frozenset(new.labels.items()), self.snapshot.traits(new)
         if likeness not in self._neighbours:
             pods, interacts = self.snapshot.ledger.pods, self.snapshot.interacts
             depends = self.snapshot.depends_on_neighbours(new)

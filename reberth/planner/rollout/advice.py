@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace as with_fields
 
-from msgspec.structs import replace
-
-from reberth.model.node import UNSCHEDULABLE_TAINT
 from reberth.model.wording import counted, listed
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.gangs import gangs_in
@@ -75,7 +72,6 @@ def _gangs_short_of_room(plan: RolloutPlan, snapshot: Snapshot, request: PlanReq
 
 def _uncordoned(snapshot: Snapshot, nodes: Iterable[str]) -> Snapshot:
     ledger = snapshot.ledger.copy()
-    for node in (ledger.slots[name].node for name in nodes):
-        taints = tuple(taint for taint in node.taints if taint.key != UNSCHEDULABLE_TAINT)
-        ledger.put_node(replace(node, unschedulable=False, taints=taints))
+    for name in nodes:
+        ledger.put_node(ledger.slots[name].node.uncordoned())
     return Snapshot(ledger, snapshot.objects)

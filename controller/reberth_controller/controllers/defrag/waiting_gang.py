@@ -15,7 +15,6 @@ from reberth.actions.gate import nominate
 from reberth.api import names
 from reberth.api.reasons import Reason
 from reberth.kube.client.parallel import each
-from reberth.kube.gather import ApiReader
 from reberth.model.node import Taint
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
@@ -50,8 +49,7 @@ class GangHandOver:
         request, context = self._goal.request(), self._context
         pods = pods_to_read(request, self._ledger, self._objects)
         if not self._read_for.issuperset(pod.uid for pod in pods):
-            reader = ApiReader(context.api, gang_kinds=context.settings.gang_kinds)
-            self._objects, self._read_for = await reader.objects_for(pods), {pod.uid for pod in pods}
+            self._objects, self._read_for = await context.reader.objects_for(pods), {pod.uid for pod in pods}
         return find_waiting_gang(request, self._ledger, self._objects, GangIndex(self._ledger, self._objects))
 
     async def run(self) -> Setback | None:

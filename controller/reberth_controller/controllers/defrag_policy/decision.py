@@ -11,6 +11,7 @@ from reberth.api.moves import Phase
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
+from reberth.model.wording import and_more
 from reberth.planner.eligibility.sources import is_hold
 from reberth.planner.request import selector_of
 from reberth.workloads.gangs.index import GangIndex
@@ -95,8 +96,8 @@ def decide(policy: DefragPolicy, inputs: PolicyInputs) -> PlanAttempt | PolicySt
             return PlanAttempt(pod, allowed, title, basis)
     if not passed_over:
         return PolicyState("NoPodWaiting", f"No GPU pod that it selects has waited for {spec.pending_for}")
-    first, more = passed_over[0], len(passed_over) - 1
-    return PolicyState(first.reason, f"{first.message} (and {more} more)") if more else first
+    first, more = passed_over[0], and_more(len(passed_over))
+    return PolicyState(first.reason, f"{first.message}{more}") if more else first
 
 
 def overdue(spec: DefragPolicySpec, inputs: PolicyInputs) -> list[PodInfo]:

@@ -2,7 +2,7 @@
 
 from reberth.api.node_rollout import IN_MAINTENANCE, NodeProgress
 from reberth.api.nodedrain import NodeDrain
-from reberth.model.wording import counted
+from reberth.model.wording import and_more, counted
 from reberth.planner.rollout.result import RolloutPlan
 from reberth_controller.controllers.node_rollout.rollout import Rollout
 
@@ -11,14 +11,13 @@ def under_way(rollout: Rollout, drain: NodeDrain | None) -> str:
     """Returns what the present step is doing: `Step 3 of 7: gpu-a waits for its maintenance (and 3 more)`."""
     status = rollout.status
     if serviced := status.nodes_in(*IN_MAINTENANCE):
-        line = (
-            f"{serviced[0].name} {serviced[0].message or 'waits for its maintenance'}{_more(len(serviced))}"
-        )
+        first = serviced[0]
+        line = f"{first.name} {first.message or 'waits for its maintenance'}{and_more(len(serviced))}"
     elif drain and drain.status.message:
         line = f"NodeDrain {drain.metadata.name}: {drain.status.message}"
     else:
         draining = status.nodes_in(NodeProgress.DRAINING)
-        line = f"Emptying {draining[0].name}{_more(len(draining))}" if draining else "Ending"
+        line = f"Emptying {draining[0].name}{and_more(len(draining))}" if draining else "Ending"
     if status.failure:
         return f"Stopping, since {status.failure.first_sentence}: {line}"
     pausing = ", the last before it pauses" if rollout.spec.paused else ""
@@ -28,7 +27,7 @@ def under_way(rollout: Rollout, drain: NodeDrain | None) -> str:
 def waiting(plan: RolloutPlan) -> str:
     """Returns what a rollout with no step to start waits for, with the first blocker in full."""
     blockers = plan.distinct_blockers
-    return f"{counted(len(plan.blockers), 'node')}: {blockers[0]}{_more(len(blockers))}"
+    return f"{counted(len(plan.blockers), 'node')}: {blockers[0]}{and_more(len(blockers))}"
 
 
 def outcome(rollout: Rollout) -> str:
@@ -38,13 +37,9 @@ def outcome(rollout: Rollout) -> str:
     line = f"Serviced {counted(len(done), 'node')} in {counted(len(status.steps), 'step')}, with {restarts}"
     line += f" for {counted(status.pods, 'pod')}" if status.pods is not None else ""
     if skipped:
-        line += f". Skipped {skipped[0].name}, which {skipped[0].message}{_more(len(skipped))}"
+        line += f". Skipped {skipped[0].name}, which {skipped[0].message}{and_more(len(skipped))}"
     if closed := [
         entry.name for entry in done if entry.name in slots and slots[entry.name].node.unschedulable
     ]:
-        line += f". Somebody else's cordon stays on {closed[0]}{_more(len(closed))}"
+        line += f". Somebody else's cordon stays on {closed[0]}{and_more(len(closed))}"
     return line
-
-
-def _more(count: int) -> str:
-    return f" (and {count - 1} more)" if count > 1 else ""

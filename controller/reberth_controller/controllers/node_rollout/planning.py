@@ -1,18 +1,14 @@
 """Asks the planner about a rollout's nodes and gangs, on the cluster as it is now."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace as with_fields
-
-from msgspec.structs import replace
 
 from reberth.actions.cordon import is_cordoned_only_by
 from reberth.api.kinds import NODE, NODE_ROLLOUT
 from reberth.api.moves import Action, Blocker, Phase
 from reberth.api.node_rollout import NodeProgress, WhenNoRoom
 from reberth.kube.client.parallel import each
-from reberth.kube.gather import ApiReader, gather
-from reberth.model.node import UNSCHEDULABLE_TAINT
+from reberth.kube.gather import gather
 from reberth.model.pod import PodInfo
 from reberth.pipeline import gather_objects
 from reberth.placement.snapshot import Snapshot
@@ -23,8 +19,7 @@ from reberth.planner.rollout.plan import plan_rollout
 from reberth.planner.rollout.result import RolloutLimits, RolloutPlan
 from reberth.workloads.gangs.index import GangIndex
 from reberth_controller.controllers.node_rollout.rollout import Rollout
-from reberth_controller.mover.planning import beside_operations
-from reberth_controller.runtime.metrics import PLANNER_SECONDS
+from reberth_controller.mover.planning import beside_operations, search_in_thread
 
 
 def request_for(rollout: Rollout, nodes: Sequence[str]) -> PlanRequest:
@@ -36,37 +31,27 @@ def request_for(rollout: Rollout, nodes: Sequence[str]) -> PlanRequest:
 
 async def plan(rollout: Rollout, nodes: Sequence[str]) -> RolloutPlan:
     """Returns the steps for these nodes. It searches in a thread."""
-    context, coordinator, status, abandoned = rollout.context, rollout.coordinator, rollout.status, False
+    context, coordinator, status = rollout.context, rollout.coordinator, rollout.status
     async with coordinator.previews:  # it holds no room, so it need not keep drains from planning
         waited_for = await _closed_only_to_wait(rollout)
         snapshot = await _snapshot_for(rollout, nodes)
         slots = snapshot.ledger.slots
-        for node in [
-            slots[name].node for name in waited_for if name in slots
-        ]:  # they open when a step starts
-            taints = tuple(taint for taint in node.taints if taint.key != UNSCHEDULABLE_TAINT)
-            snapshot.put_node(replace(node, unschedulable=False, taints=taints))
+        for name in (name for name in waited_for if name in slots):  # they open when a step starts
+            snapshot.put_node(slots[name].node.uncordoned())
         request = request_for(rollout, [name for name in nodes if name in slots])
         most = rollout.spec.most_unavailable(len(status.nodes or nodes), context.settings.max_draining_nodes)
         pausing = rollout.spec.when_no_room == WhenNoRoom.PAUSE
         limits = RolloutLimits(most, pausing, rollout.memory.refusals(context.clock.now()))
 
-        def in_thread() -> RolloutPlan:
+        def search(is_abandoned: Callable[[], bool]) -> RolloutPlan:
             clock = context.clock.monotonic
             deadline = clock() + context.settings.planning_time
-            with PLANNER_SECONDS.labels(NODE_ROLLOUT.kind).time():
-                return plan_rollout(
-                    snapshot,
-                    request,
-                    limits,
-                    lambda: abandoned or clock() > deadline,
-                    compare=status.pods is None,
-                )
+            compare = status.pods is None
+            return plan_rollout(
+                snapshot, request, limits, lambda: is_abandoned() or clock() > deadline, compare=compare
+            )
 
-        try:
-            return await asyncio.get_running_loop().run_in_executor(coordinator.threads, in_thread)
-        finally:
-            abandoned = True
+        return await search_in_thread(coordinator, NODE_ROLLOUT, search)
 
 
 async def pod_in_the_way(rollout: Rollout, node: str) -> PodInfo | None:
@@ -96,8 +81,7 @@ async def stranded_gangs(rollout: Rollout) -> list[str]:
 
 async def _snapshot_for(rollout: Rollout, nodes: Sequence[str]) -> Snapshot:
     context = rollout.context
-    reader = ApiReader(context.api, gang_kinds=context.settings.gang_kinds)
-    objects = await gather_objects(reader, context.ledger, request_for(rollout, nodes), in_steps=True)
+    objects = await gather_objects(context.reader, context.ledger, request_for(rollout, nodes), in_steps=True)
     return rollout.coordinator.snapshot(objects)
 
 

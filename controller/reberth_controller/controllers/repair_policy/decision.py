@@ -8,7 +8,7 @@ from reberth.api.base import seconds
 from reberth.api.moves import Phase
 from reberth.api.nodedrain import Cordon
 from reberth.api.repair_policy import REPAIR_ALLOWED, RepairDrain, RepairPolicy, UnhealthyNode
-from reberth.model.wording import counted
+from reberth.model.wording import and_more, counted
 from reberth.planner.eligibility.sources import NO_NODE_MATCHES
 from reberth_controller.controllers.repair_policy import breaker
 from reberth_controller.controllers.repair_policy.triggers import after, first_to_last
@@ -121,5 +121,5 @@ def summary(policy: RepairPolicy, standings: dict[str, Standing]) -> str:
         state += f", and is left to RepairPolicy {other}"
     elif policy.spec.drain.cordon == Cordon.EXTERNAL and not standings[entry.name].is_closed:
         state += ", and is drained once it is cordoned"
-    more = f" (and {len(status.nodes) - 1} more)" if status.nodes[1:] else ""
+    more = and_more(len(status.nodes))
     return f"{'Suspended. ' if policy.spec.suspend else ''}{entry.name} {state}{more}"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reberth.api.balance_policy import ACTIVE, BalancePolicy
 from reberth.api.base import paused_until, timestamp
 from reberth.model.objects import Json
+from reberth.model.wording import and_more
 from reberth.planner.request import selector_of
 from reberth_controller.multicluster.balance_policy.choice import Choice
 
@@ -78,7 +79,7 @@ class Policy:
         reason, message = "NoJobWaiting", ""
         if skipped:
             reason, message = min(skipped, key=lambda why: _REASONS_BY_URGENCY.index(why.reason))
-            message = message[:_LONGEST_MESSAGE] + (f" (and {len(skipped) - 1} more)" if skipped[1:] else "")
+            message = message[:_LONGEST_MESSAGE] + and_more(len(skipped))
         if in_flight:
             sending = f"{in_flight} {'Job is' if in_flight == 1 else 'Jobs are'} being sent."
             return ActiveCondition(TRANSFERRING, f"{sending} {message}" if skipped else sending)
