@@ -5,8 +5,8 @@ import secrets
 from e2e.release import RESTRICTED
 from reberth.api import names
 from reberth.model.resources import GPU
-from reberth.sandbox import admission
-from reberth.sandbox.statuses import condition_status
+from reberth.sandbox.kubelet import admission
+from reberth.sandbox.kubelet.statuses import condition_status
 from tests.support import build
 from tests.support.cluster import Cluster
 from tests.support.observer import Observer

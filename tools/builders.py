@@ -3,8 +3,9 @@
 from typing import Any
 
 from reberth.model.resources import GPU
-from reberth.sandbox import behaviour, builders, statuses
+from reberth.sandbox import builders
 from reberth.sandbox.client import Json
+from reberth.sandbox.kubelet import behaviour, statuses
 
 
 def node(

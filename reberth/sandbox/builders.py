@@ -2,8 +2,8 @@
 
 from reberth.api import names
 from reberth.model.resources import GPU
-from reberth.sandbox import statuses
 from reberth.sandbox.client import Json
+from reberth.sandbox.kubelet import statuses
 
 IMAGE = "example.invalid/stand-in"
 """The image of every stand-in pod. It is never pulled."""

@@ -13,7 +13,7 @@ from reberth.sandbox.binaries import Binaries, find
 from reberth.sandbox.client import Json
 from reberth.sandbox.control_plane import ControlPlane
 from reberth.sandbox.errors import SandboxError
-from reberth.sandbox.kubelet import Kubelet
+from reberth.sandbox.kubelet.kubelet import Kubelet
 from reberth.sandbox.placer import Placer
 from reberth.sandbox.processes import Process, Workspace
 from reberth.sandbox.waiting import wait_for

@@ -14,8 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from reberth.sandbox import programs
 from reberth.sandbox.binaries import find
 from reberth.sandbox.control_plane import ControlPlane
+from reberth.sandbox.kubelet.statuses import condition_status
 from reberth.sandbox.processes import LOOPBACK, Workspace
-from reberth.sandbox.statuses import condition_status
 from reberth.sandbox.waiting import wait_for
 from tests.differential.clusters import NAMESPACES
 

@@ -15,9 +15,9 @@ import json
 import secrets
 from functools import cached_property
 
-from reberth.sandbox.admission import has_ended
 from reberth.sandbox.errors import RequestFailed
-from reberth.sandbox.statuses import condition_status
+from reberth.sandbox.kubelet.admission import has_ended
+from reberth.sandbox.kubelet.statuses import condition_status
 from reberth.sandbox.waiting import wait_for
 from tests.support import build
 from tests.support.observer import Observer, is_hold

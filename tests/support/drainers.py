@@ -10,8 +10,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from reberth.model.resources import GPU
-from reberth.sandbox import admission
 from reberth.sandbox.errors import RequestFailed
+from reberth.sandbox.kubelet import admission
 from reberth.sandbox.waiting import wait_for
 
 DRIVER_STATE = "nvidia.com/gpu-driver-upgrade-state"

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from reberth.api import names
-from reberth.sandbox import admission
 from reberth.sandbox.client import Watcher, revision
+from reberth.sandbox.kubelet import admission
 from reberth.sandbox.waiting import wait_for
 
 

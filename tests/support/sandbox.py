@@ -7,8 +7,8 @@ from contextlib import closing
 
 from reberth.model.resources import GPU
 from reberth.sandbox import programs, sandbox
-from reberth.sandbox.behaviour import FAULT_ANNOTATION, NodeFault
 from reberth.sandbox.errors import SandboxError
+from reberth.sandbox.kubelet.behaviour import FAULT_ANNOTATION, NodeFault
 from reberth.sandbox.processes import LOOPBACK
 from reberth.sandbox.webhook import PodWebhook
 

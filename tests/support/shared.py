@@ -6,8 +6,8 @@ from collections import defaultdict
 from reberth.api import names
 from reberth.manifests import install_objects, multi_cluster_objects
 from reberth.sandbox import members
-from reberth.sandbox.behaviour import PodBehaviour
 from reberth.sandbox.errors import RequestFailed
+from reberth.sandbox.kubelet.behaviour import PodBehaviour
 from reberth.sandbox.waiting import TimedOut, wait_for
 from tests.support.proxy import FaultProxy
 

@@ -14,7 +14,7 @@ import reberth
 from reberth import manifests
 from reberth.api import names
 from reberth.api.resources import RESOURCES
-from reberth.sandbox import behaviour
+from reberth.sandbox.kubelet import behaviour
 from tools.definitions import Schema, definition
 from tools.surface import programs
 

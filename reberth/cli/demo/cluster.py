@@ -16,8 +16,8 @@ from reberth.model.ledger import Ledger
 from reberth.planner.eligibility.sources import is_hold
 from reberth.sandbox import builders
 from reberth.sandbox.client import Json, Watcher
+from reberth.sandbox.kubelet.statuses import condition_status
 from reberth.sandbox.sandbox import Sandbox
-from reberth.sandbox.statuses import condition_status
 from reberth.sandbox.waiting import wait_for
 
 _TIMEOUT = 120

@@ -9,10 +9,11 @@ from types import SimpleNamespace
 import pytest
 
 from reberth.api import names
-from reberth.sandbox import binaries, programs, statuses
+from reberth.sandbox import binaries, programs
 from reberth.sandbox.control_plane import ControlPlane
 from reberth.sandbox.errors import RequestFailed
-from reberth.sandbox.kubelet import Kubelet
+from reberth.sandbox.kubelet import statuses
+from reberth.sandbox.kubelet.kubelet import Kubelet
 from reberth.sandbox.processes import Workspace
 from reberth.sandbox.waiting import wait_for
 from tests.support import build

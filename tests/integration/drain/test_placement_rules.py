@@ -1,6 +1,6 @@
 """The planner and the real kube-scheduler agree, in the order in which the moves happen."""
 
-from reberth.sandbox.behaviour import NodeFault
+from reberth.sandbox.kubelet.behaviour import NodeFault
 from tests.integration.drain import scenes
 from tests.support import build
 

@@ -2,8 +2,8 @@
 
 from reberth.api import names
 from reberth.model.resources import GPU
-from reberth.sandbox.behaviour import PodBehaviour
-from reberth.sandbox.statuses import condition_status
+from reberth.sandbox.kubelet.behaviour import PodBehaviour
+from reberth.sandbox.kubelet.statuses import condition_status
 from tests.integration.drain import scenes
 from tests.support import build
 from tests.support.cluster import is_ready

@@ -3,7 +3,7 @@
 import pytest
 
 from reberth.api import names
-from reberth.sandbox.behaviour import PREFIX, PodBehaviour
+from reberth.sandbox.kubelet.behaviour import PREFIX, PodBehaviour
 from tests.integration.drain.scenes import cordoned, tight_cluster
 from tests.integration.evictions import scenes
 from tests.support import drainers

@@ -7,7 +7,7 @@ import json
 
 import pytest
 
-from reberth.sandbox.admission import has_ended
+from reberth.sandbox.kubelet.admission import has_ended
 from tests.support import build
 from tests.support.gangs import build as gangs
 from tests.support.gangs.base import is_terminating, name_of, uid_of

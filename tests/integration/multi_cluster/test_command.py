@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from reberth.sandbox.behaviour import NodeFault
+from reberth.sandbox.kubelet.behaviour import NodeFault
 from tests.integration.multi_cluster import scenes
 from tests.support.cli import Running, complaint
 

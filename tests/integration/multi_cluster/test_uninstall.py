@@ -5,7 +5,7 @@ import shlex
 from concurrent.futures import ThreadPoolExecutor
 
 from reberth.api import names
-from reberth.sandbox.behaviour import NodeFault
+from reberth.sandbox.kubelet.behaviour import NodeFault
 from tests.integration.cleanup import test_cleanup
 from tests.integration.multi_cluster import scenes
 from tests.support.cli import reberth

@@ -3,9 +3,9 @@
 import pytest
 
 from reberth.api import names
-from reberth.sandbox.behaviour import NodeFault
 from reberth.sandbox.errors import SandboxError
-from reberth.sandbox.statuses import condition_status
+from reberth.sandbox.kubelet.behaviour import NodeFault
+from reberth.sandbox.kubelet.statuses import condition_status
 from tests.support import build
 from tests.support.cluster import is_ready
 

@@ -17,7 +17,7 @@ from reberth.api.base import timestamp
 from reberth.api.kinds import DISRUPTION_BUDGET, EVENT, POD, SECRET, Kind
 from reberth.kube.client.errors import error_from_reply
 from reberth.model.objects import controller_of, dig
-from reberth.sandbox.statuses import condition_status
+from reberth.sandbox.kubelet.statuses import condition_status
 
 FOREGROUND = "foregroundDeletion"
 _REQUIREMENT = re.compile(r"(!?)([^=!]+)(?:(!?)==?(.*))?")

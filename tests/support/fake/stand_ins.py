@@ -6,8 +6,8 @@ from reberth.api.kinds import DEPLOYMENT, NODE, POD, REPLICA_SET
 from reberth.kube.client.errors import ApiError
 from reberth.model.objects import dig
 from reberth.model.resources import GPU
-from reberth.sandbox.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour
-from reberth.sandbox.statuses import condition_status
+from reberth.sandbox.kubelet.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour
+from reberth.sandbox.kubelet.statuses import condition_status
 from tests.support.fake.server import has_ended, is_ready, is_terminating
 from tests.support.gangs.base import annotations_of, uid_of, with_metadata
 from tests.support.gangs.jobset import INDEX

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from reberth.api.kinds import POD
 from reberth.model.objects import dig
-from reberth.sandbox.admission import has_ended
-from reberth.sandbox.statuses import condition_status
+from reberth.sandbox.kubelet.admission import has_ended
+from reberth.sandbox.kubelet.statuses import condition_status
 
 BUILT = {"example.com/operator": "stand-in"}
 """The annotation on all that `build.py` makes."""

@@ -2,7 +2,7 @@
 
 from reberth.api.kinds import JOB, POD, Kind
 from reberth.model.objects import dig
-from reberth.sandbox.admission import has_ended
+from reberth.sandbox.kubelet.admission import has_ended
 from tests.support.gangs.base import (
     Operator,
     has_failed,

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from reberth.api.kinds import JOB, POD, Kind
 from reberth.model.objects import dig
-from reberth.sandbox.admission import has_ended
+from reberth.sandbox.kubelet.admission import has_ended
 from tests.support.gangs.base import (
     Operator,
     annotations_of,

@@ -2,7 +2,7 @@
 
 from reberth.api.kinds import NODE, POD, STATEFUL_SET, Kind
 from reberth.model.objects import dig
-from reberth.sandbox.statuses import condition_status
+from reberth.sandbox.kubelet.statuses import condition_status
 from tests.support.gangs.base import (
     Operator,
     annotations_of,

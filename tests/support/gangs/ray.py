@@ -2,7 +2,7 @@
 
 from reberth.api.kinds import POD, Kind
 from reberth.model.objects import dig
-from reberth.sandbox.admission import has_ended
+from reberth.sandbox.kubelet.admission import has_ended
 from tests.support.gangs.base import (
     Operator,
     annotations_of,

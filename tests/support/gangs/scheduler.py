@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from reberth.api.kinds import NODE, POD
-from reberth.sandbox import admission
+from reberth.sandbox.kubelet import admission
 from tests.support.gangs.base import (
     Operator,
     annotations_of,

@@ -3,7 +3,7 @@
 import pytest
 
 from reberth.api.kinds import NODE_DRAIN
-from reberth.sandbox.behaviour import PodBehaviour
+from reberth.sandbox.kubelet.behaviour import PodBehaviour
 from reberth_controller.webhook.evictions.settings import Fallback
 from tests.support import build
 from tests.support.fake.scenes import two_nodes

@@ -6,7 +6,7 @@ from reberth.api import names
 from reberth.api.kinds import NODE
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
-from reberth.sandbox.behaviour import PodBehaviour
+from reberth.sandbox.kubelet.behaviour import PodBehaviour
 from reberth_controller.mover.fences.bystanders import bystanders_with_room
 from reberth_controller.mover.fences.fences import GUARD_LIFETIME
 from tests.support import build

@@ -4,7 +4,7 @@ import pytest
 
 from reberth.api.kinds import NODE, POD
 from reberth.model.resources import GPU
-from reberth.sandbox.behaviour import FAULT_ANNOTATION
+from reberth.sandbox.kubelet.behaviour import FAULT_ANNOTATION
 from tests.support import build
 from tests.support.fake.faults import is_eviction
 from tests.support.fake.scenes import empty_n1, two_nodes

@@ -3,7 +3,7 @@
 import pytest
 
 from reberth.api.kinds import POD
-from reberth.sandbox.behaviour import PodBehaviour
+from reberth.sandbox.kubelet.behaviour import PodBehaviour
 from tests.support import build
 from tests.support.fake.scenes import empty_n1, two_nodes
 

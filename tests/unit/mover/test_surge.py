@@ -1,7 +1,7 @@
 """A surge that cannot go on: the old pod serves until something else does."""
 
 from reberth.api.kinds import NODE
-from reberth.sandbox.behaviour import PodBehaviour
+from reberth.sandbox.kubelet.behaviour import PodBehaviour
 from tests.support import build
 from tests.support.fake.faults import is_eviction
 from tests.support.fake.scenes import empty_n1, two_nodes

@@ -5,7 +5,7 @@ import pytest
 from reberth.api import names
 from reberth.api.kinds import NODE, NODE_DRAIN
 from reberth.model.resources import GPU
-from reberth.sandbox.behaviour import PodBehaviour
+from reberth.sandbox.kubelet.behaviour import PodBehaviour
 from tests.support import build
 from tests.support.fake.faults import is_status_write
 from tests.support.fake.scenes import custom_resource

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from reberth.api.kinds import NODE, POD, REPLICA_SET
 from reberth.api.pod_rules import PodRule
-from reberth.sandbox.behaviour import PodBehaviour
+from reberth.sandbox.kubelet.behaviour import PodBehaviour
 from tests.support import build
 from tests.support.fake.scenes import custom_resource
 from tests.support.fake.server import api_error, has_ended

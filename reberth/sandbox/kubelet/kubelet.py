@@ -15,12 +15,12 @@ import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from reberth.sandbox import admission, statuses
-from reberth.sandbox.admission import Rejection, has_ended
-from reberth.sandbox.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour
 from reberth.sandbox.client import Client, Json, Watcher, revision
 from reberth.sandbox.errors import RequestFailed
-from reberth.sandbox.statuses import condition_status
+from reberth.sandbox.kubelet import admission, statuses
+from reberth.sandbox.kubelet.admission import Rejection, has_ended
+from reberth.sandbox.kubelet.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour
+from reberth.sandbox.kubelet.statuses import condition_status
 
 log = logging.getLogger(__name__)
 
