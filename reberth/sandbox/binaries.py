@@ -4,11 +4,14 @@ import asyncio
 import fcntl
 import os
 import platform
+import re
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 
 from reberth.sandbox.errors import SandboxError
@@ -30,6 +33,17 @@ class Binaries:
         self.etcd, self.apiserver, self.controller_manager, self.scheduler, self.kubectl = (
             folder / name for name in _CONTROL_PLANE
         )
+
+    @cached_property
+    def version(self) -> tuple[int, int]:
+        """The major and minor version of Kubernetes, as kube-apiserver gives it."""
+        try:
+            said = subprocess.run([self.apiserver, "--version"], capture_output=True, text=True).stdout
+        except OSError as error:
+            raise SandboxError(f"{self.apiserver} did not start: {error}") from error
+        if not (found := re.search(r"v(\d+)\.(\d+)", said)):
+            raise SandboxError(f"{self.apiserver} --version names no version: {said.strip()!r}")
+        return int(found[1]), int(found[2])
 
     @property
     def helm(self) -> Path:

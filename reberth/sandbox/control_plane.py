@@ -6,7 +6,7 @@ import socket
 from reberth.sandbox.binaries import Binaries
 from reberth.sandbox.client import Client
 from reberth.sandbox.credentials import SandboxKeys
-from reberth.sandbox.errors import RequestFailed
+from reberth.sandbox.errors import RequestFailed, SandboxError
 from reberth.sandbox.processes import LOOPBACK, Process, Workspace
 
 CONTROLLERS = (
@@ -27,18 +27,39 @@ CONTROLLERS = (
     "pod-garbage-collector",
     "replicaset",
     "replicationcontroller",
+    "resourceclaim",
     "resourcequota",
     "serviceaccount",
     "serviceaccount-token",
     "statefulset",
     "taint-eviction",
 )
+FIRST_WITH_DRA = (1, 34)
+DRA_GATES = ("DRADeviceTaints", "DRAExtendedResource", "DRAPartitionableDevices")
+
+
+def require_dra(binaries: Binaries) -> None:
+    """Raises SandboxError unless this version of Kubernetes serves resource.k8s.io/v1."""
+    if binaries.version < FIRST_WITH_DRA:
+        major, minor = binaries.version
+        raise SandboxError(
+            f"DRA needs Kubernetes 1.34 or newer, for resource.k8s.io/v1, and this is {major}.{minor}. "
+            "Choose another with REBERTH_KUBERNETES_VERSION or --binaries."
+        )
 
 
 class ControlPlane:
-    """etcd, kube-apiserver and kube-controller-manager, not yet started, and an admin's client."""
+    """etcd, kube-apiserver and kube-controller-manager, not yet started, and an admin's client.
 
-    def __init__(self, workspace: Workspace, binaries: Binaries) -> None:
+    `dra_gates` turns on DRA's extended resources, partitionable devices and device taints.
+    """
+
+    def __init__(self, workspace: Workspace, binaries: Binaries, *, dra_gates: bool = False) -> None:
+        if dra_gates:
+            require_dra(binaries)
+        self._dra_gates = dra_gates
+        self.gate_flags = [f"--feature-gates={gate}=true" for gate in DRA_GATES if dra_gates]
+        """The flags that every program of Kubernetes needs, the schedulers too."""
         self._workspace = workspace
         self._binaries = binaries
         self._etcd_port, self._api_port = workspace.port(), workspace.port()
@@ -100,14 +121,18 @@ class ControlPlane:
             "--delete-collection-workers=4",
             "--allow-privileged",
             "--profiling=false",
+            *self.gate_flags,
         ]
+        if self._dra_gates:
+            flags.append("--runtime-config=resource.k8s.io/v1alpha3=true")  # for DeviceTaintRule
         command = [str(self._binaries.apiserver), *flags]
         return Process(self._workspace, "kube-apiserver", command, lambda: self._answers("/readyz"))
 
     def _controller_manager(self) -> Process:
+        controllers = (*CONTROLLERS, "device-taint-eviction") if self._dra_gates else CONTROLLERS
         flags = [
             f"--kubeconfig={self.kubeconfig}",
-            f"--controllers={','.join(f'{name}-controller' for name in CONTROLLERS)}",
+            f"--controllers={','.join(f'{name}-controller' for name in controllers)}",
             f"--service-account-private-key-file={self.credentials.signing_key}",
             f"--root-ca-file={self.credentials.authority}",
             "--secure-port=0",
@@ -120,6 +145,7 @@ class ControlPlane:
             "--node-monitor-grace-period=8760h",
             "--node-startup-grace-period=8760h",
             "--node-monitor-period=1s",
+            *self.gate_flags,
         ]
         command = [str(self._binaries.controller_manager), *flags]
         account = "/api/v1/namespaces/default/serviceaccounts/default"

@@ -103,6 +103,7 @@ def kube_scheduler(
         f"--bind-address={LOOPBACK}",
         f"--tls-cert-file={keys.certificate}",
         f"--tls-private-key-file={keys.key}",
+        *plane.gate_flags,
     ]
     tls = ssl.create_default_context(cafile=keys.authority)
     return Server(workspace, plane, name, command, token=token, tls=tls)

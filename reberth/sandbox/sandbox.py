@@ -20,13 +20,22 @@ from reberth.sandbox.waiting import wait_for
 
 
 class Sandbox:
-    """A local cluster with Reberth and no nodes, for a `with` block. Servers left out can start later."""
+    """A local cluster with Reberth and no nodes, for a `with` block. Servers left out can start later.
+
+    `dra_gates` turns on DRA's extended resources, partitionable devices and device taints.
+    """
 
     def __init__(
-        self, binaries: Binaries | None = None, *, extender: bool = True, controller: bool = True
+        self,
+        binaries: Binaries | None = None,
+        *,
+        extender: bool = True,
+        controller: bool = True,
+        dra_gates: bool = False,
     ) -> None:
         self.binaries = binaries or find()
         self._starts = {"extender": extender, "controller": controller}
+        self._dra_gates = dra_gates
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -83,7 +92,7 @@ class Sandbox:
     def _assemble(self) -> None:
         self._workspace = workspace = Workspace()
         self._cleanup.callback(workspace.close)
-        self._plane = plane = ControlPlane(workspace, self.binaries)
+        self._plane = plane = ControlPlane(workspace, self.binaries, dra_gates=self._dra_gates)
         self._cleanup.callback(plane.client.close)
         self.logs = workspace.logs
         self.url = plane.url

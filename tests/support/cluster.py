@@ -15,11 +15,12 @@ import json
 import secrets
 from functools import cached_property
 
+from reberth.sandbox.dra import A100, device_classes, resource_slices
 from reberth.sandbox.errors import RequestFailed
 from reberth.sandbox.kubelet.admission import has_ended
 from reberth.sandbox.kubelet.statuses import condition_status
 from reberth.sandbox.waiting import wait_for
-from tests.support import build
+from tests.support import build, dra
 from tests.support.observer import Observer, is_hold
 from tests.support.proxy import FaultProxy
 
@@ -115,6 +116,20 @@ class Cluster:
 
     def nodes(self, **gpus):
         return [self.node(name, gpu=count) for name, count in gpus.items()]
+
+    def dra_node(self, name, gpus=8, *, product=A100, slices=None, extended_resource=False, **keywords):
+        """Adds a node with GPUs in ResourceSlices, and NVIDIA's classes. Skips the test if DRA is not served.
+
+        `slices` replace those of `gpus` like GPUs. `extended_resource` needs `dra.with_dra_gates`.
+        """
+        dra.skip_unless_served(self.sandbox.binaries)
+        for device_class in device_classes(extended_resource):
+            if extended_resource or not self.find("DeviceClass", device_class["metadata"]["name"]):
+                self.client.apply(device_class)
+        node = self.node(name, **{"gpu": 0, **keywords})
+        for each in resource_slices(name, gpus, product=product) if slices is None else slices:
+            self.create(each)
+        return node
 
     def pod(self, name, *, on=None, wait=None, **keywords):
         """With `on`, it is bound there and the call waits until it is Ready, unless `wait=False`."""

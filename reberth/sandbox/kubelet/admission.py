@@ -38,7 +38,10 @@ def amounts(quantities: Json | None) -> Counter[str]:
 
 
 def requests(pod: Json) -> Counter[str]:
-    """Returns a pod's total resource requests, with its overhead and one of the resource "pods"."""
+    """Returns a pod's total resource requests, with its overhead and one of the resource "pods".
+
+    An extended resource that the scheduler has turned into a resource claim is left out.
+    """
     spec = pod["spec"]
     running: Counter[str] = Counter()
     peak: Counter[str] = Counter()
@@ -52,6 +55,8 @@ def requests(pod: Json) -> Counter[str]:
     total = running | peak
     for name, whole_pod in _requested(spec).items():
         total[name] = whole_pod
+    for mapping in pod.get("status", {}).get("extendedResourceClaimStatus", {}).get("requestMappings", ()):
+        del total[mapping["resourceName"]]
     return total + amounts(spec.get("overhead")) + Counter(pods=1)
 
 

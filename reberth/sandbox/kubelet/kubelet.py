@@ -13,11 +13,11 @@ import queue
 import threading
 import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reberth.sandbox.client import Client, Json, Watcher, revision
 from reberth.sandbox.errors import RequestFailed
-from reberth.sandbox.kubelet import admission, statuses
+from reberth.sandbox.kubelet import admission, claims, statuses
 from reberth.sandbox.kubelet.admission import Rejection, has_ended
 from reberth.sandbox.kubelet.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour
 from reberth.sandbox.kubelet.statuses import condition_status
@@ -36,6 +36,9 @@ class _PodState:
     started: float | None = None
     told_to_stop: float | None = None
     address: str = ""
+    devices: claims.Devices = field(default_factory=dict)
+    next_try: float = 0
+    """When to look again at claims that were not ready. A timer is set for it."""
 
 
 class Kubelet:
@@ -123,9 +126,9 @@ class Kubelet:
         metadata: Json = {"resourceVersion": node["metadata"]["resourceVersion"]}
         if condition_status(node, "Ready") != ready:
             status["conditions"] = [statuses.node_ready(ready)]
-        for field in "capacity", "allocatable":
-            if not statuses.NODE_DEFAULTS.keys() <= node["status"].get(field, {}).keys():
-                status[field] = {**statuses.NODE_DEFAULTS, **node["status"].get(field, {})}
+        for part in "capacity", "allocatable":
+            if not statuses.NODE_DEFAULTS.keys() <= node["status"].get(part, {}).keys():
+                status[part] = {**statuses.NODE_DEFAULTS, **node["status"].get(part, {})}
         if not status:
             return node
         labels = {"kubernetes.io/hostname": name[:63].rstrip(".-"), "kubernetes.io/os": "linux"}
@@ -162,6 +165,8 @@ class Kubelet:
             pod.admitted = now
         if pod.started is None:
             due = math.inf if fault == NodeFault.NEVER_STARTS else pod.admitted + behaviour.start_delay
+            if now >= due:
+                due = self._prepare_devices(pod, now)
             if now < due:
                 if "startTime" not in pod.latest["status"]:
                     self._report(pod, statuses.creating(pod.latest))
@@ -176,6 +181,19 @@ class Kubelet:
         if now >= pod.started + behaviour.run_time:
             self._report(pod, statuses.exited(pod.latest, code))
         return pod.started + behaviour.run_time
+
+    def _prepare_devices(self, pod: _PodState, now: float) -> float:
+        """Gives the pod its claims' devices and returns `now`, or else returns when to sync it again."""
+        if now < pod.next_try:
+            return math.inf
+        devices = claims.reserved_devices(self._client, pod.latest)
+        on_node = self._pods[pod.latest["spec"]["nodeName"]].values()
+        in_use = (other.devices for other in on_node if other.devices and not has_ended(other.latest))
+        if devices is None or any(claims.clash(devices, theirs) for theirs in in_use):
+            pod.next_try = now + _RETRY_SECONDS
+            return pod.next_try
+        pod.devices = devices
+        return now
 
     def _stop(self, pod: _PodState, behaviour: PodBehaviour) -> float:
         now, grace = time.monotonic(), pod.latest["metadata"].get("deletionGracePeriodSeconds", 0)

@@ -1,10 +1,12 @@
 """The sandbox's programs: their rights, their restarts, and their end."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 from reberth.api import names
+from tests.support import build, dra
 
 COMMAND = [sys.executable, "-c", "from reberth.cli.main import main; main()", "sandbox"]
 
@@ -26,6 +28,23 @@ def test_the_command_serves_a_cluster_beside_another_and_removes_it(cluster):
             command.terminate()
     assert command.returncode == 0
     assert not kubeconfig.parent.exists()
+
+
+def test_the_command_adds_dra_nodes_and_a_template_to_try(cluster):
+    dra.skip_unless_served(cluster.sandbox.binaries)
+    flags = ["--nodes=0", "--dra-nodes=1", "--gpus=2", "--no-servers", "--output=json"]
+    with subprocess.Popen([*COMMAND, *flags], stdout=subprocess.PIPE, text=True) as command:
+        try:
+            there = (
+                f"--kubeconfig={json.loads(command.stdout.readline())['kubeconfig']}",
+                "--namespace=default",
+            )
+            pods = build.pod("claim", spec=dra.uses("one-gpu")), build.pod("classic", gpu=1)
+            for pod in pods:
+                cluster.kubectl(*there, "create", "-f", "-", stdin=pod)
+            cluster.kubectl(*there, "wait", "--for=condition=Ready", "pods", "--all", "--timeout=60s")
+        finally:
+            command.terminate()
 
 
 def test_the_servers_run_under_their_own_accounts(cluster, extender, controller):
