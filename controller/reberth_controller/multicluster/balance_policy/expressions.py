@@ -11,9 +11,9 @@ from typing import Literal
 
 from pydantic.alias_generators import to_camel
 
+from reberth.cel import values as cel
+from reberth.cel.compiler import compile_expression
 from reberth_controller.multicluster.balance_policy.candidate import Candidate
-from reberth_controller.multicluster.cel import values as cel
-from reberth_controller.multicluster.cel.compiler import compile_expression
 
 _LABELS = cel.map_of(cel.STRING, cel.STRING)
 _CLUSTER = {"name": cel.STRING, "labels": _LABELS, "freeGpus": cel.INT, "waitingJobs": cel.INT}

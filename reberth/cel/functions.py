@@ -2,37 +2,18 @@
 
 import math
 import operator
-from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
-from reberth_controller.multicluster.cel import conversions, regex, times
-from reberth_controller.multicluster.cel import values as v
-from reberth_controller.multicluster.cel.values import CelError, Duration, Timestamp, Type, Value
+from reberth.cel import conversions, regex, times
+from reberth.cel import values as v
+from reberth.cel.overloads import A, B, Overloads
+from reberth.cel.values import CelError, Duration, Timestamp, Type, Value
 
-A, B = PARAMETERS = Type("A"), Type("B")
-"""Each stands for one type, whichever, throughout an overload."""
-
-
-class Overload(NamedTuple):
-    takes: tuple[Type, ...]
-    gives: Type
-    apply: Callable[..., Value]
-    declared: bool = True
-    """If false, the checker does not know it, and only a `dyn` can reach it."""
-
-
-OVERLOADS: defaultdict[str, list[Overload]] = defaultdict(list)
-"""By name. A method's name starts with a dot, and it takes its receiver first."""
-
-
-def _define(
-    names: str, takes: tuple[Type, ...], gives: Type, apply: Callable[..., Value], *, declared: bool = True
-) -> None:
-    for name in names.split():
-        OVERLOADS[name].append(Overload(takes, gives, apply, declared))
+STANDARD = Overloads()
+_define = STANDARD.define
 
 
 def _quotient(dividend: int, divisor: int) -> int:
@@ -54,7 +35,7 @@ def _needs_a_unit(_: Value) -> NoReturn:
     raise CelError("an int has no unit; write duration('90s'), or job.waited.getSeconds()")
 
 
-def _element(items: list[Value], index: float) -> Value:
+def element(items: list[Value], index: float) -> Value:
     if not 0 <= index < len(items) or index != int(index):
         raise CelError(f"there is no index {index} in a list of {len(items)}")
     return items[int(index)]
@@ -104,7 +85,7 @@ def _define_comparisons() -> None:
 def _define_containers() -> None:
     items, entries = v.list_of(A), v.map_of(A, B)
     for kind in v.NUMBERS:
-        _define("[]", (items, kind), A, _element, declared=kind == v.INT)
+        _define("[]", (items, kind), A, element, declared=kind == v.INT)
     _define("[]", (entries, A), B, look_up)
     _define("in", (A, items), v.BOOL, lambda item, among: any(v.equal(item, other) for other in among))
     _define("in", (A, entries), v.BOOL, lambda key, among: v.to_key(key) in among)

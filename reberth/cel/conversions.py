@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Decimal
 
-from reberth_controller.multicluster.cel.values import CelError
+from reberth.cel.values import CelError
 
 _INTEGER = re.compile(r"\s*([-+]?)0*([0-9]{1,20})\s*", re.ASCII)
 _BOOLS = {

@@ -4,11 +4,10 @@ Python's `re` can take exponential time, so pydantic's Rust engine is used. Its 
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
-from pydantic_core import SchemaError, SchemaValidator, core_schema
-
-from reberth_controller.multicluster.cel.values import CelError
+from reberth.cel.values import CelError
 
 _ESCAPE = r"\\[pPx]\{[^}]*\}|\\0[0-7]{0,2}|\\[1-7][0-7]{1,2}|\\."
 _PIECE = re.compile(
@@ -30,14 +29,16 @@ _REWRITTEN = {
 
 
 def matches(text: str, pattern: str) -> bool:
-    return _validator(pattern).isinstance_python(text)
+    return _matcher(pattern)(text)
 
 
 @lru_cache(maxsize=256)
-def _validator(pattern: str) -> SchemaValidator:
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    from pydantic_core import SchemaError, SchemaValidator, core_schema  # slow to import
+
     try:
         schema = core_schema.str_schema(pattern=_PIECE.sub(_rewrite, pattern), regex_engine="rust-regex")
-        return SchemaValidator(schema)
+        return SchemaValidator(schema).isinstance_python
     except SchemaError as error:
         cause = re.split("[Ee]rror: ", str(error))[-1].partition("\n")[0]
         raise CelError(f"invalid regular expression {pattern[:40]!r}: {cause}") from None

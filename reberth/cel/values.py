@@ -4,13 +4,20 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 Value = Any
-"""None, bool, int, Uint, float, str, bytes, Duration, Timestamp, Type, list, or dict keyed by `to_key`."""
+"""None, bool, int, Uint, float, str, bytes, Duration, Timestamp, Type, list, or dict keyed by `to_key`.
+
+An extension's value names its type in the attribute `cel_type`.
+"""
 
 SECOND = 10**9
 
 
 class CelError(ValueError):
     """An expression does not compile, or has no value. Its text is one line."""
+
+
+class TooCostly(CelError):
+    """An evaluation has passed a limit. Unlike other errors, `&&` and `||` do not pass over it."""
 
 
 class Type(NamedTuple):
@@ -74,11 +81,13 @@ TYPES: dict[type, Type] = {
 
 
 def type_of(value: Value) -> Type:
-    return TYPES[type(value)]
+    return TYPES.get(type(value)) or value.cel_type
 
 
 def common_type(one: Type, other: Type) -> Type | None:
     """Returns the type that covers both, or None if the checker keeps them apart."""
+    if one == other:
+        return one
     if DYN in (one, other):
         return DYN
     if NULL in (one, other) and {one, other} & {DURATION, TIMESTAMP}:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from fractions import Fraction
 from zoneinfo import ZoneInfo
 
-from reberth_controller.multicluster.cel.values import SECOND, CelError, Duration, Timestamp
+from reberth.cel.values import SECOND, CelError, Duration, Timestamp
 
 UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND}
 

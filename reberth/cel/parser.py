@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeVar
 
-from reberth_controller.multicluster.cel.values import CelError, Value, as_int, as_uint
+from reberth.cel.values import CelError, Value, as_int, as_uint
 
 T = TypeVar("T")
 
@@ -44,16 +44,20 @@ class _Token(NamedTuple):
     at: str
 
 
-def parse(text: str) -> Node:
-    parser = _Parser(text)
+def parse(text: str, *, optionals: bool = False) -> Node:
+    """Returns the expression's tree, or raises CelError.
+
+    With `optionals`, `a.?b` and `a[?k]` call `[?]`. In `[?a]` and `{?k: a}`, a call of `?` wraps `a`.
+    """
+    parser = _Parser(text, optionals)
     tree = parser.expression()
     parser.expect("")
     return tree
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
-        self._tokens, self._nesting = _tokens(text)[::-1], 0
+    def __init__(self, text: str, optionals: bool) -> None:
+        self._tokens, self._nesting, self._optionals = _tokens(text)[::-1], 0, optionals
 
     def expression(self) -> Node:
         if self._nesting > MOST_NESTING:
@@ -73,6 +77,9 @@ class _Parser:
 
     def _take(self, *texts: str) -> _Token | None:
         return self._tokens.pop() if self._tokens[-1].text in texts else None
+
+    def _optional_mark(self) -> _Token | None:
+        return self._take("?") if self._optionals else None
 
     def _binary(self, level: int) -> Node:
         if level == len(_OPERATORS):
@@ -101,11 +108,14 @@ class _Parser:
     def _member(self) -> Node:
         node = self._primary()
         while mark := self._take(".", "["):
+            optional = self._optional_mark()
             if mark.text == "[":
-                node = Node("call", mark.at, "[]", (node, self.expression()))
+                node = Node("call", mark.at, "[?]" if optional else "[]", (node, self.expression()))
                 self.expect("]")
             elif (name := self._tokens.pop()).kind not in ("name", "quoted"):
                 raise _unexpected(name, "a name")
+            elif optional:
+                node = Node("call", mark.at, "[?]", (node, Node("constant", name.at, name.text.strip("`"))))
             elif name.kind == "name" and (call := self._take("(")):
                 node = Node("method", call.at, name.text, (node, *self._items(self.expression, ")")))
             else:
@@ -127,7 +137,7 @@ class _Parser:
             except (ValueError, OverflowError) as error:
                 raise CelError(f"{token.at}: Syntax error: {token.text[:40]} is invalid: {error}") from None
         if token.text == "[":
-            return Node("list", token.at, None, self._items(self.expression, "]"))
+            return Node("list", token.at, None, self._items(self._element, "]"))
         if token.text == "{":
             return Node("map", token.at, None, sum(self._items(self._entry, "}"), ()))
         if token.text != "(":
@@ -136,10 +146,13 @@ class _Parser:
         self.expect(")")
         return node
 
+    def _element(self) -> Node:
+        return _marked(self._optional_mark(), self.expression())
+
     def _entry(self) -> tuple[Node, ...]:
-        key = self.expression()
+        mark, key = self._optional_mark(), self.expression()
         self.expect(":")
-        return key, self.expression()
+        return key, _marked(mark, self.expression())
 
     def _items(self, item: Callable[[], T], closing: str) -> tuple[T, ...]:
         items = []
@@ -151,15 +164,21 @@ class _Parser:
         return tuple(items)
 
 
+def _marked(mark: _Token | None, node: Node) -> Node:
+    return Node("call", mark.at, "?", (node,)) if mark else node
+
+
 def _tokens(text: str) -> list[_Token]:
     tokens: list[_Token] = []
-    offset = 0
+    offset, line, line_start = 0, 1, 0
     while not tokens or tokens[-1].kind != "end":
-        line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+        column = offset - line_start + 1
         if (found := _TOKEN.match(text, offset)) is None:
             raise CelError(f"{line}:{column}: Syntax error: cannot read {text[offset : offset + 10]!r}")
         if found.lastgroup != "space":
             tokens.append(_Token(str(found.lastgroup), found[0], f"{line}:{column}"))
+        if "\n" in found[0]:
+            line, line_start = line + found[0].count("\n"), offset + found[0].rindex("\n") + 1
         offset = found.end()
     return tokens
 

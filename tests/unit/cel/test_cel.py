@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from reberth_controller.multicluster.cel import values as v
-from reberth_controller.multicluster.cel.compiler import compile_expression
+from reberth.cel import values as v
+from reberth.cel.compiler import compile_expression
 from tests.support.sampling import seeds
 
 TYPES = {
