@@ -1,7 +1,8 @@
 """Evaluates the CEL selectors of Dynamic Resource Allocation, as kube-scheduler 1.34 does.
 
-The libraries for URLs, IP addresses, CIDRs and formats are left out, and a selector that uses one does not
-compile. The checker is laxer than the API server's, which has already accepted any selector in a cluster.
+The libraries for URLs, IP addresses, CIDRs and formats are left out, as is `string()` of a timestamp: a
+selector that uses one does not compile. Otherwise the checker is laxer than the API server's, which has
+already accepted any selector in a cluster.
 """
 
 from collections.abc import Callable, Mapping
@@ -65,6 +66,8 @@ def compile_selector(text: str) -> DeviceSelector:
         attributes = attributes_read(tree)
     except RecursionError:
         raise CelError(_TOO_DEEP) from None
+    except CelError as error:
+        raise CelError(" ".join(str(error).splitlines())) from None
     if program.type not in (v.BOOL, v.DYN):
         raise CelError(f"a selector must give a bool, not {program.type}")
     return DeviceSelector(text, attributes, program, tree_size(tree))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from reberth.cel import values as v
 from reberth.cel.parser import Node
-from reberth.cel.values import CelError, TooCostly, Type, Value
+from reberth.cel.values import Aborted, CelError, TooCostly, Type, Value
 
 MOST_ITERATIONS = 10_000
 """Of all loops together, in one evaluation of standard CEL."""
@@ -64,7 +64,7 @@ def decide(decisive: bool, tests: Iterable[Callable[[], bool]]) -> bool:
         try:
             if test() == decisive:
                 return decisive
-        except TooCostly:
+        except Aborted:
             raise
         except CelError as error:
             failure = failure or error

@@ -16,8 +16,12 @@ class CelError(ValueError):
     """An expression does not compile, or has no value. Its text is one line."""
 
 
-class TooCostly(CelError):
-    """An evaluation has passed a limit. Unlike other errors, `&&` and `||` do not pass over it."""
+class Aborted(CelError):
+    """An error that ends the evaluation. Unlike others, `&&` and `||` do not pass over it."""
+
+
+class TooCostly(Aborted):
+    """An evaluation has passed a limit."""
 
 
 class Type(NamedTuple):

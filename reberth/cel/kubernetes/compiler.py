@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from reberth.cel import values as v
 from reberth.cel.compiler import Compiler
 from reberth.cel.functions import STANDARD
-from reberth.cel.kubernetes import lists, operators, optionals, quantities, semvers, strings
+from reberth.cel.kubernetes import (
+    conversions,
+    lists,
+    operators,
+    optionals,
+    quantities,
+    regex_search,
+    semvers,
+    strings,
+)
 from reberth.cel.kubernetes.cost import CHARACTERS_PER_UNIT, spend_on, tree_size
 from reberth.cel.kubernetes.macros import find_macro
 from reberth.cel.kubernetes.values import DEVICE, DEVICE_FIELDS, OPTIONAL, optional_of, read
@@ -14,11 +23,10 @@ from reberth.cel.parser import Node
 from reberth.cel.programs import Program, Scope
 from reberth.cel.values import CelError, Type, Value
 
-_LIBRARIES = (operators, optionals, quantities, semvers, strings, lists)
-_NAMESPACES = ("optional", "sets", "lists", "strings")
-_LEFT_OUT = ("ip", "format")
-"""Namespaces of which no function is implemented."""
+_LIBRARIES = (operators, conversions, optionals, quantities, regex_search, semvers, strings, lists)
+_NAMESPACES = ("optional", "sets", "lists", "strings", "ip", "format")
 _CONSTANT_TIME = {"size", ".size", "dyn", "type", "optional.of", ".hasValue", ".value", ".first", ".last"}
+_ZONE_COST = 100  # of looking for a time zone's file
 _LARGEST_TYPE = 12  # names in it; each cel.bind can double a type
 
 
@@ -51,6 +59,8 @@ class SelectorCompiler(Compiler):
         if node.kind == "method" and node.value in ("or", "orValue") and len(parts) == 2:
             return optionals.alternative(node, *parts)
         program = super().call(node, parts)
+        if node.value == "in" and (constants := _constants(node.children[1])):
+            return Program(v.BOOL, lambda scope: operators.among_constants(parts[0].run(scope), constants))
         if node.value == "sum" and program.type in lists.ZEROS:  # an empty list does not know its type
             return Program(program.type, lambda scope: program.run(scope) or lists.ZEROS[program.type])
         return program
@@ -58,8 +68,12 @@ class SelectorCompiler(Compiler):
     def invocation(self, name: str, parts: Sequence[Program]) -> Callable[[Scope], Value]:
         choose, runs, free = self.functions.choose, [part.run for part in parts], name in _CONSTANT_TIME
 
+        names_zone = name.startswith(".get") and len(parts) == 2
+
         def run(scope: Scope) -> Value:
             arguments = [part(scope) for part in runs]
+            if names_zone:
+                scope.meter.spend(_ZONE_COST)
             overload = choose(name, tuple(map(v.type_of, arguments)))
             if not free:
                 spend_on(
@@ -78,7 +92,7 @@ class SelectorCompiler(Compiler):
         if node.kind != "method" or (space := node.children[0]).kind != "name":
             return node
         name = f"{space.value}.{node.value}"
-        unknown = space.value in (*_NAMESPACES, *_LEFT_OUT) and space.value not in self._loop_variables
+        unknown = space.value in _NAMESPACES and space.value not in self._loop_variables
         return Node("call", node.at, name, node.children[1:]) if unknown or name in self.functions else node
 
     def _literal(self, node: Node) -> Program:
@@ -110,6 +124,12 @@ class SelectorCompiler(Compiler):
             common = merged
             members.append(_member(program, optional))
         return common or v.DYN, members
+
+
+def _constants(node: Node) -> list[Value]:
+    """Returns the members of a list of literals, and nothing for any other expression."""
+    literal = node.kind == "list" and all(child.kind == "constant" for child in node.children)
+    return [child.value for child in node.children] if literal else []
 
 
 def _member(program: Program, optional: bool) -> Callable[[Scope], list[Value]]:

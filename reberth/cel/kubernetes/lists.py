@@ -1,4 +1,7 @@
-"""The functions on lists and sets: Kubernetes' own, and cel-go's extensions."""
+"""The functions on lists and sets: Kubernetes' own, and cel-go's extensions.
+
+The API server of 1.34 refuses cel-go's functions on lists, such as `sort` and `slice`, in a new selector.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -40,7 +43,8 @@ def _ordered(name: str, one: Value, other: Value) -> bool:
     return (len(kinds) == 1 or kinds.issubset(v.NUMBERS)) and bool(_operate(name, one, other))
 
 
-def _extreme(beats: str, items: Items) -> Value:
+def _extreme(beats: str, meter: Meter, items: Items) -> Value:
+    meter.spend(2 * len(items))
     if not items:
         raise CelError("an empty list has no least or greatest member")
     best = items[0]
@@ -49,8 +53,9 @@ def _extreme(beats: str, items: Items) -> Value:
     return best
 
 
-def _is_sorted(items: Items) -> bool:
-    return not any(_ordered(">", *pair) for pair in pairwise(items))
+def _is_sorted(meter: Meter, items: Items) -> bool:
+    meter.spend(2 * len(items))
+    return not any(_ordered(">", *pair) for pair in pairwise([*items[:1], *items]))
 
 
 def _sum(items: Items) -> Value:
@@ -114,9 +119,9 @@ FUNCTIONS = Overloads()
 _define = FUNCTIONS.define
 _LIST = v.list_of(A)
 for _kind in _ORDERED:
-    _define(".isSorted", (v.list_of(_kind),), v.BOOL, _is_sorted)
-    _define(".min", (v.list_of(_kind),), _kind, partial(_extreme, "<"))
-    _define(".max", (v.list_of(_kind),), _kind, partial(_extreme, ">"))
+    _define(".isSorted", (v.list_of(_kind),), v.BOOL, _is_sorted, metered=True)
+    _define(".min", (v.list_of(_kind),), _kind, partial(_extreme, "<"), metered=True)
+    _define(".max", (v.list_of(_kind),), _kind, partial(_extreme, ">"), metered=True)
 for _kind in ZEROS:
     _define(".sum", (v.list_of(_kind),), _kind, _sum)
 _define(".indexOf", (_LIST, A), v.INT, partial(_position, lambda indexes: indexes))

@@ -9,7 +9,7 @@ from reberth.cel.kubernetes.optionals import as_option, held_type
 from reberth.cel.kubernetes.values import NONE, Failed, Option, optional_of
 from reberth.cel.parser import Node
 from reberth.cel.programs import Program, Scope, condition
-from reberth.cel.values import CelError, TooCostly, Value
+from reberth.cel.values import Aborted, CelError, Value
 
 Macro = Callable[[Compiler, Node], Program]
 
@@ -39,7 +39,7 @@ def _bind(compiler: Compiler, node: Node) -> Program:
     def run(scope: Scope) -> Value:
         try:
             value = bound.run(scope)
-        except TooCostly:
+        except Aborted:
             raise
         except CelError as error:  # cel-go evaluates it only when the name is used
             value = Failed(str(error))

@@ -8,12 +8,13 @@ from typing import ClassVar
 from reberth.cel import values as v
 from reberth.cel.kubernetes.values import SEMVER
 from reberth.cel.overloads import Overloads
+from reberth.cel.programs import Meter
 from reberth.cel.values import CelError, TooCostly, Type
 
 _NAMES = r"[-0-9A-Za-z]++(?:\.[-0-9A-Za-z]++)*+"
 _FORM = re.compile(rf"([0-9]++)\.([0-9]++)\.([0-9]++)(?:-({_NAMES}))?(?:\+{_NAMES})?")
 _LEADING_ZEROS = re.compile(r"^0+(?=[0-9])")
-_LONGEST = 256  # characters; an attribute has at most 64
+_LONGEST = 128  # characters; an attribute has at most 64
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,14 @@ def _normalized(text: str) -> str:
     return ".".join([*(_LEADING_ZEROS.sub("", part) for part in parts), "0", "0"][:3])
 
 
-def _is_semver(text: str, normalize: bool = False) -> bool:
+def _semver(meter: Meter, text: str, normalize: bool = False) -> Semver:
+    meter.spend(text.count("."))
+    return parse_semver(text, normalize)
+
+
+def _is_semver(meter: Meter, text: str, normalize: bool = False) -> bool:
     try:
-        parse_semver(text, normalize)
+        _semver(meter, text, normalize)
     except TooCostly:
         raise
     except CelError:
@@ -70,8 +76,8 @@ def _signed(number: int) -> int:
 FUNCTIONS = Overloads()
 _define = FUNCTIONS.define
 for _takes in (v.STRING,), (v.STRING, v.BOOL):
-    _define("semver", _takes, SEMVER, parse_semver)
-    _define("isSemver", _takes, v.BOOL, _is_semver)
+    _define("semver", _takes, SEMVER, _semver, metered=True)
+    _define("isSemver", _takes, v.BOOL, _is_semver, metered=True)
 _define(".major", (SEMVER,), v.INT, lambda version: _signed(version.numbers[0]))
 _define(".minor", (SEMVER,), v.INT, lambda version: _signed(version.numbers[1]))
 _define(".patch", (SEMVER,), v.INT, lambda version: _signed(version.numbers[2]))

@@ -28,19 +28,19 @@ def _character(text: str, index: int) -> str:
 
 
 def _index_of(text: str, wanted: str, start: int = 0) -> int:
-    if start < 0:
+    if start < 0 and wanted:
         raise CelError(f"index out of range: {start}")
-    return text.find(wanted, start) if wanted else min(start, len(text))
+    return text.find(wanted, start) if wanted else start
 
 
 def _last_index_of(meter: Meter, text: str, wanted: str, start: int | None = None) -> int:
     meter.spend(len(text) * len(wanted) // 1000)  # rfind can take quadratic time
     if start is None:
         return text.rfind(wanted)
+    if not wanted:
+        return start
     if start < 0:
         raise CelError(f"index out of range: {start}")
-    if not wanted:
-        return min(start, len(text))
     return text.rfind(wanted, 0, start + len(wanted)) if start < len(text) else -1
 
 
