@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reberth.cel import values as v
-from reberth.cel.kubernetes.attributes_read import attributes_read
-from reberth.cel.kubernetes.compiler import SelectorCompiler
 from reberth.cel.kubernetes.cost import MOST_COST, tree_size
 from reberth.cel.kubernetes.quantities import parse_quantity
 from reberth.cel.kubernetes.semvers import parse_semver
@@ -58,6 +56,10 @@ class DeviceSelector:
 
 def compile_selector(text: str) -> DeviceSelector:
     """Compiles a selector's expression, or raises CelError."""
+    # These are slow to import, and most clusters have no selector.
+    from reberth.cel.kubernetes.attributes_read import attributes_read
+    from reberth.cel.kubernetes.compiler import SelectorCompiler
+
     if len(text.encode(errors="replace")) > LONGEST_SELECTOR:
         raise CelError(f"a selector may be at most {LONGEST_SELECTOR} bytes long")
     try:
