@@ -110,9 +110,17 @@ data:
         # An ignorable extender's refusal to bind is ignored too.
         ignorable: false
         httpTimeout: 10s
-        # Pods that ask for none of these never reach the extender, and are scheduled while it is down.
+        # Pods that ask for none of these are not filtered or bound by the extender, and are scheduled while it is down.
         managedResources:
           - {name: nvidia.com/gpu, ignoredByScheduler: false}
+      # No managedResources can select a pod that has its GPUs through a ResourceClaim. So this entry scores for every
+      # pod, and only for those is its answer not empty. No pod waits for it while the extender is down.
+      - urlPrefix: http://127.0.0.1:8888
+        prioritizeVerb: prioritize-claims
+        weight: 200
+        nodeCacheCapable: true
+        ignorable: true
+        httpTimeout: 3s
 ---
 # Source: reberth/templates/definitions.yaml
 # Generated from reberth.api.balance_policy by `make generate`. Do not edit.
@@ -1001,8 +1009,14 @@ spec:
                           type: integer
                         type: object
                       type: array
-                      description: 'For a member that restarts on its own node: the room to hold once it has gone,
-                        by container.'
+                      description: The room to hold, by container. Only for a member that restarts on its own node,
+                        and beside DRA.
+                    resourceClaims:
+                      items:
+                        type: string
+                      type: array
+                      description: 'Beside `requests`: Kind/name of each ResourceClaimTemplate or ResourceClaim
+                        whose devices are held.'
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts
@@ -2474,8 +2488,14 @@ spec:
                           type: integer
                         type: object
                       type: array
-                      description: 'For a member that restarts on its own node: the room to hold once it has gone,
-                        by container.'
+                      description: The room to hold, by container. Only for a member that restarts on its own node,
+                        and beside DRA.
+                    resourceClaims:
+                      items:
+                        type: string
+                      type: array
+                      description: 'Beside `requests`: Kind/name of each ResourceClaimTemplate or ResourceClaim
+                        whose devices are held.'
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts
@@ -4231,6 +4251,14 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [get, list, watch, patch]
+  # The ledger's DRA devices.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [get, list, watch]
+  # From Kubernetes 1.36, allocating a claim takes this besides the right to its status. It grants nothing alone.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/binding]
+    verbs: [patch]
   # Nominating a replacement's target; marking a detached pod.
   - apiGroups: [""]
     resources: [pods/status]
@@ -4365,10 +4393,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # Which GPUs dynamic resource allocation serves. Before 1.34 the scheduler's own role lacks this.
+  # The GPUs that dynamic resource allocation serves.
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses]
-    verbs: [list]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [list, watch]
 ---
 # Source: reberth/templates/user-rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -4498,6 +4526,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, delete]
+  # The claims by which holds keep DRA devices.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status]
+    verbs: [patch]
   # A dry run that tests the guard. No pod has this name.
   - apiGroups: [""]
     resources: [pods/binding]
@@ -4693,7 +4728,7 @@ spec:
         app.kubernetes.io/name: reberth
       annotations:
         # kube-scheduler reads its configuration once.
-        checksum/config: "f08c9a304b925113e78c2402d94b5e2c26d9ac65dcfe7ff3bc2d0eba390906d0"
+        checksum/config: "4e7988c1cbc48a3921709377a54f331ddd9f98685d9cd3f001d905ad328c7f53"
     spec:
       serviceAccountName: reberth-scheduler
       enableServiceLinks: false
@@ -4844,6 +4879,8 @@ webhooks:
         expression: >-
           (object.spec.containers + object.spec.?initContainers.orValue([])).exists(c,
           ["nvidia.com/gpu"].exists(gpu, c.?resources.?limits[?gpu].orValue('0') != '0'))
+          || (size(object.spec.?resourceClaims.orValue([])) > 0
+          && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet'))
     admissionReviewVersions: [v1]
     clientConfig:
       service:
@@ -4950,6 +4987,43 @@ spec:
       messageExpression: >-
         'Reberth keeps room on ' + params.metadata.name + ' for a pod that is being moved. ' +
         'Leave out nodeName, or try again later.'
+      reason: Forbidden
+---
+# Source: reberth/templates/guard-policy.yaml
+# A scheduler allocates a pod's claims before it posts the Binding, and they stay allocated if that is denied.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: reberth-guard-devices
+  labels:
+    app.kubernetes.io/name: reberth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: v1, kind: Node}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [UPDATE], resources: [resourceclaims/status]}
+  matchConditions:
+    - name: allocates-on-this-node
+      expression: >-
+        !oldObject.?status.?allocation.hasValue() &&
+        object.?status.?allocation.?nodeSelector.?nodeSelectorTerms.orValue([]).exists(term,
+        term.?matchFields.orValue([]).exists(field, params.metadata.name in field.values))
+    - name: not-a-hold
+      expression: request.namespace != 'reberth-system'
+    - name: not-expired
+      expression: >-
+        object.metadata.?managedFields.orValue([]).all(entry,
+        timestamp(entry.time) <= timestamp(params.metadata.annotations['reberth.dev/guard-expires']))
+  validations:
+    - expression: >-
+        object.status.?reservedFor.orValue([]).exists(pod,
+        (request.namespace + '/' + pod.name + '=' + pod.uid) in
+        params.metadata.?annotations[?'reberth.dev/guard-allows'].orValue('').split(' '))
+      messageExpression: >-
+        'Reberth keeps the devices of ' + params.metadata.name + ' for a pod that is being moved. ' +
+        'Try again in a few seconds.'
       reason: Forbidden
 ---
 # Source: reberth/templates/suspension-policy.yaml
@@ -5069,6 +5143,23 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   policyName: reberth-guard-node-name
+  validationActions: [Deny]
+  paramRef:
+    selector:
+      matchExpressions:
+        - {key: reberth.dev/guard, operator: Exists}
+    parameterNotFoundAction: Allow
+---
+# Source: reberth/templates/guard-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: reberth-guard-devices
+  labels:
+    app.kubernetes.io/name: reberth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: reberth-guard-devices
   validationActions: [Deny]
   paramRef:
     selector:

@@ -55,6 +55,9 @@ def build_app(extender: Extender, cache: ClusterCache, metrics: Metrics, max_req
     async def prioritize(body: bytes) -> bytes:
         return protocol.write_scores(await extender.prioritize(protocol.read_candidates(body)))
 
+    async def prioritize_claims(body: bytes) -> bytes:
+        return protocol.write_scores(await extender.prioritize_claims(protocol.read_candidates(body)))
+
     async def bind(body: bytes) -> bytes:
         problem = await extender.bind(protocol.read_binding(body))
         (metrics.not_bound if problem else metrics.bound).inc()
@@ -85,6 +88,7 @@ def build_app(extender: Extender, cache: ClusterCache, metrics: Metrics, max_req
 
     add("filter", filter_nodes, reports_errors=True)
     add("prioritize", prioritize, reports_errors=False)
+    add("prioritize-claims", prioritize_claims, reports_errors=False)
     add("bind", bind, reports_errors=True)
     add("preempt", preempt, reports_errors=False)
     return app

@@ -4,14 +4,14 @@ The scheduler has applied its own rules before it calls. What is checked again h
 behind its back: room, and at bind a fence or a cordon.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-
-from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
+from reberth.model.resources import Resources
 from reberth.placement.rules.misfit import Shortfall, shortfall
 from reberth.placement.rules.node_unschedulable import NodeUnschedulable
 from reberth.placement.scoring.strategies import Strategy
@@ -32,24 +32,33 @@ class Demand:
     ) -> None:
         """Keeps the pod's GPU and built-in requests. `dynamic` names resources that a DeviceClass serves."""
         self.pod, self.preference = pod, preference
-        # GPUs come first, to be the reason given. Other extended resources are left to the scheduler,
-        # which may have been told to ignore them.
-        self._requests = {name: pod.requests[name] for name in gpu_resources if name in pod.requests}
-        self._requests |= {name: amount for name, amount in pod.requests.items() if "/" not in name}
-        self._dynamic = [name for name in dynamic if name in self._requests]
+        self._requests = _checked(pod.requests, gpu_resources)
+        # The scheduler has allocated the DRA devices, or is about to, so they only count for the score.
+        self._stated = self._requests if pod.stated is None else _checked(pod.stated, gpu_resources)
+        self._dynamic = [name for name in dynamic if name in self._stated]
 
     def shortfall(self, slot: NodeState) -> Shortfall | None:
-        short = shortfall(self._requests, slot.free)
+        short = shortfall(self._stated, slot.free)
         if short is None or self.pod.uid in slot.pods:  # a pod is not in its own way
             return None
-        if served := self._dynamic and [n for n in self._dynamic if not slot.node.allocatable.get(n)]:
-            return shortfall({k: v for k, v in self._requests.items() if k not in served}, slot.free)
+        node = slot.node
+        if served := [n for n in self._dynamic if node.is_dynamic(n) or not node.allocatable.get(n)]:
+            return shortfall({k: v for k, v in self._stated.items() if k not in served}, slot.free)
         return short
 
     def countable(self, slot: NodeState) -> bool:
-        """True if the node has room for the pod, without DRA devices, and a GPU model that it can use."""
+        """True if the ledger shows room for the pod on the node, and a GPU model that it can use."""
         fits = shortfall(self._requests, slot.free) is None
         return fits and not (self.preference and self.preference.objection(slot.node))
+
+
+def _checked(requests: Resources, gpu_resources: Names) -> Resources:
+    """Returns the GPU requests first, to be the reason given, and then the built-in ones.
+
+    Other extended resources are left to the scheduler, which may have been told to ignore them.
+    """
+    gpus = {name: requests[name] for name in gpu_resources if name in requests}
+    return gpus | {name: amount for name, amount in requests.items() if "/" not in name}
 
 
 def filter_nodes(
@@ -123,13 +132,14 @@ def why_not_bind(demand: Demand, slot: NodeState | None) -> str | None:
 
 def what_if(slot: NodeState, arriving: Iterable[PodInfo] = (), leaving: Iterable[str] = ()) -> NodeState:
     """Returns the node's state as it would be with these pods on it, and without those UIDs."""
-    scratch = Ledger(())
-    scratch.put_node(slot.node)
-    for pod in (*slot.pods.values(), *arriving):
-        scratch.put_pod(replace(pod, node=slot.node.name))
+    free, pods = Counter(slot.free), dict(slot.pods)
+    for pod in arriving:
+        if pod.uid not in pods:
+            pods[pod.uid] = pod
+            free.subtract(pod.requests)
     for uid in leaving:
-        scratch.remove_pod(uid)
-    return scratch.slots[slot.node.name]
+        free.update(pods.pop(uid).requests if uid in pods else {})
+    return NodeState(slot.node, dict(free), pods, slot.taken)
 
 
 def unseen(node: NodeInfo, ledger: Ledger) -> NodeState:

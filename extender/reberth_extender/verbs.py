@@ -9,7 +9,10 @@ import time
 from collections.abc import Iterable
 from itertools import islice
 
+from msgspec.structs import replace
+
 from reberth.kube.cache.cluster import ClusterCache, Entry
+from reberth.kube.cache.dra import NO_API
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError
 from reberth.model.ledger import NodeState
@@ -23,7 +26,6 @@ from reberth_extender.binding.binder import Binder
 from reberth_extender.binding.in_flight import InFlight
 from reberth_extender.binding.requeue import Requeuer
 from reberth_extender.completion_time.scheduler import CompletionScheduler
-from reberth_extender.device_classes import DeviceClasses
 from reberth_extender.events import PodEvents
 from reberth_extender.gpu_models import GpuPreferences, Profiles
 from reberth_extender.protocol import Binding, Candidates, Filtered, Preemption, Victims
@@ -45,7 +47,6 @@ class Extender:
         self._cache, self._ledger, self._strategy = cache, cache.ledger, strategy
         self._binder = Binder(api, cache)
         self._requeuer = Requeuer(api)
-        self._device_classes = DeviceClasses(api)
         self._in_flight = InFlight()
         self._rejections = Rejections(cache.ledger)
         self._unhealthy = {name for name, slot in cache.ledger.slots.items() if slot.node.unhealthy}
@@ -64,7 +65,7 @@ class Extender:
         """Runs the cache and all other background work, until it is cancelled."""
         try:
             async with asyncio.TaskGroup() as tasks:
-                for job in (self._profiles, self._cache, self._requeuer, self._device_classes, self._events):
+                for job in (self._profiles, self._cache, self._requeuer, self._events):
                     tasks.create_task(job.run())
                 if self._by_time:
                     tasks.create_task(self._by_time.run())
@@ -73,8 +74,8 @@ class Extender:
 
     async def filter(self, request: Candidates) -> Filtered:
         await self._profiles.first_sync()
-        pod, demand = request.pod, self._demand(request.pod, warn=True)
-        self._start_cycle(pod)
+        demand = self._demand(request.pod, warn=True)
+        self._start_cycle(pod := demand.pod)
         by_time = self._by_time if demand.preference and demand.preference.duration else None
         if target := await self._fenced_target(demand, request.names):
             verdict, by_time = Filtered([target]), None
@@ -113,6 +114,13 @@ class Extender:
             if len(chosen) < len(best):
                 scores = dict.fromkeys(chosen, rules.TOP_SCORE)
         return dict.fromkeys(request.names, 0) | scores
+
+    async def prioritize_claims(self, request: Candidates) -> dict[str, int]:
+        """Scores for a pod that asks for GPUs only through claims, which no `managedResources` can select."""
+        pod, gpus = request.pod, self._ledger.gpu_resources
+        if pod.requests.keys() & gpus or not self._ledger.counted(pod).requests.keys() & gpus:
+            return {}
+        return await self.prioritize(request)
 
     async def bind(self, binding: Binding) -> str | None:
         """Binds the pod. Returns None only once it is bound to that node, and otherwise the reason."""
@@ -236,12 +244,22 @@ class Extender:
         guessed = self._unseen(request)
         for name, arriving in self._in_flight.expected().items():
             if slot := guessed.get(name) or self._ledger.slots.get(name):
-                guessed[name] = rules.what_if(slot, arriving)
+                guessed[name] = rules.what_if(slot, map(self._yet_to_take, arriving))
         return guessed
 
+    def _yet_to_take(self, pod: PodInfo) -> PodInfo:
+        """Returns the pod with the room that it has yet to take. Claims are allocated before the bind."""
+        if any(claim.allocated for claim in self._ledger.dra.claims.by_user.get(pod.uid, ())):
+            return replace(pod, requests={name: n for name, n in pod.requests.items() if "/" not in name})
+        return self._ledger.counted(pod)
+
     def _demand(self, pod: PodInfo, *, warn: bool = False) -> rules.Demand:
-        preference = self._preferences.of(pod, warn=warn)
-        return rules.Demand(pod, self._ledger.gpu_resources, self._device_classes.resources, preference)
+        ledger, pod = self._ledger, self._ledger.counted(pod)
+        # While DRA's objects cannot be read, any GPU may be one that a DeviceClass serves.
+        dynamic = (
+            ledger.dra.inventory.serving if ledger.dra.unread in (None, NO_API) else ledger.gpu_resources
+        )
+        return rules.Demand(pod, ledger.gpu_resources, dynamic, self._preferences.of(pod, warn=warn))
 
     def _strategy_for(self, demand: rules.Demand) -> Strategy:
         return demand.preference.strategy(self._strategy) if demand.preference else self._strategy

@@ -67,6 +67,15 @@ STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", "storageclasses", name
 CSI_NODE = Kind("storage.k8s.io/v1", "CSINode", "csinodes", namespaced=False)
 CSI_DRIVER = Kind("storage.k8s.io/v1", "CSIDriver", "csidrivers", namespaced=False)
 VOLUME_ATTACHMENT = Kind("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", namespaced=False)
+DEVICE_CLASS = Kind("resource.k8s.io/v1", "DeviceClass", "deviceclasses", namespaced=False)
+RESOURCE_SLICE = Kind("resource.k8s.io/v1", "ResourceSlice", "resourceslices", namespaced=False)
+RESOURCE_CLAIM = Kind("resource.k8s.io/v1", "ResourceClaim", "resourceclaims")
+RESOURCE_CLAIM_TEMPLATE = Kind("resource.k8s.io/v1", "ResourceClaimTemplate", "resourceclaimtemplates")
+DEVICE_TAINT_RULES = tuple(
+    Kind(f"resource.k8s.io/{version}", "DeviceTaintRule", "devicetaintrules", namespaced=False)
+    for version in ("v1", "v1beta2", "v1alpha3")
+)
+"""A cluster serves any of these versions, or none."""
 WEBHOOK_CONFIGURATION = Kind(
     "admissionregistration.k8s.io/v1",
     "MutatingWebhookConfiguration",

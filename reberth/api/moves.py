@@ -113,7 +113,9 @@ class Move(StatusModel):
     already_ended: bool | None = None
     """If true, the pod had finished or was terminating when the plan was made, so it is no restart."""
     requests: list[dict[str, int]] | None = None
-    """For a member that restarts on its own node: the room to hold once it has gone, by container."""
+    """The room to hold, by container. Only for a member that restarts on its own node, and beside DRA."""
+    resource_claims: list[str] | None = None
+    """Beside `requests`: Kind/name of each ResourceClaimTemplate or ResourceClaim whose devices are held."""
     wave: int | None = None
     """Unset in the first. A later wave needs room that an earlier one frees, and starts once that is held."""
     sequence: int | None = None

@@ -39,6 +39,6 @@ def scheduler_config(url: str) -> dict[str, Any]:
     """Returns the chart's KubeSchedulerConfiguration, for an extender at `url`."""
     [config_map] = (item for item in install_objects() if item["kind"] == "ConfigMap")
     config: dict[str, Any] = yaml.load(config_map["data"]["config.yaml"], _Loader)
-    [extender] = config["extenders"]
-    extender["urlPrefix"] = url.rstrip("/")
+    for extender in config["extenders"]:
+        extender["urlPrefix"] = url.rstrip("/")
     return config

@@ -14,7 +14,17 @@ from reberth.model.features import required_features
 from reberth.model.gpu_sharing import gpu_share
 from reberth.model.node import NodeInfo
 from reberth.model.node_marks import MARK_ANNOTATIONS
-from reberth.model.pod import Ephemeral, HostPort, Owner, PodInfo, PodTerm, Spread, Toleration, Volumes
+from reberth.model.pod import (
+    Ephemeral,
+    HostPort,
+    Owner,
+    PodClaim,
+    PodInfo,
+    PodTerm,
+    Spread,
+    Toleration,
+    Volumes,
+)
 from reberth.model.requests import devices_by_container, pod_requests
 from reberth.model.resources import from_thousandths, parse_quantity
 from reberth.model.selectors import Labels, NodeTerm, Requirement, Selector
@@ -92,7 +102,8 @@ def pod_from_wire(pod: wire.WirePod) -> PodInfo:
         host_ports=_host_ports(spec),
         features=required_features(spec),
         volumes=_volumes(spec.volumes),
-        device_claims=bool(spec.resource_claims) or status.extended_resource_claim_status is not None,
+        resource_claims=_resource_claims(spec.resource_claims, status) if spec.resource_claims else (),
+        has_extended_claim=status.extended_resource_claim_status is not None,
     )
 
 
@@ -229,6 +240,19 @@ def _host_ports(spec: wire.PodSpec) -> tuple[HostPort, ...]:
         for container in (*(spec.containers or ()), *sidecars)
         for port in container.ports or ()
         if (number := port.host_port or (port.container_port if spec.host_network else 0))
+    )
+
+
+def _resource_claims(entries: list[wire.ClaimEntry], status: wire.PodStatus) -> tuple[PodClaim, ...]:
+    generated = {one.name: one.resource_claim_name for one in status.resource_claim_statuses or ()}
+    return tuple(
+        [
+            PodClaim(
+                one.resource_claim_name or generated.get(one.name) or "",
+                intern(one.resource_claim_template_name or ""),
+            )
+            for one in entries
+        ]
     )
 
 

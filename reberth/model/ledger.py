@@ -10,6 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 
 from reberth.api.names import MODEL_LABEL
+from reberth.model.dra.accounting import Dra
+from reberth.model.dra.objects import DraObject
+from reberth.model.dra.updates import NodeChanges, replace_object, set_released
 from reberth.model.groups import Groups
 from reberth.model.node import NodeInfo, Taint
 from reberth.model.node_marks import is_marked
@@ -28,6 +31,8 @@ class NodeState(Struct, frozen=True, gc=False):
     """Negative where the node has lost capacity under its pods."""
     pods: Mapping[str, PodInfo]
     """By UID."""
+    taken: int = 0
+    """The set of its DRA devices that claims have."""
 
 
 class Ledger:
@@ -48,6 +53,7 @@ class Ledger:
         """The names of the nodes that show a sign that they may not last."""
         self.taints = Counter[Taint]()
         """How many nodes have each taint."""
+        self.dra = Dra()
         self._by_namespace = Groups[str]()
         self._by_anti_affinity = Groups[AntiAffinity]()
         self.set_gpu_resources(gpu_resources)
@@ -94,22 +100,23 @@ class Ledger:
     def pods_with(self, anti_affinity: AntiAffinity) -> Mapping[str, PodInfo]:
         return self._by_anti_affinity.get(anti_affinity)
 
+    def counted(self, pod: PodInfo) -> PodInfo:
+        """Returns a pod that has no node with its DRA devices among its requests, as `put_pod` stores it."""
+        return self.dra.counted_pod(pod)[0] if self.dra.in_use else pod
+
     def put_node(self, node: NodeInfo) -> NodeInfo | None:
         """Adds or updates a node, and returns what it replaced."""
         old = self.slots.get(node.name)
+        node = self.dra.counted_node(node) if self.dra.in_use else node
         self._count_taints(old.node.taints if old else (), node.taints)
         if is_marked(node):
             self.marked.add(node.name)
         else:
             self.marked.discard(node.name)
-        if old and old.node.allocatable == node.allocatable:
-            self.slots[node.name] = NodeState(node, old.free, old.pods)
-            return old.node
-        pods = old.pods if old else self._without_node.pop(node.name)
-        free = dict(node.allocatable)
-        for pod in pods.values():
-            _charge(free, pod.requests, -1)
-        self._replace(node.name, old, NodeState(node, free, pods))
+        if old and _capacity(old.node) == _capacity(node):
+            self.slots[node.name] = NodeState(node, old.free, old.pods, old.taken)
+        else:
+            self.recount(node)
         return old.node if old else None
 
     def remove_node(self, name: str) -> NodeInfo | None:
@@ -126,7 +133,9 @@ class Ledger:
 
     def put_pod(self, pod: PodInfo) -> PodInfo | None:
         """Adds or updates a pod, and returns what it replaced."""
-        old = self.remove_pod(pod.uid)
+        old, slot, own = self.remove_pod(pod.uid), self.slots.get(pod.node or ""), 0
+        if self.dra.in_use:
+            pod, own = self._with_devices(pod, slot)
         self.pods[pod.uid] = pod
         self._by_namespace.add(pod.namespace, pod)
         if pod.anti_affinity:
@@ -139,9 +148,13 @@ class Ledger:
             self.gpu_sharers.add(pod.uid)
         if pod.node is None:
             self.waiting[pod.uid] = pod
-        elif slot := self.slots.get(pod.node):
+        elif slot:
             free = _charge(dict(slot.free), pod.requests, -1)
-            self._replace(pod.node, slot, NodeState(slot.node, free, {**slot.pods, pod.uid: pod}))
+            if (counted_twice := own & slot.taken) and slot.node.devices:
+                _charge(free, slot.node.devices.layout.count(counted_twice), +1)
+            self._replace(
+                pod.node, slot, NodeState(slot.node, free, {**slot.pods, pod.uid: pod}, slot.taken | own)
+            )
         else:
             self._without_node.add(pod.node, pod)
         return old
@@ -157,16 +170,29 @@ class Ledger:
             self.failed.pop(uid, None)
             return pod
         self.gpu_sharers.discard(uid)
+        self.dra.unallocated.discard(uid)
         if pod.node is None:
             del self.waiting[uid]
+            set_released(self, uid, True)
         elif slot := self.slots.get(pod.node):
-            pods = dict(slot.pods)
+            pods, taken = dict(slot.pods), slot.taken
             del pods[uid]
+            if uid in self.dra.claims.by_user:
+                self.dra.claims.released.add(uid)
+                taken &= ~self.dra.claims.devices_of(uid, slot.node.devices) if slot.node.devices else 0
             free = _charge(dict(slot.free), pod.requests, +1)
-            self._replace(pod.node, slot, NodeState(slot.node, free, pods))
+            self._replace(pod.node, slot, NodeState(slot.node, free, pods, taken))
         else:
             self._without_node.remove(pod.node, uid)
         return pod
+
+    def put_dra(self, new: DraObject) -> NodeChanges:
+        """Adds or updates a DeviceClass, DeviceTaintRule, ResourceSlice, claim or claim template."""
+        self.dra.in_use = True
+        return replace_object(self, new.uid, new)
+
+    def remove_dra(self, uid: str) -> NodeChanges:
+        return replace_object(self, uid, None)
 
     def copy(self) -> "Ledger":
         """Returns an independent ledger. Nodes and pods are immutable, so only the tables are copied."""
@@ -178,6 +204,7 @@ class Ledger:
         other.gpu_sharers = self.gpu_sharers.copy()
         other.marked = self.marked.copy()
         other.taints = self.taints.copy()
+        other.dra = self.dra.copy()
         other._by_namespace = self._by_namespace.copy()
         other._by_anti_affinity = self._by_anti_affinity.copy()
         other._without_node = self._without_node.copy()
@@ -186,6 +213,38 @@ class Ledger:
             for resource, index in self._by_free.items()
         }
         return other
+
+    def recount(self, node: NodeInfo) -> None:
+        """Works out the free room of a node afresh, as when its capacity or its claims have changed."""
+        old, dra = self.slots.get(node.name), self.dra
+        has_devices = node.devices or (old and old.node.devices)
+        users = [pod for pod in self.pods_on(node.name).values() if has_devices and dra.may_use(pod)]
+        for pod in users:
+            self.remove_pod(pod.uid)
+        old = self.slots.get(node.name)
+        pods = old.pods if old else self._without_node.pop(node.name)
+        free, taken = dict(node.allocatable), 0
+        for pod in pods.values():
+            _charge(free, pod.requests, -1)
+        if node.devices:
+            taken = dra.claims.taken_on(node.devices)
+            _charge(free, node.devices.layout.count(taken), -1)
+        self._replace(node.name, old, NodeState(node, free, pods, taken))
+        for pod in users:
+            self.put_pod(pod)
+
+    def _with_devices(self, pod: PodInfo, slot: NodeState | None) -> tuple[PodInfo, int]:
+        """Returns the pod with its devices among its requests, and those that it has of its node."""
+        dra, devices = self.dra, slot and slot.node.devices
+        if pod.finished or pod.node is None:
+            set_released(self, pod.uid, pod.finished)
+        own = dra.claims.devices_of(pod.uid, devices) if devices and not pod.finished else 0
+        if own:
+            dra.claims.released.discard(pod.uid)
+        pod, is_pending = dra.counted_pod(pod, slot.node if slot else None, own)
+        if is_pending and devices and not pod.finished:
+            dra.unallocated.add(pod.uid)
+        return pod, own
 
     def _count_taints(self, old: Sequence[Taint], new: Sequence[Taint]) -> None:
         for taint in new:
@@ -212,6 +271,10 @@ class Ledger:
                     del index[before]
             if after is not None:
                 insort(index.setdefault(after, []), name)
+
+
+def _capacity(node: NodeInfo) -> tuple[object, ...]:
+    return node.allocatable, node.devices, node.advertised
 
 
 def _charge(free: dict[str, int], requests: Resources, sign: int) -> dict[str, int]:

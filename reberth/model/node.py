@@ -1,6 +1,7 @@
 """A node, reduced to what placement depends on."""
 
 import re
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,6 +9,9 @@ from msgspec.structs import replace
 from reberth.api.names import FENCE, ROLLOUT_TAINT, UNHEALTHY_LABEL
 from reberth.model.resources import Resources
 from reberth.model.selectors import Labels
+
+if TYPE_CHECKING:
+    from reberth.model.dra.layout import NodeDevices
 
 UNSCHEDULABLE_TAINT = "node.kubernetes.io/unschedulable"
 
@@ -34,6 +38,10 @@ class Taint(Struct, frozen=True):
 class NodeInfo(Struct, frozen=True, kw_only=True, gc=False):
     name: str
     allocatable: Resources
+    """A ledger adds its DRA devices."""
+    advertised: Resources | None = None
+    """Its `status.allocatable` alone, if it has such devices."""
+    devices: "NodeDevices | None" = None
     uid: str = ""
     version: int = 0
     """The object's resourceVersion; 0 when it did not come from a cluster."""
@@ -56,6 +64,12 @@ class NodeInfo(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def fenced(self) -> bool:
         return any(taint.key == FENCE for taint in self.taints)
+
+    def is_dynamic(self, resource: str) -> bool:
+        """True if the node has this resource through DRA, and not from a device plugin."""
+        if self.devices is None or resource not in self.devices.allocatable:
+            return False
+        return not (self.advertised and self.advertised.get(resource))
 
     def uncordoned(self) -> "NodeInfo":
         """Returns the node as it will be once its cordon, and the cordon's taint, have gone."""

@@ -1,6 +1,7 @@
 """A pod, reduced to what placing and moving it depend on."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reberth.api.workload_ref import WorkloadRef
 from reberth.model.node import Taint
@@ -105,11 +106,21 @@ class Volumes(Struct, frozen=True):
     disk_empty_dirs: tuple[str, ...] = ()
 
 
+class PodClaim(Struct, frozen=True, gc=False):
+    """An entry of a pod's `spec.resourceClaims`."""
+
+    claim: str = ""
+    """The ResourceClaim's name. Empty while it has yet to be generated."""
+    template: str = ""
+
+
 class PodInfo(Struct, frozen=True, kw_only=True, gc=False):
     uid: str
     name: str
     requests: Resources
-    """Only amounts above zero. A pod from a cluster also asks for one of `pods`."""
+    """Only amounts above zero, with one of `pods` if it is from a cluster. A ledger adds DRA devices."""
+    stated: Resources | None = None
+    """Its requests without those devices, if any were added."""
     devices: tuple[Resources, ...] = ()
     """If several containers run with devices, such as GPUs: those of each. `requests` has the total."""
     namespace: str = ""
@@ -153,13 +164,20 @@ class PodInfo(Struct, frozen=True, kw_only=True, gc=False):
     spread: tuple[Spread, ...] = ()
     host_ports: tuple[HostPort, ...] = ()
     volumes: Volumes = Volumes()
-    device_claims: bool = False
+    resource_claims: tuple[PodClaim, ...] = ()
+    has_extended_claim: bool = False
+    """True if its scheduler has made a ResourceClaim for one of its extended resources."""
     features: tuple[str, ...] = ()
     """Those that its node must declare."""
 
     @property
     def key(self) -> str:
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @property
+    def own_requests(self) -> Resources:
+        """What its containers request."""
+        return self.requests if self.stated is None else self.stated
 
     @property
     def finished(self) -> bool:
@@ -170,6 +188,21 @@ class PodInfo(Struct, frozen=True, kw_only=True, gc=False):
     def has_claims(self) -> bool:
         """True if it uses a PersistentVolumeClaim, by name or through a generic ephemeral volume."""
         return bool(self.volumes.claims or self.volumes.ephemeral)
+
+    def without_devices(self) -> "PodInfo":
+        """Returns the pod as it was before its claims were generated, and before a ledger counted them."""
+        if self.stated is None and not self.resource_claims:
+            return self
+        claims = tuple(
+            PodClaim(template=one.template) if one.template else one for one in self.resource_claims
+        )
+        return replace(self, requests=self.own_requests, stated=None, resource_claims=claims)
+
+    def sized_like(self, other: "PodInfo") -> "PodInfo":
+        """Returns the pod with the other's requests and claims."""
+        return replace(
+            self, requests=other.requests, stated=other.stated, resource_claims=other.resource_claims
+        )
 
     def tolerates(self, taint: Taint) -> bool:
         return any(toleration.tolerates(taint) for toleration in self.tolerations)

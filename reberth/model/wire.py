@@ -163,6 +163,12 @@ class GroupedSpec(_Wire):
         return (self.scheduling_group.pod_group_name or "") if self.scheduling_group else ""
 
 
+class ClaimEntry(_Wire):
+    name: str = ""
+    resource_claim_name: str | None = None
+    resource_claim_template_name: str | None = None
+
+
 class PodSpec(GroupedSpec):
     node_name: str = ""
     scheduler_name: str = ""
@@ -182,7 +188,7 @@ class PodSpec(GroupedSpec):
     topology_spread_constraints: Raw = _NULL
     volumes: list[Volume] | None = None
     scheduling_gates: list[_Named] | None = None
-    resource_claims: list[_Named] | None = None
+    resource_claims: list[ClaimEntry] | None = None
 
 
 class PodStatus(_Wire):
@@ -195,6 +201,7 @@ class PodStatus(_Wire):
     init_container_statuses: list[ContainerStatus] | None = None
     resources: ContainerResources | None = None
     allocated_resources: Quantities | None = None
+    resource_claim_statuses: list[ClaimEntry] | None = None
     extended_resource_claim_status: _Present | None = None
 
 

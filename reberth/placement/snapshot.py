@@ -29,7 +29,7 @@ class Snapshot:
                 lasting = tuple(taint for taint in node.taints if taint not in fences)
                 self.ledger.put_node(replace(node, taints=lasting))
         self._context = context = RuleContext(self.ledger, objects)
-        self.models, self.counts = context.models, context.counts
+        self.models, self.counts, self.demands = context.models, context.counts, context.demands
         self._rules = [rule(context) for rule in FIT_RULES]
         self._node_rules = [rule for rule in self._rules if isinstance(rule, NodeRule)]
         self.inter_pod_rules = [rule for rule in self._rules if isinstance(rule, InterPodRule)]
@@ -58,8 +58,8 @@ class Snapshot:
 
         `with_sharers` says that the caller sees to it that all users of a ReadWriteOnce disk move together.
         """
-        if pod.device_claims:
-            return Misfit("DynamicResources", "has a DRA resource claim, and room cannot be held for one")
+        if why := self.demands.unmodelled(pod):
+            return Misfit("DynamicResources", why)
         if pod.gpu_share:
             share = f"asks its scheduler for a share of a GPU ({pod.gpu_share})"
             return Misfit("NotModelled", f"{share}, and room cannot be counted or held for one")

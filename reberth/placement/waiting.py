@@ -47,7 +47,9 @@ def _cache_key(snapshot: Snapshot, pod: PodInfo) -> Hashable:
     """Returns a key shared by pods that every rule treats alike, so that thousands are judged once."""
     name = pod.name if pod.volumes.ephemeral else ""  # such a claim is called after its pod
     labels = pod.labels if snapshot.depends_on_neighbours(pod) else {}
-    plain = replace(pod, uid="", name=name, version=0, created="", owner=None, labels=labels)
+    plain = replace(
+        pod.without_devices(), uid="", name=name, version=0, created="", owner=None, labels=labels
+    )
     profile = snapshot.models.profile_of(pod)
     return repr(plain), profile and profile.name, snapshot.shape(pod), snapshot.traits(pod)
 

@@ -62,8 +62,8 @@ def recheck(
         return denial
     if hold is None or hold.node not in snapshot.ledger.slots:
         return f"has lost its hold on {move.target_node}"
-    if shortfall(planned.replacement.requests, hold.requests):
-        return "would now be replaced by a pod that is larger than its hold"
+    if outgrown := _outgrows(snapshot, planned.replacement, hold):
+        return outgrown
     new, node = planned.replacement, hold.node
     if why := snapshot.unmodelled(new, with_sharers=pod.node in request.nodes):
         return f"now {why.message}"
@@ -87,9 +87,17 @@ def _recheck_member(
         return None
     if hold is None or hold.node != move.target_node:
         return f"has lost its hold on {move.target_node}"
-    if shortfall(gang.replacements[pod.uid].requests, hold.requests):
+    new = gang.replacements[pod.uid]
+    return _outgrows(snapshot, new, hold) or _risk(snapshot, request, new, pod, hold)
+
+
+def _outgrows(snapshot: Snapshot, new: PodInfo, hold: PodInfo) -> str | None:
+    """Returns why the hold's room is not enough for the replacement, or None."""
+    if shortfall(new.requests, hold.requests):
         return "would now be replaced by a pod that is larger than its hold"
-    return _risk(snapshot, request, gang.replacements[pod.uid], pod, hold)
+    if not snapshot.demands.allocator.could_have(new, hold):
+        return "would now be replaced by a pod that cannot have the devices of its hold"
+    return None
 
 
 def _why_no_extra(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> str | None:
@@ -158,7 +166,8 @@ def _threat(
     with ExitStack() as stack:
         for other in [pods[uid] for uid in holds - {hold.uid} if uid in pods]:
             if moved := pods.get(other.annotations.get(names.HOLD_POD_ANNOTATION, "")):
-                stand_in = replace(moved, node=other.node, requests=other.requests, phase="Pending")
+                held = replace(other, stated=None)  # its devices, as numbers
+                stand_in = replace(moved.sized_like(held), node=other.node, phase="Pending")
                 stack.enter_context(what_if(snapshot, gone=[other], bound=[stand_in]))
         stack.enter_context(what_if(snapshot, gone=[hold, old], bound=[bound]))
         rival = preemption.preemptor(snapshot, rivals, bound)

@@ -12,6 +12,7 @@ import msgspec
 from reberth.api import kinds
 from reberth.kube.client.errors import Forbidden, NotFound
 from reberth.model.decode import node_from_wire, pod_from_wire
+from reberth.model.dra.objects import dra_object_from_text
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
@@ -134,9 +135,16 @@ async def _read_drains(api: "Api", notes: list[str]) -> list[Json]:
 
 
 async def _read_ledger(api: "Api") -> Ledger:
-    """Lists every node and pod. Unlike a watch it skips none, since a missing pod would look like room."""
-    ledger = Ledger()
+    """Lists every node, pod and DRA object. Unlike a watch it skips none, as one that is missing is room."""
+    from reberth.kube.cache.dra import readable_kinds
+
+    ledger, found = Ledger(), await readable_kinds(api)
+    ledger.dra.unread = found if isinstance(found, str) else None
     try:
+        for kind in () if isinstance(found, str) else found:
+            async for page in api.pages(kind):
+                for item in page.items or ():
+                    ledger.put_dra(dra_object_from_text(kind.kind, item))
         async for page in api.pages(kinds.NODE):
             for item in page.items or ():
                 ledger.put_node(node_from_wire(msgspec.json.decode(item, type=WireNode)))
@@ -144,5 +152,5 @@ async def _read_ledger(api: "Api") -> Ledger:
             for item in page.items or ():
                 ledger.put_pod(pod_from_wire(msgspec.json.decode(item, type=WirePod)))
     except ValueError as error:
-        raise Failure(f"{api.transport.server} sent a node or pod that cannot be read: {error}") from error
+        raise Failure(f"{api.transport.server} sent an object that cannot be read: {error}") from error
     return ledger

@@ -701,8 +701,14 @@ spec:
                           type: integer
                         type: object
                       type: array
-                      description: 'For a member that restarts on its own node: the room to hold once it has gone,
-                        by container.'
+                      description: The room to hold, by container. Only for a member that restarts on its own node,
+                        and beside DRA.
+                    resourceClaims:
+                      items:
+                        type: string
+                      type: array
+                      description: 'Beside `requests`: Kind/name of each ResourceClaimTemplate or ResourceClaim
+                        whose devices are held.'
                     wave:
                       type: integer
                       description: Unset in the first. A later wave needs room that an earlier one frees, and starts

@@ -104,11 +104,21 @@ extenders:
     ignorable: false
     httpTimeout: 10s
     {{- if not .Values.extender.cpuPods }}
-    # Pods that ask for none of these never reach the extender, and are scheduled while it is down.
+    # Pods that ask for none of these are not filtered or bound by the extender, and are scheduled while it is down.
     managedResources:
       {{- range .Values.gpuResources }}
       - {name: {{ . }}, ignoredByScheduler: false}
       {{- end }}
+    {{- if dig "resourceClaims" true .Values.extender }}
+  # No managedResources can select a pod that has its GPUs through a ResourceClaim. So this entry scores for every
+  # pod, and only for those is its answer not empty. No pod waits for it while the extender is down.
+  - urlPrefix: http://127.0.0.1:{{ include "reberth.extenderPort" . }}
+    prioritizeVerb: prioritize-claims
+    weight: 200
+    nodeCacheCapable: true
+    ignorable: true
+    httpTimeout: 3s
+    {{- end }}
     {{- end }}
 {{- end }}
 

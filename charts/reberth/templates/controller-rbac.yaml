@@ -35,6 +35,14 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [get, list, watch, patch]
+  # The ledger's DRA devices.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [get, list, watch]
+  # From Kubernetes 1.36, allocating a claim takes this besides the right to its status. It grants nothing alone.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/binding]
+    verbs: [patch]
   # Nominating a replacement's target; marking a detached pod.
   - apiGroups: [""]
     resources: [pods/status]
@@ -126,6 +134,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, delete]
+  # The claims by which holds keep DRA devices.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status]
+    verbs: [patch]
   {{- if include "reberth.guard" . }}
   # A dry run that tests the guard. No pod has this name.
   - apiGroups: [""]

@@ -70,7 +70,42 @@ spec:
         'Reberth keeps room on ' + params.metadata.name + ' for a pod that is being moved. ' +
         'Leave out nodeName, or try again later.'
       reason: Forbidden
-{{- range $name := list "reberth-guard" "reberth-guard-node-name" }}
+---
+# A scheduler allocates a pod's claims before it posts the Binding, and they stay allocated if that is denied.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: reberth-guard-devices
+  labels:
+    {{- include "reberth.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: v1, kind: Node}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [UPDATE], resources: [resourceclaims/status]}
+  matchConditions:
+    - name: allocates-on-this-node
+      expression: >-
+        !oldObject.?status.?allocation.hasValue() &&
+        object.?status.?allocation.?nodeSelector.?nodeSelectorTerms.orValue([]).exists(term,
+        term.?matchFields.orValue([]).exists(field, params.metadata.name in field.values))
+    - name: not-a-hold
+      expression: request.namespace != '{{ .Release.Namespace }}'
+    - name: not-expired
+      expression: >-
+        object.metadata.?managedFields.orValue([]).all(entry,
+        timestamp(entry.time) <= timestamp(params.metadata.annotations['reberth.dev/guard-expires']))
+  validations:
+    - expression: >-
+        object.status.?reservedFor.orValue([]).exists(pod,
+        (request.namespace + '/' + pod.name + '=' + pod.uid) in
+        params.metadata.?annotations[?'reberth.dev/guard-allows'].orValue('').split(' '))
+      messageExpression: >-
+        'Reberth keeps the devices of ' + params.metadata.name + ' for a pod that is being moved. ' +
+        'Try again in a few seconds.'
+      reason: Forbidden
+{{- range $name := list "reberth-guard" "reberth-guard-node-name" "reberth-guard-devices" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

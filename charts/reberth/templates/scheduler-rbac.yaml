@@ -31,10 +31,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # Which GPUs dynamic resource allocation serves. Before 1.34 the scheduler's own role lacks this.
+  # The GPUs that dynamic resource allocation serves.
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses]
-    verbs: [list]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [list, watch]
 {{- /* The cluster's own roles for a scheduler: they follow what each version of it needs. */}}
 {{- $roles := dict "reberth-scheduler" "system:kube-scheduler" "reberth-volume-scheduler" "system:volume-scheduler" }}
 {{- range $binding, $role := set $roles "reberth-extender" "reberth-extender" }}

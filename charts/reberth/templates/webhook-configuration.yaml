@@ -64,6 +64,10 @@ webhooks:
         expression: >-
           (object.spec.containers + object.spec.?initContainers.orValue([])).exists(c,
           {{ toJson .Values.gpuResources }}.exists(gpu, c.?resources.?limits[?gpu].orValue('0') != '0'))
+          {{- if dig "resourceClaims" true .Values.extender }}
+          || (size(object.spec.?resourceClaims.orValue([])) > 0
+          && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet'))
+          {{- end }}
           {{- if .Values.extender.cpuPods }}
           {{- /* A DaemonSet's pod has no choice of node, and a system pod must not wait for the extender. */}}
           || !(object.spec.?priorityClassName.orValue('').startsWith('system-')

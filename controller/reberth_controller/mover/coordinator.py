@@ -18,7 +18,7 @@ from reberth.model.pod import PodInfo
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.other_drains import NodesToBeDrained
 from reberth_controller.mover.fences.fences import Fences
-from reberth_controller.mover.hold_index import all_holds, stored_replacement
+from reberth_controller.mover.hold_index import all_holds, lacks_devices, stored_replacement
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
 
@@ -83,7 +83,11 @@ class Coordinator:
         """Returns a snapshot that counts a pending replacement's room once: as its hold, or as itself."""
         snapshot = Snapshot(self.context.ledger, objects)
         # Even with no grace period, a hold is terminating for a moment before it is gone.
-        going = [hold for hold in all_holds(self.context) if hold.terminating]
+        going = [
+            hold
+            for hold in all_holds(self.context)
+            if hold.terminating or lacks_devices(hold, self.context.ledger)
+        ]
         for move, replacement, hold in self._hand_overs():
             snapshot.put(replace(replacement, node=None if hold else move.target_node, nominated=None))
             for deleted in going:
@@ -151,4 +155,4 @@ class Coordinator:
                 holds, seen = operation.holds(), operation.last_seen
                 for move in (move for move in moves if not holds.of(move)):
                     if move.uid in seen or move.paused:
-                        yield seen.get(move.uid) or stored_replacement(move)
+                        yield seen.get(move.uid) or stored_replacement(move, self.context.ledger)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from reberth.actions.hold_claims import claim_names
 from reberth.api.gangs import GangState
 from reberth.api.moves import Action, Move, MoveState, Phase
 from reberth.api.reasons import Reason
@@ -274,7 +275,8 @@ class Mover:
         holds = self._operation.holds()
         needed = {h.uid for m in self._status.moves if m.state in _KEEPS_A_HOLD and (h := holds.of(m))}
         spare = [hold for hold in holds.all if hold.uid not in needed and not hold.finished]
-        await release(self._context, spare)
+        # A hold that is being created again has no devices at first.
+        await release(self._context, [h for h in spare if not (h.node in self._tasks and claim_names(h))])
 
     def _describe(self) -> None:
         status = self._status

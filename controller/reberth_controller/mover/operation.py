@@ -143,7 +143,8 @@ class Operation:
             self.metadata, self.spec = resource.metadata, self.spec if unreadable else resource.spec
 
     def holds(self) -> Holds:
-        return Holds(pod for pod in all_holds(self._context) if pod.labels[names.HOLD_LABEL] == self.uid)
+        own = (pod for pod in all_holds(self._context) if pod.labels[names.HOLD_LABEL] == self.uid)
+        return Holds(own, self.ledger)
 
     def has_lasted(self, seconds: float, since: str | None) -> bool:
         """True if that long has passed since a stored timestamp, which is rounded down to the second."""

@@ -3,9 +3,12 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from reberth.actions.detach import detach
 from reberth.actions.evict import evict, is_webhook_denial
 from reberth.actions.fence import Guard, let_through, set_fence
+from reberth.actions.hold_claims import allocate, counting, create_claim
 from reberth.actions.suspend import suspend, suspendable_owners
 from reberth.api.gangs import Stop
 from reberth.api.kinds import POD
@@ -13,9 +16,12 @@ from reberth.api.moves import Action, Blocker
 from reberth.api.reasons import Reason
 from reberth.kube.client.errors import ApiError, Conflict, NotFound, TooManyRequests
 from reberth.kube.client.parallel import each
+from reberth.model.decode import pod_from_json
+from reberth.model.objects import Json
 from reberth.planner.result import PlannedMove, blocker
 from reberth_controller.mover.bare_pods.store import try_recreating
 from reberth_controller.mover.denials import ALLOW, way_out_of_eviction, way_out_of_suspension
+from reberth_controller.mover.holds.devices import claims_to_hold
 from reberth_controller.mover.holds.pods import hold_pod
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
@@ -47,8 +53,12 @@ async def preflight(context: Context, operation: Operation, moves: Sequence[Plan
             trials["create", workload] = planned, "creating it again", creation
         if planned.replacement and planned.target:
             hold = hold_pod(context.settings, operation, move, planned.replacement)
-            size = tuple(planned.replacement.requests.items())
+            claims = claims_to_hold(context.ledger, planned.replacement, planned.target)
+            size = tuple(planned.replacement.requests.items()), len(claims)
             trials["hold", size] = planned, "its hold", partial(api.create, POD, hold, dry_run=True)
+            for device_class in {spec.requests[0][0].device_class for spec in claims}:
+                claiming = partial(_try_claiming, context, hold, device_class)
+                trials["claim", device_class] = planned, "the ResourceClaim of its hold", claiming
             fence = partial(set_fence, api, planned.target, Guard(_TOKEN, context.clock.now()), dry_run=True)
             trials["fence", planned.target] = planned, f"the fence on {planned.target}", fence
             patch = partial(let_through, api, planned.pod, [_TOKEN], dry_run=True)
@@ -66,6 +76,12 @@ async def preflight(context: Context, operation: Operation, moves: Sequence[Plan
         return blocker(planned.pod, Reason.DENIED, f"cannot move: {what} was denied: {why}. {way_out}")
 
     return [found for found in await each(trials.values(), attempt) if found]
+
+
+async def _try_claiming(context: Context, manifest: Json, device_class: str) -> None:
+    hold = replace(pod_from_json(manifest), uid=_TOKEN)
+    await create_claim(context.api, hold, hold.name, counting(device_class, 1), dry_run=True)
+    await allocate(context.api, hold, hold.name, [], dry_run=True)
 
 
 async def _try_evicting(context: Context, operation: Operation, planned: PlannedMove) -> None:

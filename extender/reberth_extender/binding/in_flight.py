@@ -87,4 +87,4 @@ class InFlight:
 
 
 def _may_bind_slowly(pod: PodInfo) -> bool:
-    return pod.has_claims or pod.device_claims
+    return pod.has_claims or bool(pod.resource_claims)

@@ -12,6 +12,9 @@ def scheduler_config(
     cpu_pods: Annotated[
         bool, typer.Option("--cpu-pods", help="Send pods with no GPU to the extender too.")
     ] = False,
+    resource_claims: Annotated[
+        bool, typer.Option("--resource-claims", help="Add an entry that packs pods with DRA ResourceClaims.")
+    ] = False,
     output: Annotated[
         Literal["yaml", "json"], typer.Option("--output", "-o", help="kube-scheduler reads either.")
     ] = "yaml",
@@ -25,6 +28,8 @@ def scheduler_config(
         message = f"{url!r} is not an http or https address, such as http://127.0.0.1:8888"
         raise typer.BadParameter(message, param_hint="--url")
     config = manifests.scheduler_config(url)
+    if cpu_pods or not resource_claims:
+        del config["extenders"][1:]
     if cpu_pods:
         del config["extenders"][0]["managedResources"]
     if output == "json":

@@ -1,4 +1,4 @@
-"""Keeps a ledger current by watching pods and nodes, and tells how stale it may be.
+"""Keeps a ledger current by watching pods, nodes and DRA's objects, and tells how stale it may be.
 
 Everything here runs on one event loop, so code that does not await sees a ledger that stands still.
 """
@@ -13,10 +13,12 @@ from msgspec.structs import replace
 
 from reberth.api.kinds import NODE, POD
 from reberth.api.names import MODEL_LABEL
+from reberth.kube.cache.dra import DraWatches
 from reberth.kube.cache.watch import Timing, Watch
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError, Unreachable
 from reberth.model.decode import node_from_wire, pod_from_wire
+from reberth.model.dra.updates import NodeChanges
 from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.object_names import is_namespace
@@ -46,6 +48,7 @@ class ClusterCache:
         self.ledger, self._clock = Ledger(gpu_resources, model_label), api.clock
         self._pods = Watch(api, POD, WirePod, self._put_pod, self._remove_pod, timing=timing)
         self._nodes = Watch(api, NODE, WireNode, self._put_node, self._remove_node, timing=timing)
+        self._dra = DraWatches(api, self.ledger, self._devices_changed, timing)
         self._node_names: dict[str, str] = {}  # by UID
         self._assumed: dict[str, str] = {}  # pod UID -> node
         self._subscribers: tuple[Subscriber, ...] = ()
@@ -53,31 +56,33 @@ class ClusterCache:
 
     @property
     def synced(self) -> bool:
-        """True once the nodes and the pods have both been listed in full."""
-        return self._pods.synced and self._nodes.synced
+        """True once everything has been listed in full."""
+        return self._pods.synced and self._nodes.synced and self._dra.synced
 
     @property
     def age(self) -> float:
-        """Seconds since both watches were last known to be alive. Infinite until synced."""
-        return max(self._pods.age, self._nodes.age)
+        """Seconds since all watches were last known to be alive. Infinite until synced."""
+        return max(self._pods.age, self._nodes.age, self._dra.age)
 
     @property
     def fresh(self) -> bool:
-        return self._pods.fresh and self._nodes.fresh
+        return self._pods.fresh and self._nodes.fresh and self._dra.fresh
 
     @property
     def error(self) -> KubeError | None:
-        """The error that has broken the watch of pods or of nodes, or None while both work."""
-        return self._pods.error or self._nodes.error
+        """The error that has broken one of the watches, or None while all work."""
+        return self._pods.error or self._nodes.error or self._dra.error
 
     @property
     def skipped(self) -> int:
-        """How many times a pod or a node was left out because it could not be decoded."""
-        return self._pods.skipped + self._nodes.skipped
+        """How many times an object was left out because it could not be decoded."""
+        return self._pods.skipped + self._nodes.skipped + self._dra.skipped
 
     async def run(self) -> NoReturn:
-        """Watches nodes and pods, and keeps the ledger current, until it is cancelled."""
+        """Keeps the ledger current, until it is cancelled."""
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._dra.run())
+            await self._dra.tried.wait()  # or each pod would be counted again when its claim comes
             tasks.create_task(self._nodes.run())
             await self._pods.run()
         raise AssertionError("a watch never returns")
@@ -120,7 +125,7 @@ class ClusterCache:
         return True
 
     async def confirm(self, node_names: Iterable[str], timeout: float = 30.0) -> None:
-        """Rereads these nodes and their pods from the API server into the ledger, ahead of the watch."""
+        """Rereads these nodes, their slices and their pods into the ledger, ahead of the watch."""
         turns = asyncio.Semaphore(_PARALLEL_READS)
 
         async def read(name: str) -> None:
@@ -129,6 +134,7 @@ class ClusterCache:
 
             async with turns:
                 await self.confirm_node(name)
+                await self._dra.confirm_slices(name)
                 await self._pods.read({"spec.nodeName": name}, bound)
 
         reads: list[asyncio.Task[Any]] = [asyncio.create_task(read(name)) for name in set(node_names)]
@@ -188,7 +194,7 @@ class ClusterCache:
         self._record(pod)
 
     def _record(self, pod: PodInfo) -> None:
-        self._tell(self.ledger.put_pod(pod), pod)
+        self._tell(self.ledger.put_pod(pod), self.ledger.pods[pod.uid])
 
     def _remove_pod(self, uid: str) -> None:
         self._assumed.pop(uid, None)
@@ -204,11 +210,16 @@ class ClusterCache:
                 return
             self._node_names.pop(slot.node.uid, None)
         self._node_names[node.uid] = node.name
-        self._tell(self.ledger.put_node(node), node)
+        self._tell(self.ledger.put_node(node), self.ledger.slots[node.name].node)
 
     def _remove_node(self, uid: str) -> None:
         if (name := self._node_names.pop(uid, None)) is not None:
             self._tell(self.ledger.remove_node(name), None)
+
+    def _devices_changed(self, nodes: NodeChanges) -> None:
+        self._changed.set()
+        for old, new in nodes:
+            self._tell(old, new)
 
     def _tell(self, old: Entry, new: Entry) -> None:
         self._changed.set()

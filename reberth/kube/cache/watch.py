@@ -138,6 +138,11 @@ class Watch(Generic[T]):
         if changed:
             asyncio.get_running_loop().call_later(1.0, self._renew_if_still_at, before)
 
+    def clear(self) -> None:
+        """Calls `remove` for every object, as when the watch is given up."""
+        for uid, version in list(self._versions.items()):
+            self._drop(uid, version)
+
     def _renew_if_still_at(self, position: int) -> None:
         if self._position == position and self._stream is not None:
             self._stream.cancel()

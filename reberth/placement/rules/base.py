@@ -14,6 +14,7 @@ from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.selectors import Selector
 from reberth.placement.gpu_models import GpuModels
+from reberth.placement.rules.dra.demands import Demands
 from reberth.placement.rules.misfit import Misfit
 from reberth.placement.rules.topology_counts import TopologyCounts
 from reberth.placement.rules.volumes.claims import Claims, ClaimUsers
@@ -28,6 +29,7 @@ class RuleContext:
         self.ledger, self.objects = ledger, objects
         self.models, self.counts = GpuModels(ledger, objects), TopologyCounts(ledger)
         self.claims, self.claim_users = Claims(objects), ClaimUsers(ledger)
+        self.demands = Demands(ledger)
 
 
 class PodCache(dict[str, tuple[PodInfo, T]]):

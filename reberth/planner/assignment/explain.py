@@ -39,6 +39,7 @@ _WAYS_OUT = {
     "NodeDeclaredFeatures": "Add a node whose kubelet declares that, or upgrade one.",
     "InterPodAffinity": "Add a node in a domain that the rule allows, or make the rule a preferred one.",
     "PodTopologySpread": "Add room in the emptiest domain, or raise maxSkew.",
+    "DynamicResources": "Add a node with such devices, or free some.",
     "NotModelled": "Add a node whose GPUs are not shared.",
     gpu_models.RULE: "Add or free a node of another model, or correct the profile.",
     preemption.RULE: "Make room for the waiting pod first, or delete it.",

@@ -44,8 +44,12 @@ def could_use(snapshot: Snapshot, waiting: PodInfo, node: str, yielding: Collect
     """True if the node's own rules and room admit the pod once lower-priority and `yielding` pods go."""
     slot = snapshot.ledger.slots[node]
     lower = [pod for pod in slot.pods.values() if pod.priority < waiting.priority or pod.uid in yielding]
+
+    def freed(resource: str) -> int:  # No scheduler preempts for DRA devices.
+        return 0 if slot.node.is_dynamic(resource) else sum(pod.requests.get(resource, 0) for pod in lower)
+
     return snapshot.fixed_misfit(waiting, slot.node, any_model=True) is None and all(
-        needed <= slot.free.get(resource, 0) + sum(pod.requests.get(resource, 0) for pod in lower)
+        needed <= slot.free.get(resource, 0) + freed(resource)
         for resource, needed in waiting.requests.items()
     )
 

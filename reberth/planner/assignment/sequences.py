@@ -128,7 +128,7 @@ def _next_wave(relations: Relations) -> tuple[list[PlannedMove], list[PlannedMov
             left[target] = free.copy()
             left[target].subtract(needs)
             goes = goes and not shortfall(needs, free) and _leaves_room(target, left[target], wave, later)
-        if goes:
+        if goes and _have_devices(relations.snapshot, wave, moves):
             wave += moves
             room |= left
         else:
@@ -136,6 +136,20 @@ def _next_wave(relations: Relations) -> tuple[list[PlannedMove], list[PlannedMov
             deferred.update(positions)
     assert wave, "the first move has room"
     return wave, [move for moves in later for move in moves]
+
+
+def _have_devices(snapshot: Snapshot, wave: Sequence[PlannedMove], moves: Sequence[PlannedMove]) -> bool:
+    """True if the moves' targets have the very DRA devices for them now, beside those for the wave."""
+    if not snapshot.demands.has_met_any_but_counts:
+        return True
+    allocator = snapshot.demands.allocator
+    for target in {move.target for move in moves if move.target}:
+        slot = snapshot.ledger.slots[target]
+        pods = [move.replacement for move in (*wave, *moves) if move.replacement and move.target == target]
+        specs = [*allocator.pending_on(slot), *allocator.pending(pods, slot.node)]
+        if slot.node.devices and isinstance(allocator.find(specs, slot.node.devices, slot.taken), str):
+            return False
+    return True
 
 
 def _needs_by_target(moves: Sequence[PlannedMove]) -> dict[str, Counter[str]]:

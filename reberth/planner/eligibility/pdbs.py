@@ -174,7 +174,8 @@ def _with_nowhere_to_go(
         for move in moves:
             undo.callback(snapshot.remove(move.pod.uid))
             chain = chain_of(move.pod, objects)
-            new = replacement_for(move.pod, templates_of(move.pod, chain, objects)) if chain else None
+            templates = templates_of(move.pod, chain, objects) if chain else None
+            new = replacement_for(move.pod, templates, snapshot.ledger) if templates else None
             node = next((name for name in nodes if snapshot.misfit(new, name) is None), None) if new else None
             if new and node:
                 undo.callback(snapshot.put(replace(new, node=node)))

@@ -3,8 +3,9 @@
 from reberth.api.moves import Action, Blocker
 from reberth.api.nodedrain import UnmanagedPods
 from reberth.api.reasons import Reason
-from reberth.model.objects import Objects, dig
+from reberth.model.objects import dig
 from reberth.model.pod import PodInfo
+from reberth.placement.snapshot import Snapshot
 from reberth.planner.eligibility.replacement import go_to_different_nodes, replacement_for
 from reberth.planner.request import PlanRequest
 from reberth.planner.result import PlannedMove, blocker
@@ -15,13 +16,13 @@ from reberth.workloads.owners import templates_of
 
 
 def as_told_to_move(
-    pod: PodInfo, chain: list[OwnerLink], objects: Objects, request: PlanRequest
+    pod: PodInfo, chain: list[OwnerLink], snapshot: Snapshot, request: PlanRequest
 ) -> PlannedMove | Blocker:
-    return managed(pod, chain, objects) if chain else unmanaged(pod, request, must_move=True)
+    return managed(pod, chain, snapshot) if chain else unmanaged(pod, snapshot, request, must_move=True)
 
 
 def managed(
-    pod: PodInfo, chain: list[OwnerLink], objects: Objects, *, evicted: bool = True
+    pod: PodInfo, chain: list[OwnerLink], snapshot: Snapshot, *, evicted: bool = True
 ) -> PlannedMove | Blocker:
     """Returns the move of a pod that has a controller. Unless it is `evicted`, no failure is counted."""
     own = chain[0]
@@ -34,7 +35,7 @@ def managed(
         return blocker(*objection)
     if evicted and (objection := lone_pod_objection(own, pod)):
         return blocker(*objection)
-    templates = templates_of(pod, chain, objects)
+    templates = templates_of(pod, chain, snapshot.objects)
     possible = [templates.new, templates.old] if templates.either else [templates.new or templates.old]
     for template in possible:
         if node := dig(template, "spec", "nodeName"):
@@ -46,10 +47,12 @@ def managed(
             "Finish, pause or undo the rollout."
         )
         return blocker(pod, Reason.ROLLOUT_IN_PROGRESS, message)
-    return PlannedMove(pod, Action.MOVE, replacement_for(pod, templates))
+    return PlannedMove(pod, Action.MOVE, replacement_for(pod, templates, snapshot.ledger))
 
 
-def unmanaged(pod: PodInfo, request: PlanRequest, *, must_move: bool) -> PlannedMove | Blocker:
+def unmanaged(
+    pod: PodInfo, snapshot: Snapshot, request: PlanRequest, *, must_move: bool
+) -> PlannedMove | Blocker:
     policy = request.policy.unmanaged_pods
     if policy == UnmanagedPods.DELETE and not must_move:
         return PlannedMove(pod, Action.EVICT)
@@ -67,4 +70,4 @@ def unmanaged(pod: PodInfo, request: PlanRequest, *, must_move: bool) -> Planned
             "Set the chart's value drain.allowRecreate to true."
         )
         return blocker(pod, Reason.RECREATE_NOT_ALLOWED, message)
-    return PlannedMove(pod, Action.RECREATE, replacement_for(pod, Templates()))
+    return PlannedMove(pod, Action.RECREATE, replacement_for(pod, Templates(), snapshot.ledger))

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.model.decode import pod_from_json
+from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, dig
 from reberth.model.pod import EXPECTED, PodInfo
 from reberth.model.resources import Resources
@@ -23,8 +24,11 @@ T = TypeVar("T")
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
-def replacement_for(pod: PodInfo, templates: Templates) -> PodInfo:
-    live = _as_new(pod)
+def replacement_for(pod: PodInfo, templates: Templates, ledger: Ledger) -> PodInfo:
+    return ledger.counted(_predicted(_as_new(pod), templates))
+
+
+def _predicted(live: PodInfo, templates: Templates) -> PodInfo:
     if templates.new is None:
         # A pod can have been resized, but its replacement starts from the template again.
         return _at_least(live, _read(templates.old).requests) if templates.old else live
@@ -45,7 +49,7 @@ def go_to_different_nodes(one: Json, other: Json) -> bool:
             pod.anti_affinity,
             pod.spread,
             pod.host_ports,
-            pod.device_claims,
+            pod.resource_claims,
         )
 
     return rules(one) != rules(other)
@@ -54,7 +58,7 @@ def go_to_different_nodes(one: Json, other: Json) -> bool:
 def _as_new(pod: PodInfo) -> PodInfo:
     """Returns the pod as if just created: no node, no status, and none of an earlier move's marks."""
     return replace(
-        pod,
+        pod.without_devices(),
         uid=EXPECTED + pod.uid,
         node=None,
         nominated=None,
@@ -109,7 +113,7 @@ def _revised(live: PodInfo, before: Json | None, after: Json) -> PodInfo:
         features=tuple(sorted(_with_added(new.features, old.features, live.features))),
         volumes=replace(new.volumes, claims=claims),
         gpu_share=new.gpu_share or live.gpu_share,
-        device_claims=new.device_claims or (live.device_claims and not old.device_claims),
+        resource_claims=new.resource_claims + live.resource_claims[len(old.resource_claims) :],
     )
 
 

@@ -41,6 +41,12 @@ def _objections(pod: PodInfo, deployment: Json, objects: Objects) -> Iterator[Pl
             "replacement. Finish, pause or undo the rollout."
         )
         yield blocker(pod, Reason.ROLLOUT_IN_PROGRESS, message)
+    for entry in (entry for entry in pod.resource_claims if not entry.template):
+        message = (
+            f"cannot share the ResourceClaim {entry.claim} with a replacement on another node. "
+            "Use a ResourceClaimTemplate, "
+        )
+        yield blocker(pod, Reason.SURGE_SINGLE_NODE_VOLUME, message + OR_EVICT_FIRST)
     for name in pod.volumes.claims:
         modes = dig(objects.get("PersistentVolumeClaim", name, pod.namespace), "spec", "accessModes")
         if modes and _SHARED_MODES.isdisjoint(modes):

@@ -47,7 +47,7 @@ def decide_move(pod: PodInfo, snapshot: Snapshot, request: PlanRequest) -> Plann
     elif (gang := gangs_in(snapshot).of(pod)) and pod.uid in gang.stops and pod.node:
         return decide_member(pod, gang, snapshot, request)
     elif action == RuleAction.MOVE:
-        verdict = as_told_to_move(pod, chain, objects, request)
+        verdict = as_told_to_move(pod, chain, snapshot, request)
     else:
         verdict = _without_a_rule(pod, chain, snapshot, request)
 
@@ -66,16 +66,16 @@ def _without_a_rule(
     pod: PodInfo, chain: list[OwnerLink], snapshot: Snapshot, request: PlanRequest
 ) -> PlannedMove | Blocker:
     if asks_to_be_waited_for(pod) and ends_by_itself(pod, chain):  # and the wait is over
-        return as_told_to_move(pod, chain, snapshot.objects, request)
+        return as_told_to_move(pod, chain, snapshot, request)
     if protection := protection_of(pod, chain, snapshot, request.now):
         if protection.reason == Reason.POD_GROUP and request.gangs == Gangs.WAIT:
             return PlannedMove(pod, Action.WAIT)
-        move = as_told_to_move(pod, chain, snapshot.objects, request)
+        move = as_told_to_move(pod, chain, snapshot, request)
         if isinstance(move, Blocker):
             return protection.as_blocker(pod, chain, move.reason)
         unmodelled = snapshot.unmodelled(move.replacement or pod, with_sharers=pod.node in request.nodes)
         return protection.as_blocker(pod, chain, Reason.NOT_MODELLED if unmodelled else None)
-    return managed(pod, chain, snapshot.objects) if chain else unmanaged(pod, request, must_move=False)
+    return managed(pod, chain, snapshot) if chain else unmanaged(pod, snapshot, request, must_move=False)
 
 
 def _still_detached(pod: PodInfo, deployment: str) -> Blocker:

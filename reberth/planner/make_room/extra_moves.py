@@ -41,6 +41,8 @@ def plan_extra_moves(whole: TargetSearch, effort: Effort, doubts: Doubts, expire
 
 def _infeasible_with_any_room(whole: TargetSearch, expired: Expired) -> bool:
     moves, request = whole.relations.moves, whole.targets.request
+    if whole.snapshot.ledger.dra.inventory.nodes:
+        return False  # a node's devices cannot be made endless
     unlimited = {resource: _UNLIMITED for s in moves if s.replacement for resource in s.replacement.requests}
     ledger = whole.snapshot.ledger.copy()
     for slot in whole.snapshot.ledger.slots.values():

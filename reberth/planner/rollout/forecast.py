@@ -81,7 +81,7 @@ class Forecast:
             old, new = self.ledger.pods[move.pod.uid], move.replacement
             # A member's replacement is pinned to a domain, and lacks the affinity that keeps it there.
             pod = old if move.gang else replace(new, **{field: getattr(old, field) for field in _IDENTITY})
-            self.ledger.put_pod(replace(pod, node=move.target, requests=new.requests))
+            self.ledger.put_pod(replace(pod.sized_like(new), node=move.target))
         elif not (move.gang or move.action == Action.SKIP):
             self.ledger.remove_pod(move.pod.uid)
 

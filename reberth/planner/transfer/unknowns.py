@@ -28,8 +28,8 @@ def spec_blocker(pod: PodInfo) -> Blocker | None:
     if pod.gates:
         message = f"its pods would wait behind the scheduling gate {pod.gates[0]}. Choose another cluster."
         return Blocker(reason="Gated", message=message)
-    if pod.device_claims:
-        return not_modelled("its pods have a DRA resource claim, which Reberth does not model")
+    if pod.resource_claims:
+        return not_modelled("its pods have a DRA resource claim, which a transfer does not model")
     if pod.gpu_share:
         return not_modelled(f"its pods ask for a share of a GPU ({pod.gpu_share}), which cannot be counted")
     selectors = [term.selector for term in pod.affinity + pod.anti_affinity]

@@ -69,7 +69,8 @@ def _owed_by_templates(
     owners = [*((owner.kind, owner.name) for owner in gang.owners), *reversed([*owners_named_by(first)])]
     specs = (dig(objects.get(kind, name, gang.namespace), "spec") for kind, name in owners)
     found = next(filter(None, (list(_templates(spec, 1)) for spec in specs)), [])
-    templates, left = [pod_from_json(template) for template, _ in found], [count for _, count in found]
+    pods = (replace(pod_from_json(template), namespace=gang.namespace) for template, _ in found)
+    templates, left = list(map(ledger.counted, pods)), [count for _, count in found]
     examples: dict[int, PodInfo] = {}
     for pod in known:
         if unfilled := [position for position, count in enumerate(left) if count > 0]:

@@ -10,14 +10,18 @@ import msgspec
 
 from reberth.api.gang_kinds import DescribedKind
 from reberth.model.decode import node_from_json, pod_from_json
+from reberth.model.dra.objects import WIRE_TYPES, DraObject, dra_object_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, Objects, dig
+from reberth.views.saved.devices import with_devices
 from reberth.views.saved.documents import Unreadable, read_documents
 from reberth.views.saved.folders import read_files
 from reberth.views.saved.shapes import CLUSTER_SCOPED, DESCRIBED_SHAPE, SAVE_COMMAND, SHAPES, kind_name
 from reberth.workloads.gangs.kinds.described import add_descriptions
 
 _KINDS = {kind for _, kind in SHAPES}
+_OLDER_DRA = ("resource.k8s.io/v1alpha2", "resource.k8s.io/v1alpha3", "resource.k8s.io/v1beta1")
+"""These have other fields."""
 
 
 @dataclass
@@ -31,6 +35,8 @@ class SavedCluster:
     """What the files are known, or likely, to lack."""
     others: list[tuple[str, Json]] = field(default_factory=list)
     """The objects of kinds that no plan reads unless an admin has described them, each with its place."""
+    dra: dict[tuple[str, str, str], DraObject] = field(default_factory=dict)
+    """By kind, namespace and name."""
 
 
 def read_saved(paths: Sequence[str]) -> SavedCluster:
@@ -67,6 +73,7 @@ def read_saved(paths: Sequence[str]) -> SavedCluster:
             f"The pods of only {listed} namespaces were saved; assumed that no other has any, so nodes may "
             "seem emptier than they are. `kubectl cluster-info dump` needs --all-namespaces."
         )
+    saved.ledger = with_devices(saved.ledger, list(saved.dra.values()), saved.kinds, saved.notes)
     return saved
 
 
@@ -113,6 +120,8 @@ def _objects(place: str, document: Any, kinds: set[str]) -> Iterator[tuple[str, 
 
 def _shape_of(obj: Json) -> type | None:
     """Returns the schema to validate a saved object with, or None if no plan reads its group and kind."""
+    if obj["kind"] != "DeviceTaintRule" and obj.get("apiVersion") in _OLDER_DRA:
+        return None
     if obj.get("apiVersion"):
         return SHAPES.get(_group_and_kind(obj))
     return next((shape for (_, kind), shape in SHAPES.items() if kind == obj["kind"]), None)
@@ -147,6 +156,8 @@ def _add_valid(saved: SavedCluster, place: str, obj: Json, shape: type) -> None:
                 saved.ledger.remove_pod(earlier["metadata"]["uid"])
             if twin := saved.ledger.put_pod(pod_from_json(obj)):
                 raise ValueError(f"it has the uid of {twin.key}")
+        elif kind in WIRE_TYPES:
+            saved.dra[kind, namespace, meta["name"]] = dra_object_from_json(obj)
     except (ValueError, msgspec.MsgspecError, RecursionError) as error:
         title = f"{kind} {dig(obj, 'metadata', 'name', default='')}".strip()
         raise Unreadable(f"{place}, {title[:300]}: {str(error)[:300]}") from error

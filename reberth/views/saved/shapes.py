@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from reberth.api.kinds import RESOURCE_SLICE
 from reberth.api.names import GROUP
+from reberth.model.dra.objects import WIRE_TYPES
 from reberth.model.pod import Owner
 from reberth.model.resources import parse_quantity
 from reberth.model.wire import NodeSelector, WireSelector
@@ -149,6 +151,7 @@ SHAPES: dict[tuple[str, str], type[_Object]] = {
     ("storage.k8s.io", "CSIDriver"): _Object,
     ("storage.k8s.io", "VolumeAttachment"): _WithSpec,
     ("kueue.x-k8s.io", "Workload"): _WithSpec,
+    **{(RESOURCE_SLICE.group, kind): _Object for kind in WIRE_TYPES},
     (GROUP, "GpuProfile"): _GpuProfile,
     (GROUP, "NodeDrain"): _WithSpec,
 }
@@ -167,6 +170,9 @@ CLUSTER_SCOPED = frozenset(
         "NodeDrain",
         "PriorityClass",
         "RuntimeClass",
+        "DeviceClass",
+        "DeviceTaintRule",
+        "ResourceSlice",
     }
 )
 

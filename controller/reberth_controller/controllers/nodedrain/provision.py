@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from reberth.actions.hold_claims import create_claim
 from reberth.api import names
-from reberth.api.kinds import POD
+from reberth.api.kinds import POD, RESOURCE_CLAIM, RESOURCE_CLAIM_TEMPLATE
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import Conflict
 from reberth.kube.client.parallel import each
-from reberth.model.objects import Objects
-from reberth.model.pod import PodInfo
+from reberth.model.objects import Objects, dig
+from reberth.model.pod import PodClaim, PodInfo
 from reberth.model.selectors import NodeTerm, Requirement, Selector
 from reberth.placement.gpu_models import GpuModels
 from reberth.placement.rules.all_rules import misfit
@@ -21,6 +22,7 @@ from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.holds.pods import hold_pod, keep_off_pod, release
 from reberth_controller.mover.holds.reserve import create_holds
 from reberth_controller.mover.operation import Operation
+from reberth_controller.runtime.context import Context
 
 _SEEN_WITHIN = 5.0
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -38,6 +40,10 @@ async def provision(
             pod = hold_pod(context.settings, operation, planned.to_status(), new)
             del pod["spec"]["nodeName"], pod["metadata"]["annotations"][names.HOLD_FOR_ANNOTATION]
             pod["spec"] |= _placement(models.with_model_affinity(new), policy.required_targets, claims)
+            if entries := _copies(pod["metadata"]["name"], new):
+                pod["spec"]["resourceClaims"] = [
+                    {"name": f"claim-{n}", "resourceClaimName": name} for n, name in enumerate(entries)
+                ]
             demands[pod["metadata"]["name"]] = pod
             wanting[pod["metadata"]["name"]] = new
 
@@ -76,6 +82,23 @@ async def provision(
     for pods in (keeping_off, demands):  # in this order, which is the one in which a scheduler hears of them
         await each([pod for name, pod in pods.items() if name not in standing], create)
     await context.cache.until(lambda: demands.keys() <= {h.name for h in operation.holds().all}, _SEEN_WITHIN)
+    asking = [hold for hold in operation.holds().all if hold.resource_claims and hold.name in wanting]
+    await each(asking, lambda hold: _copy_claims(context, hold, wanting[hold.name]))
+
+
+def _copies(hold: str, new: PodInfo) -> dict[str, PodClaim]:
+    """Returns the pod's claims, each by the name of its copy for the hold."""
+    return {f"{hold}-{number}": entry for number, entry in enumerate(new.resource_claims)}
+
+
+async def _copy_claims(context: Context, hold: PodInfo, new: PodInfo) -> None:
+    """Gives a pending hold claims like the pod's, so that only a node with such devices will do for it."""
+    for name, entry in _copies(hold.name, new).items():
+        if (hold.namespace, name) not in context.ledger.dra.claims.by_name:
+            kind = RESOURCE_CLAIM_TEMPLATE if entry.template else RESOURCE_CLAIM
+            source = await context.api.find(kind, entry.template or entry.claim, new.namespace)
+            if devices := dig(source, "spec", "spec", "devices") or dig(source, "spec", "devices"):
+                await create_claim(context.api, hold, name, {"devices": {**devices, "config": []}})
 
 
 def _placement(pod: PodInfo, targets: Selector | None, claims: Claims) -> Json:

@@ -54,4 +54,5 @@ def pods_for_maintenance(slot: NodeState, waiting: Iterable[PodInfo]) -> list[Po
 def _is_node_agent(pod: PodInfo) -> bool:
     """True for a DaemonSet's pod that asks for no device. Any user can claim such an owner."""
     of_daemon_set = pod.owner is not None and pod.owner.kind == "DaemonSet"
-    return of_daemon_set and not any("/" in name and amount for name, amount in pod.requests.items())
+    has_devices = pod.resource_claims or any("/" in name and n for name, n in pod.requests.items())
+    return of_daemon_set and not has_devices

@@ -3,16 +3,14 @@
 Until then the old pod has that room, and a fence keeps it from any other.
 """
 
-from contextlib import suppress
-
 from reberth.api.gangs import GangState
-from reberth.api.kinds import DEFRAG, POD
+from reberth.api.kinds import DEFRAG
 from reberth.api.moves import Move, MoveState
-from reberth.kube.client.errors import ApiError, Conflict
+from reberth.kube.client.errors import ApiError
 from reberth.kube.client.parallel import each
 from reberth.placement.rules.misfit import shortfall
 from reberth_controller.mover.hold_index import stored_replacement
-from reberth_controller.mover.holds.pods import hold_pod
+from reberth_controller.mover.holds.reserve import place_holds
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.progress import has_ended
 from reberth_controller.runtime.context import Context
@@ -38,7 +36,8 @@ class InPlaceHolds:
         nodes = {move.source_node for move in vacated}
         await self._context.cache.confirm(nodes)
         holds = self._operation.holds()
-        await each([move for move in vacated if not holds.of(move)], self._hold)
+        unheld = [move for move in vacated if not holds.of(move)]
+        await each(nodes, lambda node: self._hold(node, [m for m in unheld if m.source_node == node]))
         await self._context.cache.confirm(nodes)
         self._tried.update(move.uid for move in vacated)
 
@@ -54,16 +53,18 @@ class InPlaceHolds:
         spare = own - needed - {node.name for node in status.nodes if self._operation.kind == DEFRAG}
         status.fenced_nodes = [node for node in status.fenced_nodes if node not in spare]
 
-    async def _hold(self, move: Move) -> None:
-        context, operation, new = self._context, self._operation, stored_replacement(move)
-        slot = context.ledger.slots.get(move.source_node)
-        if slot is None or shortfall(new.requests, slot.free):
-            return  # the hand-over says who has taken it, and looks for other room
+    async def _hold(self, node: str, moves: list[Move]) -> None:
+        """Holds what is still free. Of the rest the hand-over says who took it, and looks for other room."""
+        context, operation, slot = self._context, self._operation, self._context.ledger.slots.get(node)
+        wanted = [(move, stored_replacement(move, context.ledger)) for move in moves]
         try:
-            with suppress(Conflict):
-                await context.api.create(POD, hold_pod(context.settings, operation, move, new))
+            await place_holds(
+                context, operation, [w for w in wanted if slot and not shortfall(w[1].requests, slot.free)]
+            )
         except ApiError as error:
             if error.temporary:
                 raise
-            message = f"Only a fence keeps the room of {move.key}, as its hold was denied: {error.one_line}"
+            message = (
+                f"Only a fence keeps the room of {moves[0].key}, as its hold was denied: {error.one_line}"
+            )
             operation.warn("Risk", message)

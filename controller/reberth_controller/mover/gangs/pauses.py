@@ -90,7 +90,10 @@ class GangPauses:
         """Returns the members that are due on these nodes, have no hold yet, and fit."""
         snapshot, holds, wanted = self._coordinator.snapshot(Objects()), self._operation.holds(), []
         for move in (move for move in moves if move.target_node in nodes and not holds.of(move)):
-            new, slot = stored_replacement(move), snapshot.ledger.slots.get(move.target_node or "")
+            new, slot = (
+                stored_replacement(move, snapshot.ledger),
+                snapshot.ledger.slots.get(move.target_node or ""),
+            )
             if slot and not shortfall(new.requests, slot.free):
                 snapshot.put(replace(new, node=move.target_node))
                 wanted.append((move, new))

@@ -20,9 +20,11 @@ from reberth.placement.rules.misfit import shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.goal import Goal
+from reberth_controller.mover.handover.claims import awaited_claim, safe_together
 from reberth_controller.mover.handover.fallback import Fallback
 from reberth_controller.mover.handover.gang_order import GangOrder
 from reberth_controller.mover.handover.rivals import preemption_risk, room_taken
+from reberth_controller.mover.holds.devices import wait_until_freed
 from reberth_controller.mover.holds.other_room import other_room
 from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.operation import Operation
@@ -57,6 +59,9 @@ class HandOvers:
         if others := [gate for gate in pod.gates if gate != names.GATE]:
             move.message = f"waits for the scheduling gate {others[0]} to be lifted from {pod.name}"
             return False
+        if awaited := awaited_claim(ledger, pod):
+            move.message = awaited
+            return False
         if move.uid in self._behind_peers and self.gangs.is_incomplete(move):
             return False
         old = ledger.pods.get(move.uid)
@@ -64,7 +69,7 @@ class HandOvers:
 
     async def perform(self, node: str, moves: Sequence[Move]) -> None:
         """Fences the node, deletes the holds, lifts the gates, and waits for the pods to be bound."""
-        context = self._context
+        context, moves = self._context, safe_together(self._context.ledger, node, self._waiting(moves))
         objects = await gather(context.api, [pod for _, pod in self._waiting(moves)])
         models = GpuModels(context.ledger, objects)
         await each(self._waiting(moves), lambda pair: self._exclude_gpu_models(pair[1], models))
@@ -89,6 +94,7 @@ class HandOvers:
         holds = self._operation.holds()
         await each(pairs, lambda pair: nominate(context.api, pair[1], node))
         await release(context, [hold for move, _ in pairs if (hold := holds.of(move))])
+        await wait_until_freed(context, [node])
         await context.settle()
         if slot := context.ledger.slots.get(node):
             for risk in filter(None, (preemption_risk(context.ledger, slot, pod) for _, pod in pairs)):

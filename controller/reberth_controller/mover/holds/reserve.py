@@ -1,24 +1,25 @@
 """Holds room for the pods of a plan, or says why that could not be done."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from contextlib import suppress
 
 from msgspec.structs import replace
 
 from reberth.api.base import timestamp
-from reberth.api.kinds import POD
 from reberth.api.moves import DRAINED, RESERVED, WORKLOADS_READY, Action, Move, Phase
-from reberth.kube.client.errors import Conflict
 from reberth.kube.client.parallel import each
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
+from reberth.placement.rules.dra.allocator import Allocator
 from reberth.placement.rules.misfit import shortfall
 from reberth.planner.result import Plan
 from reberth_controller.mover.coordinator import Coordinator
-from reberth_controller.mover.holds.pods import hold_name, hold_pod, release, store_replacement
+from reberth_controller.mover.holds.devices import claims_to_hold, pick_devices, wait_until_freed
+from reberth_controller.mover.holds.pods import create_hold, hold_name, release, store_replacement
 from reberth_controller.mover.operation import Operation, Setback
 from reberth_controller.mover.reporting import record_plan
 from reberth_controller.mover.state import MoveEvent
+from reberth_controller.runtime.context import Context
 
 HOLD_TIMEOUT = 60.0
 
@@ -46,10 +47,12 @@ class Reservation:
             return None
         wanted: list[Wanted] = []
         for move, planned in zip(record_plan(operation, plan), plan.moves, strict=True):
-            if planned.replacement and move.in_place:
-                store_replacement(move, planned.replacement)
-            elif planned.replacement and not planned.wave:
-                wanted.append((move, planned.replacement))
+            if (new := planned.replacement) is None:
+                continue
+            if move.in_place or claims_to_hold(operation.ledger, new, move.target_node):
+                store_replacement(move, new)
+            if not (move.in_place or planned.wave):
+                wanted.append((move, new))
         # An earlier plan's fences stand until the room behind them is held.
         status.fenced_nodes = sorted({*status.fenced_nodes, *self._nodes_to_fence()})
         status.phase, status.message = Phase.MOVING if status.disturbed else Phase.RESERVING, "Holding room"
@@ -134,15 +137,13 @@ async def create_holds(
     """
     context, holds = coordinator.context, operation.holds().all
     by_name = {hold_name(operation, move, new.requests): (move, new) for move, new in wanted}
-    kept = {hold.name for hold in holds if hold.name in by_name and not (hold.finished or hold.terminating)}
+    live = [hold for hold in holds if hold.name in by_name and not (hold.finished or hold.terminating)]
+    could_have = Allocator(context.ledger).could_have
+    kept = {hold.name for hold in live if could_have(by_name[hold.name][1], hold)}
+    keep = set(keep).difference(hold.name for hold in live)
     spare = [hold for hold in holds if hold.name not in kept and hold.name not in keep]
     missing = [pair for name, pair in by_name.items() if name not in kept]
     nodes = {move.target_node for move, _ in missing if move.target_node} | {*operation.status.fenced_nodes}
-
-    async def create(pair: Wanted) -> None:
-        move, new = pair
-        with suppress(Conflict):  # it exists; if it does not, the wait for it to start will say so
-            await context.api.create(POD, hold_pod(context.settings, operation, move, new))
 
     # A hold bypasses every scheduler, so without the fence it could collide with a bind in flight.
     async with coordinator.fences.around(nodes) as fence:
@@ -151,11 +152,35 @@ async def create_holds(
         await context.cache.confirm(nodes)
         if setback := _room_taken(coordinator, missing):
             return setback
-        await each(missing, create)
+        if lost := await place_holds(context, operation, missing):
+            # Holds that were kept may have the devices which the plan meant for this one.
+            await release(context, [hold for hold in live if hold.node == lost.target_node])
+            return Setback(
+                f"the devices for {lost.key} on {lost.target_node} were taken before they could be held"
+            )
         await context.cache.confirm(nodes)
         if missing and not guarded:  # a guard stays until every scheduler has seen the holds
             await context.settle()
     return None
+
+
+async def place_holds(context: Context, operation: Operation, wanted: Sequence[Wanted]) -> Move | None:
+    """Creates the holds, with their DRA devices, on nodes that are fenced. Returns a move that got none."""
+    by_node: dict[str, list[Wanted]] = defaultdict(list)
+    for move, new in wanted:
+        by_node[move.target_node or ""].append((move, new))
+    await wait_until_freed(
+        context,
+        {m.target_node or "" for m, new in wanted if claims_to_hold(context.ledger, new, m.target_node)},
+    )
+    ready, lost = [], []
+    for node, pairs in by_node.items():
+        if (picks := pick_devices(context.ledger, node, [new for _, new in pairs])) is None:
+            lost.append(pairs[0][0])
+        else:
+            ready += [(*pair, own) for pair, own in zip(pairs, picks, strict=True)]
+    made = await each(ready, lambda hold: create_hold(context, operation, *hold))
+    return next(iter(lost + [hold[0] for hold, done in zip(ready, made, strict=True) if not done]), None)
 
 
 def _room_taken(coordinator: Coordinator, missing: Sequence[Wanted]) -> Setback | None:

@@ -10,6 +10,7 @@ from reberth.model.node_marks import is_closed_for_drain
 from reberth.model.pod import PodInfo
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.goal import Goal
+from reberth_controller.mover.hold_index import stored_replacement
 from reberth_controller.mover.holds.other_room import other_room
 from reberth_controller.mover.holds.reserve import create_holds
 from reberth_controller.mover.operation import Operation
@@ -52,7 +53,7 @@ class HoldRestorer:
         if move.in_place or (old := operation.last_seen.get(move.uid)) is None:
             return
         snapshot = coordinator.snapshot(await gather(coordinator.context.api, [old]))
-        new = replace(old, node=None, terminating=False, requests=self._seen[move.uid].requests)
+        new = replace(old.sized_like(self._size(move)), node=None, terminating=False)
         if other := other_room(coordinator, snapshot, self._goal.request(), new, move.source_node):
             operation.remarks[move.uid] = f"goes to {other}, since {move.target_node} is being drained"
             move.target_node = other
@@ -60,5 +61,9 @@ class HoldRestorer:
             await self._hold([move])
 
     async def _hold(self, moves: list[Move]) -> None:
-        wanted, holds = [(move, self._seen[move.uid]) for move in moves], self._operation.holds().all
+        wanted, holds = [(move, self._size(move)) for move in moves], self._operation.holds().all
         await create_holds(self._coordinator, self._operation, wanted, keep={hold.name for hold in holds})
+
+    def _size(self, move: Move) -> PodInfo:
+        """Returns a pod that asks for the move's room. A hold does not show which claims it stood for."""
+        return stored_replacement(move, self._operation.ledger) if move.requests else self._seen[move.uid]

@@ -40,7 +40,7 @@ def usage_of(pod: PodInfo, spec: Json) -> dict[str, int]:
     """Returns what one pod is charged, with its ephemeral claims, under each key that a quota may have."""
     limits, overhead = total(spec, "limits"), spec.get("overhead") or {}
     usage = {f"count/{PODS}": 1, **_claims_usage(spec)}
-    for name, amount in pod.requests.items():
+    for name, amount in pod.own_requests.items():
         usage[f"requests.{name}"] = amount
         if "/" not in name:  # an extended resource counts under `requests.` alone
             usage[name] = amount

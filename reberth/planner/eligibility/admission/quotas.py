@@ -163,11 +163,12 @@ class _QuotaReview:
         most: dict[str, int] = {}
         lacking = None
         # Without the running pod's manifest, only its total shows what admission added.
-        floor = {} if running_manifest(pod, self._objects) else expected.requests
+        floor = {} if running_manifest(pod, self._objects) else expected.own_requests
         for spec in [new.spec for new in self._context.new_pods(pod)] or [{}]:
             stated = pod_from_json({"spec": spec}).requests
             new = replace(
-                expected, requests={**stated, **{k: n for k, n in floor.items() if n > stated.get(k, 0)}}
+                expected.without_devices(),
+                requests={**stated, **{k: n for k, n in floor.items() if n > stated.get(k, 0)}},
             )
             if covers(self._quota, new, spec):
                 most |= {key: n for key, n in usage_of(new, spec).items() if n > most.get(key, 0)}

@@ -106,12 +106,12 @@ def _own_move(
         return blocker(pod, Reason.DO_NOT_DISRUPT, message)
     if chain:
         evicted = gang.stops[pod.uid] in (Stop.EVICT, Stop.EVICT_LEADER) and pod.uid not in gang.excused
-        move = managed(pod, chain, snapshot.objects, evicted=evicted)
+        move = managed(pod, chain, snapshot, evicted=evicted)
     elif request.policy.unmanaged_pods != UnmanagedPods.RECREATE and is_drained(gang, request):
         message = "has no controller to replace it. Set unmanagedPods to Recreate."
         return blocker(pod, Reason.NO_CONTROLLER, message)
     else:
-        move = unmanaged(pod, request, must_move=True)
+        move = unmanaged(pod, snapshot, request, must_move=True)
     if isinstance(move, Blocker):
         return move
     if why := snapshot.unmodelled(move.replacement or pod, with_sharers=True):

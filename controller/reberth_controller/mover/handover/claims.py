@@ -1,0 +1,34 @@
+"""What a replacement's ResourceClaims ask of a hand-over: when it may begin, and with which other pods."""
+
+from collections.abc import Sequence
+
+from reberth.api.moves import Move
+from reberth.model.ledger import Ledger
+from reberth.model.pod import PodInfo
+from reberth.placement.rules.dra.allocator import Allocator
+
+
+def awaited_claim(ledger: Ledger, pod: PodInfo) -> str | None:
+    """Returns what the pod waits for, if no scheduler could allocate one of its claims yet."""
+    for entry in () if ledger.dra.unread else pod.resource_claims:
+        claim = ledger.dra.claims.named(pod.namespace, entry)
+        if claim is None:
+            source = f"from the template {entry.template}" if entry.template else entry.claim
+            return f"waits for the ResourceClaim {source} to be created for {pod.name}"
+        if claim.allocated and claim.user not in (None, pod.uid):
+            return f"waits for the ResourceClaim {claim.name} to be deallocated"
+    return None
+
+
+def safe_together(ledger: Ledger, node: str, pairs: Sequence[tuple[Move, PodInfo]]) -> list[Move]:
+    """Returns the moves to hand over now: all, or the first pod or gang if it matters who gets which device.
+
+    A scheduler takes the first devices that suit a pod, and could so take the only ones that suit another.
+    """
+    slot, allocator = ledger.slots.get(node), Allocator(ledger)
+    moves, pods = [move for move, _ in pairs], [pod for _, pod in pairs]
+    if slot is None or (devices := slot.node.devices) is None:
+        return moves
+    if all(allocator.is_count(spec, devices) for spec in allocator.pending(pods, slot.node)):
+        return moves
+    return [move for move in moves if move is moves[0] or (move.gang and move.gang_key == moves[0].gang_key)]
