@@ -32,8 +32,9 @@ test: $(INSTALLED) ## Run every test
 	@$(BIN)/python -m tools.fetch --for-tests
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup --no-loadscope-reorder $(ARGS)
 
-differential: setup ## Set the fit rules against kube-scheduler on 3,000 random pods
+differential: setup ## Set the fit rules against kube-scheduler on 3,000 random pods, and 1,200 with DRA
 	$(BIN)/python -m tests.differential.compare $(ARGS)
+	$(BIN)/python -m tests.differential.dra_compare $(DRA_ARGS)
 
 soak: setup ## Run random drains and rollouts under faults; takes SEED=, DRAINS= and ROLLOUTS=
 	$(BIN)/python -m tests.soak --seed $(or $(SEED),1) --drains $(or $(DRAINS),200) --rollouts $(or $(ROLLOUTS),24) $(ARGS)

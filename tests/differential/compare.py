@@ -44,7 +44,7 @@ def _compare_cluster(oracle, cluster, score):
     oracle.load(cluster)
     probes = [cluster.probe(f"p{number}") for number in range(PROBES)]
     # As the planner sees a replacement: from a template, before its ephemeral claims exist.
-    planned = [pod_from_json(_renamed(probe, uid=probe["metadata"]["name"])) for probe in probes]
+    planned = [pod_from_json(renamed(probe, uid=probe["metadata"]["name"])) for probe in probes]
     snapshot = _snapshot(oracle, planned)
     ours = [{name: snapshot.misfit(pod, name) for name in cluster.names} for pod in planned]
 
@@ -53,7 +53,7 @@ def _compare_cluster(oracle, cluster, score):
         if named := {verdict.rule for verdict in verdicts.values() if verdict}:
             rule = min(sorted(named), key=tried.__getitem__)
             tried[rule] += 1
-            twin = _renamed(probe, name=f"{probe['metadata']['name']}-twin")
+            twin = renamed(probe, name=f"{probe['metadata']['name']}-twin")
             twins[probe["metadata"]["name"]] = rule, _scheduled_by(twin, without(rule))
     stored = list(map(pod_from_json, oracle.create(probes)))
     oracle.create([twin for _, twin in twins.values()])
@@ -62,7 +62,7 @@ def _compare_cluster(oracle, cluster, score):
     theirs = oracle.fitting_nodes()
 
     for probe, pod, verdicts in zip(probes, stored, ours, strict=True):
-        fitting, said = theirs[pod.name]
+        fitting, said, _ = theirs[pod.name]
         score.pairs += 1
         score.verdicts.update(name in fitting for name in cluster.names)
         later = {name: snapshot.misfit(pod, name) for name in cluster.names}
@@ -74,7 +74,7 @@ def _compare_cluster(oracle, cluster, score):
         ]
         if pod.name in twins:
             rule, twin = twins[pod.name]
-            opened = theirs[twin["metadata"]["name"]][0] - fitting
+            opened = theirs[twin["metadata"]["name"]].fitting - fitting
             score.alone[rule] += bool(opened)
             wrong += [(name, later[name]) for name in opened if later[name] and later[name].rule != rule]
         if wrong:
@@ -84,20 +84,26 @@ def _compare_cluster(oracle, cluster, score):
             )
 
 
-def _snapshot(oracle, pods):
+def gathered(oracle, pods):
+    """Returns the objects, other than the ledger's, that the rules need for these pods."""
+
     async def fetch():
         async with connect(oracle.kubeconfig) as api:
             return await gather(api, pods)
 
+    return asyncio.run(fetch())
+
+
+def _snapshot(oracle, pods):
     ledger = Ledger()
     for node in oracle.client.list("Node"):
         ledger.put_node(node_from_json(node))
     for pod in oracle.client.list("Pod", fields="spec.nodeName!="):
         ledger.put_pod(pod_from_json(pod))
-    return Snapshot(ledger, asyncio.run(fetch()))
+    return Snapshot(ledger, gathered(oracle, pods))
 
 
-def _renamed(pod, **metadata):
+def renamed(pod, **metadata):
     return {**pod, "metadata": pod["metadata"] | metadata}
 
 

@@ -8,8 +8,9 @@ and each cluster gets a new scheduler, which lists everything before it starts: 
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 from reberth.sandbox import programs
 from reberth.sandbox.binaries import find
@@ -39,7 +40,16 @@ def without(rule):
     return f"without-{rule.lower()}"
 
 
+class Answer(NamedTuple):
+    fitting: set
+    message: str
+    """What the scheduler said of the other nodes."""
+    is_error: bool
+
+
 class Oracle:
+    dra_gates = False
+
     def __init__(self, plane, scheduler, passed, pool):
         self.kubeconfig = plane.kubeconfig
         self.client = plane.client
@@ -60,7 +70,7 @@ class Oracle:
         return list(self._pool.map(self._create, pods))
 
     def fitting_nodes(self):
-        """For every waiting pod, by name: the nodes that it fits, and what the scheduler said of the rest."""
+        """Returns the scheduler's `Answer` for every waiting pod, by name."""
 
         def tried():
             self._scheduler.check()
@@ -73,9 +83,10 @@ class Oracle:
         finally:
             self._scheduler.kill()
         return {
-            pod["metadata"]["name"]: (
+            pod["metadata"]["name"]: Answer(
                 self._passed.get(pod["metadata"]["uid"], set()),
                 pod["status"]["conditions"][0]["message"],
+                pod["status"]["conditions"][0]["reason"] == "SchedulerError",
             )
             for pod in pods
         }
@@ -98,20 +109,22 @@ class Oracle:
 
     def _create_resident(self, resident):
         body, state = resident
-        meta = self._create(body)["metadata"]
+        pod = self._create(body)
+        meta = pod["metadata"]
         if state == "Terminating":
             self.client.delete("Pod", meta["name"], meta["namespace"], grace=3600)
         elif state == "Succeeded":
             ended = {"status": {"phase": state}}
             self.client.patch("Pod", meta["name"], ended, meta["namespace"], subresource="status")
+        return pod
 
 
 @contextmanager
-def start_oracle():
+def start_oracle(kind=Oracle):
     with ExitStack() as cleanup:
         workspace, binaries = Workspace(), find()
         cleanup.callback(workspace.close)
-        plane = ControlPlane(workspace, binaries)
+        plane = ControlPlane(workspace, binaries, dra_gates=kind.dra_gates)
         cleanup.callback(plane.client.close)
         plane.etcd.start()
         plane.apiserver.start()
@@ -127,13 +140,15 @@ def start_oracle():
         cleanup.callback(extender.shutdown)
         url = f"http://{LOOPBACK}:{extender.server_port}"
         scheduler = programs.default_scheduler(workspace, plane, binaries.scheduler, _settings(url))
-        yield Oracle(plane, scheduler, extender.passed, cleanup.enter_context(ThreadPoolExecutor(4)))
+        yield kind(plane, scheduler, extender.passed, cleanup.enter_context(ThreadPoolExecutor(4)))
 
 
 def _settings(url):
     def profile(name, *rules):
-        disabled = [{"name": plugin} for plugin in ("DefaultPreemption", *rules)]
-        return {"schedulerName": name, "plugins": {"multiPoint": {"disabled": disabled}}}
+        plugins = {"multiPoint": {"disabled": [{"name": plugin} for plugin in ("DefaultPreemption", *rules)]}}
+        # For a pod that fits nowhere, the scheduler would clear a claim's allocation.
+        plugins["postFilter"] = {"disabled": [{"name": "*"}]}
+        return {"schedulerName": name, "plugins": plugins}
 
     return {
         "profiles": [profile("default-scheduler"), *(profile(without(rule), rule) for rule in RULES)],
@@ -148,9 +163,10 @@ class _Recorder(BaseHTTPRequestHandler):
         call = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.passed[call["Pod"]["metadata"]["uid"]] = set(call["NodeNames"])
         refused = dict.fromkeys(call["NodeNames"], "fit")
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(json.dumps({"NodeNames": [], "FailedAndUnresolvableNodes": refused}).encode())
+        with suppress(ConnectionError):  # The scheduler may be killed while it tries a pod again.
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"NodeNames": [], "FailedAndUnresolvableNodes": refused}).encode())
 
     def log_message(self, *_):
         pass
