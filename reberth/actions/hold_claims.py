@@ -1,6 +1,6 @@
 """Creates, allocates and deletes the ResourceClaims by which a hold keeps DRA devices.
 
-Reberth writes the allocation itself, since a scheduler could give one hold the only device that suits another.
+Reberth writes the allocation itself, as a scheduler could give one hold the only device that suits another.
 The hold owns each claim but does not use it, so no driver has to prepare the devices, or let go of them.
 """
 

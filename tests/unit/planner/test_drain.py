@@ -2,7 +2,7 @@
 
 import pytest
 
-from reberth.model.pod import HostPort
+from reberth.model.pod import HostPort, PodClaim
 from reberth.placement.quarantine import QUARANTINE_SECONDS
 from reberth.planner.recheck import recheck
 from reberth.planner.result import Infeasible, OutOfTime, Plan
@@ -106,8 +106,9 @@ def test_a_node_in_quarantine_is_passed_over_for_a_while_unless_no_other_will_do
     assert "broken has just failed a GPU pod" in warning
 
 
-def test_a_device_claim_is_a_blocker():
-    blocker = only_blocker(plan([node("s"), node("n")], [pod("a", "s", device_claims=True)]))
+def test_a_device_claim_whose_template_is_missing_is_a_blocker():
+    claims = (PodClaim(template="gpu"),)
+    blocker = only_blocker(plan([node("s"), node("n")], [pod("a", "s", resource_claims=claims)]))
     assert (blocker.pod, blocker.reason) == ("a", "NotModelled")
 
 
