@@ -34,16 +34,16 @@ def sandbox(
     for ending in signal.SIGINT, signal.SIGTERM:
         signal.signal(ending, signal.default_int_handler)
     programs = find(folder=binaries, announce=tell)
+    dra_gates = dra_nodes > 0
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         started = []
         hub = None
         for count in range(1, clusters + 1):
             tell("Starting a control plane...")
             is_hub = servers and count == 1 < clusters
-            box = Sandbox(
-                programs, extender=servers, controller=servers and not is_hub, dra_gates=dra_nodes > 0
+            box = stack.enter_context(
+                Sandbox(programs, extender=servers, controller=servers and not is_hub, dra_gates=dra_gates)
             )
-            stack.enter_context(box)
             for number in range(1, nodes + 1):
                 box.client.create(builders.node(f"gpu-{number}", gpu=gpus))
             tell(f"Nodes: {nodes}. GPUs on each: {gpus}. Logs: {box.logs}")
