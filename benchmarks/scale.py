@@ -17,6 +17,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import NamedTuple
 
 from cryptography.hazmat.primitives.serialization import Encoding
 
@@ -50,7 +51,22 @@ def run(data: Path) -> None:
     print(f"\nA pod is {size / 1000:.1f} kB of JSON. The controller leads, with kopf watching.")
 
 
+class Start(NamedTuple):
+    """A server's seconds and CPU seconds until it is ready, and its peak MB by then and after a relist."""
+
+    ready: float
+    cpu: float
+    peak: float
+    peak_after: float
+    stall: float
+
+
 def _measure(program: str, replay: Replay, folder: Path) -> str:
+    ready, cpu, peak, peak_after, stall = start(program, replay, folder, relist=True)
+    return f"{ready:.1f} | {cpu:.1f} | {peak:.0f} | {peak_after:.0f} | {1000 * stall:.0f}"
+
+
+def start(program: str, replay: Replay, folder: Path, *, relist: bool = False) -> Start:
     port = _free_port()
     command = [sys.executable, "-m", f"reberth_{program}", f"--port={port}", "--log-level=error"]
     if program == "controller":
@@ -82,13 +98,14 @@ def _measure(program: str, replay: Replay, folder: Path) -> str:
             until(lambda: program != "controller" or replay.drains_watched.is_set())
             status, waits = Path(f"/proc/{process.pid}/status"), list[float]()
             first = _peak(status.read_text())
-            replay.pods_watched.clear()
-            replay.compacted.set()
-            until(relisted, 0.005)
+            if relist:
+                replay.pods_watched.clear()
+                replay.compacted.set()
+                until(relisted, 0.005)
             second = _peak(status.read_text())
         finally:
             process.terminate()
-    return f"{ready:.1f} | {cpu:.1f} | {first:.0f} | {second:.0f} | {1000 * max(waits):.0f}"
+    return Start(ready, cpu, first, second, max(waits, default=0))
 
 
 def _peer(replay: Replay, folder: Path) -> str:

@@ -29,13 +29,16 @@ class Workload:
     replica_set_uid: str
     nodes: list[int] = field(default_factory=list)
 
-    def template(self, *, rules: bool) -> Json:
+    def template(self, *, rules: bool, dra: bool = False) -> Json:
         gpus, cpus, memory = self.size
-        amounts = {"cpu": str(cpus), "memory": f"{memory}Gi"} | ({GPU: str(gpus)} if gpus else {})
-        resources = {"requests": amounts, "limits": amounts}
+        amounts = {"cpu": str(cpus), "memory": f"{memory}Gi"} | ({GPU: str(gpus)} if gpus and not dra else {})
+        resources: Json = {"requests": amounts, "limits": amounts}
         spec: Json = {"containers": [{"name": "main", "image": f"{self.name}:1.4.2", "resources": resources}]}
         spec["tolerations"] = [{"key": GPU, "operator": "Exists", "effect": "NoSchedule"}]
-        if gpus >= 4:
+        if gpus and dra:
+            spec["resourceClaims"] = [{"name": "gpu", "resourceClaimTemplateName": self.name}]
+            resources["claims"] = [{"name": "gpu"}]
+        if gpus >= 4 and not dra:  # its claim has a selector instead
             spec["nodeSelector"] = {"nvidia.com/gpu.product": "H100"}
         if rules:
             own = {"labelSelector": {"matchLabels": {"app": self.name}}}
@@ -47,8 +50,8 @@ class Workload:
         labels = {"app": self.name, "team": self.namespace, "pod-template-hash": self.revision}
         return {"metadata": {"labels": labels}, "spec": spec}
 
-    def owners(self, *, rules: bool) -> list[Json]:
-        spec = {"replicas": self.replicas, "template": self.template(rules=rules)}
+    def owners(self, *, rules: bool, dra: bool = False) -> list[Json]:
+        spec = {"replicas": self.replicas, "template": self.template(rules=rules, dra=dra)}
         parent = {"name": self.name, "namespace": self.namespace, "uid": self.uid}
         child = {
             "name": f"{self.name}-{self.revision}",

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from benchmarks.support import fleet
-from benchmarks.support.replay_objects import node_text, pod_text
+from benchmarks.support import replay_objects as texts
 from reberth.api.kinds import NODE_DRAIN
 from reberth.api.names import DEFAULT_NAMESPACE
 from reberth.api.resources import RESOURCES
@@ -21,15 +21,31 @@ _VERSION = 10**9
 
 
 class Replay(ThreadingHTTPServer):
-    def __init__(self, nodes: int, pods: int) -> None:
+    def __init__(self, nodes: int, pods: int, *, dra: bool | None = None) -> None:
+        """With `dra` false or true, no pod has rules; with true, GPUs are in slices, and pods claim them."""
         super().__init__(("127.0.0.1", 0), _Handler)
-        dice = random.Random(3)
-        self._nodes = [node_text(index) for index in range(nodes)]
-        self._pods = []
-        for number, workload in enumerate(fleet.workloads(nodes, pods)):
-            text = pod_text(workload, rules=number % 3 == 0)
-            self._pods += [(text, fleet.new_uid(dice).encode(), node) for node in workload.nodes]
-        self.sizes = {"nodes": nodes, "pods": pods}
+        dice, workloads, self.dra = random.Random(3), fleet.workloads(nodes, pods), bool(dra)
+        self._texts = {"nodes": [texts.node_text(index, dra=self.dra) for index in range(nodes)]}
+        self._pods, claims = list[tuple[bytes, bytes, int]](), list[bytes]()
+        used = [0] * nodes
+        for number, workload in enumerate(workloads):
+            text = texts.pod_text(workload, rules=dra is None and number % 3 == 0, dra=self.dra)
+            claim = texts.claim_text(workload) if self.dra and workload.size[0] else b""
+            for node in workload.nodes:
+                self._pods.append((text, fleet.new_uid(dice).encode(), node))
+                if claim:
+                    devices = {b"gpu%d" % n: b"gpu-%d" % (used[node] + n) for n in range(workload.size[0])}
+                    claims.append(claim % (self._fields(len(self._pods) - 1) | devices))
+                    used[node] += len(devices)
+        if self.dra:
+            claiming = (each for each in workloads if each.size[0])
+            self._texts |= {
+                "deviceclasses": texts.class_texts(),
+                "resourceslices": list(map(texts.slice_text, range(nodes))),
+                "resourceclaimtemplates": [texts.template_text(each, n) for n, each in enumerate(claiming)],
+                "resourceclaims": claims,
+            }
+        self.sizes = {plural: len(found) for plural, found in self._texts.items()} | {"pods": pods}
         self.lease: bytes | None = None
         self.compacted = threading.Event()
         """Set it, and the watch of pods ends with a 410, so that its client lists them again."""
@@ -39,15 +55,20 @@ class Replay(ThreadingHTTPServer):
     def page(self, plural: str, start: int, limit: int) -> bytes:
         size = self.sizes.get(plural, 0)
         end = min(start + limit, size)
-        items = map(self._pod, range(start, end)) if plural == "pods" else self._nodes[start:end]
+        items = (
+            map(self._pod, range(start, end)) if plural == "pods" else self._texts.get(plural, [])[start:end]
+        )
         metadata = {"resourceVersion": str(_VERSION), "continue": str(end) if end < size else ""}
         return b'{"metadata":%b,"items":[%b]}' % (json.dumps(metadata).encode(), b",".join(items))
 
     def _pod(self, index: int) -> bytes:
         """Made when asked for, since all of them together are 600 MB."""
-        text, uid, node = self._pods[index]
+        return self._pods[index][0] % self._fields(index)
+
+    def _fields(self, index: int) -> dict[bytes, bytes]:
+        _, uid, node = self._pods[index]
         digest = hashlib.sha256(uid)
-        return text % {
+        return {
             b"uid": uid,
             b"suffix": base64.b32encode(digest.digest()[:5]).lower(),
             b"container": digest.hexdigest().encode(),
@@ -59,8 +80,8 @@ class Replay(ThreadingHTTPServer):
 
 
 @contextmanager
-def replaying(nodes: int, pods: int) -> Iterator[Replay]:
-    with Replay(nodes, pods) as server:
+def replaying(nodes: int, pods: int, *, dra: bool | None = None) -> Iterator[Replay]:
+    with Replay(nodes, pods, dra=dra) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server

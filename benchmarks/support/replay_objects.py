@@ -1,17 +1,23 @@
-"""Pods and nodes as an API server lists them: with defaults, status and managed fields."""
+"""Pods, nodes and DRA's objects as an API server lists them: with defaults, status and managed fields."""
 
 import json
 
 from benchmarks.support import fleet
+from reberth.api.names import MODEL_LABEL
 from reberth.model.objects import Json
+from reberth.model.resources import GPU
+from reberth.sandbox import dra as dra_objects
 
 _POD_CONDITIONS = ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")
+_LONG_AGO = "2025-06-01T00:00:00Z"
+_PRODUCTS = {"A100": dra_objects.A100, "H100": "NVIDIA H100 80GB HBM3"}
+_IS_H100 = "device.attributes['gpu.nvidia.com'].productName.lowerAscii().matches('^.*h100.*$')"
 _NODE_PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
 
 
-def pod_text(workload: fleet.Workload, *, rules: bool) -> bytes:
+def pod_text(workload: fleet.Workload, *, rules: bool, dra: bool = False) -> bytes:
     """A template for `%`, with a place for each field in which the workload's pods differ."""
-    pod, now = workload.template(rules=rules), "%(time)b"
+    pod, now = workload.template(rules=rules, dra=dra), "%(time)b"
     prefix, token = f"{workload.name}-{workload.revision}-", "kube-api-access-%(suffix)b"
     container = pod["spec"]["containers"][0]
     container |= {
@@ -52,6 +58,8 @@ def pod_text(workload: fleet.Workload, *, rules: bool) -> bytes:
         "containerStatuses": [running],
         "qosClass": "Guaranteed",
     }
+    if "resourceClaims" in pod["spec"]:
+        pod["status"]["resourceClaimStatuses"] = [{"name": "gpu", "resourceClaimName": _claim_name(workload)}]
     pod["metadata"] |= {
         "name": prefix + "%(suffix)b",
         "generateName": prefix,
@@ -69,9 +77,11 @@ def pod_text(workload: fleet.Workload, *, rules: bool) -> bytes:
     return _compact(pod)
 
 
-def node_text(index: int) -> bytes:
-    node, now = fleet.node(index), "2025-06-01T00:00:00Z"
+def node_text(index: int, *, dra: bool = False) -> bytes:
+    node, now = fleet.node(index), _LONG_AGO
     status = node["status"]
+    if dra:
+        del status["allocatable"][GPU]
     status["conditions"] += [
         {"type": c, "status": "False", "lastHeartbeatTime": now} for c in _NODE_PRESSURES
     ]
@@ -79,6 +89,73 @@ def node_text(index: int) -> bytes:
     status["images"] = [{"names": [f"service-{i}@sha256:{i:064x}"], "sizeBytes": 2**30} for i in range(30)]
     node["metadata"] |= {"resourceVersion": str(index + 1), "managedFields": [_managed("kubelet", node, now)]}
     return _compact(node)
+
+
+def class_texts() -> list[bytes]:
+    return [_stored(body, number) for number, body in enumerate(dra_objects.device_classes())]
+
+
+def slice_text(index: int) -> bytes:
+    product = _PRODUCTS[fleet.node(index)["metadata"]["labels"][MODEL_LABEL]]
+    [body] = dra_objects.resource_slices(fleet.node_name(index), 8, product=product)
+    return _stored(body, index)
+
+
+def template_text(workload: fleet.Workload, number: int) -> bytes:
+    body = _claim_template(workload)
+    body["metadata"]["namespace"] = workload.namespace
+    return _stored(body, number)
+
+
+def claim_text(workload: fleet.Workload) -> bytes:
+    """A template for `%`, like that of the pod, with a place `gpuN` for each device too."""
+    name, node = f"{workload.name}-{workload.revision}-%(suffix)b", "%(node)b"
+    results = [
+        {"request": "gpu", "driver": dra_objects.DRIVER, "pool": node, "device": f"%(gpu{number})b"}
+        for number in range(workload.size[0])
+    ]
+    on_node = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
+    status = {
+        "allocation": {"devices": {"results": results}, "nodeSelector": {"nodeSelectorTerms": [on_node]}},
+        "reservedFor": [{"resource": "pods", "name": name, "uid": "%(uid)b"}],
+    }
+    spec = _claim_template(workload)["spec"]["spec"]
+    metadata = {
+        "name": _claim_name(workload),
+        "generateName": f"{name}-gpu-",
+        "namespace": workload.namespace,
+        "uid": "claim-%(uid)b",
+        "resourceVersion": "%(version)b",
+        "creationTimestamp": "%(time)b",
+        "annotations": {"resource.kubernetes.io/pod-claim-name": "gpu"},
+        "ownerReferences": [
+            {"apiVersion": "v1", "kind": "Pod", "name": name, "uid": "%(uid)b", "controller": True}
+        ],
+        "finalizers": ["resource.kubernetes.io/delete-protection"],
+    }
+    metadata["managedFields"] = [
+        _managed("kube-controller-manager", {"metadata": metadata, "spec": spec}, "%(time)b"),
+        _managed("kube-scheduler", {"status": status}, "%(time)b"),
+    ]
+    return _compact({"metadata": metadata, "spec": spec, "status": status})
+
+
+def _claim_name(workload: fleet.Workload) -> str:
+    return f"{workload.name}-{workload.revision}-%(suffix)b-gpu"
+
+
+def _claim_template(workload: fleet.Workload) -> Json:
+    gpus = workload.size[0]
+    return dra_objects.claim_template(workload.name, gpus, selector=_IS_H100 if gpus >= 4 else None)
+
+
+def _stored(body: Json, number: int) -> bytes:
+    uid, managed = (
+        f"{body['kind']}-{number}",
+        _managed("driver", {"spec": dict.fromkeys(body["spec"])}, _LONG_AGO),
+    )
+    body["metadata"] |= {"uid": uid, "resourceVersion": str(number + 1), "managedFields": [managed]}
+    return _compact(body)
 
 
 def _managed(manager: str, part: Json, time: str) -> Json:
