@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench check-install help setup demo unit test soak handovers gang-faults kubectl-drains differential e2e e2e-kind lint format generate verify surface constraints
+.PHONY: bench check-install help setup demo unit test soak handovers gang-faults dra-faults kubectl-drains differential e2e e2e-kind lint format generate verify surface constraints
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -44,6 +44,9 @@ handovers: setup ## Hand over room 200 times, against tolerant rivals and late s
 
 gang-faults: setup ## Kill, cancel and uninstall after every write of a gang's restart
 	REBERTH_EVERY_WRITE=1 $(BIN)/pytest tests/integration/gangs/test_interruptions.py $(ARGS)
+
+dra-faults: setup ## Kill the controller after every write of the tight drain with claims
+	REBERTH_EVERY_WRITE=1 $(BIN)/pytest tests/integration/dra/test_drains.py -k survives $(ARGS)
 
 kubectl-drains: setup ## Run the real kubectl drain 20 times on the tight cluster, against rivals
 	REBERTH_KUBECTL_DRAINS=20 $(BIN)/pytest tests/integration/evictions/test_kubectl_drain.py $(ARGS)

@@ -25,7 +25,7 @@ from reberth.model.pod import (
     Toleration,
     Volumes,
 )
-from reberth.model.requests import devices_by_container, pod_requests
+from reberth.model.requests import devices_by_container, has_init_devices, pod_requests
 from reberth.model.resources import from_thousandths, parse_quantity
 from reberth.model.selectors import Labels, NodeTerm, Requirement, Selector
 from reberth.model.versions import minor_version
@@ -84,6 +84,7 @@ def pod_from_wire(pod: wire.WirePod) -> PodInfo:
         requests=requests,
         gpu_share=gpu_share(requests, meta.annotations, labels, spec.scheduler_name),
         devices=devices_by_container(spec),
+        has_init_devices=spec.init_containers is not None and has_init_devices(spec),
         node=intern(spec.node_name) or None,
         nominated=status.nominated_node_name or None,
         gates=tuple(gate.name for gate in spec.scheduling_gates) if spec.scheduling_gates else (),

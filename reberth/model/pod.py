@@ -123,6 +123,8 @@ class PodInfo(Struct, frozen=True, kw_only=True, gc=False):
     """Its requests without those devices, if any were added."""
     devices: tuple[Resources, ...] = ()
     """If several containers run with devices, such as GPUs: those of each. `requests` has the total."""
+    has_init_devices: bool = False
+    """True if an init container that is no sidecar asks for devices."""
     namespace: str = ""
     version: int = 0
     """The object's resourceVersion; 0 when it did not come from a cluster."""

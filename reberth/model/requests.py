@@ -51,6 +51,11 @@ def devices_by_container(spec: PodSpec) -> tuple[Resources, ...]:
     return tuple(filter(None, devices)) if sum(map(bool, devices)) > 1 else ()
 
 
+def has_init_devices(spec: PodSpec) -> bool:
+    first = (found for found in spec.init_containers or () if found.restart_policy != "Always")
+    return any("/" in name and n for found in first for name, n in _declared(found.resources).items())
+
+
 def _is_infeasible(status: PodStatus) -> bool:
     for condition in status.conditions or ():
         if condition.type == "PodResizePending" and condition.reason == "Infeasible":

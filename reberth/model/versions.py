@@ -1,4 +1,4 @@
-"""Reads Kubernetes' versions, for the one scheduling rule that differs among them."""
+"""Reads Kubernetes' versions, for the scheduling rules that differ among them."""
 
 import re
 
@@ -7,6 +7,7 @@ from reberth.model.pod import PodInfo
 SERVER_VERSION = "ServerVersion"
 """The kind and the name under which the API server's `/version` is kept among a plan's objects."""
 EMPTY_SPREAD_SELECTOR_MATCHES_SINCE = 38
+DRA_EXTENDED_RESOURCES_BETA_SINCE = 36
 
 _VERSION = re.compile(r"v?1\.([0-9]{1,4})\b")
 

@@ -21,7 +21,7 @@ class Room:
     free: int
     """On open nodes."""
     closed: int
-    """Idle, on nodes that are not open."""
+    """Idle, on nodes that are not open; and DRA devices that are tainted, or overlap one in use."""
     stranded: int
     """Free GPUs that a whole-node pod cannot have: their node is partly taken, or at its pod limit."""
     largest_fit: int
@@ -69,9 +69,8 @@ def survey(
         held += holds.get(node.name, 0)
         if left <= 0:
             continue
-        if not is_open(node):
-            closed += left
-            continue
+        usable = min(left, _allocatable_now(slot, resource)) if is_open(node) else 0
+        closed, left = closed + left - usable, usable
         free += left
         has_slot = slot.free.get(PODS, 1) > 0
         if left < capacity or not has_slot:
@@ -79,3 +78,11 @@ def survey(
         if has_slot and left > largest:
             largest = left
     return Room(nodes, total, taken - held, held, free, closed, stranded, largest, largest_node)
+
+
+def _allocatable_now(slot: NodeState, resource: str) -> int:
+    """Returns how many are free, less the DRA devices that are tainted, or overlap one that is in use."""
+    devices = slot.node.devices
+    if devices and slot.node.is_dynamic(resource) and not devices.layout.is_plain:
+        return devices.layout.usable(slot.taken)[resource]
+    return slot.free.get(resource, 0)

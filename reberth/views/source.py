@@ -69,6 +69,8 @@ class Source:
 
             async with connect(self.kubeconfig, self.context) as api:
                 ledger, notes = await _read_ledger(api), list[str]()
+                if ledger.dra.unread and any(pod.resource_claims for pod in ledger.pods.values()):
+                    notes.append(f"No DRA device is counted, since {ledger.dra.unread}.")
                 installed = await find_installation(api, self.operator_namespace)
                 reader = ApiReader(api, notes, installed.gang_kinds)
                 drains, home = partial(_read_drains, api, notes), api.transport.credentials.namespace

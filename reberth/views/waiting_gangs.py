@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from msgspec.structs import replace as changed
+
 from reberth.api.defrag import MOST_MOVES, DefragSpec
 from reberth.api.reasons import Reason
 from reberth.kube.client.errors import Forbidden
@@ -131,10 +133,11 @@ async def _read_objects(
 
 
 def _not_admitted(queued: Unadmitted, ledger: Ledger) -> GangEntry:
+    pod_sets = [(ledger.counted(changed(pod, namespace=queued.namespace)), n) for pod, n in queued.pod_sets]
     return GangEntry(
         queued.title,
         pods=sum(count for _, count in queued.pod_sets),
-        gpus=sum(count * ledger.gpus(pod.requests) for pod, count in queued.pod_sets),
+        gpus=sum(count * ledger.gpus(pod.requests) for pod, count in pod_sets),
         bound=0,
         cause=PendingCause("NotAdmitted", queued.cause.removesuffix(".")),
         defrag=queued.outlook,

@@ -194,7 +194,8 @@ class RandomDraCluster:
         self._note("admin access" if admin_access else feature, devices)
 
     def _resident(self, name, node, **keywords):
-        state = self.dice.choice(["Running"] * 8 + ["Terminating", "Succeeded"])
+        # No pod has finished: the ledger would free its devices ahead of the claim controller.
+        state = self.dice.choice(["Running"] * 8 + ["Terminating"])
         return build.pod(name, node=node, namespace=NAMESPACE, **keywords), state
 
     def _add_taint_rule(self, name):

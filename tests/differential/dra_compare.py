@@ -90,8 +90,10 @@ def _disagreement(probe, answer, unmodelled, misfits):
     """Returns what the rules say against the scheduler's answer, if anything.
 
     The scheduler may never reach the device on which a faulty selector fails, so it need not report an error.
+    A pod that shares a claim is never moved, but the rules must still know where it fits.
     """
-    if unmodelled is not None:
+    is_shared = unmodelled and "shares the DRA ResourceClaim" in unmodelled.message
+    if unmodelled is not None and (answer.is_error or not is_shared):
         return None if FAULTY in probe.features else f"unmodelled: {unmodelled}"
     if answer.is_error:
         return "modelled"

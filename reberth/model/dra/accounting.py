@@ -102,7 +102,9 @@ class Dra:
 
     def is_allocated_for(self, claim: Claim, pod: PodInfo) -> bool:
         """True if the pod has, or will get, the devices that the claim has now. A replacement gets others."""
-        if not claim.allocated or claim.user not in (None, pod.uid) or pod.uid.startswith(EXPECTED):
+        if not claim.allocated or pod.uid.startswith(EXPECTED):
+            return False
+        if claim.user != pod.uid and self.claims.is_released(claim):
             return False
         # A plan may put a pod on another node under its old UID.
         nodes = self.inventory.nodes_of(claim.devices[0][0]) if pod.node and claim.devices else ()

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from reberth.model.dra.layout import Device, Layout, members
-from reberth.model.dra.objects import DeviceClass, TaintRule
+from reberth.model.dra.layout import Device, Layout
+from reberth.model.dra.objects import DeviceClass
 from reberth.model.dra.selectors import Matcher, SelectorError
 from reberth.model.dra.slice_content import SliceContent
+from reberth.model.node import Taint
 
 
 class PoolContent(NamedTuple):
@@ -17,16 +18,18 @@ class PoolContent(NamedTuple):
     slices: tuple[tuple[SliceContent, int], ...]
     """Each with the number of its UUIDs."""
     is_complete: bool
-    rules: tuple[TaintRule, ...]
 
 
 def build_layout(
     pools: Sequence[PoolContent],
     uuids: Sequence[int],
-    classes: Mapping[str, DeviceClass],
+    taints: Iterable[tuple[int, Taint]],
     serving: Mapping[str, DeviceClass],
 ) -> Layout:
-    """Returns the layout of these pools. `serving` has the class behind each extended resource."""
+    """Returns the layout of these pools, with further taints on the devices at some positions.
+
+    `serving` has the class behind each extended resource.
+    """
     devices: list[Device] = []
     counters: list[tuple[str, int]] = []
     first_uuid, is_complete = 0, True
@@ -36,9 +39,8 @@ def build_layout(
         devices += found or ()
         first_uuid += sum(count for _, count in pool.slices)
     layout, matcher = Layout(devices, counters, [b"%d" % number for number in uuids], is_complete), Matcher()
-    for position, pool in enumerate(pools):
-        for rule in pool.rules:
-            _apply(rule, position, layout, classes, matcher)
+    for at, taint in taints:
+        devices[at].add_taints([taint])
     for resource, device_class in sorted(serving.items()):
         with suppress(SelectorError):  # the pods that ask for the resource are told
             if matching := matcher.matching(device_class.selectors, layout):
@@ -69,21 +71,6 @@ def _devices_of(
             devices[-1].add_taints(listed.taints or ())
         first_uuid += uuids
     return devices if len({device.listed.name for device in devices}) == len(devices) else None
-
-
-def _apply(
-    rule: TaintRule, pool: int, layout: Layout, classes: Mapping[str, DeviceClass], matcher: Matcher
-) -> None:
-    if rule.taint is None or (rule.device_class and rule.device_class not in classes):
-        return
-    of_class: Iterable[str] = classes[rule.device_class].selectors if rule.device_class else ()
-    try:
-        chosen = matcher.matching([*of_class, *rule.selectors], layout)
-    except SelectorError:  # Which devices it taints is not known, so none is counted on.
-        chosen = layout.everything
-    for device in (layout.devices[at] for at in members(chosen)):
-        if device.pool == pool and rule.device in ("", device.listed.name):
-            device.add_taints([rule.taint])
 
 
 def _resource(device: Device) -> str:

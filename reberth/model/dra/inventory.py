@@ -1,7 +1,7 @@
 """The devices that each node has, going by the ResourceSlices, DeviceClasses and DeviceTaintRules."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from itertools import chain
 
@@ -10,9 +10,12 @@ from reberth.model.dra.claim_spec import DeviceRequest
 from reberth.model.dra.layout import Layout, NodeDevices
 from reberth.model.dra.objects import DeviceClass, Pool, Slice, TaintRule
 from reberth.model.dra.selectors import Matcher, SelectorError
+from reberth.model.dra.taint_rules import taints_by_rules
+from reberth.model.node import Taint
 from reberth.model.resources import Resources
 
 Described = DeviceClass | TaintRule | Slice
+_LayoutKey = tuple[tuple[PoolContent, ...], tuple[int, ...], tuple[tuple[int, Taint], ...]]
 _ANY_NODE = ""
 
 
@@ -34,7 +37,7 @@ class Inventory:
         self._rules: dict[str, TaintRule] = {}
         self._slices: dict[Pool, tuple[Slice, ...]] = {}
         self._pools: dict[str, frozenset[Pool]] = {}  # by node
-        self._built: dict[Hashable, tuple[Layout, Resources]] = {}
+        self._built: dict[_LayoutKey, tuple[Layout, Resources]] = {}
         self._resources: dict[str, tuple[str, int] | None] = {}  # by class
 
     def __contains__(self, uid: str) -> bool:
@@ -108,7 +111,7 @@ class Inventory:
         nodes = set()
         if old:
             nodes.add(old.node)
-            self._slices[old.pool] = tuple(one for one in self._slices[old.pool] if one is not old)
+            self._slices[old.pool] = tuple(one for one in self._slices[old.pool] if one.uid != old.uid)
         if isinstance(new, Slice):
             self._slices[new.pool] = (*self._slices.get(new.pool, ()), new)
             self._pools[new.node] = self._pools.get(new.node, frozenset()) | {new.pool}
@@ -149,20 +152,23 @@ class Inventory:
             own = [one for one in current if one.node == node]
             slices = tuple((one.content, len(one.uuids)) for one in own)
             is_complete = len(current) == current[0].slices_in_pool
-            contents.append(PoolContent(pool[0], slices, is_complete, self._rules_for(pool)))
+            contents.append(PoolContent(pool[0], slices, is_complete))
             uuids += chain.from_iterable(one.uuids for one in own)
         numbers: dict[bytes, int] = {}
         key = tuple(contents), tuple([numbers.setdefault(uuid, len(numbers)) for uuid in uuids])
+        positions = {pool: at for at, pool in enumerate(pools)}
+        devices = NodeDevices(*self._layout((*key, ())), positions, uuids)
+        if taints := self._rules and tuple(taints_by_rules(devices, self._rules.values(), self.classes)):
+            return NodeDevices(*self._layout((*key, taints)), positions, uuids)
+        return devices
+
+    def _layout(self, key: _LayoutKey) -> tuple[Layout, Resources]:
         if key not in self._built:
             if len(self._built) > 2 * len(self.layouts) + 64:
                 self._built = {k: built for k, built in self._built.items() if built[0] in self.layouts}
-            layout = build_layout(*key, self.classes, self.serving)
+            layout = build_layout(*key, self.serving)
             self._built[key] = layout, layout.capacity()
-        return NodeDevices(*self._built[key], {pool: at for at, pool in enumerate(pools)}, uuids)
-
-    def _rules_for(self, pool: Pool) -> tuple[TaintRule, ...]:
-        rules = self._rules.values()
-        return tuple(rule for rule in rules if rule.driver in ("", pool[0]) and rule.pool in ("", pool[1]))
+        return self._built[key]
 
     def _count(self, layout: Layout, change: int) -> None:
         before = self.layouts[layout]

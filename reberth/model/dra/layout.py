@@ -6,6 +6,7 @@ A set of a node's devices is an integer, whose bit n stands for device n of the 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from reberth.model.dra.objects import Pool
 from reberth.model.dra.slice_content import UUID, SliceDevice, Values
@@ -13,6 +14,7 @@ from reberth.model.node import Taint
 from reberth.model.resources import Resources
 
 _BARRING = ("NoSchedule", "NoExecute")
+_REMEMBERED = 4096
 
 
 def members(devices: int) -> Iterator[int]:
@@ -79,11 +81,25 @@ class Layout:
             if UUID in value
         )
         self._counts: dict[int, Resources] = {}
+        self._usable: dict[int, Resources] = {}
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """True if every device that is not allocated can be."""
+        return not (self.partitions or any(device.taints for device in self.devices))
+
+    def usable(self, taken: int) -> Resources:
+        """Returns, by resource, at most how many untainted devices can be allocated beside these."""
+        if taken not in self._usable:
+            if len(self._usable) > _REMEMBERED:
+                self._usable.clear()
+            self._usable[taken] = self.capacity(taken, untainted=True)
+        return self._usable[taken]
 
     def count(self, devices: int) -> Resources:
         """Returns how much of each resource these devices are. Never change the result."""
         if (counts := self._counts.get(devices)) is None:
-            if len(self._counts) > 4096:
+            if len(self._counts) > _REMEMBERED:
                 self._counts.clear()
             sizes = ((name, (own & devices).bit_count()) for name, own in self._by_resource().items())
             counts = self._counts[devices] = {name: size for name, size in sizes if size}

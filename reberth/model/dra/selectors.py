@@ -15,6 +15,11 @@ _REMEMBERED_BY_LAYOUT, _REMEMBERED_BY_NODE = 1024, 16
 class SelectorError(ValueError):
     """A selector does not compile, fails, or costs too much. The text reads on from "a selector that"."""
 
+    def __init__(self, text: str, *, is_about_device: bool = False) -> None:
+        super().__init__(text)
+        self.is_about_device = is_about_device
+        """True if Kubernetes would fail to evaluate it there too."""
+
 
 @dataclass
 class _Compiled:
@@ -43,12 +48,14 @@ class Matcher:
     def __init__(self) -> None:
         self._spent: dict[str, int] = {}
 
-    def matching(self, selectors: Sequence[str], layout: Layout, node: NodeDevices | None = None) -> int:
+    def matching(
+        self, selectors: Sequence[str], layout: Layout, node: NodeDevices | None = None, among: int = -1
+    ) -> int:
         """Returns the devices that pass all selectors, or raises SelectorError. A UUID needs the `node`.
 
         As in kube-scheduler, a selector sees only the devices that have passed those before it.
         """
-        passing = layout.everything
+        passing = layout.everything & among
         for text in selectors:
             remembered, most, uuids = layout.matches, _REMEMBERED_BY_LAYOUT, layout.uuids
             if reads_uuid([text], layout):
@@ -80,6 +87,7 @@ class Matcher:
                 compiled.failure = f"is too costly to evaluate ({error})"
                 raise SelectorError(compiled.failure) from None
             except CelError as error:
-                raise SelectorError(f"fails on {device.listed.name} of {device.driver} ({error})") from None
+                where = f"{device.listed.name} of {device.driver}"
+                raise SelectorError(f"fails on {where} ({error})", is_about_device=True) from None
             passing |= matches << at
         return passing

@@ -4,6 +4,7 @@ from reberth.model.ledger import NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import FitRule
+from reberth.placement.rules.dra.alpha import ExtendedResourcesInAlpha
 from reberth.placement.rules.dra.rules import DevicesExist, DevicesFree
 from reberth.placement.rules.gpu_profile import GpuProfileFit
 from reberth.placement.rules.inter_pod_affinity import PodAffinity, PodAntiAffinity
@@ -39,6 +40,7 @@ FIT_RULES: tuple[type[FitRule], ...] = (
     PodAffinity,
     PodAntiAffinity,
     DevicesExist,
+    ExtendedResourcesInAlpha,
     DevicesFree,
     NodeDeclaredFeatures,
     SharedGpus,

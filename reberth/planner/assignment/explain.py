@@ -8,6 +8,7 @@ from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, describe, figure
 from reberth.placement import gpu_models
+from reberth.placement.rules.dra import rules as dra
 from reberth.placement.rules.misfit import Misfit, shortfall
 from reberth.placement.rules.volumes.sharing import SHARES
 from reberth.placement.snapshot import Snapshot
@@ -39,7 +40,7 @@ _WAYS_OUT = {
     "NodeDeclaredFeatures": "Add a node whose kubelet declares that, or upgrade one.",
     "InterPodAffinity": "Add a node in a domain that the rule allows, or make the rule a preferred one.",
     "PodTopologySpread": "Add room in the emptiest domain, or raise maxSkew.",
-    "DynamicResources": "Add a node with such devices, or free some.",
+    dra.RULE: "Add a node with such devices, or free some.",
     "NotModelled": "Add a node whose GPUs are not shared.",
     gpu_models.RULE: "Add or free a node of another model, or correct the profile.",
     preemption.RULE: "Make room for the waiting pod first, or delete it.",

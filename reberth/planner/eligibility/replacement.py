@@ -100,6 +100,7 @@ def _revised(live: PodInfo, before: Json | None, after: Json) -> PodInfo:
         live,
         requests={name: amount for name, amount in requests.items() if amount},
         devices=new.devices or live.devices,
+        has_init_devices=new.has_init_devices or live.has_init_devices,
         labels={**{k: v for k, v in live.labels.items() if k not in old.labels}, **new.labels},
         scheduler=live.scheduler if new.scheduler == old.scheduler else new.scheduler,
         tolerations=_with_added(new.tolerations, old.tolerations, live.tolerations),

@@ -16,7 +16,7 @@ from tests.support.fake.faults import Faults, is_eviction
 from tests.support.fake.gangs import FakeOperators
 from tests.support.fake.loop import VirtualLoop
 from tests.support.fake.server import ApiServer, has_ended, is_terminating
-from tests.support.fake.stand_ins import Kubelets, Owners, Scheduler
+from tests.support.fake.stand_ins import Kubelets, Owners, ResourceClaims, Scheduler
 from tests.support.gangs.base import with_spec
 
 
@@ -35,6 +35,7 @@ class FakeCluster:
         self.owners = Owners(self.server, self.loop)
         self.operators = FakeOperators(self.server, self.loop)
         self.scheduler = Scheduler(self.server, self.loop)
+        self.claims = ResourceClaims(self.server, self.loop)
         self.kubelets = Kubelets(self.server, self.loop)
         self.controller = Controller(self.server, self.loop, self.faults, self.requests, self._patch)
         self.server.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}})

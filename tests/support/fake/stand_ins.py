@@ -1,13 +1,14 @@
-"""Stand-ins for the workload controllers, a scheduler and the kubelets. They count only GPUs."""
+"""Stand-ins for the workload controllers, a scheduler and the kubelets. They count only GPUs and claims."""
 
 from reberth.api import names
 from reberth.api.base import timestamp
-from reberth.api.kinds import DEPLOYMENT, NODE, POD, REPLICA_SET
+from reberth.api.kinds import DEPLOYMENT, NODE, POD, REPLICA_SET, RESOURCE_CLAIM_TEMPLATE
 from reberth.kube.client.errors import ApiError
 from reberth.model.objects import dig
 from reberth.model.resources import GPU
 from reberth.sandbox.kubelet.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour
 from reberth.sandbox.kubelet.statuses import condition_status
+from tests.support.fake import dra
 from tests.support.fake.server import has_ended, is_ready, is_terminating
 from tests.support.gangs.base import annotations_of, uid_of, with_metadata
 from tests.support.gangs.jobset import INDEX
@@ -172,13 +173,25 @@ class Scheduler(StandIn):
             free = {
                 node["metadata"]["name"]: _free_gpus(server, node) for node in nodes if _allows(node, pod)
             }
-            if fitting := [name for name in free if free[name] >= _gpus(pod)]:
+            roomy = (name for name in free if free[name] >= _gpus(pod))
+            if fitting := [name for name in roomy if dra.first_devices(server, name, pod) is not None]:
                 nominated = pod["status"].get("nominatedNodeName")
                 tainted = {node["metadata"]["name"] for node in nodes if node["spec"].get("taints")}
                 best = max(fitting, key=lambda name: (name not in tainted, free[name]))
                 chosen = nominated if nominated in fitting else best
                 if not server.guard_against(chosen, pod["metadata"]["name"], pod["metadata"]["namespace"]):
+                    dra.allocate(server, chosen, pod)
                     self._patch(pod, {"spec": {"nodeName": chosen}})
+
+
+class ResourceClaims(StandIn):
+    """Keeps pods' generated claims, in a cluster that has a ResourceClaimTemplate."""
+
+    delay = 0.05
+
+    def sync(self):
+        if self._server.list(RESOURCE_CLAIM_TEMPLATE):
+            dra.sync_claims(self._server)
 
 
 class Kubelets(StandIn):

@@ -3,6 +3,7 @@
 from tests.unit.ways_out import (
     admission,
     budgets,
+    devices,
     extra_moves,
     gang_drains,
     gang_kinds,
@@ -20,6 +21,7 @@ TOPICS = (
     order,
     pods,
     shared_disks,
+    devices,
     budgets,
     admission,
     making_room,

@@ -11,7 +11,6 @@ EXEMPT = {
     "Cancelled": "it is what the user asked for",
     "InternalError": "it is a bug",
     "NodeResourcesFit": "it is reported as InsufficientGPU, or the like",
-    "DynamicResources": "it is reported as NotModelled",
 }
 _RULE_NAME = re.compile(r'(?:Misfit\(\s*|\b_?RULE = )"(\w+)"')
 

@@ -10,7 +10,7 @@ from reberth.model.dra.layout import Layout
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import InterPodRule, NodeRule, RuleContext
-from reberth.placement.rules.dra.demands import NOTHING, Demand
+from reberth.placement.rules.dra.demands import NOTHING
 from reberth.placement.rules.misfit import Misfit
 
 RULE = "DynamicResources"
@@ -19,7 +19,15 @@ _ELSEWHERE = Misfit(RULE, "has a DRA resource claim that is allocated on another
 _UNKNOWN = Misfit(RULE, "has a DRA resource claim that does not exist")
 
 
+_Groups = dict[tuple[Layout | None, tuple[str, ...]], list[int]]
+"""Nodes' indexes by their layout, and by those of its resources that a device plugin advertises too."""
+
+
 class DevicesExist(NodeRule):
+    def __init__(self, context: RuleContext) -> None:
+        super().__init__(context)
+        self._groups: tuple[Sequence[NodeInfo], _Groups] = (), {}
+
     def applies_to(self, pod: PodInfo) -> bool:
         return self.context.demands.of(pod) is not NOTHING
 
@@ -46,34 +54,24 @@ class DevicesExist(NodeRule):
         return None
 
     def admitting(self, pod: PodInfo, nodes: Sequence[NodeInfo], among: Sequence[int]) -> Sequence[int]:
-        demand = self.context.demands.of(pod)
-        alike = self._alike_layouts(pod, demand)
-        verdicts: dict[Layout | None, bool] = {}
-        admitted = []
-        for index in among:
-            node = nodes[index]
-            layout = node.devices.layout if node.devices else None
-            if layout and (layout not in alike or (demand.extended and _has_plugin(node, demand))):
-                fits = not self.misfit(pod, node)
-            elif layout in verdicts:
-                fits = verdicts[layout]
-            else:
-                fits = verdicts[layout] = not self.misfit(pod, node)
-            if fits:
-                admitted.append(index)
-        return admitted
+        demand, differs = self.context.demands.of(pod), self.context.demands.allocator.differs_by_node
+        refused: set[int] = set()
+        for (layout, _), alike in self._grouped(nodes).items():
+            if layout and (demand.pools or any(differs(spec, layout) for spec in demand.claims)):
+                refused.update(index for index in alike if self.misfit(pod, nodes[index]))
+            elif self.misfit(pod, nodes[alike[0]]):
+                refused.update(alike)
+        return [index for index in among if index not in refused] if refused else among
 
-    def _alike_layouts(self, pod: PodInfo, demand: Demand) -> set[Layout]:
-        """Returns the layouts on all of whose nodes the demand gets the same verdict."""
-        differs, layouts = (
-            self.context.demands.allocator.differs_by_node,
-            self.context.ledger.dra.inventory.layouts,
-        )
-        return {one for one in layouts if not (demand.pools or any(differs(s, one) for s in demand.claims))}
-
-
-def _has_plugin(node: NodeInfo, demand: Demand) -> bool:
-    return any((node.advertised or {}).get(resource) for resource, _ in demand.extended)
+    def _grouped(self, nodes: Sequence[NodeInfo]) -> _Groups:
+        if self._groups[0] is not nodes:
+            groups: _Groups = {}
+            for index, node in enumerate(nodes):
+                own, advertised = node.devices, node.advertised or {}
+                key = (own.layout, tuple(filter(advertised.get, own.allocatable))) if own else (None, ())
+                groups.setdefault(key, []).append(index)
+            self._groups = nodes, groups
+        return self._groups[1]
 
 
 class DevicesFree(InterPodRule):

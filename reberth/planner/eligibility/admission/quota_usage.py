@@ -1,13 +1,18 @@
 """Works out what a pod is charged against a ResourceQuota, and which quotas charge it."""
 
 from collections import Counter
+from functools import reduce
+from operator import or_
 
+from reberth.model.dra.claim_spec import MOST_DEVICES
+from reberth.model.dra.claims import ClaimIndex
 from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, STORAGE, figure, from_thousandths, parse_quantity
 from reberth.model.selectors import Requirement
 from reberth.planner.eligibility.admission.limit_ranges import containers_of, total
 
+_DEVICES = ".deviceclass.resource.k8s.io/devices"
 _CLAIMED = "requests.storage"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -49,6 +54,17 @@ def usage_of(pod: PodInfo, spec: Json) -> dict[str, int]:
         # A limit that admission adds may not be in the spec, but is never below the request.
         if limit := max(limit, pod.requests.get(name, 0) if name != STORAGE else 0):
             usage[f"limits.{name}"] = limit
+    return usage
+
+
+def device_usage(pod: PodInfo, claims: ClaimIndex) -> dict[str, int]:
+    """Returns what the claims that are generated for the pod are charged. A choice costs its dearest."""
+    usage = Counter[str]()
+    for spec in (claims.spec_of(pod.namespace, entry) for entry in pod.resource_claims if entry.template):
+        usage["count/resourceclaims.resource.k8s.io"] += 1
+        for alternatives in spec.requests if spec else ():
+            each = ({f"{one.device_class}{_DEVICES}": one.count or MOST_DEVICES} for one in alternatives)
+            usage += reduce(or_, map(Counter, each))
     return usage
 
 

@@ -16,6 +16,7 @@ from reberth.planner.eligibility.admission.denials import or_give_up
 from reberth.planner.eligibility.admission.manifests import running_manifest
 from reberth.planner.eligibility.admission.quota_usage import (
     covers,
+    device_usage,
     hard_limits,
     shown,
     standing,
@@ -151,11 +152,14 @@ class _QuotaReview:
                 return own.adapter.owes_pod(own.body, live, pod.name)
         return False
 
+    def _usage_of(self, pod: PodInfo, spec: Json) -> dict[str, int]:
+        return usage_of(pod, spec) | device_usage(pod, self._context.snapshot.ledger.dra.claims)
+
     def _of_running(self, pod: PodInfo) -> dict[str, int]:
         if (alike := (source_of(pod), *pod.requests.items())) not in self._usages:
             spec = dig(running_manifest(pod, self._objects), "spec")
             spec = spec or next((new.spec for new in self._context.new_pods(pod)), {})
-            self._usages[alike] = usage_of(pod, spec) if covers(self._quota, pod, spec) else {}
+            self._usages[alike] = self._usage_of(pod, spec) if covers(self._quota, pod, spec) else {}
         return self._usages[alike]
 
     def _of_replacement(self, pod: PodInfo, expected: PodInfo) -> tuple[dict[str, int], str | None]:
@@ -171,7 +175,7 @@ class _QuotaReview:
                 requests={**stated, **{k: n for k, n in floor.items() if n > stated.get(k, 0)}},
             )
             if covers(self._quota, new, spec):
-                most |= {key: n for key, n in usage_of(new, spec).items() if n > most.get(key, 0)}
+                most |= {key: n for key, n in self._usage_of(new, spec).items() if n > most.get(key, 0)}
                 lacking = lacking or unstated(self._quota, spec)
         return most, lacking
 

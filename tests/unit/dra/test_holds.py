@@ -1,0 +1,164 @@
+"""Devices are held and handed over whatever becomes of the controller, and no claim of a hold stays."""
+
+import itertools
+
+import pytest
+
+from reberth.api import names
+from reberth.api.kinds import EVENT, RESOURCE_CLAIM
+from reberth.model.objects import dig
+from reberth.sandbox import dra as nvidia
+from tests.support import build, dra
+from tests.support.fake.cluster import FakeCluster
+from tests.support.fake.faults import is_eviction
+from tests.support.fake.scenes import clean_up
+from tests.unit.dra.scene import H100, IS_H100
+
+
+def unlike_devices(fake):
+    """Puts `any` and `picky` on n1. On n2 only the first of two devices suits `picky`."""
+    fake.add(
+        *nvidia.device_classes(), build.node("n1", gpu=0), *nvidia.resource_slices("n1", 2, product=H100)
+    )
+    for app, selector in (("any", None), ("picky", IS_H100)):
+        fake.add(nvidia.claim_template(app, selector=selector))
+        fake.place(build.deployment(app, spec=dra.uses(app)), "n1")
+    fake.add(
+        build.node("n2", gpu=0),
+        nvidia.resource_slice("n2", [nvidia.gpu("n2", 0, product=H100), nvidia.gpu("n2", 1)]),
+    )
+
+
+def hold_claims(fake):
+    return fake.server.list(RESOURCE_CLAIM, names.DEFAULT_NAMESPACE)
+
+
+def is_allocation(request):
+    return request.is_write and request.kind == RESOURCE_CLAIM and dig(request.body, "status", "allocation")
+
+
+def assert_no_device_had_two_claims(fake):
+    devices = {}
+    for change, kind, claim in fake.server.changes:
+        if kind == RESOURCE_CLAIM:
+            results = (
+                ()
+                if change == "DELETED"
+                else dig(claim, "status", "allocation", "devices", "results", default=())
+            )
+            devices[claim["metadata"]["uid"]] = [(one["pool"], one["device"]) for one in results]
+            everything = list(itertools.chain(*devices.values()))
+            assert len(everything) == len(set(everything))
+
+
+def assert_moved(fake, drain):
+    assert fake.finish(drain)["phase"] == "Succeeded", fake.status(drain)
+    assert (fake.nodes_of("any"), fake.nodes_of("picky"), len(fake.evicted())) == (["n2"], ["n2"], 2)
+    assert (hold_claims(fake), fake.holds()) == ([], [])
+    assert_no_device_had_two_claims(fake)
+
+
+@pytest.mark.parametrize("interruption", ["restart", "cancel", "uninstall"])
+def test_no_pod_and_no_claim_is_left_behind_by_an_interruption_after_any_write(interruption):
+    for nth in itertools.count(1):
+        with FakeCluster() as fake:
+            unlike_devices(fake)
+            writes = itertools.count(1)
+
+            def is_due(request, writes=writes, nth=nth):
+                return request.is_write and request.kind != EVENT and next(writes) == nth
+
+            then = {"restart": fake.controller.restart, "uninstall": fake.controller.kill}
+            fault = fake.faults.lose_reply(is_due, then=then.get(interruption, lambda: None))
+            drain = fake.add(build.node_drain("n1"))
+            fake.run_until(lambda: fault.hits or fake.status(drain).get("finishedAt"))  # noqa: B023
+            if not fault.hits:
+                break
+            if interruption == "restart":
+                assert_moved(fake, drain)
+                continue
+            fake.delete(drain) if interruption == "cancel" else clean_up(fake)
+            fake.run(30)
+            assert (hold_claims(fake), fake.holds()) == ([], []), fault.hits
+            assert_no_device_had_two_claims(fake)
+            if interruption == "cancel":
+                assert all(fake.nodes_of(app) in (["n1"], ["n2"]) for app in ("any", "picky")), fault.hits
+    assert nth > 35
+
+
+def test_a_hold_whose_claim_is_deleted_before_the_eviction_is_made_again(fake):
+    unlike_devices(fake)
+    fake.webhook.answers = False
+    drain = fake.add(build.node_drain("n1"))
+    fake.reach(drain, "Held")
+
+    fake.delete(hold_claims(fake)[0])
+    fake.run(1)
+    fake.webhook.answers = True
+
+    assert_moved(fake, drain)
+    assert fake.status(drain)["plans"] == 2
+
+
+def test_devices_that_are_lost_after_the_eviction_are_held_again(fake):
+    unlike_devices(fake)
+    fake.owners.pause()
+    drain = fake.add(build.node_drain("n1"))
+    fake.run_until(lambda: len(fake.evicted()) == 2)
+    fake.run(1)
+
+    fake.delete(hold_claims(fake)[0])
+    fake.run(3)
+
+    assert [bool(dig(claim, "status", "allocation")) for claim in hold_claims(fake)] == [True, True]
+    fake.owners.resume()
+    assert_moved(fake, drain)
+
+
+def test_a_device_that_is_allocated_just_before_its_hold_is_not_taken_twice(fake):
+    unlike_devices(fake)
+
+    def allocate_first(request):
+        fake.patch(
+            fake.add(dra.claim("rival")), {"status": {"allocation": dra.allocation("n2", "gpu-0", "gpu-1")}}
+        )
+        return request.send_to(fake.server)
+
+    fake.faults.intercept(lambda r: r.is_write and r.kind == RESOURCE_CLAIM, allocate_first, times=1)
+    status = fake.finish(fake.add(build.node_drain("n1")))
+
+    assert status["phase"] in ("Refused", "Failed")
+    assert (fake.evicted(), hold_claims(fake), fake.marks()) == ([], [], set())
+    assert_no_device_had_two_claims(fake)
+
+
+def test_a_drain_is_refused_before_any_change_if_its_claims_would_be_denied(fake):
+    unlike_devices(fake)
+    fake.faults.fail(lambda r: r.kind == RESOURCE_CLAIM and r.subresource == "status", 403)
+
+    status = fake.finish(fake.add(build.node_drain("n1")))
+
+    assert (status["phase"], fake.marks()) == ("Refused", set())
+    assert "the ResourceClaim of its hold was denied" in status["blockers"][0]["message"]
+
+
+def test_nothing_is_evicted_before_every_device_is_allocated(fake):
+    unlike_devices(fake)
+    assert_moved(fake, fake.add(build.node_drain("n1")))
+    order = [
+        "evict" if is_eviction(r) else "allocate" for r in fake.requests if is_eviction(r) or is_allocation(r)
+    ]
+    assert order == ["allocate", "allocate", "evict", "evict"]
+
+
+def test_devices_count_again_once_the_right_to_read_them_is_back(fake):
+    unlike_devices(fake)
+    denial = fake.faults.fail(lambda r: r.method == "GET" and r.kind == RESOURCE_CLAIM, 403)
+    drain = fake.add(build.node_drain("n1", whenBlocked="Wait"))
+    fake.run(5)
+    assert "may not list and watch resourceclaims" in fake.status(drain)["blockers"][0]["message"]
+
+    denial.end()
+
+    fake.run(70)
+    assert_moved(fake, drain)

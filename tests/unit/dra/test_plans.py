@@ -1,0 +1,223 @@
+"""Drains, Defrags and rollouts of pods that claim their devices."""
+
+import pytest
+
+from reberth.api import names
+from reberth.sandbox import dra as nvidia
+from tests.support import build, dra
+from tests.unit.dra.scene import H100, IS_H100, NVIDIA, Saved, gpus, mig
+
+MOVABLE = {names.MOVABLE_LABEL: "true"}
+
+
+@pytest.fixture
+def saved():
+    cluster = Saved()
+    cluster.node("source", 8, product=H100)
+    return cluster
+
+
+def unlike(node):
+    return [nvidia.gpu(node, 0, product=H100), nvidia.gpu(node, 1)]
+
+
+def test_a_pod_goes_to_the_tightest_node_whose_devices_its_selector_matches(saved):
+    saved.pod("train", "source", gpus(0, 1), dra.request(count=2, selector=IS_H100))
+    saved.node("a100", 2)
+    saved.node("roomy", 8, product=H100)
+    saved.node("tight", 3, product=H100)
+    saved.node("plugin", plugin=2)
+    assert saved.targets("source") == {"train": "tight"}
+
+
+def test_the_blocker_counts_only_the_nodes_that_the_selector_allows(saved):
+    saved.pod("train", "source", gpus(0, 1), dra.request(count=2, selector=IS_H100))
+    saved.node("a100", 8)
+    assert saved.blockers("source")["train"][0] == "DynamicResources"
+    saved.node("small", 1, product=H100)
+    reason, message = saved.blockers("source")["train"]
+    assert reason == "InsufficientGPU"
+    assert "needs 2 GPUs; the most free on a node that it may use is 1 (small)" in message
+
+
+def test_two_pods_never_count_on_the_one_device_that_suits_both(saved):
+    for name, minor in (("a", 0), ("b", 1)):
+        saved.pod(name, "source", gpus(minor), dra.request(selector=IS_H100))
+    saved.node("mixed", devices=unlike("mixed"))
+    assert [reason for reason, _ in saved.blockers("source").values()] == ["DynamicResources"]
+    saved.node("other", devices=unlike("other"))
+    assert set(saved.targets("source").values()) == {"mixed", "other"}
+
+
+def test_all_takes_a_whole_node_so_that_no_other_pod_joins_it(saved):
+    saved.pod("small", "source", gpus(0))
+    saved.node("second", 2)
+    saved.pod("whole", "second", gpus(0, 1), dra.request(count="All"))
+    saved.node("eight", 8)
+    assert saved.blockers("source", "second")
+    saved.node("used", 4)
+    saved.pod("resident", "used", gpus(3))
+    assert saved.targets("source", "second") == {"whole": "eight", "small": "used"}
+
+
+def test_a_later_alternative_is_counted_at_its_own_size(saved):
+    choices = dra.request("big", selector=IS_H100), dra.request("small", 3)
+    for name, minor in (("a", 0), ("b", 1)):
+        saved.pod(name, "source", gpus(minor), dra.first_available("gpu", *choices))
+    saved.node("five", 5)
+    assert saved.blockers("source")
+    saved.node("three", 3)
+    assert set(saved.targets("source").values()) == {"five", "three"}
+
+
+def test_match_attribute_needs_free_devices_that_agree(saved):
+    saved.pod("pair", "source", gpus(0, 1), constraints=[dra.match(nvidia.PCIE_ROOT)])
+    for node, taken in (("split", gpus(0, 2)), ("paired", gpus(0, 1))):
+        saved.node(node, 4 + (node == "paired"))
+        saved.pod(f"on-{node}", node, taken)
+    assert saved.targets("source") == {"pair": "paired"}
+
+
+def test_a_mig_device_in_use_rules_out_its_whole_gpu(saved):
+    saved.pod("whole", "source", gpus(0))
+    [cut] = saved.node("cut", slices=nvidia.dynamic_mig_slices("cut", 1))
+    saved.pod("slice", "cut", [cut["spec"]["devices"][-1]["name"]], mig("1g.5gb"))
+    assert saved.blockers("source")["whole"][0] == "DynamicResources"
+
+
+def test_an_extra_move_waits_for_the_very_device_that_another_pod_frees(saved):
+    saved.pod("picky", "source", gpus(0), dra.request(selector=IS_H100))
+    saved.node("mixed", devices=unlike("mixed"))
+    saved.pod("any", "mixed", gpus(0), labels=MOVABLE)
+    saved.node("a100", 1)
+    moves = saved.run("plan", "source", "--max-extra-moves", "1")["moves"]
+    assert [(m["pod"], m["targetNode"], m.get("wave")) for m in moves] == [
+        ("any", "a100", None),
+        ("picky", "mixed", 1),
+    ]
+
+
+def test_a_device_that_a_claim_has_without_a_pod_is_not_free(saved):
+    saved.pod("web", "source", gpus(0))
+    saved.node("target", 1)
+    saved.objects.append(
+        dra.claim("kept", namespace="ml") | {"status": {"allocation": dra.allocation("target", "gpu-0")}}
+    )
+    assert saved.blockers("source")["web"][0] == "InsufficientGPU"
+
+
+def test_a_taint_rule_that_names_one_uuid_taints_that_device_alone(saved):
+    saved.pod("web", "source", gpus(0, 1))
+    for node, count in (("sick", 2), ("sound", 3)):
+        saved.node(node, count)
+    selector = {"cel": {"expression": f"{NVIDIA}.uuid == '{nvidia.gpu_uuid('sick', 1)}'"}}
+    saved.objects.append(dra.taint_rule("xid", dra.taint(), selectors=[selector]))
+    assert saved.targets("source") == {"web": "sound"}
+
+
+def test_a_pod_that_asks_for_the_extended_resource_needs_a_class_that_serves_it():
+    for extended_resource in (False, True):
+        saved = Saved(extended_resource=extended_resource)
+        saved.node("plugin", plugin=2)
+        saved.plain("web", "plugin", gpu=2)
+        saved.node("dra", 2)
+        assert bool(saved.run("plan", "plugin").get("blockers")) != extended_resource
+
+
+@pytest.mark.parametrize(("kubelet", "target"), [("v1.34.3", "clean"), ("v1.36.0", "was-plugin")])
+def test_a_node_that_lists_none_of_the_resource_serves_it_only_from_the_beta_on(kubelet, target):
+    saved = Saved(extended_resource=True)
+    saved.node("plugin", plugin=2)
+    saved.plain("web", "plugin", gpu=2)
+    saved.node("clean", 4)
+    saved.node("was-plugin", 2)
+    status = saved.objects[-2]["status"]
+    status["allocatable"]["nvidia.com/gpu"], status["nodeInfo"] = "0", {"kubeletVersion": kubelet}
+    assert saved.targets("plugin") == {"web": target}
+
+
+def test_a_waiting_pod_of_higher_priority_is_no_threat_since_nothing_preempts_for_devices(saved):
+    saved.pod("web", "source", gpus(0))
+    saved.node("target", 1)
+    apart = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "kubernetes.io/os"}
+    saved.pod("urgent", None, (), dra.request(selector=f"!{IS_H100}"))
+    urgent = next(
+        obj for obj in saved.objects if obj["kind"] == "Pod" and obj["metadata"]["name"] == "urgent"
+    )
+    urgent["spec"] |= {
+        "priority": 9,
+        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}},
+    }
+    assert saved.targets("source") == {"web": "target"}
+
+
+def test_a_quota_of_devices_that_is_below_its_use_blocks_the_move(saved):
+    saved.pod("web", "source", gpus(0, 1))
+    saved.node("target", 2)
+    key = f"{nvidia.GPU_CLASS}.deviceclass.resource.k8s.io/devices"
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": build.metadata("gpus", "ml")}
+    saved.objects.append(
+        quota | {"spec": {"hard": {key: "1"}}, "status": {"hard": {key: "1"}, "used": {key: "2"}}}
+    )
+    reason, message = saved.blockers("source")["web"]
+    assert (reason, "Raise the quota to 2" in message) == ("ReplacementQuota", True)
+
+
+def test_a_defrag_frees_a_node_and_a_rollout_moves_each_pod_once():
+    saved = Saved()
+    for node in ("a", "b", "c"):
+        saved.node(node, 4)
+        saved.pod(f"on-{node}", node, gpus(0, 1), labels=MOVABLE)
+    assert len(saved.run("defrag", "--free-nodes", "1", "--dry-run")["moves"]) == 1
+    rollout = saved.run("roll", "-l", "kubernetes.io/os=linux", "--dry-run")
+    assert (rollout["pods"], len(rollout["steps"])) == (3, 3)
+    assert rollout["restarts"] <= 4
+
+
+ENDLESS = "[0,1,2,3,4,5,6,7,8,9].all(a, " * 6 + "true" + ")" * 6
+
+
+def with_request(**fields):
+    request = dra.request()
+    request["exactly"] |= fields
+    return request
+
+
+@pytest.mark.parametrize(
+    ("request_", "says"),
+    [
+        (dra.request(selector=f"{NVIDIA}.index == 0"), "selector that fails on gpu-0"),
+        (dra.request(selector="device.driver =="), "selector that Reberth cannot compile"),
+        (dra.request(selector=ENDLESS), "selector that is too costly"),
+        (dra.request(device_class="compute-domain-default-channel.nvidia.com"), "ComputeDomain"),
+        (dra.request(device_class="gone.example.com"), "DeviceClass gone.example.com does not exist"),
+        (dra.request(admin_access=True), "admin access"),
+        (with_request(capacity={"requests": {"memory": "10Gi"}}), "consumable capacity"),
+        (with_request(nearTo="cpu"), "unknown field `nearTo`"),
+    ],
+)
+def test_what_is_not_modelled_blocks_its_own_pod_only(saved, request_, says):
+    saved.pod("odd", "source", gpus(0), request_)
+    saved.pod("plain", "source", gpus(1))
+    saved.node("target", 8)
+    status = saved.run("plan", "source", "--allow-partial")
+    [blocker] = status["blockers"]
+    assert (blocker["pod"], blocker["reason"], [m["pod"] for m in status["moves"]]) == (
+        "odd",
+        "NotModelled",
+        ["plain"],
+    )
+    assert says in blocker["message"]
+
+
+def test_devices_that_are_shared_by_capacity_or_reachable_from_any_node_are_not_guessed_at():
+    saved = Saved()
+    for node in ("source", "target"):
+        saved.node(node, devices=[nvidia.gpu(node, 0) | {"allowMultipleAllocations": True}])
+    saved.pod("web", "source", gpus(0))
+    assert "shared by capacity" in saved.blockers("source")["web"][1]
+    remote = nvidia.resource_slice("fabric", [nvidia.gpu("fabric", 0)])
+    remote["spec"] |= {"nodeName": None, "allNodes": True}
+    saved.objects.append(remote)
+    assert saved.blockers("source")["web"] == ("NotModelled", saved.blockers("source")["web"][1])
+    assert "not tied to one node" in saved.blockers("source")["web"][1]
