@@ -79,6 +79,12 @@ class Ledger:
         """Returns how many GPUs, of all kinds, are among these resources."""
         return sum(amount for resource, amount in amounts.items() if self.is_gpu(resource))
 
+    def wants_gpus(self, pod: PodInfo) -> bool:
+        """True if the pod asks for GPUs, also through a claim that leaves open which kind, or how many."""
+        specs = self.dra.pending(pod, None) if pod.resource_claims else ()
+        classes = (one.device_class for spec in specs for found in spec.requests for one in found)
+        return self.gpus(pod.requests) > 0 or any(name.startswith(("gpu.", "mig.")) for name in classes)
+
     def model_of(self, node: NodeInfo) -> str:
         """Returns the node's model of GPU, or "" if it has no such label."""
         return node.labels.get(self.model_label, "")

@@ -69,7 +69,7 @@ def survey(
         held += holds.get(node.name, 0)
         if left <= 0:
             continue
-        usable = min(left, _allocatable_now(slot, resource)) if is_open(node) else 0
+        usable = min(left, allocatable_now(slot, resource)) if is_open(node) else 0
         closed, left = closed + left - usable, usable
         free += left
         has_slot = slot.free.get(PODS, 1) > 0
@@ -80,7 +80,7 @@ def survey(
     return Room(nodes, total, taken - held, held, free, closed, stranded, largest, largest_node)
 
 
-def _allocatable_now(slot: NodeState, resource: str) -> int:
+def allocatable_now(slot: NodeState, resource: str) -> int:
     """Returns how many are free, less the DRA devices that are tainted, or overlap one that is in use."""
     devices = slot.node.devices
     if devices and slot.node.is_dynamic(resource) and not devices.layout.is_plain:

@@ -27,7 +27,7 @@ class PendingCause:
 
 def waiting_gpu_pods(ledger: Ledger) -> list[PodInfo]:
     """Returns the pending pods that ask for GPUs, longest waiting first."""
-    pods = (pod for pod in ledger.waiting.values() if not pod.terminating and ledger.gpus(pod.requests))
+    pods = (pod for pod in ledger.waiting.values() if not pod.terminating and ledger.wants_gpus(pod))
     return sorted(pods, key=lambda pod: (pod.created, pod.key))
 
 

@@ -23,9 +23,9 @@ class ClusterCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         cache = self._cache
-        about = "Time since the watches of pods and nodes were both known to be alive."
+        about = "Time since all watches of the cache were known to be alive."
         yield GaugeMetricFamily("reberth_cache_age_seconds", about, cache.age)
-        about = "Times that a pod or a node could not be read."
+        about = "Times that a pod, a node or a DRA object could not be read."
         yield CounterMetricFamily("reberth_cache_skipped", about, cache.skipped)
         if cache.synced:  # half a list would look like free room
             yield from cluster_metrics(cache.ledger, self._namespace)

@@ -13,6 +13,7 @@ from reberth.cli.failure import printable
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU, describe
+from reberth.placement.gpu_usage import allocatable_now
 from reberth.planner.eligibility.sources import is_hold
 from reberth.views.closed_nodes import ClosedNodes
 
@@ -69,17 +70,20 @@ class Picture:
         return pod.requests.get(self.resource, 0)
 
     def _parts(self, slot: NodeState) -> list[tuple[str, int]]:
-        """Returns a node's bar as (state, GPUs) pairs: one for each pod, then one for the idle GPUs."""
+        """Returns a node's bar as (state, GPUs) pairs: claims of no one pod, each pod, the idle GPUs."""
         pods = sorted(slot.pods.values(), key=lambda pod: (is_hold(pod, self.namespace), -self._asks(pod)))
         parts = [("held" if is_hold(pod, self.namespace) else "used", self._asks(pod)) for pod in pods]
-        idle = "free" if self.closed is None or self.closed.is_open(slot.node) else "closed"
-        parts.append((idle, slot.free.get(self.resource, 0)))
+        idle = slot.free.get(self.resource, 0)
+        by_claims = slot.node.allocatable.get(self.resource, 0) - idle - sum(count for _, count in parts)
+        is_open = self.closed is None or self.closed.is_open(slot.node)
+        free = max(min(idle, allocatable_now(slot, self.resource)), 0) if is_open else 0
+        parts = [("used", by_claims), *parts, ("free", free), ("closed", idle - free)]
         return [part for part in parts if part[1] > 0]
 
     def _notes(self, slot: NodeState, closed: ClosedNodes, idle: int) -> str:
         free = slot.free.get(self.resource, 0)
         notes = ", ".join([*closed.why(slot.node), *([f"{-free} over capacity"] if free < 0 else [])])
-        return f"{idle} idle: {notes}" if idle else notes
+        return f"{idle} idle: {notes or 'tainted, or part of a GPU in use'}" if idle else notes
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,10 @@ def _alike(pool: Pool) -> list[list[NodeState]]:
 def _print_totals(console: Console, pool: Pool) -> None:
     room = pool.room
     nodes = counted(room.nodes, "node")
-    closed = f", {room.closed} idle on closed nodes" if room.closed else ""
+    only_nodes = not any(own.closed and pool.closed.is_open(slot.node) for slot, own in pool.nodes)
+    closed = (
+        f", {room.closed} idle {'on closed nodes' if only_nodes else 'but closed'}" if room.closed else ""
+    )
     counts = f"{room.used} used, {room.held} held, {room.free} free ({room.stranded} stranded){closed}"
     console.print()
     print_line(console, f"{describe(pool.resource, room.total)} on {nodes}: {counts}.")

@@ -76,15 +76,15 @@ class Dra:
         stated = pod.own_requests
         if own and node and node.devices and self._has_all(pod):
             return _with_requests(pod, _beside(stated, node, node.devices.layout.count(own))), False
-        pending = self.pending(pod, node, own)
-        if not (pending or own or pod.stated is not None):
-            return pod, False
+        claims = self.pending(pod, None, own)
+        is_pending = bool(claims or (node and not own and self._for_extended_resources(pod, node)))
+        if not (claims or own or pod.stated is not None):
+            return pod, is_pending
         counts = node.devices.layout.count(own) if node and node.devices else {}
         requests = Counter(_beside(stated, node, counts))
-        for spec in self.pending(pod, None, own) if node else pending:
-            for alternatives in spec.requests:
-                requests += reduce(and_, (Counter(self.inventory.least_for(one)) for one in alternatives))
-        return _with_requests(pod, _shared(tuple(requests.items()))), bool(pending)
+        for alternatives in (alternatives for spec in claims for alternatives in spec.requests):
+            requests += reduce(and_, (Counter(self.inventory.least_for(one)) for one in alternatives))
+        return _with_requests(pod, _shared(tuple(requests.items()))), is_pending
 
     def pending(self, pod: PodInfo, node: NodeInfo | None, own: int = 0) -> list[ClaimSpec]:
         """Returns the pod's claims that are not allocated; with a node, those for extended resources too."""
@@ -93,12 +93,19 @@ class Dra:
             claim = self.claims.named(pod.namespace, entry)
             if not (claim and self.is_allocated_for(claim, pod)):
                 specs.append(self.claims.spec_of(pod.namespace, entry))
-        for resource, amount in () if own else pod.own_requests.items():
-            if resource.startswith(CLASS_RESOURCE):
-                specs.append(of_class(resource.removeprefix(CLASS_RESOURCE), amount))
-            elif node and resource in self.inventory.serving and node.is_dynamic(resource):
-                specs.append(of_class(self.inventory.serving[resource].name, amount))
+        if not own:  # A scheduler allocates all of a pod's claims before it binds the pod.
+            by_class = (item for item in pod.own_requests.items() if item[0].startswith(CLASS_RESOURCE))
+            specs += [of_class(name.removeprefix(CLASS_RESOURCE), amount) for name, amount in by_class]
+            specs += self._for_extended_resources(pod, node) if node else ()
         return [spec for spec in specs if spec]
+
+    def _for_extended_resources(self, pod: PodInfo, node: NodeInfo) -> list[ClaimSpec]:
+        serving, asked = self.inventory.serving, pod.own_requests
+        return [
+            of_class(serving[name].name, asked[name])
+            for name in serving
+            if name in asked and node.is_dynamic(name)
+        ]
 
     def is_allocated_for(self, claim: Claim, pod: PodInfo) -> bool:
         """True if the pod has, or will get, the devices that the claim has now. A replacement gets others."""

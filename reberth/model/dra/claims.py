@@ -54,13 +54,13 @@ class ClaimIndex:
 
     def taken_on(self, node: NodeDevices) -> int:
         """Returns the node's devices that are allocated, but for those of pods that have ended."""
-        return node.set_of(
+        return node.among(
             one for claim in self.on(node) if not self.is_released(claim) for one in claim.devices
         )
 
     def allocated_on(self, node: NodeDevices) -> int:
         """Returns the node's devices that are allocated right now."""
-        return node.set_of(device for claim in self.on(node) for device in claim.devices)
+        return node.among(device for claim in self.on(node) for device in claim.devices)
 
     def is_released(self, claim: Claim) -> bool:
         return claim.user in self.released and not (claim.lasting or claim.has_share)
@@ -70,7 +70,7 @@ class ClaimIndex:
         own = 0
         for claim in self.by_user.get(user, ()):
             if not (claim.lasting or claim.has_share):
-                own |= node.set_of(claim.devices)
+                own |= node.among(claim.devices)
         return own
 
     def _add(self, new: Claim | Template) -> None:

@@ -155,7 +155,7 @@ class NodeDevices:
     matches: dict[Hashable, int] | None = None
     """The remembered verdicts of selectors that read a UUID."""
 
-    def set_of(self, devices: Iterable[tuple[Pool, str]]) -> int:
+    def among(self, devices: Iterable[tuple[Pool, str]]) -> int:
         """Returns those of the named devices that the node has."""
         found, position, pools = 0, self.layout.position, self.pools
         for pool, name in devices:

@@ -43,7 +43,8 @@ def _replace_claim(ledger: "Ledger", uid: str, new: Claim | Template | None) -> 
     _count_again(ledger, {claim.user for claim in claims if claim.user})
     if not (isinstance(changed, Claim) and changed.generated):  # pods refer to it by name
         pods = (ledger.pods[uid] for uid in (*ledger.waiting, *ledger.dra.unallocated))
-        _count_again(ledger, [pod.uid for pod in pods if pod.namespace == changed.namespace])
+        naming = (p for p in pods for one in p.resource_claims if changed.name in (one.claim, one.template))
+        _count_again(ledger, {pod.uid for pod in naming if pod.namespace == changed.namespace})
 
 
 def _recount_nodes_of(ledger: "Ledger", claims: Iterable[Claim]) -> None:

@@ -15,6 +15,8 @@ from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import InterPodRule
 from reberth.placement.rules.misfit import shortfall
 from reberth.placement.snapshot import Snapshot
+from reberth.planner.assignment.device_order import endangered, have_devices
+from reberth.planner.assignment.doubts import placements_of
 from reberth.planner.assignment.relations import Partition, Relations
 from reberth.planner.assignment.what_if import after_moves, make_way, what_if
 from reberth.planner.result import PlannedMove
@@ -90,16 +92,19 @@ def _passes_beside(
     return cases is not None
 
 
-def in_waves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove]:
+def in_waves(snapshot: Snapshot, moves: Sequence[PlannedMove]) -> list[PlannedMove] | None:
     """Returns the moves, each in its earliest possible wave, and all of a gang's in one.
 
-    They must work one at a time as given, with a gang's in the place of its last.
+    They must work one at a time as given, with a gang's in the place of its last. None if one would
+    then arrive before another whose DRA devices it could take.
     """
     result: list[PlannedMove] = []
     with ExitStack() as stack:
         number = 0
         while moves:
             wave, moves = _next_wave(Relations(snapshot, moves))
+            if not wave or endangered(snapshot, placements_of(wave), placements_of(moves)):
+                return None
             taken = max((move.sequence or 0 for move in result), default=0)
             targets = dict(enumerate(move.target for move in wave))
             for move in in_sequences(Relations(snapshot, wave), targets):
@@ -128,28 +133,22 @@ def _next_wave(relations: Relations) -> tuple[list[PlannedMove], list[PlannedMov
             left[target] = free.copy()
             left[target].subtract(needs)
             goes = goes and not shortfall(needs, free) and _leaves_room(target, left[target], wave, later)
-        if goes and _have_devices(relations.snapshot, wave, moves):
+        if goes and _has_devices(relations, wave, moves):
             wave += moves
             room |= left
         else:
             later.append(moves)
             deferred.update(positions)
-    assert wave, "the first move has room"
     return wave, [move for moves in later for move in moves]
 
 
-def _have_devices(snapshot: Snapshot, wave: Sequence[PlannedMove], moves: Sequence[PlannedMove]) -> bool:
-    """True if the moves' targets have the very DRA devices for them now, beside those for the wave."""
-    if not snapshot.demands.has_met_any_but_counts:
+def _has_devices(relations: Relations, wave: Sequence[PlannedMove], moves: Sequence[PlannedMove]) -> bool:
+    if not relations.snapshot.demands.needs_search:
         return True
-    allocator = snapshot.demands.allocator
-    for target in {move.target for move in moves if move.target}:
-        slot = snapshot.ledger.slots[target]
-        pods = [move.replacement for move in (*wave, *moves) if move.replacement and move.target == target]
-        specs = [*allocator.pending_on(slot), *allocator.pending(pods, slot.node)]
-        if slot.node.devices and isinstance(allocator.find(specs, slot.node.devices, slot.taken), str):
-            return False
-    return True
+    targets, going = {move.target for move in moves}, {move.pod.uid for move in (*wave, *moves)}
+    there = [move for move in relations.moves if move.target in targets]
+    now, later = ([m for m in there if (m.pod.uid in going) == goes] for goes in (True, False))
+    return have_devices(relations.snapshot, placements_of(now), placements_of(later))
 
 
 def _needs_by_target(moves: Sequence[PlannedMove]) -> dict[str, Counter[str]]:

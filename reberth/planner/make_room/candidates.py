@@ -21,6 +21,7 @@ from reberth.planner.eligibility.verdict import decide_move
 from reberth.planner.make_room.gangs import cost_of_restart, why_gang_stays
 from reberth.planner.result import PlannedMove, blocker
 from reberth.solver.min_moves.problem import Cost, Group, PodNeeds, RunningPod
+from reberth.solver.min_moves.rows import minus
 from reberth.solver.packing import Row
 from reberth.workloads.gangs.gang import Gang
 from reberth.workloads.owners import belongs_to_node
@@ -86,6 +87,9 @@ class MovablePods:
     def free(self) -> list[Row]:
         rooms = list(zip(*self.targets.rooms(self.resources), strict=True))
         usable, nothing = set(self.targets.usable), self.row({})
+        for name, tainted in self.snapshot.demands.idle_and_barred().items():
+            if (node := self._numbers.get(name)) is not None:
+                rooms[node] = minus(rooms[node], self.row(tainted))
         return [room if node in usable else nothing for node, room in enumerate(rooms)]
 
     def pods_on(self, node: int) -> list[RunningPod]:

@@ -5,6 +5,7 @@ from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
 
+from reberth.placement.rules.dra.demands import NOTHING
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.assignment.doubts import Doubts
 from reberth.planner.assignment.relations import Relations
@@ -41,8 +42,8 @@ def plan_extra_moves(whole: TargetSearch, effort: Effort, doubts: Doubts, expire
 
 def _infeasible_with_any_room(whole: TargetSearch, expired: Expired) -> bool:
     moves, request = whole.relations.moves, whole.targets.request
-    if whole.snapshot.ledger.dra.inventory.nodes:
-        return False  # a node's devices cannot be made endless
+    if any(whole.snapshot.demands.of(move.replacement) is not NOTHING for move in moves if move.replacement):
+        return False  # a node's DRA devices cannot be made endless
     unlimited = {resource: _UNLIMITED for s in moves if s.replacement for resource in s.replacement.requests}
     ledger = whole.snapshot.ledger.copy()
     for slot in whole.snapshot.ledger.slots.values():

@@ -7,6 +7,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from reberth.planner.assignment import preemption
+from reberth.planner.assignment.device_order import endangered, have_devices
 from reberth.planner.assignment.doubts import placements_of
 from reberth.planner.assignment.sequences import in_waves
 from reberth.planner.assignment.what_if import after_moves, make_way, what_if
@@ -84,11 +85,26 @@ class Validator(MoveRules[Plan]):
             return None
         sequences = {move.pod.uid: move.sequence for move in reviewed.moves}
         moves = [with_fields(move, sequence=sequences[move.pod.uid]) for move in (*moved, *ending.moves)]
+        if not self.can_be_held(moves, ending.cleared):
+            return None
         return Plan(moves, reviewed.warnings, cleared=ending.cleared)
 
     def finished(self, plan: Plan, *, optimal: bool) -> Plan:
         """Returns the plan with its moves grouped into waves, and marked as proven optimal or not."""
-        return with_fields(plan, moves=in_waves(self.snapshot, plan.moves), optimal=optimal)
+        moves = in_waves(self.snapshot, plan.moves)
+        assert moves is not None, "it has been validated"
+        return with_fields(plan, moves=moves, optimal=optimal)
+
+    def can_be_held(self, moves: Sequence[PlannedMove], cleared: Sequence[str]) -> bool:
+        """True unless a pod could take the DRA devices of one that arrives later, a waiting one included."""
+        if not self.snapshot.demands.needs_search:
+            return True
+        waiting = list(zip(self.movable.wanting, cleared, strict=False))
+        at_risk = endangered(self.snapshot, placements_of(moves), waiting)
+        if at_risk or in_waves(self.snapshot, moves) is None:
+            self.inconclusive = True  # with luck in the scheduler's choice, the plan would have worked
+            return False
+        return True
 
     def limited(self, steps: int) -> Expired:
         """Returns a callback that is true after `steps` calls, and then marks the search inconclusive."""
@@ -108,6 +124,14 @@ class Validator(MoveRules[Plan]):
             with after_moves(snapshot, [move for earlier in done for move in moves[earlier]]) as stack:
                 for move in moves[step]:
                     stack.callback(make_way(snapshot, move))
+                later = [
+                    move for other in steps if other != step and other not in done for move in moves[other]
+                ]
+                if not have_devices(snapshot, placements_of(moves[step]), placements_of(later)):
+                    self.inconclusive |= bool(
+                        endangered(snapshot, placements_of(moves[step]), placements_of(later))
+                    )
+                    return False
                 for new, node in placements_of(moves[step]):
                     if snapshot.misfit(new, node):
                         # Another order of a gang's members might have done.

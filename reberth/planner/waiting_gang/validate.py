@@ -33,7 +33,7 @@ class GangValidator(Validator):
         with after_moves(self.snapshot, ordered):
             if not self._all_bind(cleared):
                 return None
-        if self._is_preempted(ordered, cleared):
+        if self._is_preempted(ordered, cleared) or not self.can_be_held(ordered, cleared):
             return None
         return Plan(ordered, reviewed.warnings, cleared=cleared)
 

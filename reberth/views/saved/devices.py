@@ -19,6 +19,13 @@ def with_devices(
     """Returns a ledger that counts the objects too, and adds to `notes`. `saved` are the files' kinds."""
     claiming = [pod for pod in ledger.pods.values() if pod.resource_claims and not pod.finished]
     if not (found or claiming or any(pod.has_extended_claim for pod in ledger.pods.values())):
+        nodes = (
+            slot.node for slot in ledger.slots.values() if not any(map(ledger.is_gpu, slot.node.allocatable))
+        )
+        if node := next((node for node in nodes if ledger.model_of(node)), None):
+            notes.append(
+                f"{node.name} has a GPU model, but no GPUs. If DRA serves them, add its objects: {SAVE_DRA}"
+            )
         return ledger
     counted = Ledger()
     for obj in found:

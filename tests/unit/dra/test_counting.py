@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -179,3 +180,20 @@ def test_a_malformed_slice_is_named(saved):
     complaint = cli.complaint("top", "-f", "-", stdin=json.dumps({"kind": "List", "items": saved.objects}))
     assert f"ResourceSlice {broken['metadata']['name']}" in complaint
     assert "name" in complaint.partition("Expected `str`")[2]
+
+
+def test_top_draws_a_shared_claims_devices_as_used_and_lists_a_pod_that_takes_either_kind():
+    saved = Saved()
+    saved.node("a", 2)
+    saved.node("cut", devices=nvidia.static_mig("cut", 0, ["3g.20gb"]))
+    saved.objects.append(
+        dra.claim("kept", namespace="ml") | {"status": {"allocation": dra.allocation("a", *gpus(0, 1))}}
+    )
+    saved.pod(
+        "either", None, (), dra.first_available("gpu", dra.request("whole"), mig("1g.5gb") | {"name": "part"})
+    )
+
+    screen = cli.reberth("top", "-f", "-", stdin=json.dumps({"kind": "List", "items": saved.objects})).stdout
+
+    assert re.search(r"^a .* 2 used +0 held +0 free", screen, re.MULTILINE)
+    assert "ml/either" in screen

@@ -221,3 +221,35 @@ def test_devices_that_are_shared_by_capacity_or_reachable_from_any_node_are_not_
     saved.objects.append(remote)
     assert saved.blockers("source")["web"] == ("NotModelled", saved.blockers("source")["web"][1])
     assert "not tied to one node" in saved.blockers("source")["web"][1]
+
+
+@pytest.mark.parametrize("other", ["any", "zany"])
+def test_no_pod_arrives_a_wave_before_one_whose_device_it_could_take(saved, other):
+    saved.pod(other, "source", gpus(0))
+    saved.pod("picky", "source", gpus(1), dra.request(selector=IS_H100))
+    saved.node("mixed", devices=unlike("mixed"))
+    saved.pod("resident", "mixed", gpus(1), labels=MOVABLE)
+    saved.node("spare", 1)
+    saved.objects[-2]["spec"] = {"taints": [{"key": "residents", "effect": "NoSchedule"}]}
+    resident = next(obj for obj in saved.objects if obj["metadata"]["name"] == "resident")
+    resident["spec"]["tolerations"] = [{"key": "residents", "operator": "Exists"}]
+    waves = {
+        m["pod"]: m.get("wave", 0) for m in saved.run("plan", "source", "--max-extra-moves", "1")["moves"]
+    }
+    assert waves["picky"] <= waves[other] == 1
+
+
+def test_a_neighbours_claim_that_can_never_be_allocated_keeps_no_pod_off_its_node(saved):
+    saved.pod("web", "source", gpus(0))
+    saved.node("target", 8)
+    saved.pod("odd", "target", (), dra.request(selector="device.driver =="))
+    assert saved.targets("source") == {"web": "target"}
+
+
+def test_a_defrag_does_not_count_on_tainted_devices():
+    saved = Saved()
+    for node in "abcde":
+        saved.node(node, devices=[nvidia.gpu(node, 0), nvidia.gpu(node, 1, taints=[dra.taint()])])
+        saved.pod(f"on-{node}", node, gpus(0), labels=MOVABLE)
+    saved.pod("waiting")
+    assert saved.run("defrag", "--for", "ml/waiting", "--dry-run")["blockers"][0]["reason"] == "NotEnoughFree"

@@ -206,7 +206,7 @@ class DefragGoal:
 
     def _gpu_pod_on(self, node: str) -> PodInfo | None:
         pods = self._ledger.pods_on(node).values()
-        return next((pod for pod in pods if self._ledger.gpus(pod.requests) and not pod.terminating), None)
+        return next((pod for pod in pods if self._ledger.wants_gpus(pod) and not pod.terminating), None)
 
     def _other_defrag(self) -> Operation | None:
         """Returns another active Defrag, if any. A second would plan around room that is about to change."""

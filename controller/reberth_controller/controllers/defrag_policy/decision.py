@@ -107,7 +107,7 @@ def overdue(spec: DefragPolicySpec, inputs: PolicyInputs) -> list[PodInfo]:
         pod
         for pod in inputs.ledger.waiting.values()
         if not (pod.gates or pod.nominated or pod.terminating or is_hold(pod, inputs.operator_namespace))
-        and inputs.ledger.gpus(pod.requests)
+        and inputs.ledger.wants_gpus(pod)
         and (spec.namespaces is None or pod.namespace in spec.namespaces)
         and (selector is None or selector.matches(pod.labels))
         and epoch(pod.created) <= latest

@@ -9,8 +9,8 @@ from reberth.model.dra.selectors import Matcher, SelectorError
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
-from reberth.placement.rules.dra.search import GaveUp, Wanted, find_devices
-from reberth.placement.rules.dra.wanted import Translated, differs_by_node, translate
+from reberth.placement.rules.dra.search import GaveUp, find_devices, may_deprive
+from reberth.placement.rules.dra.wanted import Translated, differs_by_node, refused, translate
 
 _NOT_FREE = "needs DRA devices that are not free together on the node"
 
@@ -29,7 +29,7 @@ class Allocator:
         try:
             return self._translate(spec, node)
         except SelectorError as error:
-            return Translated(Wanted(((),)), f"has a DRA device selector that {error}", False)
+            return refused(f"has a DRA device selector that {error}")
 
     def everywhere(self, spec: ClaimSpec) -> Iterator[tuple[NodeDevices, Translated]]:
         """Yields the claim for one of each set of nodes that it cannot tell apart. Raises SelectorError."""
@@ -54,10 +54,8 @@ class Allocator:
         found = self.translated(spec, node)
         if not found.is_count or sum(o.amount for (o,) in found.wanted.requests) > MOST_DEVICES:
             return False
-        least_for, pairs = (
-            self._dra.inventory.least_for,
-            zip(spec.requests, found.wanted.requests, strict=True),
-        )
+        least_for = self._dra.inventory.least_for
+        pairs = zip(spec.requests, found.wanted.requests, strict=True)
         return all(
             any(node.layout.named.get(resource) == option.eligible for resource in least_for(request))
             for (request,), (option,) in pairs
@@ -87,9 +85,18 @@ class Allocator:
         if (devices := slot.node.devices) is None:
             return False
         own = self._dra.claims.devices_of(hold.uid, devices)
-        return isinstance(
-            self.find(specs, devices, slot.taken & ~own, devices.layout.everything & ~own), list
+        found = self.find(specs, devices, slot.taken & ~own, barred=devices.layout.everything & ~own)
+        return not isinstance(found, str)
+
+    def may_deprive(self, first: PodInfo, later: PodInfo, node: NodeInfo) -> bool:
+        """True if the devices that one pod happens to get can decide whether a later one finds any."""
+        if (devices := node.devices) is None:
+            return False
+        ones, others = (
+            [self.translated(spec, devices).wanted for spec in self.pending([pod], node)]
+            for pod in (first, later)
         )
+        return any(may_deprive(one, other, devices.layout) for one in ones for other in others)
 
     def pending(self, pods: Iterable[PodInfo], node: NodeInfo) -> list[ClaimSpec]:
         """Returns the claims of these pods that the node would have to serve."""
@@ -101,7 +108,8 @@ class Allocator:
         if not waiting or (devices := slot.node.devices) is None:
             return []
         pods = [pod for uid, pod in slot.pods.items() if uid in waiting and uid != but]
-        return [s for p in pods for s in self._dra.pending(p, slot.node, claims.devices_of(p.uid, devices))]
+        specs = (s for p in pods for s in self._dra.pending(p, slot.node, claims.devices_of(p.uid, devices)))
+        return [spec for spec in specs if not self.translated(spec, devices).objection]  # those get none
 
     @cached_property
     def _by_layout(self) -> list[list[NodeDevices]]:
@@ -114,10 +122,9 @@ class Allocator:
         key = spec, node if self.differs_by_node(spec, node.layout) else node.layout
         if key not in self._translated:
             if missing := self.unknown_class(spec):
-                objection = f"needs the DRA DeviceClass {missing}, which does not exist"
-                self._translated[key] = Translated(Wanted(((),)), objection, False)
+                self._translated[key] = refused(f"needs the DRA DeviceClass {missing}, which does not exist")
             elif spec.unmodelled:
-                self._translated[key] = Translated(Wanted(((),)), f"asks DRA for {spec.unmodelled}", False)
+                self._translated[key] = refused(f"asks DRA for {spec.unmodelled}")
             else:
                 self._translated[key] = translate(spec, node, self._dra.inventory.classes, self._matcher)
         return self._translated[key]

@@ -3,10 +3,12 @@
 from msgspec import Struct
 
 from reberth.model.dra.claim_spec import ClaimSpec, of_class
+from reberth.model.dra.layout import set_of
 from reberth.model.dra.objects import Pool
 from reberth.model.dra.selectors import Matcher, SelectorError
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodClaim, PodInfo
+from reberth.model.resources import Resources
 from reberth.placement.rules.dra.allocator import Allocator
 from reberth.placement.rules.dra.wanted import selectors_of
 
@@ -38,8 +40,11 @@ class Demands:
         self._known: dict[str, tuple[PodInfo, Demand]] = {}
         self._counts: dict[Demand, bool] = {}
         self._problems: dict[ClaimSpec, str | None] = {}
-        self.has_met_any_but_counts = False
-        """True once a pod has been reviewed or placed whose devices the ledger cannot count exactly."""
+        self.needs_search = False
+        """True once a pod has been reviewed or placed whose devices the ledger cannot count exactly.
+
+        From then on every pod with devices depends on its neighbours, since such a one may be among them.
+        """
 
     def of(self, pod: PodInfo) -> Demand:
         if not (self._dra.in_use or pod.resource_claims):
@@ -56,7 +61,28 @@ class Demands:
         return self._counts[demand]
 
     def note(self, pod: PodInfo) -> None:
-        self.has_met_any_but_counts |= not self.is_count(self.of(pod))
+        self.needs_search |= not self.is_count(self.of(pod))
+
+    def idle_and_barred(self) -> dict[str, Resources]:
+        """Returns, by node, the free devices with a taint that no claim or template tolerates."""
+        inventory, slots, barred = self._dra.inventory, self._ledger.slots, {}
+        layouts = [layout for layout in inventory.layouts if not layout.is_plain]
+        specs = {found.spec for found in self._dra.claims.by_uid.values()} if layouts else ()
+        tolerations = {
+            t for spec in specs for found in spec.requests for one in found for t in one.tolerations
+        }
+        for layout in layouts:
+            barred[layout] = set_of(
+                at
+                for at, device in enumerate(layout.devices)
+                if not device.consumes  # those are counted by a bound, which may not have them in it
+                if not all(any(t.tolerates(taint) for t in tolerations) for taint in device.taints)
+            )
+        return {
+            name: devices.layout.count(barred[devices.layout] & ~slots[name].taken)
+            for name, devices in (inventory.nodes.items() if layouts else ())
+            if barred.get(devices.layout) and name in slots and name not in self._dra.miscounted
+        }
 
     def unmodelled(self, pod: PodInfo) -> str | None:
         """Returns why the pod's devices cannot be planned or held, as words to follow its name, or None."""
@@ -139,13 +165,14 @@ class Demands:
         if missing := self.allocator.unknown_class(spec):
             return f"{_HAS}, but the DeviceClass {missing} does not exist"
         try:
-            objections = {found.objection for _, found in self.allocator.everywhere(spec)}
+            everywhere = [found for _, found in self.allocator.everywhere(spec)]
             remote, matcher = inventory.remote, Matcher()
             chosen = (selectors_of(request, inventory.classes) for request in requests)
             if remote and any(matcher.matching(selectors, remote.layout, remote) for selectors in chosen):
                 return f"{_HAS} for devices that are not tied to one node, which is not modelled"
         except SelectorError as error:  # kube-scheduler too gives up on a pod whose selector fails anywhere
             return f"has a DRA device selector that {error}"
-        if None not in objections:
-            return next((f"{_HAS}: it {why}" for why in objections if why and "not model" in why), None)
+        unknown = next((found.unmodelled for found in everywhere if found.unmodelled), None)
+        if unknown and all(found.objection for found in everywhere):
+            return f"{_HAS} for devices that {unknown}, which is not modelled"
         return None

@@ -103,7 +103,7 @@ class DevicesFree(InterPodRule):
         demands = self._demands
         if (demand := demands.of(pod)) is NOTHING:
             return False
-        return demands.has_met_any_but_counts or not demands.is_count(demand)
+        return demands.needs_search or not demands.is_count(demand)
 
     def refers_to(self, pod: PodInfo, other: PodInfo) -> bool:
         demand = self._demands.of(pod)

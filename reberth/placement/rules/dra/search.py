@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 from reberth.model.dra.claim_spec import MOST_DEVICES
@@ -43,7 +44,25 @@ def find_devices(claims: Sequence[Wanted], layout: Layout, taken: int, barred: i
     left, taken = layout.counters_left(taken), taken | barred
     if not _may_fit(claims, layout, taken, left):
         return None
-    return _Search(claims, layout, left).claims_from(0, taken)
+    order = sorted(range(len(claims)), key=lambda position: _fewest_eligible(claims[position], taken))
+    found = _Search([claims[position] for position in order], layout, left).claims_from(0, taken)
+    return found and [devices for _, devices in sorted(zip(order, found, strict=True))]
+
+
+def may_deprive(first: Wanted, later: Wanted, layout: Layout) -> bool:
+    """True unless every way to meet the first claim leaves the later one equally well off."""
+    for ones, others in product(first.requests, later.requests):
+        given, needed = _union(ones), _union(others)
+        if given & layout.partitions and needed & layout.partitions:
+            return True
+        is_count = len(ones) == len(others) == 1 and not others[0].constraints
+        if given & needed and not (is_count and given | needed == needed):
+            return True
+    return False
+
+
+def _fewest_eligible(claim: Wanted, taken: int) -> int:
+    return min(((_union(options) & ~taken).bit_count() for options in claim.requests), default=0)
 
 
 def _may_fit(claims: Sequence[Wanted], layout: Layout, taken: int, left: Sequence[int]) -> bool:
@@ -84,7 +103,7 @@ _Agreed = dict[int, tuple[Hashable, ...]]
 
 
 class _Search:
-    """Depth first, and in the claims' own order, so that an earlier `firstAvailable` option is preferred."""
+    """Depth first, in the given order of claims, requests and `firstAvailable` options."""
 
     def __init__(self, claims: Sequence[Wanted], layout: Layout, left: list[int]) -> None:
         self._claims, self._devices, self._left, self._steps = claims, layout.devices, left, 0

@@ -1,6 +1,8 @@
 """Translates a claim into sets of one node's devices: those that each request may have."""
 
 from collections.abc import Hashable, Mapping
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from reberth.model.dra.claim_spec import ClaimSpec, Constraint, DeviceRequest
@@ -16,6 +18,13 @@ class Translated(NamedTuple):
     """Why the node can never serve the claim, as the rest of a sentence that starts with the pod's name."""
     is_count: bool
     """True if it only asks for numbers of devices, each from among all that count as one resource."""
+    unmodelled: str = ""
+    """What Reberth cannot judge of devices that it matches, as the rest of `devices that`."""
+
+
+def refused(objection: str) -> Translated:
+    """Returns the translation of a claim that no devices meet."""
+    return Translated(Wanted(((),)), objection, False)
 
 
 def selectors_of(request: DeviceRequest, classes: Mapping[str, DeviceClass]) -> tuple[str, ...]:
@@ -32,20 +41,16 @@ def translate(
     spec: ClaimSpec, node: NodeDevices, classes: Mapping[str, DeviceClass], matcher: Matcher
 ) -> Translated:
     """Returns the claim in terms of the node's devices, or raises SelectorError. Its classes must exist."""
-    layout, requests, objections = node.layout, [], []
-    agreements = tuple(_agreement(constraint, layout) for constraint in spec.constraints)
+    layout, requests, objection, matched = node.layout, [], None, 0
     for alternatives in spec.requests:
-        found = [
-            _option(one, layout, matcher.matching(selectors_of(one, classes), layout, node))
-            for one in alternatives
-        ]
+        matching = [matcher.matching(selectors_of(one, classes), layout, node) for one in alternatives]
+        found = [_option(one, layout, own) for one, own in zip(alternatives, matching, strict=True)]
         requests.append(tuple(option for option in found if isinstance(option, Option)))
-        if not requests[-1]:
-            objections.append(str(found[0]))
-    wanted = Wanted(tuple(requests), agreements)
-    return Translated(
-        wanted, next(iter(objections), None), not objections and _is_count(spec, wanted, layout)
-    )
+        objection = objection or (None if requests[-1] else str(found[0]))
+        matched |= reduce(or_, matching)
+    wanted = Wanted(tuple(requests), tuple(_agreement(one, layout) for one in spec.constraints))
+    unmodelled = max((layout.devices[at].listed.unmodelled for at in members(matched)), default="")
+    return Translated(wanted, objection, not objection and _is_count(spec, wanted, layout), unmodelled)
 
 
 def _option(request: DeviceRequest, layout: Layout, matching: int) -> Option | str:
