@@ -114,13 +114,13 @@ data:
         managedResources:
           - {name: nvidia.com/gpu, ignoredByScheduler: false}
       # No managedResources can select a pod that has its GPUs through a ResourceClaim. So this entry scores for every
-      # pod, and only for those is its answer not empty. No pod waits for it while the extender is down.
+      # pod, and only for those is its answer not empty. A pod whose call fails is scheduled all the same.
       - urlPrefix: http://127.0.0.1:8888
         prioritizeVerb: prioritize-claims
         weight: 200
         nodeCacheCapable: true
         ignorable: true
-        httpTimeout: 3s
+        httpTimeout: 2s
 ---
 # Source: reberth/templates/definitions.yaml
 # Generated from reberth.api.balance_policy by `make generate`. Do not edit.
@@ -4728,7 +4728,7 @@ spec:
         app.kubernetes.io/name: reberth
       annotations:
         # kube-scheduler reads its configuration once.
-        checksum/config: "4e7988c1cbc48a3921709377a54f331ddd9f98685d9cd3f001d905ad328c7f53"
+        checksum/config: "f2ba14e60ad46541451faecdce7b1fe2339d4d23e3825c643f194224dfc56deb"
     spec:
       serviceAccountName: reberth-scheduler
       enableServiceLinks: false

@@ -4,17 +4,20 @@ Reberth writes the allocation itself, as a scheduler could give one hold the onl
 The hold owns each claim but does not use it, so no driver has to prepare the devices, or let go of them.
 """
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
 from reberth.api import names
 from reberth.api.kinds import POD, RESOURCE_CLAIM
 from reberth.kube.client.api import Api
-from reberth.kube.client.errors import Conflict, NotFound
+from reberth.kube.client.errors import ApiError, Conflict, NotFound
 from reberth.kube.client.events import reference
 from reberth.model.dra.objects import Pool
 from reberth.model.objects import Json
 from reberth.model.pod import PodInfo
+
+log = logging.getLogger(__name__)
 
 _REQUEST = "held"
 
@@ -55,11 +58,18 @@ async def allocate(
     await api.patch(RESOURCE_CLAIM, name, patch, hold.namespace, subresource="status", dry_run=dry_run)
 
 
-async def delete_claims(api: Api, hold: PodInfo) -> None:
-    """Frees the hold's devices, and deletes its claims."""
+async def delete_hold(api: Api, hold: PodInfo) -> None:
+    """Frees the hold's devices, and deletes its claims and then the hold, with no grace period."""
     for name in claim_names(hold):
-        with suppress(NotFound):
-            # An allocation that is cleared makes every version of kube-scheduler try waiting pods again.
+        try:
+            # kube-scheduler retries waiting pods when an allocation is cleared, not when its claim goes.
             patch = {"status": {"allocation": None}}
             await api.patch(RESOURCE_CLAIM, name, patch, hold.namespace, subresource="status")
             await api.delete(RESOURCE_CLAIM, name, hold.namespace)
+        except NotFound:
+            continue
+        except ApiError as error:
+            if error.temporary:
+                raise
+            log.warning("Leaving the ResourceClaim %s to the garbage collector: %s", name, error)
+    await api.delete(POD, hold.name, hold.namespace, uid=hold.uid, grace=0)

@@ -17,6 +17,7 @@ from reberth.actions.cordon import release_node
 from reberth.actions.evict import evict_member
 from reberth.actions.fence import Guard, let_through, lift_fence, renew_guard, set_fence
 from reberth.actions.gate import nominate, ungate
+from reberth.actions.hold_claims import delete_hold
 from reberth.actions.maintenance import maintained_for
 from reberth.actions.suspend import resume, suspend, suspendable_owners, suspended_by
 from reberth.api import names
@@ -82,7 +83,7 @@ async def start_again(api: Api, namespace: str, gangs: Sequence[StoppedGang]) ->
             await release_node(api, node, uid, uncordon=True)
     for hold in map(pod_from_json, await api.list(POD, namespace, labels=names.HOLD_LABEL)):
         if hold.annotations.get(names.HOLD_POD_ANNOTATION) in uids:
-            await api.delete(POD, hold.name, hold.namespace, uid=hold.uid, grace=0)
+            await delete_hold(api, hold)
     resumed = [stopped for stopped in gangs if await _resume(api, stopped.gang)]
     missing = await _hand_over(api, resumed, tokens, expires)
     await each(tokens, lambda node: lift_fence(api, node))

@@ -13,6 +13,7 @@ from reberth.actions.evict import evict
 from reberth.actions.fence import is_fenced, is_guarded, lift_fence
 from reberth.actions.finalizer import has_finalizer, set_finalizer
 from reberth.actions.gate import ungate
+from reberth.actions.hold_claims import delete_hold
 from reberth.actions.maintenance import awaited_by, is_asked_for, maintained_for, steer_away, withdraw_ready
 from reberth.actions.suspend import Suspendable, find_suspended, resume, suspendable_owners
 from reberth.actions.unhealthy import label_unhealthy
@@ -78,11 +79,7 @@ async def find_leftovers(
         webhook,
         [Leftover("Gang", keys, "start again", partial(start_again, api, namespace, gangs))] if gangs else [],
         [_on_pod(p, "end its surge", partial(_end_surge, api, p)) for p in pods if detached_from(p)],
-        [
-            _on_pod(p, "delete the hold", partial(api.delete, POD, p.name, p.namespace, uid=p.uid, grace=0))
-            for p in pods
-            if is_hold(p, namespace)
-        ],
+        [_on_pod(p, "delete the hold", partial(delete_hold, api, p)) for p in pods if is_hold(p, namespace)],
         [
             *_on_nodes(api, nodes, resources[kinds.NODE_DRAIN]),
             *_of_rollouts(api, nodes, resources[kinds.NODE_ROLLOUT]),

@@ -111,13 +111,13 @@ extenders:
       {{- end }}
     {{- if dig "resourceClaims" true .Values.extender }}
   # No managedResources can select a pod that has its GPUs through a ResourceClaim. So this entry scores for every
-  # pod, and only for those is its answer not empty. No pod waits for it while the extender is down.
+  # pod, and only for those is its answer not empty. A pod whose call fails is scheduled all the same.
   - urlPrefix: http://127.0.0.1:{{ include "reberth.extenderPort" . }}
     prioritizeVerb: prioritize-claims
     weight: 200
     nodeCacheCapable: true
     ignorable: true
-    httpTimeout: 3s
+    httpTimeout: 2s
     {{- end }}
     {{- end }}
 {{- end }}

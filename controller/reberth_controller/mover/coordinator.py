@@ -154,5 +154,7 @@ class Coordinator:
             if moves := [move for move in unbound if move.replacement_uid not in pods]:
                 holds, seen = operation.holds(), operation.last_seen
                 for move in (move for move in moves if not holds.of(move)):
-                    if move.uid in seen or move.paused:
-                        yield seen.get(move.uid) or stored_replacement(move, self.context.ledger)
+                    if move.requests:  # an old pod that has ended no longer shows its DRA devices
+                        yield stored_replacement(move, self.context.ledger)
+                    elif move.uid in seen:
+                        yield seen[move.uid]

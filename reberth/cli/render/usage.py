@@ -44,12 +44,10 @@ def _print_nodes(console: Console, pool: Pool, namespace: str, everything: bool)
     if not everything and len(groups) > _MOST_NODE_ROWS:
         groups = _alike(pool)
     shown = groups if everything else groups[:_MOST_NODE_ROWS]
-    rows = Ledger()
+    rows = Ledger()  # only to be drawn
     for first, *others in shown:
         label = printable(_and_more(first.node.name, len(others)))
-        rows.put_node(replace(first.node, name=label))
-        for pod in first.pods.values():
-            rows.put_pod(replace(pod, node=label))
+        rows.slots[label] = replace(first, node=replace(first.node, name=label))
     print_line(console, pool.resource, "bold")
     console.print(Picture(rows, list(rows.slots), pool.resource, namespace, pool.closed))
     if len(shown) < len(pool.nodes):

@@ -48,7 +48,13 @@ class ClusterCache:
         self.ledger, self._clock = Ledger(gpu_resources, model_label), api.clock
         self._pods = Watch(api, POD, WirePod, self._put_pod, self._remove_pod, timing=timing)
         self._nodes = Watch(api, NODE, WireNode, self._put_node, self._remove_node, timing=timing)
-        self._dra = DraWatches(api, self.ledger, self._devices_changed, timing)
+        self._dra = DraWatches(
+            api,
+            self.ledger,
+            self._devices_changed,
+            lambda: self._nodes.fresh and not self._nodes.error,
+            timing,
+        )
         self._node_names: dict[str, str] = {}  # by UID
         self._assumed: dict[str, str] = {}  # pod UID -> node
         self._subscribers: tuple[Subscriber, ...] = ()

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import math
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from itertools import count
 from typing import NoReturn
 
 from reberth.api import kinds
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 # Slices come last: without the claims, their devices would all look free.
 NEEDED = (kinds.DEVICE_CLASS, kinds.RESOURCE_CLAIM_TEMPLATE, kinds.RESOURCE_CLAIM, kinds.RESOURCE_SLICE)
 NO_API = "the cluster does not serve resource.k8s.io/v1, which came with Kubernetes 1.34"
-_LOOK_AGAIN, _TICK = 60.0, 1.0
+_LOOK_AGAIN, _PATIENCE, _TICK = 60.0, 30.0, 2.0
 
 
 async def readable_kinds(api: Api) -> list[Kind] | str:
@@ -53,11 +54,19 @@ class DraWatches:
     """Keeps the ledger's DRA objects current. While it cannot, the ledger has none, and says why."""
 
     def __init__(
-        self, api: Api, ledger: Ledger, changed: Callable[[NodeChanges], object], timing: Timing | None
+        self,
+        api: Api,
+        ledger: Ledger,
+        changed: Callable[[NodeChanges], object],
+        others_work: Callable[[], bool],
+        timing: Timing | None,
     ) -> None:
+        """`others_work` is false while the API server fails for other kinds too, and nothing is given up."""
         self._api, self._ledger, self._changed, self._timing = api, ledger, changed, timing
+        self._others_work = others_work
         self._watches: dict[Kind, Watch[WireObject]] = {}
         self._failure: KubeError | None = None
+        self._failing_since: float | None = None
         self._skipped = 0
         self.synced = False
         """True once the objects have been listed, or are known to be out of reach."""
@@ -74,39 +83,32 @@ class DraWatches:
 
     @property
     def error(self) -> KubeError | None:
-        return self._failure or next((watch.error for watch in self._watches.values() if watch.error), None)
+        failure = None if self._ledger.dra.unread and not self._watches else self._failure
+        return failure or next((watch.error for watch in self._watches.values() if watch.error), None)
 
     @property
     def skipped(self) -> int:
         return self._skipped + sum(watch.skipped for watch in self._watches.values())
 
     async def run(self) -> NoReturn:
-        backoff = Backoff(first=0.05)
+        backoff = Backoff(first=0.05, longest=_LOOK_AGAIN)
         while True:
             try:
-                await self.load()
+                await self._load()
                 self._failure = None
-                backoff.reset()
             except KubeError as error:
                 log.warning("Reading DRA's objects again: %s", error)
                 self._failure = error
+                self._give_up_if_lasting()
             self.tried.set()
-            await (asyncio.sleep(backoff.next()) if self._failure else self._follow())
-
-    async def load(self) -> None:
-        """Lists all that can be read and is not being watched yet. A temporary error is raised."""
-        found = await readable_kinds(self._api)
-        if isinstance(found, str):
-            self._give_up(found)
-            return
-        for kind in self._watches.keys() - found:
-            self._watches.pop(kind).clear()
-        for kind in found:
-            watch = self._watches.get(kind) or self._watch(kind)
-            self._watches[kind] = watch
-            if not watch.synced:
-                await watch.load()
-        self._ledger.dra.unread, self.synced = None, True
+            if self._watches and not self._failure:
+                await self._follow()
+            if self._watches and not self._failure:
+                backoff.reset()
+            elif self._ledger.dra.unread == NO_API:
+                await asyncio.sleep(_LOOK_AGAIN)
+            else:
+                await asyncio.sleep(min(backoff.next(), _LOOK_AGAIN if self.synced else _TICK))
 
     async def confirm_slices(self, node: str) -> None:
         """Rereads a node's ResourceSlices into the ledger, if it has any, ahead of the watch."""
@@ -114,43 +116,50 @@ class DraWatches:
         if watch and node in inventory.nodes:
             await watch.read({"spec.nodeName": node}, lambda: inventory.slices_on(node))
 
+    async def _load(self) -> None:
+        """Lists all that can be read and is not being watched yet."""
+        if isinstance(found := await readable_kinds(self._api), str):
+            self._give_up(found)
+            return
+        for kind in self._watches.keys() - found:
+            self._watches.pop(kind).clear()
+        for kind in found:
+            if not self._watches.setdefault(kind, self._watch(kind)).synced:
+                await self._watches[kind].load()
+        self._ledger.dra.unread, self.synced, self._failing_since = None, True, None
+
     async def _follow(self) -> None:
-        """Runs the watches until it is time to look for kinds that have come, or one of them is refused."""
+        """Runs the watches until they are given up, or DeviceTaintRules begin or cease to be served."""
         tasks = [asyncio.create_task(watch.run()) for watch in self._watches.values()]
         try:
-            while True:
-                if refused := await self._refused_within(_LOOK_AGAIN):
-                    return await self._stop(*refused, tasks)
-                if await self._have_kinds_changed():
-                    return None
+            for tick in count(1):
+                await asyncio.sleep(_TICK)
+                is_due = self.error is not None or tick * _TICK % _LOOK_AGAIN == 0
+                if (is_due and await self._have_kinds_changed()) or self._give_up_if_lasting():
+                    return
         finally:
             for task in tasks:
                 task.cancel()
 
-    async def _refused_within(self, seconds: float) -> tuple[Kind, KubeError] | None:
-        for _ in range(int(seconds / _TICK)):
-            await asyncio.sleep(_TICK)
-            for kind, watch in self._watches.items():
-                if isinstance(watch.error, Forbidden | NotFound):
-                    return kind, watch.error
-        return None
-
-    async def _stop(self, kind: Kind, refusal: KubeError, tasks: list[asyncio.Task[NoReturn]]) -> None:
-        if kind in NEEDED:
-            for task in tasks:
-                task.cancel()
-            self._give_up(_why_unread(kind, refusal))
-            await asyncio.sleep(_LOOK_AGAIN)
-
     async def _have_kinds_changed(self) -> bool:
-        try:
+        with suppress(KubeError):
             found = await readable_kinds(self._api)
-        except KubeError:
+            return not isinstance(found, str) and set(found) != self._watches.keys()
+        return False
+
+    def _give_up_if_lasting(self) -> bool:
+        """Gives up, and returns True, once these kinds alone have failed for so long that it is no blip."""
+        now, error = self._api.clock.monotonic(), self.error
+        if error is None or not self._others_work():
+            self._failing_since = None
             return False
-        return set(() if isinstance(found, str) else found) != self._watches.keys()
+        self._failing_since = now if self._failing_since is None else self._failing_since
+        if now - self._failing_since >= _PATIENCE:
+            self._give_up(f"DRA's objects cannot be read ({error})")
+        return not self._watches
 
     def _give_up(self, why: str) -> None:
-        if why not in (NO_API, self._ledger.dra.unread):
+        if why != NO_API and self._ledger.dra.unread is None:
             log.warning("Not counting DRA devices: %s", why)
         self._ledger.dra.unread, self.synced, self._skipped = why, True, self.skipped
         for kind in reversed(list(self._watches)):

@@ -1,6 +1,6 @@
 """Indexes the ResourceClaims and their templates: by name, by the pod that each is for, and by pool."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from copy import copy
 from typing import TypeVar
 
@@ -61,6 +61,11 @@ class ClaimIndex:
     def allocated_on(self, node: NodeDevices) -> int:
         """Returns the node's devices that are allocated right now."""
         return node.among(device for claim in self.on(node) for device in claim.devices)
+
+    def has_other_claim(self, user: str, devices: Collection[tuple[Pool, str]]) -> bool:
+        """True if one of the devices is allocated to a claim that is not this pod's."""
+        claims = (claim for pool in {pool for pool, _ in devices} for claim in self._by_pool.get(pool, ()))
+        return any(claim.user != user and not set(devices).isdisjoint(claim.devices) for claim in claims)
 
     def is_released(self, claim: Claim) -> bool:
         return claim.user in self.released and not (claim.lasting or claim.has_share)

@@ -5,13 +5,14 @@ import itertools
 import pytest
 
 from reberth.api import names
-from reberth.api.kinds import EVENT, RESOURCE_CLAIM
+from reberth.api.kinds import EVENT, NODE, RESOURCE_CLAIM, RESOURCE_CLAIM_TEMPLATE, RESOURCE_SLICE
 from reberth.model.objects import dig
 from reberth.sandbox import dra as nvidia
 from tests.support import build, dra
 from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.faults import is_eviction
-from tests.support.fake.scenes import clean_up
+from tests.support.fake.scenes import clean_up, two_nodes
+from tests.support.gangs.scheduler import SCHEDULERS
 from tests.unit.dra.scene import H100, IS_H100
 
 
@@ -27,6 +28,16 @@ def unlike_devices(fake):
         build.node("n2", gpu=0),
         nvidia.resource_slice("n2", [nvidia.gpu("n2", 0, product=H100), nvidia.gpu("n2", 1)]),
     )
+
+
+def after_the_evictions(fake):
+    """Returns a drain whose pods are evicted, and whose replacements come once the owners resume."""
+    unlike_devices(fake)
+    fake.owners.pause()
+    drain = fake.add(build.node_drain("n1"))
+    fake.run_until(lambda: len(fake.evicted()) == 2)
+    fake.run(1)
+    return drain
 
 
 def hold_claims(fake):
@@ -101,11 +112,7 @@ def test_a_hold_whose_claim_is_deleted_before_the_eviction_is_made_again(fake):
 
 
 def test_devices_that_are_lost_after_the_eviction_are_held_again(fake):
-    unlike_devices(fake)
-    fake.owners.pause()
-    drain = fake.add(build.node_drain("n1"))
-    fake.run_until(lambda: len(fake.evicted()) == 2)
-    fake.run(1)
+    drain = after_the_evictions(fake)
 
     fake.delete(hold_claims(fake)[0])
     fake.run(3)
@@ -162,3 +169,90 @@ def test_devices_count_again_once_the_right_to_read_them_is_back(fake):
 
     fake.run(70)
     assert_moved(fake, drain)
+
+
+def test_held_devices_outlast_a_time_in_which_they_cannot_be_read(fake):
+    drain = after_the_evictions(fake)
+    denial = fake.faults.fail(lambda r: r.method == "GET" and r.kind == RESOURCE_CLAIM_TEMPLATE, 403)
+    fake.controller.restart()
+    fake.owners.resume()
+    fake.run(20)
+    assert len(hold_claims(fake)) == 2
+
+    denial.end()
+
+    assert_moved(fake, drain)
+    assert fake.status(drain)["warnings"] == []
+
+
+def test_a_hand_over_waits_for_a_driver_that_is_rewriting_its_slices(fake):
+    drain = after_the_evictions(fake)
+    [published] = fake.server.list(RESOURCE_SLICE, fields="spec.nodeName=n2")
+    fake.delete(published)
+    fake.owners.resume()
+    fake.run(10)
+    assert "waits for the ResourceSlices of n2" in fake.status(drain)["message"]
+
+    fake.add(published | {"metadata": {"name": "again"}})
+
+    assert_moved(fake, drain)
+
+
+def test_a_hold_goes_even_if_its_claims_may_no_longer_be_written(fake):
+    drain = after_the_evictions(fake)
+    fake.faults.fail(lambda r: r.is_write and r.kind == RESOURCE_CLAIM, 403)
+    fake.owners.resume()
+    assert_moved(fake, drain)
+
+
+def test_no_pod_is_evicted_for_a_device_that_another_claim_has_too(fake):
+    unlike_devices(fake)
+    fake.webhook.answers = False
+    drain = fake.add(build.node_drain("n1"))
+    fake.reach(drain, "Held")
+
+    fake.patch(fake.add(dra.claim("rival")), {"status": {"allocation": dra.allocation("n2", "gpu-0")}})
+    fake.run(1)
+    fake.webhook.answers = True
+
+    assert fake.finish(drain)["phase"] in ("Refused", "Failed")
+    assert (fake.evicted(), hold_claims(fake)) == ([], [])
+
+
+def test_a_guard_lists_no_bystander_that_would_claim_a_device(fake):
+    unlike_devices(fake)
+    fake.add(build.node("n3", gpu=0), *nvidia.resource_slices("n3", 8, product=H100))
+    fake.delete(fake.server.list(RESOURCE_SLICE, fields="spec.nodeName=n2")[0])
+    waiting = {"scheduler": next(iter(SCHEDULERS))}
+    fake.add(build.pod("rival", spec=dra.uses("any"), **waiting), build.pod("plain", cpu=1, **waiting))
+
+    fake.finish(fake.add(build.node_drain("n1")))
+    fake.run(3)
+
+    nodes = (obj for _, kind, obj in fake.server.changes if kind == NODE)
+    listed = " ".join(
+        dig(node, "metadata", "annotations", names.GUARD_ALLOWS_ANNOTATION, default="") for node in nodes
+    )
+    assert ("default/plain=" in listed, "default/rival=" in listed) == (True, False)
+
+
+def test_a_node_whose_claims_are_not_deallocated_is_passed_over(fake):
+    unlike_devices(fake)
+    resident = fake.place(build.pod("resident", spec=dra.uses("any")), "n2")
+    fake.add(build.node("n3", gpu=0), *nvidia.resource_slices("n3", 8, product=H100))
+    fake.webhook.answers = False
+    fake.controller.start()
+    fake.run(1)
+    fake.claims.pause()
+    fake.delete(resident, grace=0)
+
+    drain = fake.add(build.node_drain("n1"))
+
+    assert fake.reach(drain, "Held")["targetNode"] == "n3"
+    assert "keeps devices of n2 after its pod" in fake.status(drain)["warnings"][0]
+
+
+def test_other_pods_are_moved_although_the_dra_api_only_gives_errors(fake):
+    two_nodes(fake)
+    fake.faults.fail(lambda r: r.kind.group == RESOURCE_CLAIM.group, 500)
+    assert fake.finish(fake.add(build.node_drain("n1")))["phase"] == "Succeeded"

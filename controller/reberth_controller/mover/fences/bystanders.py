@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from reberth.api import names
+from reberth.model.dra.accounting import CLASS_RESOURCE
 from reberth.model.ledger import NodeState
+from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.misfit import shortfall
 from reberth.placement.rules.node_affinity import selects
@@ -33,7 +35,7 @@ def bystanders_with_room(
         free.subtract(pod.requests)
     counted, chosen = {pod.uid for pod in expected}, list[PodInfo]()
     ready = (pod for pod in waiting if not (pod.gates or pod.terminating or pod.uid in counted))
-    small_enough = (pod for pod in ready if not shortfall(pod.requests, free))
+    small_enough = (pod for pod in ready if not (shortfall(pod.requests, free) or _would_claim(pod, node)))
     for pod in sorted(small_enough, key=lambda pod: (pod.priority, pod.created), reverse=True):
         if len(expected) + len(chosen) >= _MOST_LISTED:
             break
@@ -54,5 +56,10 @@ def pods_for_maintenance(slot: NodeState, waiting: Iterable[PodInfo]) -> list[Po
 def _is_node_agent(pod: PodInfo) -> bool:
     """True for a DaemonSet's pod that asks for no device. Any user can claim such an owner."""
     of_daemon_set = pod.owner is not None and pod.owner.kind == "DaemonSet"
-    has_devices = pod.resource_claims or any("/" in name and n for name, n in pod.requests.items())
-    return of_daemon_set and not has_devices
+    return of_daemon_set and not any("/" in name and amount for name, amount in pod.requests.items())
+
+
+def _would_claim(pod: PodInfo, node: NodeInfo) -> bool:
+    """True if the pod would get DRA devices there. A late scheduler would choose those just taken."""
+    by_class = any(name.startswith(CLASS_RESOURCE) or node.is_dynamic(name) for name in pod.own_requests)
+    return by_class or bool(pod.resource_claims)

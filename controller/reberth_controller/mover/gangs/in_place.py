@@ -10,7 +10,7 @@ from reberth.kube.client.errors import ApiError
 from reberth.kube.client.parallel import each
 from reberth.placement.rules.misfit import shortfall
 from reberth_controller.mover.hold_index import stored_replacement
-from reberth_controller.mover.holds.reserve import place_holds
+from reberth_controller.mover.holds.place import place_holds
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.progress import has_ended
 from reberth_controller.runtime.context import Context

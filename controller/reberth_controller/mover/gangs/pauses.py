@@ -21,7 +21,8 @@ from reberth.placement.rules.misfit import shortfall
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.hold_index import stored_replacement
-from reberth_controller.mover.holds.reserve import Wanted, create_holds
+from reberth_controller.mover.holds.place import Wanted
+from reberth_controller.mover.holds.reserve import create_holds
 from reberth_controller.mover.operation import Operation
 
 _TAINT_GOES_WITHIN = 15.0
@@ -90,10 +91,8 @@ class GangPauses:
         """Returns the members that are due on these nodes, have no hold yet, and fit."""
         snapshot, holds, wanted = self._coordinator.snapshot(Objects()), self._operation.holds(), []
         for move in (move for move in moves if move.target_node in nodes and not holds.of(move)):
-            new, slot = (
-                stored_replacement(move, snapshot.ledger),
-                snapshot.ledger.slots.get(move.target_node or ""),
-            )
+            new = stored_replacement(move, snapshot.ledger)
+            slot = snapshot.ledger.slots.get(move.target_node or "")
             if slot and not shortfall(new.requests, slot.free):
                 snapshot.put(replace(new, node=move.target_node))
                 wanted.append((move, new))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reberth.actions.hold_claims import claim_names
 from reberth.api.moves import Move
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
@@ -18,6 +19,19 @@ def awaited_claim(ledger: Ledger, pod: PodInfo) -> str | None:
         if claim.allocated and claim.user not in (None, pod.uid):
             return f"waits for the ResourceClaim {claim.name} to be deallocated"
     return None
+
+
+def awaited_slices(ledger: Ledger, hold: PodInfo | None) -> str | None:
+    """Returns what a hand-over waits for if the hold's devices are not listed, as when a driver restarts."""
+    if hold is None or not claim_names(hold):
+        return None
+    if ledger.dra.unread:
+        return f"waits to see its devices again, since {ledger.dra.unread}"
+    devices = ledger.dra.inventory.nodes.get(hold.node or "")
+    pools = {pool for claim in ledger.dra.claims.by_user.get(hold.uid, ()) for pool, _ in claim.devices}
+    if devices and devices.layout.is_complete and pools <= devices.pools.keys():
+        return None
+    return f"waits for the ResourceSlices of {hold.node}, which are missing or incomplete"
 
 
 def safe_together(ledger: Ledger, node: str, pairs: Sequence[tuple[Move, PodInfo]]) -> list[Move]:

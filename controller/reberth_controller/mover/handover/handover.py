@@ -20,11 +20,11 @@ from reberth.placement.rules.misfit import shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.goal import Goal
-from reberth_controller.mover.handover.claims import awaited_claim, safe_together
+from reberth_controller.mover.handover.claims import awaited_claim, awaited_slices, safe_together
 from reberth_controller.mover.handover.fallback import Fallback
 from reberth_controller.mover.handover.gang_order import GangOrder
 from reberth_controller.mover.handover.rivals import preemption_risk, room_taken
-from reberth_controller.mover.holds.devices import wait_until_freed
+from reberth_controller.mover.holds.devices import being_freed
 from reberth_controller.mover.holds.other_room import other_room
 from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.operation import Operation
@@ -34,6 +34,7 @@ from reberth_controller.mover.state import MoveEvent
 BIND_TIMEOUT = 15.0
 """Longer than a scheduler's longest back-off, which a replacement that arrived with no gate may be in."""
 
+_SLICES_BACK_WITHIN = 60.0
 _CORDON = Taint(UNSCHEDULABLE_TAINT)
 
 Pair = tuple[Move, PodInfo]
@@ -47,6 +48,7 @@ class HandOvers:
         self._fallback = Fallback(coordinator, operation)
         self._behind_old_pod: set[str] = set()
         self._behind_peers: set[str] = set()
+        self._without_slices_since: dict[str, float] = {}
         targets = {move.target_node for move in operation.status.moves if move.target_node}
         self._residents = {uid for node in targets for uid in self._context.ledger.pods_on(node)}
 
@@ -59,13 +61,24 @@ class HandOvers:
         if others := [gate for gate in pod.gates if gate != names.GATE]:
             move.message = f"waits for the scheduling gate {others[0]} to be lifted from {pod.name}"
             return False
-        if awaited := awaited_claim(ledger, pod):
+        if awaited := self._awaited_slices(move) or awaited_claim(ledger, pod):
             move.message = awaited
             return False
         if move.uid in self._behind_peers and self.gangs.is_incomplete(move):
             return False
         old = ledger.pods.get(move.uid)
         return move.uid not in self._behind_old_pod or old is None or old.finished
+
+    def _awaited_slices(self, move: Move) -> str | None:
+        if not move.requests or not (
+            why := awaited_slices(self._context.ledger, self._operation.holds().of(move))
+        ):
+            self._without_slices_since.pop(move.uid, None)
+            return None
+        now = self._context.clock.monotonic()
+        return (
+            why if now - self._without_slices_since.setdefault(move.uid, now) < _SLICES_BACK_WITHIN else None
+        )
 
     async def perform(self, node: str, moves: Sequence[Move]) -> None:
         """Fences the node, deletes the holds, lifts the gates, and waits for the pods to be bound."""
@@ -93,8 +106,11 @@ class HandOvers:
         context = self._context
         holds = self._operation.holds()
         await each(pairs, lambda pair: nominate(context.api, pair[1], node))
-        await release(context, [hold for move, _ in pairs if (hold := holds.of(move))])
-        await wait_until_freed(context, [node])
+        await release(context, own := [hold for move, _ in pairs if (hold := holds.of(move))])
+        users = {hold.uid for hold in own} | {move.uid for move, _ in pairs}
+        await context.cache.until(
+            lambda: users.isdisjoint(claim.user for claim in being_freed(context.ledger, node)), BIND_TIMEOUT
+        )
         await context.settle()
         if slot := context.ledger.slots.get(node):
             for risk in filter(None, (preemption_risk(context.ledger, slot, pod) for _, pod in pairs)):

@@ -1,21 +1,22 @@
-"""Chooses the DRA devices that holds keep, allocates them, and waits for those that are being freed.
+"""Chooses the DRA devices that holds keep, and allocates them.
 
 Claims cannot be listed by node, so the watch stands in for a live read: once it shows a claim that was just
 written, it has shown every earlier allocation.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from reberth.actions.hold_claims import allocate, claim_names, counting, create_claim
 from reberth.model.dra.claim_spec import ClaimSpec
-from reberth.model.dra.objects import Pool
+from reberth.model.dra.objects import Claim, Pool
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.dra.allocator import Allocator
+from reberth_controller.mover.hold_index import lacks_devices
 from reberth_controller.runtime.context import Context
 
-_WATCHED_WITHIN, _FREED_WITHIN = 15.0, 15.0
+_WATCHED_WITHIN = 15.0
 
 
 class Pick(NamedTuple):
@@ -48,40 +49,26 @@ def pick_devices(ledger: Ledger, node: str, pods: Sequence[PodInfo]) -> list[lis
 
 
 async def keep_devices(context: Context, hold: PodInfo, picks: Sequence[Pick]) -> bool:
-    """Gives the hold its claims, with these devices. Returns False if another claim has taken one."""
-    by_name, claims = dict(zip(claim_names(hold), picks, strict=False)), context.ledger.dra.claims
+    """Gives the hold its claims, with these devices. False if another claim has one, or the watch is down."""
+    by_name, ledger = dict(zip(claim_names(hold), picks, strict=False)), context.ledger
 
-    async def are_still_free(*, allocated: bool) -> bool:
-        def is_watched() -> bool:
-            found = (claims.by_name.get((hold.namespace, name)) for name in by_name)
-            return all(claim and (claim.allocated or not allocated) for claim in found)
-
-        if not await context.cache.until(is_watched, _WATCHED_WITHIN):
-            return False
-        devices = context.ledger.dra.inventory.nodes.get(hold.node or "")
-        others = (claim for claim in (claims.on(devices) if devices else ()) if claim.user != hold.uid)
-        taken = {device for claim in others for device in claim.devices}
-        return all(taken.isdisjoint(pick.devices) for pick in picks)
+    def watched() -> dict[str, Claim]:
+        found = {name: ledger.dra.claims.by_name.get((hold.namespace, name)) for name in by_name}
+        return {name: claim for name, claim in found.items() if claim}
 
     for name, pick in by_name.items():
         await create_claim(context.api, hold, name, counting(pick.device_class, len(pick.devices)))
-    if not await are_still_free(allocated=False):
+    if not await context.cache.until(lambda: len(watched()) == len(by_name), _WATCHED_WITHIN):
         return False
-    for name, pick in by_name.items():
-        if not ((claim := claims.by_name.get((hold.namespace, name))) and claim.allocated):
-            await allocate(context.api, hold, name, pick.devices)
-    return await are_still_free(allocated=True)
+    if ledger.dra.claims.has_other_claim(hold.uid, [one for pick in picks for one in pick.devices]):
+        return False
+    for name in [name for name, claim in watched().items() if not claim.allocated]:
+        await allocate(context.api, hold, name, by_name[name].devices)
+    await context.cache.until(lambda: all(claim.allocated for claim in watched().values()), _WATCHED_WITHIN)
+    return not lacks_devices(hold, ledger)
 
 
-async def wait_until_freed(context: Context, nodes: Iterable[str]) -> None:
-    """Waits a while for the claims of pods that have left these nodes to be deallocated.
-
-    The ledger counts their devices as free at once, but no scheduler does, and no device may have two claims.
-    """
-    dra, names = context.ledger.dra, list(nodes)
-
-    def are_freed() -> bool:
-        devices = filter(None, map(dra.inventory.nodes.get, names))
-        return not any(dra.claims.is_released(claim) for one in devices for claim in dra.claims.on(one))
-
-    await context.cache.until(are_freed, _FREED_WITHIN)
+def being_freed(ledger: Ledger, node: str) -> list[Claim]:
+    """Returns the node's claims whose pods have ended. Only the ledger counts their devices as free yet."""
+    claims, devices = ledger.dra.claims, ledger.dra.inventory.nodes.get(node)
+    return list(filter(claims.is_released, claims.on(devices))) if devices else []

@@ -1,25 +1,23 @@
 """Builds and deletes holds: idle pods that every scheduler counts, and that the kubelet admits."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 from reberth.actions.gate import is_gated
-from reberth.actions.hold_claims import delete_claims
+from reberth.actions.hold_claims import delete_hold
 from reberth.api import names
 from reberth.api.gangs import Stop
-from reberth.api.kinds import NODE, POD, RESOURCE_CLAIM, RESOURCE_CLAIM_TEMPLATE
+from reberth.api.kinds import NODE, POD
 from reberth.api.moves import Move
 from reberth.kube.client.api import Json
-from reberth.kube.client.errors import Conflict
 from reberth.kube.client.events import reference
 from reberth.kube.client.parallel import each
 from reberth.model.decode import pod_from_json
 from reberth.model.dra.accounting import CLASS_RESOURCE
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, STORAGE, Resources, to_quantity
-from reberth_controller.mover.holds.devices import Pick, claims_to_hold, keep_devices
+from reberth_controller.mover.hold_index import by_container
+from reberth_controller.mover.holds.devices import claims_to_hold
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
 from reberth_controller.runtime.settings import Settings
@@ -45,7 +43,7 @@ def hold_pod(settings: Settings, operation: Operation, move: Move, new: PodInfo)
     def is_claimed(resource: str) -> bool:
         return slot is not None and (resource.startswith(CLASS_RESOURCE) or slot.node.is_dynamic(resource))
 
-    containers = [{k: n for k, n in part.items() if not is_claimed(k)} for part in _by_container(new)]
+    containers = [{k: n for k, n in part.items() if not is_claimed(k)} for part in by_container(new)]
     pod = _bound_pod(settings, operation, name, move.target_node, containers)
     pod["metadata"]["annotations"] = {
         **_NO_DISRUPTION,
@@ -76,34 +74,6 @@ def _other_workloads(operation: Operation, move: Move) -> list[str]:
     return [key for key in keys if key != move.workload_ref.key][:_MOST_WORKLOADS]
 
 
-def store_replacement(move: Move, new: PodInfo) -> None:
-    """Notes in the move what its hold will ask for. After a crash the old pod may not be there to tell."""
-    move.requests = [dict(requests) for requests in _by_container(new)]
-    move.resource_claims = [
-        f"{RESOURCE_CLAIM_TEMPLATE.kind}/{one.template}"
-        if one.template
-        else f"{RESOURCE_CLAIM.kind}/{one.claim}"
-        for one in new.resource_claims
-    ] or None
-
-
-async def create_hold(
-    context: Context, operation: Operation, move: Move, new: PodInfo, picks: Sequence[Pick]
-) -> bool:
-    """Creates the hold with these devices, or completes it. False, with no hold left, if they were taken."""
-    pod, created = hold_pod(context.settings, operation, move, new), None
-    with suppress(Conflict):  # it exists; if it does not, the wait for it to start will say so
-        created = await context.api.create(POD, pod)
-    if picks and (
-        created := created or await context.api.find(POD, pod["metadata"]["name"], context.settings.namespace)
-    ):
-        hold = pod_from_json(created)
-        if not await keep_devices(context, hold, picks):
-            await release(context, [hold])
-            return False
-    return True
-
-
 def keep_off_pod(settings: Settings, operation: Operation, node: str) -> Json:
     """Returns a hold of no size, whose label keeps holds that ask for a new node off its own."""
     identity = hashlib.sha256(f"{operation.uid} {node}".encode()).hexdigest()[:12]
@@ -121,19 +91,6 @@ def _bound_pod(
     pod["metadata"]["ownerReferences"] = [{**operation.reference, "controller": True}]
     pod["spec"] |= {"nodeName": node, "tolerations": [{"operator": "Exists"}]}
     return pod
-
-
-def _by_container(new: PodInfo) -> list[Resources]:
-    """Splits the pod's requests as its containers split its devices. The first gets all that is left.
-
-    A plugin that shares GPUs, by MPS or by time-slicing, refuses a container that asks for more than one.
-    """
-    left, others = Counter(new.own_requests), list[Resources]()
-    for devices in new.devices[1:]:
-        if share := Counter(devices) & left:
-            others.append(share)
-            left -= share
-    return [left, *others]
 
 
 def _resources(requests: Resources) -> Json:
@@ -185,8 +142,7 @@ async def release(context: Context, holds: Iterable[PodInfo]) -> None:
     """Deletes holds with no grace period, so that a successor is admitted at once. Updates the ledger."""
 
     async def delete(hold: PodInfo) -> None:
-        await delete_claims(context.api, hold)
-        await context.api.delete(POD, hold.name, hold.namespace, uid=hold.uid, grace=0)
+        await delete_hold(context.api, hold)
         await context.cache.confirm_pod(hold.namespace, hold.name, hold.uid)
 
     await each(holds, delete)

@@ -1,6 +1,5 @@
 """Holds room for the pods of a plan, or says why that could not be done."""
 
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from msgspec.structs import replace
@@ -14,17 +13,15 @@ from reberth.placement.rules.dra.allocator import Allocator
 from reberth.placement.rules.misfit import shortfall
 from reberth.planner.result import Plan
 from reberth_controller.mover.coordinator import Coordinator
-from reberth_controller.mover.holds.devices import claims_to_hold, pick_devices, wait_until_freed
-from reberth_controller.mover.holds.pods import create_hold, hold_name, release, store_replacement
+from reberth_controller.mover.hold_index import store_replacement
+from reberth_controller.mover.holds.devices import claims_to_hold
+from reberth_controller.mover.holds.place import Wanted, place_holds
+from reberth_controller.mover.holds.pods import hold_name, release
 from reberth_controller.mover.operation import Operation, Setback
 from reberth_controller.mover.reporting import record_plan
 from reberth_controller.mover.state import MoveEvent
-from reberth_controller.runtime.context import Context
 
 HOLD_TIMEOUT = 60.0
-
-Wanted = tuple[Move, PodInfo]
-"""A move, and the replacement that it expects."""
 
 
 class Reservation:
@@ -135,13 +132,14 @@ async def create_holds(
 
     Returns a setback if the room has been taken.
     """
-    context, holds = coordinator.context, operation.holds().all
+    context, holds, allocator = coordinator.context, operation.holds(), Allocator(coordinator.context.ledger)
     by_name = {hold_name(operation, move, new.requests): (move, new) for move, new in wanted}
-    live = [hold for hold in holds if hold.name in by_name and not (hold.finished or hold.terminating)]
-    could_have = Allocator(context.ledger).could_have
-    kept = {hold.name for hold in live if could_have(by_name[hold.name][1], hold)}
-    keep = set(keep).difference(hold.name for hold in live)
-    spare = [hold for hold in holds if hold.name not in kept and hold.name not in keep]
+    kept = {
+        name: hold
+        for name, (move, new) in by_name.items()
+        if (hold := holds.of(move)) and hold.name == name and allocator.could_have(new, hold)
+    }
+    spare = [h for h in holds.all if h.name not in kept and (h.name in by_name or h.name not in keep)]
     missing = [pair for name, pair in by_name.items() if name not in kept]
     nodes = {move.target_node for move, _ in missing if move.target_node} | {*operation.status.fenced_nodes}
 
@@ -152,35 +150,14 @@ async def create_holds(
         await context.cache.confirm(nodes)
         if setback := _room_taken(coordinator, missing):
             return setback
-        if lost := await place_holds(context, operation, missing):
-            # Holds that were kept may have the devices which the plan meant for this one.
-            await release(context, [hold for hold in live if hold.node == lost.target_node])
-            return Setback(
-                f"the devices for {lost.key} on {lost.target_node} were taken before they could be held"
-            )
+        if failed := await place_holds(context, operation, missing):
+            # Holds that were kept may have the devices which the plan meant for the others.
+            await release(context, [hold for hold in kept.values() if hold.node in failed])
+            return next(iter(failed.values()))
         await context.cache.confirm(nodes)
         if missing and not guarded:  # a guard stays until every scheduler has seen the holds
             await context.settle()
     return None
-
-
-async def place_holds(context: Context, operation: Operation, wanted: Sequence[Wanted]) -> Move | None:
-    """Creates the holds, with their DRA devices, on nodes that are fenced. Returns a move that got none."""
-    by_node: dict[str, list[Wanted]] = defaultdict(list)
-    for move, new in wanted:
-        by_node[move.target_node or ""].append((move, new))
-    await wait_until_freed(
-        context,
-        {m.target_node or "" for m, new in wanted if claims_to_hold(context.ledger, new, m.target_node)},
-    )
-    ready, lost = [], []
-    for node, pairs in by_node.items():
-        if (picks := pick_devices(context.ledger, node, [new for _, new in pairs])) is None:
-            lost.append(pairs[0][0])
-        else:
-            ready += [(*pair, own) for pair, own in zip(pairs, picks, strict=True)]
-    made = await each(ready, lambda hold: create_hold(context, operation, *hold))
-    return next(iter(lost + [hold[0] for hold, done in zip(ready, made, strict=True) if not done]), None)
 
 
 def _room_taken(coordinator: Coordinator, missing: Sequence[Wanted]) -> Setback | None:
