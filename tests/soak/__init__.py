@@ -2,6 +2,8 @@
 
 scenario.py     a small cluster and its drains or its rollout, from a seed
 options.py      the options of those drains; a new spec field joins OPTIONS
+devices.py      the DRA devices and claims of some scenarios; a new kind of pool joins POOLS
+first_pods.py   binds the first pods of those, and allocates their claims
 shuffles.py     Defrags and drains with extra moves, and the fewest moves that one needs
 maintenance.py  a rollout's user: their tool's answers (ANSWERS), their retries, and their tidying up
 churn.py        what a busy cluster does meanwhile; a new kind joins CHURN

@@ -9,10 +9,11 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import closing
-from operator import attrgetter
 from pathlib import Path
 
-from tests.soak.batch import run_batch
+from reberth.sandbox.binaries import find
+from reberth.sandbox.control_plane import FIRST_WITH_DRA
+from tests.soak.batch import needs_gates, run_batch
 from tests.soak.faults import OUTAGES
 from tests.soak.feasible import feasibility
 from tests.soak.history import phase_of
@@ -39,6 +40,7 @@ def main():
     parser.add_argument("--batch", type=int, default=17, help="drains on the control plane at once")
     parser.add_argument("--replay", type=int, nargs="+", metavar="SCENARIO", help="play only these")
     parser.add_argument("--gangs", action="store_true", help="play only the scenarios that have a gang")
+    parser.add_argument("--claims", action="store_true", help="play only the scenarios that have DRA nodes")
     parser.add_argument("--outage", choices=OUTAGES, help="for every batch; by default they take turns")
     parser.add_argument(
         "--cap", type=int, help="on nodes draining at once; by default, 3 in every fourth batch"
@@ -50,18 +52,24 @@ def main():
         parser.error("--seed, --drains and --rollouts cannot be negative, and --batch must be 1 or more")
     if not (options.drains or options.rollouts or options.replay):
         parser.error("--drains or --rollouts must be 1 or more")
+    has_dra = find().version >= FIRST_WITH_DRA
+    if options.claims and not has_dra:
+        parser.error("--claims needs Kubernetes 1.34 or newer; unset REBERTH_KUBERNETES_VERSION")
+
+    def is_wanted(scenario):
+        return (scenario.gang or not options.gangs) and (scenario.dra or not options.claims)
+
     if options.replay:
-        groups = [[generate(seed) for seed in options.replay]]
+        groups = [[generate(seed, has_dra) for seed in options.replay]]
     else:
-        only = attrgetter("gang") if options.gangs else None
-        groups = batches(options.seed, options.drains, options.batch, only)
-        groups += rollout_batches(options.seed, options.rollouts, _ROLLOUTS_AT_ONCE, only)
+        groups = batches(options.seed, options.drains, options.batch, is_wanted, has_dra)
+        groups += rollout_batches(options.seed, options.rollouts, _ROLLOUTS_AT_ONCE, is_wanted, has_dra)
 
     began, plays, strikes = time.monotonic(), [], Counter()
     turns = itertools.cycle([None] if options.replay else _TURNS)
     for scenarios, turn, cap in zip(groups, turns, itertools.cycle(_CAPS)):
         with (
-            Sandbox(extender=False, controller=False) as sandbox,
+            Sandbox(extender=False, controller=False, dra_gates=needs_gates(scenarios)) as sandbox,
             LiveOperators(sandbox) as operators,
             closing(Cluster(UsedOnce(sandbox))) as cluster,
         ):
@@ -110,6 +118,7 @@ def _rollout_rows(play):
     yield f"rollout option: {history.rollout['spec']['whenNoRoom']}"
     yield from ["rollout option: node cap"] * bool(play.cap)
     yield from [f"rollout gang: {gang.kind}"] if gang else []
+    yield from [f"rollout claims: {play.scenario.dra}"] if play.scenario.dra else []
     yield from ["rollout paused its gang"] * paused_a_gang(history)
     yield from (f"rollout was {phase}" for phase in {"Paused", "Waiting"} & set(map(phase_of, lives)))
     yield from (f"rollout failures: {failure['reason']}" for _, failure in failures(history))
@@ -136,6 +145,8 @@ def _summarise(plays):
             used = options_of(drain["spec"]) + ["node cap"] * bool(play.cap) or ["none"]
             found = [*(f"fault: {fault}" for fault in play.struck_by), *(f"option: {one}" for one in used)]
             found += [f"gang: {play.scenario.gang.kind}"] if play.scenario.gang else []
+            if play.scenario.dra:
+                found += [f"all {drain['kind']}s with claims", f"claims: {play.scenario.dra}"]
             waits = {_waits_for(then) for _, then in play.history.life_of(name)} - {None}
             for row in (
                 f"all {drain['kind']}s",
@@ -150,9 +161,10 @@ def _summarise(plays):
         )
     evictions = sum(len(play.history.evictions()) for play in plays)
     failed = [play.scenario.seed for play in plays if play.breaches]
-    print(
-        f"{evictions} evictions in {len(plays)} scenarios. Broke a promise: {failed or 'none'}.\n", flush=True
+    scenarios = (
+        f"{len(plays)} scenarios, {sum(bool(play.scenario.dra) for play in plays)} of them with claims"
     )
+    print(f"{evictions} evictions in {scenarios}. Broke a promise: {failed or 'none'}.\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,12 +8,15 @@ from functools import partial
 
 from reberth.api import names
 from reberth.api.kinds import Kind
+from reberth.sandbox.dra import device_classes
 from reberth.sandbox.errors import RequestFailed
 from reberth.sandbox.waiting import TimedOut, wait_for
 from tests.soak.churn import churn_for
 from tests.soak.cues import START, Cue, moments_reached
+from tests.soak.devices import HALF_PLUGIN, publish, templates
 from tests.soak.faults import OUTAGES, fault_for
-from tests.soak.history import KINDS, RUN_KINDS, History, Pod, is_over
+from tests.soak.first_pods import FirstPods
+from tests.soak.history import DRA_KINDS, KINDS, RUN_KINDS, History, Pod, is_over
 from tests.soak.late_schedulers import LAGS, late_schedulers
 from tests.soak.maintenance import User
 from tests.soak.rules.gang_rules import left_suspended
@@ -72,10 +75,14 @@ class Play:
         return "\n  ".join([title, *self.breaches, f"Replay it alone: {replay}"])
 
 
+def needs_gates(scenarios):
+    return any(scenario.dra == HALF_PLUGIN for scenario in scenarios)
+
+
 def run_batch(cluster, scenarios, outage=None, cap=0, operators=None):
     """`cap` is the most nodes that may be draining at once, or 0 for any number.
 
-    Most kinds of gang need the stand-in `operators`.
+    Most kinds of gang need the stand-in `operators`, and a batch that `needs_gates` a sandbox with them.
     """
     late = sorted({scenario.scheduler for scenario in scenarios} - {*SCHEDULERS})
     with late_schedulers(cluster.sandbox, scenarios[0].dice("lag").choice(LAGS), late):
@@ -83,7 +90,7 @@ def run_batch(cluster, scenarios, outage=None, cap=0, operators=None):
 
 
 def _play(cluster, scenarios, outage, cap, operators):
-    for kind in KINDS:
+    for kind in KINDS + DRA_KINDS * any(scenario.dra for scenario in scenarios):
         cluster.observer.follow(kind)
     controller = cluster.sandbox.controller
     controller.restart(*[f"--max-draining-nodes={cap}"] * bool(cap), via=cluster.proxy.url, wait=False)
@@ -148,27 +155,40 @@ def _judge_at_rest(cluster, plays):
 def _build(cluster, scenarios):
     for name, (value, preempts) in PRIORITY_CLASSES.items():
         cluster.priority_class(name, value, preempts=preempts)
+    placers = [FirstPods(cluster, scenario) for scenario in scenarios if scenario.dra]
+    for device_class in device_classes(needs_gates(scenarios)) if placers else ():
+        cluster.create(device_class)
     for scenario in scenarios:
         cluster.add_namespace(scenario.name)
         for node in scenario.node_objects():
             cluster.create(node)
+        for node, models in scenario.devices.items():
+            publish(cluster, node, models)
+        for template in templates(scenario):
+            cluster.client.create(template, scenario.name)
         for workload in scenario.workloads:
+            on = [] if scenario.dra else workload.on
             if workload.kind == "Pod":
                 cluster.create(scenario.object_of(workload))
             elif workload is scenario.gang:
-                cluster.sandbox.placer.expect(scenario.name, workload.name, workload.on)
+                cluster.sandbox.placer.expect(scenario.name, workload.name, on)
                 for body in _gang_objects(scenario):
                     cluster.client.request("POST", _kind_of(body).path(scenario.name), body)
             else:
-                cluster.workload(scenario.object_of(workload), on=workload.on, wait=False)
+                cluster.workload(scenario.object_of(workload), on=on, wait=False)
             if workload.budget:
                 cluster.create(build.budget(workload.name, namespace=scenario.name, **workload.budget))
     count = sum(len(workload.on) for scenario in scenarios for workload in scenario.workloads)
 
     def all_ready():
-        return sum(Pod.read(pod).ready for pod in cluster.observer.latest("Pod")) == count
+        pods = cluster.observer.latest("Pod")
+        for placer in placers:
+            placer.place(pods)
+        return sum(Pod.read(pod).ready for pod in pods) == count
 
     cluster.wait_for(all_ready, f"{count} pods to be Ready", timeout=_PATIENCE)
+    for placer in placers:
+        placer.open_nodes()
     for scenario in scenarios:
         if scenario.waiting:
             cluster.create(scenario.object_of(scenario.waiting))

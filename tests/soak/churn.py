@@ -2,8 +2,10 @@
 
 from functools import partial
 
+from reberth.sandbox.dra import A100, H100
 from tests.soak.cues import BLOCKED, EVICTED, PLANNED, RESERVED, SERVICING, START, Cue
-from tests.soak.history import Pod, condition
+from tests.soak.devices import ANY, COUNTS, HALF_PLUGIN, asking, publish, visitors_models
+from tests.soak.history import Pod, asked_by, condition
 from tests.soak.options import LOW, POLITE, UPGRADED, URGENT
 from tests.soak.scenario import LEFT_TO_END, SCHEDULERS
 from tests.support import build
@@ -51,7 +53,7 @@ def scaling_and_rollouts(cluster, scenario, dice):
 
 def new_node(cluster, scenario, dice):
     if scenario.uses("Wait") and dice.random() < 0.6:
-        yield Cue(BLOCKED, dice.uniform(0, 2), partial(_add_node, cluster, scenario, "new", 16, 32))
+        yield Cue(BLOCKED, dice.uniform(0, 2), partial(_add_node, cluster, scenario, "new", 16, 32, ANY))
 
 
 def autoscaler(cluster, scenario, _):
@@ -65,9 +67,8 @@ def autoscaler(cluster, scenario, _):
                 and condition(item, "PodScheduled") == "False"
             ):
                 hold = Pod.read(item)
-                if hold.uid not in served:
-                    if not cluster.find("Node", f"{scenario.name}-{hold.uid[:8]}"):  # a reply may be lost
-                        _add_node(cluster, scenario, hold.uid[:8], *hold.size)
+                if hold.uid not in served and (asked := _asked_by_hold(cluster, item)):
+                    _add_node(cluster, scenario, hold.uid[:8], asked[0], hold.size[1], asked[1])
                     served.add(hold.uid)
 
     if scenario.uses("Provision"):
@@ -79,8 +80,9 @@ def arriving_jobs(cluster, scenario, dice):
     for n in range(dice.randint(1, 5)):
         name, kind = f"{scenario.name}-arrival{n}", dice.choice(["moved", "left to end", "bare"])
         keywords = {"namespace": scenario.name, "node_selector": {"pool": scenario.name}}
-        keywords |= {"gpu": dice.choice([1, 2, 4, 8]), "run_time": dice.uniform(1, 6)}
-        keywords |= {"scheduler": scenario.scheduler, "spec": {"restartPolicy": "Never"}}
+        gpu, [model] = dice.choice([1, 2, 4, 8]), visitors_models(scenario)
+        keywords |= asking(scenario, gpu, model, {"restartPolicy": "Never"})
+        keywords |= {"scheduler": scenario.scheduler, "run_time": dice.uniform(1, 6)}
         keywords["labels"] = LEFT_TO_END if kind == "left to end" else None
         body = (build.pod if kind == "bare" else build.job)(name, **keywords)
         moment = dice.choice([START, RESERVED, SERVICING, SERVICING])
@@ -109,17 +111,30 @@ def churn_for(cluster, scenario):
     return [cue for kind in kinds for cue in kind(cluster, scenario, scenario.dice(kind.__name__))]
 
 
-def _add_node(cluster, scenario, name, gpu, cpu):
-    labels = {"pool": scenario.name, **UPGRADED}
-    cluster.node(f"{scenario.name}-{name}", gpu=gpu, cpu=cpu, labels=labels)
+def _asked_by_hold(cluster, hold):
+    """Returns its GPUs and their model, or None while its claim is still to come."""
+    for entry in hold["spec"].get("resourceClaims", ()):
+        claim = cluster.find("ResourceClaim", entry["resourceClaimName"], hold["metadata"]["namespace"])
+        return claim and asked_by(claim["spec"])
+    return Pod.read(hold).size[0], None
+
+
+def _add_node(cluster, scenario, name, gpu, cpu, model):
+    name, labels = f"{scenario.name}-{name}", {"pool": scenario.name, **UPGRADED}
+    if not cluster.find("Node", name):  # a reply may be lost
+        cluster.node(name, gpu=0 if scenario.dra else gpu, cpu=cpu, labels=labels)
+    if scenario.dra:
+        usual = [A100] if scenario.dra in (COUNTS, HALF_PLUGIN) else [A100, H100]
+        publish(cluster, name, ((usual if model in (None, ANY) else [model]) * gpu)[:gpu])
 
 
 def _sometime(dice, act):
     return Cue(dice.choice([START, PLANNED, RESERVED, RESERVED, EVICTED]), dice.uniform(0, 0.6), act)
 
 
-def _visitor(scenario, name, **keywords):
+def _visitor(scenario, name, gpu, **keywords):
     keywords["scheduler"] = scenario.scheduler
-    keywords["spec"] = {"activeDeadlineSeconds": 86_400, **keywords.get("spec", {})}
+    spec = {"activeDeadlineSeconds": 86_400, **keywords.get("spec", {})}
+    keywords |= asking(scenario, gpu, scenario.dice(name).choice(visitors_models(scenario)), spec)
     selector = {"pool": scenario.name, "role": "target"}
     return build.pod(f"{scenario.name}-{name}", namespace=scenario.name, node_selector=selector, **keywords)

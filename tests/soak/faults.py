@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from reberth.api import names
+from reberth.model.resources import GPU
 from reberth.sandbox.waiting import wait_for
 from tests.soak.cues import EVICTED, PLANNED, RESERVED, SERVICING, Cue
-from tests.soak.late_schedulers import LATE_NODES, LATE_PODS
+from tests.soak.devices import publish
+from tests.soak.history import Claim, models_in
+from tests.soak.late_schedulers import LATE_ALL, LATE_CLAIMS, LATE_NODES, LATE_PODS
 from tests.support import build
 
 
@@ -59,7 +62,36 @@ def _not_ready(cluster, hold):
 
 
 def _lose_gpu(cluster, hold):
-    cluster.sandbox.lose_gpus(hold["spec"]["nodeName"])
+    """On a DRA node it is one that the hold keeps, if that has any yet."""
+    node = hold["spec"]["nodeName"]
+    if int(cluster.get("Node", node)["status"]["capacity"].get(GPU, 0)):
+        cluster.sandbox.lose_gpus(node)
+        return
+    for resource_slice in _slices_of(cluster, node):
+        models = models_in(resource_slice)
+        claims = [claim for claim in _hold_claims(cluster) if claim.owner == hold["metadata"]["uid"]]
+        lost = min((device for claim in claims for device in claim.devices), default=max(models))
+        publish(cluster, node, [None if device == lost else model for device, model in models.items()])
+
+
+def _slices_of(cluster, node):
+    is_served = "ResourceSlice" in cluster.client.discover()
+    return cluster.list("ResourceSlice", fields=f"spec.nodeName={node}") if is_served else []
+
+
+def _hold_claims(cluster):
+    return [Claim.read(item) for item in cluster.list("ResourceClaim", names.DEFAULT_NAMESPACE)]
+
+
+def _delete_claim(cluster, scenario, dice, struck):
+    moment, delay = dice.choice([PLANNED, RESERVED, EVICTED]), dice.uniform(0, 0.3)
+
+    def act():
+        if claims := [claim.name for claim in _hold_claims(cluster) if f"{scenario.name}-" in claim.name]:
+            cluster.delete("ResourceClaim", dice.choice(claims), names.DEFAULT_NAMESPACE)
+            struck()
+
+    return [Cue(moment, delay + 0.5 * (moment == PLANNED), act)]
 
 
 def _delete(cluster, hold):
@@ -110,7 +142,7 @@ def _cancel_rollout(cluster, scenario, dice, struck):
 
 
 def _late_scheduler(cluster, scenario, dice, struck):
-    if scenario.scheduler in (LATE_PODS, LATE_NODES):
+    if scenario.scheduler in (LATE_PODS, LATE_NODES, LATE_CLAIMS, LATE_ALL):
         struck()
     return []
 
@@ -149,12 +181,18 @@ FAULTS = (
     Fault("rivals' scheduler hears of nodes late", _late_scheduler, scheduler=LATE_NODES),
     Fault("quota lowered", _lower_quota, **_TAKES_ROOM),
 )
+CLAIM_FAULTS = (
+    Fault("hold's claim deleted", _delete_claim, **_TAKES_ROOM),
+    Fault("rivals' scheduler hears of claims late", _late_scheduler, scheduler=LATE_CLAIMS),
+    Fault("rivals' scheduler hears of all late", _late_scheduler, scheduler=LATE_ALL),
+)
 ROLLOUT_FAULTS = (*_API_ERRORS, Fault("rollout deleted", _cancel_rollout))
 
 
 def fault_for(scenario):
     dice = scenario.dice("which fault")
-    return dice.choice(ROLLOUT_FAULTS if scenario.rollouts else FAULTS) if dice.random() < 0.6 else None
+    faults = FAULTS + CLAIM_FAULTS * 2 if scenario.dra else FAULTS
+    return dice.choice(ROLLOUT_FAULTS if scenario.rollouts else faults) if dice.random() < 0.6 else None
 
 
 # An outage is a generator that the batch steps through as it polls. It yields True each time that it strikes.

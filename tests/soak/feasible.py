@@ -7,6 +7,7 @@ is feasible if it was in every such state, infeasible if it was in none, and oth
 from functools import cache
 from typing import NamedTuple
 
+from tests.soak.devices import ANY, SELECTORS, suits
 from tests.soak.history import condition, deadline_of, epoch, is_over, is_target, selects, size_of, uses
 
 FEASIBLE, INFEASIBLE, EITHER = "feasible", "infeasible", "either"
@@ -28,6 +29,8 @@ class _Room(NamedTuple):
     apps: frozenset
     preferred: bool
     costs_a_node: bool
+    by_model: tuple[int, ...]
+    """The free devices that suit each of SELECTORS. A device has one model, so counting is exact."""
 
 
 def feasibility(history, name):
@@ -71,7 +74,9 @@ def can_drain(state, drain, *, hopeful):
 
 def best_score(state, drain, *, hopeful):
     pods = (pod for pod in _leaving(state, drain) if _may_move(state, drain, pod, hopeful))
-    shapes = sorted((*pod.size, pod.app if pod.apart else "", pod.priority > 0) for pod in pods)
+    shapes = sorted(
+        (*pod.size, pod.app if pod.apart else "", pod.priority > 0, pod.model or "") for pod in pods
+    )
     return _best(tuple(reversed(shapes)), tuple(_rooms(state, drain, hopeful)))
 
 
@@ -121,21 +126,41 @@ def _rooms(state, drain, hopeful):
             )
         ]
         gpu, cpu = size_of(node["status"]["allocatable"])
-        free = gpu - sum(pod.size[0] for pod in there), cpu - sum(pod.size[1] for pod in there)
+        gpu, cpu = gpu - sum(pod.size[0] for pod in there), cpu - sum(pod.size[1] for pod in there)
+        devices = _free_devices(state, name, there, uid, hopeful)
+        gpu = devices[ANY] if state.devices_on(name) else gpu
         apps = frozenset(pod.app for pod in there if pod.apart)
-        yield _Room(*free, apps, _is_preferred(drain, node), uses(drain, "FewestNodes"))
+        aims = _is_preferred(drain, node), uses(drain, "FewestNodes")
+        yield _Room(gpu, cpu, apps, *aims, tuple(devices.values()))
+
+
+def _free_devices(state, node, there, drain_uid, hopeful):
+    """Returns how many suit each of SELECTORS. A claim can have devices before its pod comes, and after."""
+    own_holds = {pod.uid for pod in state.pods.values() if pod.hold_of == drain_uid}
+    owners = {pod.uid for pod in there} if hopeful else {c.owner for c in state.claims.values()} - own_holds
+    taken = {device for owner in owners for device in state.devices_of(owner)}
+    models = [model for device, model in state.devices_on(node).items() if device not in taken]
+    free = {wanted: sum(suits(wanted, model) for model in models) for wanted in SELECTORS}
+    for pod in () if hopeful else (pod for pod in there if not state.devices_of(pod.uid)):
+        for wanted in (wanted for wanted in free if wanted == ANY or suits(pod.model, wanted)):
+            free[wanted] -= pod.size[0]
+    return free
 
 
 @cache
 def _best(pods, rooms):
     if not pods:
         return Score()
-    gpu, cpu, app, urgent = pods[0]
+    gpu, cpu, app, urgent, model = pods[0]
+    claimed = [gpu * (model == wanted) for wanted in SELECTORS]
     best = _best(pods[1:], rooms)
     for n, room in enumerate(rooms):
-        if gpu <= max(room.gpu, 0) and cpu <= room.cpu and app not in room.apps:
+        left = tuple(max(free, 0) - count for free, count in zip(room.by_model, claimed, strict=True))
+        if gpu <= max(room.gpu, 0) and cpu <= room.cpu and app not in room.apps and min(left) >= 0:
             apps = room.apps | {app} if app else room.apps
-            after = _Room(room.gpu - gpu, room.cpu - cpu, apps, room.preferred, costs_a_node=False)
+            after = _Room(
+                room.gpu - gpu, room.cpu - cpu, apps, room.preferred, costs_a_node=False, by_model=left
+            )
             rest = _best(pods[1:], (*rooms[:n], after, *rooms[n + 1 :]))
             gain = urgent, not urgent, room.preferred, -room.costs_a_node
             best = max(best, Score(*map(sum, zip(rest, gain, strict=True))))

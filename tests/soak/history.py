@@ -1,15 +1,18 @@
 """Turns watched changes into the states that one scenario went through."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from reberth.api import names
+from tests.soak.devices import SELECTORS, suits
 from tests.soak.options import options_of
 from tests.soak.shuffles import is_shuffle
 
 RUN_KINDS = ("NodeDrain", "Defrag")
 _WORKLOAD_KINDS = ("Deployment", "StatefulSet", "Job")
 KINDS = ("Pod", "Node", *RUN_KINDS, "NodeRollout", "PodDisruptionBudget", "ResourceQuota", *_WORKLOAD_KINDS)
+DRA_KINDS = ("ResourceSlice", "ResourceClaim", "ResourceClaimTemplate")
 FINAL_PHASES = ("Previewed", "Succeeded", "PartiallyDrained", "Refused", "Failed")
 
 
@@ -63,6 +66,45 @@ def size_of(quantities):
     return int(quantities.get("nvidia.com/gpu", 0)), int(quantities.get("cpu", 0))
 
 
+def asked_by(claim_spec):
+    """How many GPUs, and of which model. A scenario's claims have one request, with one of SELECTORS."""
+    [request] = claim_spec["devices"]["requests"]
+    selector = next((one["cel"]["expression"] for one in request["exactly"].get("selectors", ())), None)
+    return request["exactly"]["count"], next(model for model in SELECTORS if SELECTORS[model] == selector)
+
+
+def models_in(resource_slice):
+    """The model of each device, by its node and name. A scenario's pools are named after their nodes."""
+    spec = resource_slice["spec"]
+    return {
+        (spec["nodeName"], device["name"]): device["attributes"]["productName"]["string"]
+        for device in spec.get("devices", ())
+    }
+
+
+@dataclass(frozen=True)
+class Claim:
+    uid: str
+    name: str
+    owner: str | None
+    """The UID of its pod or hold."""
+    of_a_hold: bool
+    devices: frozenset[tuple[str, str]]
+    """Those that it is allocated, by node and name."""
+
+    @classmethod
+    def read(cls, item):
+        meta, allocation = item["metadata"], item.get("status", {}).get("allocation", {})
+        results = allocation.get("devices", {}).get("results", ())
+        return cls(
+            uid=meta["uid"],
+            name=meta["name"],
+            owner=next((owner["uid"] for owner in meta.get("ownerReferences", ())), None),
+            of_a_hold=meta.get("namespace") == names.DEFAULT_NAMESPACE,
+            devices=frozenset((result["pool"], result["device"]) for result in results),
+        )
+
+
 @dataclass(frozen=True)
 class Pod:
     uid: str
@@ -71,6 +113,7 @@ class Pod:
     node: str | None
     nominated: str | None
     size: tuple[int, int]
+    """In a History its GPUs include those that its claims ask for, allocated or not."""
     priority: int
     phase: str
     ready: bool
@@ -85,6 +128,8 @@ class Pod:
     hold_of: str | None
     """For a hold, the UID of its drain."""
     hold_for: str | None
+    model: str | None = None
+    """What its claim asks for, if it has one from a template."""
 
     @property
     def ended(self):
@@ -127,13 +172,28 @@ class State:
     pods: dict[str, Pod] = field(default_factory=dict)
     """By UID."""
     objects: dict[tuple[str, str], dict] = field(default_factory=dict)
-    """All else, by kind and name."""
+    """All but pods and claims, by kind and name."""
+    claims: dict[str, Claim] = field(default_factory=dict)
+    """By UID."""
 
     def all(self, kind):
         return {name: item for (found, name), item in self.objects.items() if found == kind}
 
     def running(self, app):
         return [pod for pod in self.pods.values() if pod.app == app and pod.live and pod.node]
+
+    def devices_on(self, node):
+        """The model of each device that the node publishes now."""
+        slices = (one for one in self.all("ResourceSlice").values() if one["spec"]["nodeName"] == node)
+        return {device: model for one in slices for device, model in models_in(one).items()}
+
+    def devices_of(self, uid):
+        return {device for claim in self.claims.values() if claim.owner == uid for device in claim.devices}
+
+    def gpus(self, node, model=None):
+        """How many the node has that suit a pod which asks for this model, free or not."""
+        plugin = 0 if model else size_of(self.objects["Node", node]["status"]["allocatable"])[0]
+        return plugin + sum(suits(model, found) for found in self.devices_on(node).values())
 
     def is_cordoned(self, node):
         return bool(self.objects["Node", node]["spec"].get("unschedulable"))
@@ -155,25 +215,51 @@ class State:
         return None
 
 
+class _Demands:
+    """What the pods of a history ask of DRA. A hold's claims come after it, so this reads ahead."""
+
+    def __init__(self, changes):
+        self._templates, self._of_holds = {}, defaultdict(Counter)
+        for change in changes:
+            if change.kind == "ResourceClaimTemplate":
+                self._templates[change.name] = asked_by(change.object["spec"]["spec"])
+            elif change.kind == "ResourceClaim" and (claim := Claim.read(change.object)).of_a_hold:
+                self._of_holds[claim.owner][claim.name] = asked_by(change.object["spec"])[0]
+
+    def read(self, item):
+        pod = Pod.read(item)
+        count, model = self._of_holds[pod.uid].total(), None
+        for entry in () if pod.hold_of else item["spec"].get("resourceClaims", ()):
+            count, model = self._templates[entry["resourceClaimTemplateName"]]
+        # The claim that a scheduler makes for nvidia.com/gpu is for the same GPUs as the request.
+        return replace(pod, size=(max(pod.size[0], count), pod.size[1]), model=model) if count else pod
+
+
 class History:
     def __init__(self, changes):
+        demands = _Demands(changes := list(changes))
+        readers = {"Pod": ("pods", demands.read), "ResourceClaim": ("claims", Claim.read)}
+        slices = [change.object for change in changes if change.kind == "ResourceSlice"]
+        self.models = {device: model for one in slices for device, model in models_in(one).items()}
+        """Of each device that was ever published."""
+        self.dra_nodes = {node for node, _ in self.models}
         self.states = [state := State()]
         self.runs = {}
         """The last that was seen of each NodeDrain and Defrag, deleted or not."""
         self.rollout = None
         """Likewise of its NodeRollout. If it has one, the drains are that one's steps."""
         for change in changes:
-            is_pod = change.kind == "Pod"
-            table = dict(state.pods if is_pod else state.objects)
-            key = change.uid if is_pod else (change.kind, change.name)
-            table[key] = Pod.read(change.object) if is_pod else change.object
+            part, read = readers.get(change.kind, ("objects", None))
+            table = dict(getattr(state, part))
+            key = change.uid if read else (change.kind, change.name)
+            table[key] = read(change.object) if read else change.object
             if change.type == "DELETED":
                 del table[key]
             if change.kind in RUN_KINDS:
                 self.runs[change.name] = change.object
             if change.kind == "NodeRollout":
                 self.rollout = change.object
-            state = replace(state, revision=change.revision, **{"pods" if is_pod else "objects": table})
+            state = replace(state, revision=change.revision, **{part: table})
             self.states.append(state)
         self.end = state
         self.shuffles = {name: run for name, run in self.runs.items() if is_shuffle(run["spec"])}

@@ -1,17 +1,23 @@
-"""Two more stock kube-schedulers: one hears of pods late, the other of nodes."""
+"""More stock kube-schedulers, which hear late of pods, of nodes or of ResourceClaims."""
 
 from contextlib import ExitStack, closing, contextmanager
 
 from tests.support.proxy import FaultProxy
 
 LATE_PODS, LATE_NODES = "late-pods", "late-nodes"
+LATE_CLAIMS, LATE_ALL = "late-claims", "late-all"
 LAGS = (0.2, 0.5, 1, 2)
-_WATCHES = {LATE_PODS: r"/pods\?", LATE_NODES: r"/nodes\?"}
+_WATCHES = {
+    LATE_PODS: r"/pods\?",
+    LATE_NODES: r"/nodes\?",
+    LATE_CLAIMS: r"/resourceclaims\?",
+    LATE_ALL: r"/(pods|nodes|resourceclaims)\?",
+}
 
 
 @contextmanager
 def late_schedulers(sandbox, lag, names=(LATE_PODS, LATE_NODES)):
-    """Runs them meanwhile, each behind a proxy that delivers the events of one watch `lag` seconds late."""
+    """Runs them meanwhile, each behind a proxy that delivers the events of its watches `lag` seconds late."""
     with ExitStack() as stack:
         started = []
         for name in names:

@@ -7,6 +7,7 @@ from functools import partial
 from reberth.api import names
 from reberth.sandbox.client import revision
 from reberth.sandbox.errors import RequestFailed
+from tests.soak.devices import publish
 from tests.soak.history import condition, maintenance_of, phase_of
 from tests.support import build
 
@@ -108,6 +109,9 @@ class User:
             # Nothing can keep pods off a node as it joins, so it has all of its GPUs then, or none.
             new, late = name if answer == REPLACES else f"{name}-new", dice.random() < 0.6
             labels = {key: node["metadata"]["labels"][key] for key in ("pool", "role")}
+            if name in self._scenario.devices:  # a driver publishes devices only once its node has joined
+                late = True
+                yield partial(self._set_gpus, name, 0)
             yield from (partial(self._cluster.delete, "Node", name), dice.uniform(0, 1))
             yield partial(self._join, build.node(new, gpu=0 if late else gpus, cpu=32, labels=labels))
             yield from (dice.uniform(1, 3), partial(self._set_gpus, new, gpus)) * late
@@ -132,6 +136,10 @@ class User:
         self._patch("Node", name, {"metadata": {"labels": {names.MAINTENANCE_LABEL: value}}})
 
     def _set_gpus(self, name, count):
+        if models := self._scenario.devices.get(first := name.removesuffix("-new")):
+            missing = self._scenario.nodes[first]["gpu"] - count
+            publish(self._cluster, name, models[: len(models) - missing] if count else [])
+            return
         gpus = {"nvidia.com/gpu": str(count)}
         self._patch("Node", name, {"status": {"capacity": gpus, "allocatable": gpus}}, subresource="status")
 

@@ -6,7 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from reberth.api import names
+from tests.soak.devices import asking, draw_devices, draw_pool
 from tests.soak.faults import fault_for
+from tests.soak.first_pods import NOT_YET
 from tests.soak.maintenance import ANSWERS, SILENT
 from tests.soak.options import LOW, OPTIONS, POLITE, UPGRADED, URGENT, options_of
 from tests.soak.rules.rollout_rules import SHORT_TIMEOUT
@@ -50,6 +52,8 @@ class Workload:
     consents: bool = False
     budget: dict | None = None
     fields: dict = field(default_factory=dict)
+    model: str | None = None
+    """What its claim asks for. With None it has no claim, and asks for nvidia.com/gpu."""
 
 
 @dataclass
@@ -69,6 +73,14 @@ class Scenario:
     rollouts: dict[str, dict] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
     """What the maintenance tool does with each of the rollout's nodes."""
+    meant_for: dict[str, list[Workload]] = field(default_factory=dict)
+    """For plain drains, the pods that each target was given room for."""
+    dra: str | None = None
+    """The kind of its pool, if that has DRA nodes."""
+    devices: dict[str, list[str]] = field(default_factory=dict)
+    """The model of each GPU of each DRA node."""
+    first_devices: dict[tuple[str, int], list[int]] = field(default_factory=dict)
+    """Those of each first pod, by its workload's name and its index in `on`."""
 
     @property
     def runs(self):
@@ -119,12 +131,12 @@ class Scenario:
         for name, size in self.nodes.items():
             labels = {"pool": self.name, "role": "target" if name in self.targets else "source"}
             labels |= UPGRADED if name in self.upgraded else {}
-            yield build.node(name, gpu=size["gpu"], cpu=max(size["cpu"], 1), labels=labels)
+            gpu, taints = 0 if name in self.devices else size["gpu"], [NOT_YET] * bool(self.dra)
+            yield build.node(name, gpu=gpu, cpu=max(size["cpu"], 1), labels=labels, taints=taints)
 
     def object_of(self, workload):
         keywords = {
             "namespace": self.name,
-            "gpu": workload.gpu,
             "cpu": workload.cpu,
             "scheduler": workload.scheduler,
             "priority_class": workload.priority_class,
@@ -138,8 +150,10 @@ class Scenario:
             terms = [{"labelSelector": selector, "topologyKey": "kubernetes.io/hostname"}]
             anti = {"requiredDuringSchedulingIgnoredDuringExecution": terms}
             keywords["spec"] = {"affinity": {"podAntiAffinity": anti}}
+        keywords |= asking(self, workload.gpu, workload.model, keywords.get("spec"))
         if workload.kind == "Pod":
-            return build.pod(workload.name, node=next(iter(workload.on), None), **keywords)
+            node = None if self.dra else next(iter(workload.on), None)
+            return build.pod(workload.name, node=node, **keywords)
         if workload.kind in GANGS:
             return GANGS[workload.kind](workload.name, size=len(workload.on), **keywords)
         body = _BUILDERS[workload.kind](workload.name, replicas=len(workload.on), **keywords)
@@ -147,21 +161,22 @@ class Scenario:
         return body
 
 
-def generate(seed):
+def generate(seed, claims=True):
+    """With `claims` false, a scenario that would have DRA nodes has device plugins."""
     scenario = Scenario(seed)
     shuffles = scenario.dice("shuffle").random() < 0.22
     steps = (_scatter,) if shuffles else (_lay_out, _add_workloads, *_TWISTS, *OPTIONS, _size_nodes)
     steps = (_add_gang,) if scenario.dice("gang").random() < 0.2 else steps
     steps = (_add_rollout, _fill_pool) if seed % _SEEDS >= _FIRST_ROLLOUT else steps
-    for step in (*steps, _avoid_a_race):
+    for step in (*[draw_pool] * claims, *steps, _avoid_volcano, draw_devices, _avoid_a_race):
         step(scenario, scenario.dice(step.__name__))
     return scenario
 
 
-def batches(seed, drains, size, only=None):
+def batches(seed, drains, size, only=None, claims=True):
     """Scenarios with `drains` drains in all, or one more, in groups of about `size`. Defrags are extra."""
     groups, count = [], 0
-    for scenario in filter(only, map(generate, itertools.count(seed * _SEEDS))):
+    for scenario in filter(only, (generate(n, claims) for n in itertools.count(seed * _SEEDS))):
         if count >= drains:
             break
         if scenario.rollouts:
@@ -173,11 +188,17 @@ def batches(seed, drains, size, only=None):
     return groups
 
 
-def rollout_batches(seed, rollouts, size, only=None):
+def rollout_batches(seed, rollouts, size, only=None, claims=True):
     """That many scenarios with a rollout, in groups of `size`."""
     seeds = (n for n in itertools.count(seed * _SEEDS) if n % _SEEDS >= _FIRST_ROLLOUT)
-    scenarios = list(itertools.islice(filter(only, map(generate, seeds)), rollouts))
+    scenarios = list(itertools.islice(filter(only, (generate(n, claims) for n in seeds)), rollouts))
     return [scenarios[n : n + size] for n in range(0, rollouts, size)]
+
+
+def _avoid_volcano(scenario, _):
+    """The stand-in for its scheduler allocates no claims."""
+    if scenario.dra and scenario.gang and scenario.gang.kind == "Volcano Job":
+        scenario.gang.kind = "PyTorchJob"
 
 
 def _avoid_a_race(scenario, _):
@@ -360,6 +381,7 @@ def _size_nodes(scenario, dice):
                 allowed = [name for name in usable if not (workload.apart and name in taken)]
                 taken.add(target := dice.choice(allowed or usable))
                 spare[target] += size
+                scenario.meant_for.setdefault(target, []).append(workload)
     # An option shows only where room is short, or where there is a choice.
     short = 24 if scenario.uses("allowPartial", "Wait", "Provision") else 1
     roomy = 10 if scenario.uses("FewestNodes", "targets.preferred") else 2

@@ -1,10 +1,15 @@
 """A slice of the soak. `make soak` runs all of it."""
 
+from collections import Counter
+
+from reberth.sandbox.control_plane import FIRST_WITH_DRA
 from tests.integration.drain.scenes import allow_surges
 from tests.soak.batch import run_batch
+from tests.soak.devices import COUNTS, POOLS, UNLIKE_GPUS, suits
 from tests.soak.faults import fault_for
 from tests.soak.history import phase_of
 from tests.soak.maintenance import FAILS, SILENT
+from tests.soak.options import options_of
 from tests.soak.rules.rollout_rules import failures, paused_a_gang
 from tests.soak.scenario import batches, generate, rollout_batches
 
@@ -29,12 +34,25 @@ def a_rollout(test):
         is_cancelled = fault and fault.name == "rollout deleted"
         return is_quick(scenario) and len(scenario.answers) == 3 and not is_cancelled and test(scenario)
 
-    [[scenario]] = rollout_batches(seed=21, rollouts=1, size=1, only=is_wanted)
+    [[scenario]] = rollout_batches(seed=21, rollouts=1, size=1, only=is_wanted, claims=False)
+    return scenario
+
+
+def a_drain_with_claims(pool):
+    """Returns the first quick one of this kind of pool that has one drain, with no option and no fault."""
+
+    def is_wanted(scenario):
+        is_plain = scenario.meant_for and [options_of(spec) for spec in scenario.drains.values()] == [[]]
+        return scenario.dra == pool and is_plain and is_quick(scenario) and not fault_for(scenario)
+
+    [[scenario]] = batches(seed=22, drains=1, size=1, only=is_wanted)
     return scenario
 
 
 def test_a_dozen_drains_and_two_rollouts_under_churn_and_faults_keep_every_promise(cluster):
-    [scenarios] = batches(seed=21, drains=12, size=12, only=is_quick)
+    [scenarios] = batches(seed=21, drains=12, size=12, only=is_quick, claims=False)
+    if cluster.sandbox.binaries.version >= FIRST_WITH_DRA:
+        scenarios += map(a_drain_with_claims, (COUNTS, UNLIKE_GPUS))
     scenarios += [
         a_rollout(lambda s: s.gang and s.gang.gpu == 8 and len(s.gang.on) == len(s.nodes)),
         a_rollout(lambda s: FAILS in s.answers.values() and any(w.budget for w in s.workloads)),
@@ -55,6 +73,7 @@ def test_a_dozen_drains_and_two_rollouts_under_churn_and_faults_keep_every_promi
     assert {("Defrag", "Succeeded"), ("NodeDrain", "Succeeded")} <= shuffled
     assert any(phase_of(run) == "Succeeded" for play in plays for run in play.history.gang_drains.values())
     assert any(play.fault for play in plays)
+    assert all(play.history.evictions() for play in plays if play.scenario.dra)
 
 
 def test_a_seed_names_one_scenario_whatever_its_batch():
@@ -62,3 +81,20 @@ def test_a_seed_names_one_scenario_whatever_its_batch():
     groups += rollout_batches(seed=3, rollouts=7, size=5)
     assert len(groups) == 6
     assert all(scenario == generate(scenario.seed) for group in groups for scenario in group)
+
+
+def test_every_kind_of_pool_is_drawn_but_none_where_dra_is_not_served():
+    assert {generate(seed).dra for seed in range(100)} == {None, *POOLS}
+    assert not any(generate(seed, claims=False).devices for seed in range(100))
+
+
+def test_each_first_pod_has_devices_of_its_own_that_suit_it():
+    for scenario in map(generate, (*range(200), *range(9_000, 9_050))):
+        taken = Counter()
+        for workload in scenario.workloads:
+            for index, node in enumerate(workload.on):
+                minors = scenario.first_devices.get((workload.name, index), ())
+                assert len(minors) == workload.gpu * (node in scenario.devices)
+                assert all(suits(workload.model, scenario.devices[node][minor]) for minor in minors)
+                taken.update((node, minor) for minor in minors)
+        assert set(taken.values()) <= {1}

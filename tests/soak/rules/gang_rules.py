@@ -1,7 +1,7 @@
 """What a drain promises to a gang. A scenario has one gang at most, and then one drain and no other mover."""
 
 from reberth.api import names
-from tests.soak.history import condition, is_over, phase_of, size_of
+from tests.soak.history import condition, is_over, phase_of
 
 
 def has_room(history, name):
@@ -9,9 +9,9 @@ def has_room(history, name):
     state, sources = history.life_of(name)[0][0], history.runs[name]["spec"]["nodeNames"]
     moving = [pod for pod in _first_members(history) if pod.node in sources]
     places = 0
-    for node, body in state.all("Node").items():
+    for node in state.all("Node"):
         used = sum(pod.size[0] for pod in state.pods.values() if pod.node == node and not pod.ended)
-        free = size_of(body["status"]["capacity"])[0] - used
+        free = state.gpus(node, moving[0].model) - used
         places += 0 if node in sources else free // moving[0].size[0]
     return places >= len(moving)
 

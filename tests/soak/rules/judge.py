@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from reberth.api import names
 from tests.soak.feasible import FEASIBLE, INFEASIBLE, feasibility
 from tests.soak.history import RUN_KINDS, condition, is_over, phase_of, selects, size_of, uses
-from tests.soak.rules import gang_rules, option_rules, rollout_rules, shuffle_rules
+from tests.soak.rules import claim_rules, gang_rules, option_rules, rollout_rules, shuffle_rules
 
 _DRAINED = ("Succeeded", "PartiallyDrained")
 
@@ -86,6 +86,7 @@ def no_node_is_over_capacity(history, _):
         there = [other for other in state.pods.values() if other.node == pod.node and not other.ended]
         used = [sum(other.size[n] for other in there) for n in (0, 1)]
         capacity = size_of(state.objects["Node", pod.node]["status"]["capacity"])
+        used[0] *= pod.node not in history.dra_nodes  # there the claims tell, one device at a time
         if any(amount > most for amount, most in zip(used, capacity, strict=True)):
             yield f"{pod.name} took {pod.node} to {used} GPUs and CPUs of {capacity} at {state.revision}"
 
@@ -193,17 +194,25 @@ RULES = (
     *option_rules.RULES,
     *shuffle_rules.RULES,
     *gang_rules.RULES,
+    *claim_rules.RULES,
 )
 IN_THE_END = (
     nothing_is_left_behind,
     no_pod_is_left_waiting,
     option_rules.no_pod_is_left_detached,
     gang_rules.gang_runs_whole_in_the_end,
+    *claim_rules.IN_THE_END,
 )
 """Those that time can still mend once the drains are over."""
 
-ROLLOUT_RULES = (no_node_is_over_capacity, no_budget_is_broken, nothing_is_left_behind, *rollout_rules.RULES)
-ROLLOUT_IN_THE_END = (nothing_is_left_behind, *rollout_rules.IN_THE_END)
+ROLLOUT_RULES = (
+    no_node_is_over_capacity,
+    no_budget_is_broken,
+    nothing_is_left_behind,
+    *rollout_rules.RULES,
+    *claim_rules.RULES,
+)
+ROLLOUT_IN_THE_END = (nothing_is_left_behind, *rollout_rules.IN_THE_END, *claim_rules.IN_THE_END)
 
 
 def judge(history, excuses, *, only_the_end=False):

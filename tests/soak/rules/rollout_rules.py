@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from reberth.api import names
-from tests.soak.history import State, condition, maintenance_of, phase_of, size_of
+from tests.soak.history import State, condition, maintenance_of, phase_of
 
 SHORT_TIMEOUT = "10s"
 """The maintenanceTimeout where the tool is to give no answer. An outage can make any node miss it."""
@@ -33,7 +33,11 @@ def services(history):
                 found.append(service := Service(name))
             if service:
                 service.replaced = not is_same
-                if node and _is_fit(node, first) and (not is_same or maintenance_of(node) == "done"):
+                if (
+                    node
+                    and _is_fit(state, node, start.gpus(name))
+                    and (not is_same or maintenance_of(node) == "done")
+                ):
                     service.is_over, service = True, None
                 elif node and not (state.all("NodeRollout") or node["spec"].get("unschedulable")):
                     service = None  # the user has opened it, after a cancel
@@ -285,9 +289,8 @@ def _node_for(state, name):
     return state.objects.get(("Node", name)) or state.objects.get(("Node", f"{name}-new"))
 
 
-def _is_fit(node, before):
-    gpus, had = (size_of(one["status"]["allocatable"])[0] for one in (node, before))
-    return condition(node, "Ready") == "True" and gpus >= had
+def _is_fit(state, node, gpus_before):
+    return condition(node, "Ready") == "True" and state.gpus(node["metadata"]["name"]) >= gpus_before
 
 
 def _requests(history):

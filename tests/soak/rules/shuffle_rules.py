@@ -1,6 +1,6 @@
 """What a Defrag, or a drain with maxExtraMoves, promises. A scenario has one at most, and no other drain."""
 
-from tests.soak.history import is_over, phase_of, size_of
+from tests.soak.history import is_over, phase_of
 from tests.soak.shuffles import Piece, fewest_moves, limit_of
 
 
@@ -83,15 +83,13 @@ def is_possible(history, name):
 
 
 def _fewest(history, name):
-    """Nothing in such a scenario changes before the first plan, and only GPUs are scarce."""
+    """Nothing changes before the first plan, only GPUs are scarce, and all pods want one model."""
     state, run = history.life_of(name)[0]
-    nodes = {name: node for name, node in state.all("Node").items() if name not in _sources(run)}
+    nodes = [name for name in state.all("Node") if name not in _sources(run)]
     pods, needy = [pod for pod in state.pods.values() if pod.live and pod.node in nodes], _needy(state, run)
-    free = [
-        size_of(node["status"]["allocatable"])[0] - sum(pod.size[0] for pod in pods if pod.node == name)
-        for name, node in nodes.items()
-    ]
-    movable = [Piece([*nodes].index(pod.node), pod.size[0]) for pod in pods if _may_move(pod, needy)]
+    model = next((pod.model for pod in needy), None)
+    free = [state.gpus(name, model) - sum(pod.size[0] for pod in pods if pod.node == name) for name in nodes]
+    movable = [Piece(nodes.index(pod.node), pod.size[0]) for pod in pods if _may_move(pod, needy)]
     return fewest_moves(free, movable, [pod.size[0] for pod in needy])
 
 

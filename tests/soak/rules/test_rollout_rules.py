@@ -3,7 +3,7 @@
 import pytest
 
 from reberth.api import names
-from tests.soak.rules import rollout_rules
+from tests.soak.rules import claim_rules, rollout_rules
 from tests.soak.rules.judge import ROLLOUT_RULES, Excuses, judge
 from tests.soak.rules.test_judge import EVICTED, PREEMPTED, gone, history, hold, pod
 from tests.support import build
@@ -165,7 +165,7 @@ def test_each_spoiled_rollout_fails(words):
 
 def test_every_rule_is_shown_to_fail():
     failed = {line.partition(":")[0] for steps in SPOILED.values() for line in breaches(steps)}
-    assert failed == {rule.__name__ for rule in ROLLOUT_RULES}
+    assert failed == {rule.__name__ for rule in ROLLOUT_RULES if rule not in claim_rules.RULES}
 
 
 def test_a_short_time_out_may_run_out():

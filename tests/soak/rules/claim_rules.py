@@ -1,0 +1,105 @@
+"""What drains, Defrags and rollouts promise about DRA devices. A history with none breaks no such rule."""
+
+from itertools import pairwise
+
+from reberth.sandbox.kubelet.behaviour import FAULT_ANNOTATION
+from tests.soak.devices import suits
+
+
+def no_device_has_two_claims(history, _):
+    for before, state in pairwise(history.states):
+        if state.claims is before.claims:
+            continue
+        for claim in state.claims.values():
+            had = before.claims[claim.uid].devices if claim.uid in before.claims else frozenset()
+            for other in state.claims.values() if claim.devices != had else ():
+                if other is not claim and (both := claim.devices & other.devices):
+                    listed = ", ".join("/".join(device) for device in sorted(both))
+                    yield f"{claim.name} was allocated {listed} at {state.revision}, which {other.name} had"
+
+
+def devices_are_held_before_any_eviction(history, excuses):
+    """That there is a hold at all is for the rules about room.
+
+    A pod's own hold has its devices at that moment. But for a shuffle's, the other holds have had theirs.
+    """
+    if not history.models:
+        return
+    pods = {pod.uid: pod for _, pod in history.first(lambda pod: not pod.hold_of)}
+
+    def is_served(state, hold):
+        return hold.node not in history.dra_nodes or _serve(history, state, hold, pods[hold.hold_for])
+
+    held_since = {}
+    for state in history.states:
+        for hold in _holds(state):
+            if hold.hold_for not in held_since and is_served(state, hold):
+                held_since[hold.hold_for] = state.revision
+    members = history.first(lambda pod: history.gang and pod.app == history.gang and pod.deleted)
+    for state, stopped in {
+        pod.uid: (state, pod) for state, pod in (*members, *history.departures())
+    }.values():
+        own = [hold for hold in _holds(state) if hold.hold_for == stopped.uid]
+        runs = set() if history.shuffles else {hold.hold_of for hold in own}
+        peers = [hold for hold in _holds(state) if hold.hold_of in runs and _stays(state, hold.hold_for)]
+        lacking = {
+            hold.hold_for
+            for hold in (*own, *peers)
+            if held_since.get(hold.hold_for, state.revision) >= state.revision
+        }
+        # A claim that somebody deletes can go between the last look and the eviction.
+        if own and not excuses.may_take_room and not any(is_served(state, hold) for hold in own):
+            lacking.add(stopped.uid)
+        for name in sorted(pods[uid].name for uid in lacking):
+            yield f"{stopped.name} was stopped at {state.revision} with no devices held for {name}"
+
+
+def pods_run_with_their_devices(history, _):
+    """Each has them as it starts. In the end a bound pod has them, and runs unless its node is broken."""
+
+    def needs_devices(pod):
+        return pod.live and not pod.hold_of and pod.size[0] and (pod.model or pod.node in history.dra_nodes)
+
+    for state, pod in history.first(lambda pod: pod.phase == "Running" and needs_devices(pod)):
+        if not _serve(history, state, pod, pod):
+            yield f"{pod.name} started on {pod.node} at {state.revision} without the devices that it asks for"
+    end = history.end
+    for pod in (pod for pod in end.pods.values() if pod.node and needs_devices(pod)):
+        node = end.objects.get(("Node", pod.node))
+        if not _serve(history, end, pod, pod):
+            yield f"{pod.name} is left on {pod.node} without the devices that it asks for"
+        elif (
+            node
+            and pod.phase != "Running"
+            and FAULT_ANNOTATION not in node["metadata"].get("annotations", {})
+        ):
+            yield f"{pod.name} has its devices on {pod.node}, but is left {pod.phase}"
+
+
+def no_claim_of_a_hold_is_left_behind(history, _):
+    for claim in history.end.claims.values():
+        if claim.of_a_hold:
+            yield f"{claim.name} is left, with {len(claim.devices)} devices"
+
+
+RULES = (
+    no_device_has_two_claims,
+    devices_are_held_before_any_eviction,
+    pods_run_with_their_devices,
+    no_claim_of_a_hold_is_left_behind,
+)
+IN_THE_END = (pods_run_with_their_devices, no_claim_of_a_hold_is_left_behind)
+
+
+def _holds(state):
+    return [pod for pod in state.pods.values() if pod.hold_of and pod.hold_for and pod.node]
+
+
+def _stays(state, uid):
+    return uid in state.pods and state.pods[uid].live and not state.pods[uid].detached
+
+
+def _serve(history, state, owner, pod):
+    """True if the owner's claims have devices of its node, as many as the pod asks for and of its model."""
+    models = [history.models.get(one) for one in state.devices_of(owner.uid) if one[0] == owner.node]
+    return sum(bool(model) and suits(pod.model, model) for model in models) >= pod.size[0]
