@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
+from operator import or_
 from typing import NamedTuple
 
 from reberth.model.dra.claim_spec import MOST_DEVICES
@@ -42,7 +44,7 @@ class GaveUp(Exception):
 def find_devices(claims: Sequence[Wanted], layout: Layout, taken: int, barred: int = 0) -> list[int] | None:
     """Returns a set of devices for each claim, none of them taken or barred, or None. Raises GaveUp."""
     left, taken = layout.counters_left(taken), taken | barred
-    if not _may_fit(claims, layout, taken, left):
+    if not _are_enough(claims, taken):
         return None
     order = sorted(range(len(claims)), key=lambda position: _fewest_eligible(claims[position], taken))
     found = _Search([claims[position] for position in order], layout, left).claims_from(0, taken)
@@ -65,30 +67,29 @@ def _fewest_eligible(claim: Wanted, taken: int) -> int:
     return min(((_union(options) & ~taken).bit_count() for options in claim.requests), default=0)
 
 
-def _may_fit(claims: Sequence[Wanted], layout: Layout, taken: int, left: Sequence[int]) -> bool:
-    """False if a count of devices, or the total of like counters, rules the claims out."""
-    needed, drawn, available = Counter[int](), Counter[str](), Counter[str]()
+def _are_enough(claims: Sequence[Wanted], taken: int) -> bool:
+    """False if some set of free devices is too small for the requests that can have no others."""
+    needed = Counter[int]()
     for options in (options for claim in claims for options in claim.requests):
-        if not options:
-            return False
-        free, least = _union(options) & ~taken, min(option.amount for option in options)
-        needed[free] += least
-        if free and not free & ~layout.partitions:
-            uses = [_by_name(layout, at) for at in members(free)]
-            drawn.update({name: least * min(use[name] for use in uses) for name in uses[0]})
-    for (name, _), amount in zip(layout.counters, left, strict=True):
-        available[name] += max(amount, 0)
-    return all(amount <= available[name] for name, amount in drawn.items()) and all(
+        needed[_union(options) & ~taken] += min((option.amount for option in options), default=1)
+    return all(
         sum(count for some, count in needed.items() if not some & ~free) <= free.bit_count()
         for free in needed
     )
 
 
+def _least_drawn(claim: Wanted, layout: Layout) -> Counter[str]:
+    """Returns how much the claim takes at the least of the counters of each name, whichever set has them."""
+    drawn = Counter[str]()
+    for options in claim.requests:
+        uses = [_by_name(layout, at) for at in members(_union(options))]
+        least = min(option.amount for option in options)
+        drawn.update({name: least * min(use[name] for use in uses) for name in uses[0]})
+    return drawn
+
+
 def _union(options: Sequence[Option]) -> int:
-    devices = 0
-    for option in options:
-        devices |= option.eligible
-    return devices
+    return reduce(or_, (option.eligible for option in options), 0)
 
 
 def _by_name(layout: Layout, at: int) -> Counter[str]:
@@ -116,16 +117,29 @@ class _Search:
             for at, device in enumerate(layout.devices)
         ]
         """Equal for devices that the claims cannot tell apart."""
+        self._layout, self._eligible = layout, reduce(or_, sets, 0)
+        self._drawn = {claim: _least_drawn(claim, layout) for claim in distinct if layout.partitions}
 
     def claims_from(self, position: int, taken: int) -> list[int] | None:
         if position == len(self._claims):
             return []
+        if self._drawn and not self._have_counters(self._claims[position:], taken):
+            return None
         for own in self._requests(self._claims[position], 0, taken, 0, {}):
             if (position, taken | own) not in self._dead_ends:
                 if (rest := self.claims_from(position + 1, taken | own)) is not None:
                     return [own, *rest]
                 self._dead_ends.add((position, taken | own))
         return None
+
+    def _have_counters(self, claims: Sequence[Wanted], taken: int) -> bool:
+        """False if the claims need more of like counters than free devices can still draw on."""
+        left, available = self._left, Counter[str]()
+        uses = [self._devices[at].consumes for at in members(self._eligible & ~taken)]
+        self._steps += len(uses) // 4
+        for counter in {c for own in uses if all(n <= left[c] for c, n in own) for c, _ in own}:
+            available[self._layout.counters[counter][0]] += left[counter]
+        return sum(map(self._drawn.__getitem__, claims), Counter[str]()) <= available
 
     def _requests(self, claim: Wanted, position: int, taken: int, own: int, agreed: _Agreed) -> Iterator[int]:
         """Yields the claim's devices for each way to meet its remaining requests, with the counters drawn."""
@@ -145,7 +159,8 @@ class _Search:
             yield 0, agreed
             return
         tried, left = set(), self._left
-        for at in members(free):
+        # A large MIG device at the end of its GPU rules out fewer small ones than at the start.
+        for at in sorted(members(free), reverse=bool(free & self._layout.partitions)):
             if free.bit_count() < amount:
                 return
             free ^= 1 << at
