@@ -35,14 +35,19 @@ def awaited_slices(ledger: Ledger, hold: PodInfo | None) -> str | None:
 
 
 def safe_together(ledger: Ledger, node: str, pairs: Sequence[tuple[Move, PodInfo]]) -> list[Move]:
-    """Returns the moves to hand over now: all, or the first pod or gang if it matters who gets which device.
+    """Returns those of the moves that can be handed over at once, without one pod taking another's devices.
 
-    A scheduler takes the first devices that suit a pod, and could so take the only ones that suit another.
+    A scheduler takes the first devices that suit a pod, which may be the only ones that suit another. And two
+    schedulers that allocate at the same moment both take the same ones.
     """
     slot, allocator = ledger.slots.get(node), Allocator(ledger)
-    moves, pods = [move for move, _ in pairs], [pod for _, pod in pairs]
     if slot is None or (devices := slot.node.devices) is None:
-        return moves
-    if all(allocator.is_count(spec, devices) for spec in allocator.pending(pods, slot.node)):
-        return moves
-    return [move for move in moves if move is moves[0] or (move.gang and move.gang_key == moves[0].gang_key)]
+        return [move for move, _ in pairs]
+    claims = {move.uid: allocator.pending([pod], slot.node) for move, pod in pairs}
+    are_counts = all(allocator.is_count(spec, devices) for specs in claims.values() for spec in specs)
+
+    def turn(move: Move, pod: PodInfo) -> tuple[str, str | None]:
+        return pod.scheduler, None if are_counts else move.gang_key or move.uid
+
+    first = next((turn(move, pod) for move, pod in pairs if claims[move.uid]), None)
+    return [move for move, pod in pairs if not claims[move.uid] or turn(move, pod) == first]

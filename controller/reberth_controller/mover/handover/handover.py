@@ -12,6 +12,7 @@ from reberth.api.moves import Move, MoveState
 from reberth.kube.client.errors import ApiError
 from reberth.kube.client.parallel import each
 from reberth.kube.gather import gather
+from reberth.model.dra.objects import Claim
 from reberth.model.node import UNSCHEDULABLE_TAINT, Taint
 from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
@@ -107,10 +108,7 @@ class HandOvers:
         holds = self._operation.holds()
         await each(pairs, lambda pair: nominate(context.api, pair[1], node))
         await release(context, own := [hold for move, _ in pairs if (hold := holds.of(move))])
-        users = {hold.uid for hold in own} | {move.uid for move, _ in pairs}
-        await context.cache.until(
-            lambda: users.isdisjoint(claim.user for claim in being_freed(context.ledger, node)), BIND_TIMEOUT
-        )
+        await self._wait_until_freed(node, {hold.uid for hold in own} | {move.uid for move, _ in pairs})
         await context.settle()
         if slot := context.ledger.slots.get(node):
             for risk in filter(None, (preemption_risk(context.ledger, slot, pod) for _, pod in pairs)):
@@ -134,6 +132,17 @@ class HandOvers:
             bound = context.ledger.pods.get(pod.uid)
             if bound and bound.node not in (None, node) and (taken := self._taken_by(node, pod)):
                 self._operation.lose_room(f"{move.key} went to {bound.node}, since {taken}.")
+
+    async def _wait_until_freed(self, node: str, users: set[str]) -> None:
+        """Waits until these pods' claims have no devices of the node, and warns of one that keeps them."""
+
+        def lingering() -> list[Claim]:
+            return [claim for claim in being_freed(self._context.ledger, node) if claim.user in users]
+
+        if not await self._context.cache.until(lambda: not lingering(), BIND_TIMEOUT):
+            claim = f"{lingering()[0].namespace}/{lingering()[0].name}"
+            message = f"The ResourceClaim {claim} keeps devices of {node}, although its pod has gone."
+            self._operation.warn("Risk", message)
 
     def _taken_by(self, node: str, pod: PodInfo) -> str | None:
         """Names the pods that came to the node after room was held, if too little is left for this one."""
