@@ -168,7 +168,7 @@ def generate(seed, claims=True):
     steps = (_scatter,) if shuffles else (_lay_out, _add_workloads, *_TWISTS, *OPTIONS, _size_nodes)
     steps = (_add_gang,) if scenario.dice("gang").random() < 0.2 else steps
     steps = (_add_rollout, _fill_pool) if seed % _SEEDS >= _FIRST_ROLLOUT else steps
-    for step in (*[draw_pool] * claims, *steps, _avoid_volcano, draw_devices, _avoid_a_race):
+    for step in (*[draw_pool] * claims, *steps, _avoid_volcano, draw_devices, _avoid_a_leak, _avoid_a_race):
         step(scenario, scenario.dice(step.__name__))
     return scenario
 
@@ -199,6 +199,13 @@ def _avoid_volcano(scenario, _):
     """The stand-in for its scheduler allocates no claims."""
     if scenario.dra and scenario.gang and scenario.gang.kind == "Volcano Job":
         scenario.gang.kind = "PyTorchJob"
+
+
+def _avoid_a_leak(scenario, _):
+    """Kubernetes 1.34 would never free a LeaderWorkerSet's extended resources, so Reberth refuses it."""
+    gang = scenario.gang
+    if scenario.dra and gang and gang.kind == "LeaderWorkerSet" and gang.model is None:
+        gang.kind = "JobSet"
 
 
 def _avoid_a_race(scenario, _):

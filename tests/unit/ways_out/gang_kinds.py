@@ -73,6 +73,12 @@ def label_pods(scene):
         scene.fake.patch(pod, {"metadata": {"labels": {"reberth.dev/gang": "train"}}})
 
 
+def serve_gpus_through_dra(scene):
+    status = {"extendedResourceClaimStatus": {"resourceClaimName": "gpus", "requestMappings": []}}
+    for pod in scene.fake.server.list(POD, fields="spec.nodeName=n1"):
+        scene.fake.patch(pod, {"status": status})
+
+
 DESCRIBE = setting(gang_kinds=read_gang_kinds(json.dumps([custom.DESCRIPTION])))
 
 CASES = [
@@ -119,6 +125,12 @@ CASES = [
         "Volcano's network topology",
         [gang(gangs.volcano_job, fields={"networkTopology": {"highestTierAllowed": 1}})],
         {"mode: soft": gang(gangs.volcano_job, fields={"networkTopology": {"mode": "soft"}})},
+    ),
+    Case(
+        "NotModelled",
+        "a LeaderWorkerSet whose devices would never be freed",
+        [gang(gangs.leader_worker_set), serve_gpus_through_dra],
+        {**EVICT, "or Skip": rule("Skip")},
     ),
     Case(
         "UnknownOwner",

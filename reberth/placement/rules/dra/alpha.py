@@ -1,7 +1,6 @@
 """DynamicResources: the nodes on which kube-scheduler 1.34 cannot serve an extended resource through DRA."""
 
 from collections.abc import Hashable
-from functools import cached_property
 
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
@@ -14,10 +13,8 @@ _BEFORE = f"before Kubernetes 1.{DRA_EXTENDED_RESOURCES_BETA_SINCE}"
 
 
 class ExtendedResourcesInAlpha(NodeRule):
-    """Holds until a kubelet shows that the feature is in beta. No kubelet is newer than the scheduler."""
-
     def applies_to(self, pod: PodInfo) -> bool:
-        return bool(self._served(pod)) and self._is_alpha
+        return bool(self._served(pod)) and self.context.demands.is_alpha
 
     def shape(self, pod: PodInfo) -> Hashable:
         return self.applies_to(pod) and (
@@ -44,8 +41,3 @@ class ExtendedResourcesInAlpha(NodeRule):
     def _served(self, pod: PodInfo) -> tuple[str, ...]:
         serving = self.context.ledger.dra.inventory.serving
         return tuple(filter(serving.__contains__, pod.own_requests)) if serving else ()
-
-    @cached_property
-    def _is_alpha(self) -> bool:
-        kubelets = (slot.node.kubelet_minor for slot in self.context.ledger.slots.values())
-        return max(kubelets, default=0) < DRA_EXTENDED_RESOURCES_BETA_SINCE

@@ -1,5 +1,7 @@
 """Sums up what each pod asks of DRA devices, and says where Reberth cannot judge that."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
 from reberth.model.dra.claim_spec import ClaimSpec, of_class
@@ -9,6 +11,7 @@ from reberth.model.dra.selectors import Matcher, SelectorError
 from reberth.model.ledger import Ledger
 from reberth.model.pod import PodClaim, PodInfo
 from reberth.model.resources import Resources
+from reberth.model.versions import DRA_EXTENDED_RESOURCES_BETA_SINCE
 from reberth.placement.rules.dra.allocator import Allocator
 from reberth.placement.rules.dra.wanted import selectors_of
 
@@ -45,6 +48,12 @@ class Demands:
 
         From then on every pod with devices depends on its neighbours, since such a one may be among them.
         """
+
+    @cached_property
+    def is_alpha(self) -> bool:
+        """True until a kubelet, which is never ahead of the scheduler, has extended resources in beta."""
+        kubelets = (slot.node.kubelet_minor for slot in self._ledger.slots.values())
+        return max(kubelets, default=0) < DRA_EXTENDED_RESOURCES_BETA_SINCE
 
     def of(self, pod: PodInfo) -> Demand:
         if not (self._dra.in_use or pod.resource_claims):

@@ -114,10 +114,21 @@ def _own_move(
         move = unmanaged(pod, snapshot, request, must_move=True)
     if isinstance(move, Blocker):
         return move
-    if why := snapshot.unmodelled(move.replacement or pod, with_sharers=True):
-        message = f"{why.message}. Add a pod rule for the whole gang that says Evict or Skip."
+    if why := _why_not_modelled(move, gang, snapshot):
+        message = f"{why}. Add a pod rule for the whole gang that says Evict or Skip."
         return blocker(pod, Reason.NOT_MODELLED, message)
     return empty_dir_blocker(pod, rule, request) or move
+
+
+def _why_not_modelled(move: PlannedMove, gang: Gang, snapshot: Snapshot) -> str | None:
+    in_foreground = gang.stops[move.pod.uid] in (Stop.EVICT_LEADER, Stop.WITH_LEADER)
+    if in_foreground and move.pod.has_extended_claim and snapshot.demands.is_alpha:
+        return (
+            "gets an extended resource through DRA, and Kubernetes 1.34 never frees the devices of such a "
+            "pod when it is deleted in the foreground"
+        )
+    misfit = snapshot.unmodelled(move.replacement or move.pod, with_sharers=True)
+    return misfit.message if misfit else None
 
 
 def why_not_back(pod: PodInfo, new: PodInfo, snapshot: Snapshot) -> str | None:
