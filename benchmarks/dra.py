@@ -58,15 +58,19 @@ def _cpu_ms(work: Callable[[], object]) -> float:
 
 
 def _planner(replay: Replay, pods: int) -> Callable[[], object]:
-    """Returns a function that plans the drain of the first nodes that have 20 pods between them."""
+    """Returns a function that plans the drain of the first nodes that have 20 GPU pods, and no others."""
     ledger = ledger_of(replay)
     owners = (each.owners(rules=False, dra=replay.dra) for each in fleet.workloads(NODES, pods))
     objects, sources = Objects(owner for pair in owners for owner in pair), list[str]()
-    for name, slot in sorted(ledger.slots.items()):
-        has_gpu_pods = ledger.gpus(slot.free) < ledger.gpus(slot.node.allocatable)
-        if has_gpu_pods and sum(len(ledger.pods_on(node)) for node in (*sources, name)) <= 20:
+    missing = 20
+    for name in sorted(ledger.slots):
+        others = [uid for uid, pod in ledger.pods_on(name).items() if not ledger.gpus(pod.requests)]
+        if 0 < (count := len(ledger.pods_on(name)) - len(others)) <= missing:
             sources.append(name)
-    assert sum(len(ledger.pods_on(node)) for node in sources) == 20
+            missing -= count
+            for uid in others:
+                ledger.remove_pod(uid)
+    assert not missing
     return lambda: large_plans.plan(ledger, objects, sources)
 
 

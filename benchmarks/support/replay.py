@@ -101,7 +101,7 @@ def _discovery(path: str) -> object:
         "/api": {"versions": ["v1"]},
         "/api/v1": served({"Namespace": "namespaces"}),  # kopf starts no watch until it has found these
         "/apis": {"groups": [{"name": group, "versions": [only], "preferredVersion": only}]},
-        f"/apis/{NODE_DRAIN.api_version}": served({each.__name__: each.plural for each in RESOURCES}),
+        f"/apis/{NODE_DRAIN.api_version}": served({r.kind.kind: r.kind.plural for r in RESOURCES}),
     }.get(path)
 
 
