@@ -258,12 +258,12 @@ def test_other_pods_are_moved_although_the_dra_api_only_gives_errors(fake):
     assert fake.finish(fake.add(build.node_drain("n1")))["phase"] == "Succeeded"
 
 
-def test_replacements_of_two_schedulers_do_not_allocate_on_one_node_at_once(fake):
+def test_two_replacements_are_not_given_devices_of_one_node_at_once(fake):
     fake.add(*nvidia.device_classes(), nvidia.claim_template("one"))
     for node in ("n1", "n2"):
         fake.add(build.node(node, gpu=0), *nvidia.resource_slices(node, 2))
     for app in ("first", "second"):
-        fake.place(build.deployment(app, spec=dra.uses("one"), scheduler=app), "n1")
+        fake.place(build.deployment(app, spec=dra.uses("one")), "n1")
     fake.scheduler.pause()
 
     fake.reach(fake.add(build.node_drain("n1")), "HandingOver")

@@ -35,19 +35,17 @@ def awaited_slices(ledger: Ledger, hold: PodInfo | None) -> str | None:
 
 
 def safe_together(ledger: Ledger, node: str, pairs: Sequence[tuple[Move, PodInfo]]) -> list[Move]:
-    """Returns those of the moves that can be handed over at once, without one pod taking another's devices.
+    """Returns the moves to hand over now: those that need no devices, and the first pod or gang that does.
 
     A scheduler takes the first devices that suit a pod, which may be the only ones that suit another. And two
-    schedulers that allocate at the same moment both take the same ones.
+    pods that are scheduled at the same moment can get the same device: from two schedulers, or from one
+    kube-scheduler before 1.34.4 (kubernetes/kubernetes#136269).
     """
     slot, allocator = ledger.slots.get(node), Allocator(ledger)
-    if slot is None or (devices := slot.node.devices) is None:
-        return [move for move, _ in pairs]
-    claims = {move.uid: allocator.pending([pod], slot.node) for move, pod in pairs}
-    are_counts = all(allocator.is_count(spec, devices) for specs in claims.values() for spec in specs)
-
-    def turn(move: Move, pod: PodInfo) -> tuple[str, str | None]:
-        return pod.scheduler, None if are_counts else move.gang_key or move.uid
-
-    first = next((turn(move, pod) for move, pod in pairs if claims[move.uid]), None)
-    return [move for move, pod in pairs if not claims[move.uid] or turn(move, pod) == first]
+    turns = {
+        move.uid: move.gang_key or move.uid
+        for move, pod in pairs
+        if slot and slot.node.devices and allocator.pending([pod], slot.node)
+    }
+    first = next(iter(turns.values()), None)
+    return [move for move, _ in pairs if turns.get(move.uid, first) == first]
