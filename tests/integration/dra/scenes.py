@@ -24,10 +24,8 @@ def tight_cluster(cluster, pool="x"):
     source, *targets = (f"{pool}-{number}" for number in (1, 2, 3))
     labels = {"pool": pool}
     cluster.dra_node(source, 16, labels=labels)
-    for app, count in SIZES.items():
-        claiming(cluster, f"{pool}-{app}", count, selector=IS_A100, node_selector=labels, wait=False)
-    for app in SIZES:
-        cluster.wait_ready(f"{pool}-{app}")
+    for app, count in SIZES.items():  # one by one, or kube-scheduler 1.34.3 may give out a device twice
+        claiming(cluster, f"{pool}-{app}", count, selector=IS_A100, node_selector=labels)
     for target in targets:
         cluster.dra_node(target, 6, labels=labels | {"target": pool})
     cluster.dra_node(f"{pool}-roomy", 16, product=H100, labels=labels)

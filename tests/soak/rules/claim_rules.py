@@ -7,15 +7,23 @@ from tests.soak.devices import suits
 
 
 def no_device_has_two_claims(history, _):
-    for before, state in pairwise(history.states):
-        if state.claims is before.claims:
-            continue
-        for claim in state.claims.values():
-            had = before.claims[claim.uid].devices if claim.uid in before.claims else frozenset()
-            for other in state.claims.values() if claim.devices != had else ():
-                if other is not claim and (both := claim.devices & other.devices):
-                    listed = ", ".join("/".join(device) for device in sorted(both))
-                    yield f"{claim.name} was allocated {listed} at {state.revision}, which {other.name} had"
+    for state, claim, other in _clashes(history):
+        listed = ", ".join("/".join(device) for device in sorted(claim.devices & other.devices))
+        yield f"{claim.name} was allocated {listed} at {state.revision}, which {other.name} had"
+
+
+def scheduler_raced_itself(history):
+    """True if devices were given out twice, as they can be before 1.34.4, and Reberth could not help it.
+
+    That holds for two pods that it never gated, and for two members of a gang.
+    """
+    gated = {pod.uid for _, pod in history.first(lambda pod: pod.gated)}
+    members = {pod.uid for _, pod in history.first(lambda pod: history.gang and pod.app == history.gang)}
+    pairs = [pair for _, *pair in _clashes(history)]
+    if not pairs or any(claim.of_a_hold for pair in pairs for claim in pair):
+        return False
+    owners = ({claim.owner for claim in pair} for pair in pairs)
+    return all(not both & gated or both <= members for both in owners)
 
 
 def devices_are_held_before_any_eviction(history, excuses):
@@ -89,6 +97,18 @@ RULES = (
     no_claim_of_a_hold_is_left_behind,
 )
 IN_THE_END = (pods_run_with_their_devices, no_claim_of_a_hold_is_left_behind)
+
+
+def _clashes(history):
+    """Yields each state in which a claim is allocated a device that another has, with the two claims."""
+    for before, state in pairwise(history.states):
+        if state.claims is before.claims:
+            continue
+        for claim in state.claims.values():
+            had = before.claims[claim.uid].devices if claim.uid in before.claims else frozenset()
+            for other in state.claims.values() if claim.devices != had else ():
+                if other is not claim and claim.devices & other.devices:
+                    yield state, claim, other
 
 
 def _holds(state):

@@ -216,6 +216,8 @@ ROLLOUT_IN_THE_END = (nothing_is_left_behind, *rollout_rules.IN_THE_END, *claim_
 
 
 def judge(history, excuses, *, only_the_end=False):
+    if claim_rules.scheduler_raced_itself(history):  # a node is then overfull, and a pod never starts
+        return []
     if history.rollout:
         rules = ROLLOUT_IN_THE_END if only_the_end else ROLLOUT_RULES
     else:

@@ -100,6 +100,14 @@ def test_spoiled_drain_fails(words):
     assert any(words in line for line in found), found
 
 
+def test_a_device_of_two_pods_is_the_schedulers_fault_unless_reberth_let_one_in():
+    clash = {"after": claim("rival", "t", 1)}
+    gated = claiming("new", None, phase="Pending")
+    gated["spec"]["schedulingGates"] = [{"name": names.GATE}]
+    assert breaches(clash) == []
+    assert any("which new-gpu had" in line for line in breaches(clash | {"late": gated}))
+
+
 def test_every_rule_is_shown_to_fail():
     failed = {line.partition(":")[0] for steps in SPOILED.values() for line in breaches(steps)}
     assert failed >= {rule.__name__ for rule in claim_rules.RULES}
