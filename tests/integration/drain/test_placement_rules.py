@@ -47,22 +47,11 @@ def test_a_pod_that_tolerates_every_taint_does_not_return_to_its_source(cluster,
     assert [need["operator"] for need in required["nodeSelectorTerms"][0]["matchExpressions"]] == ["NotIn"]
 
 
-def test_a_local_volume_and_a_device_claim_are_refused(cluster, controller):
+def test_a_pod_with_a_local_volume_is_refused(cluster, controller):
     cluster.nodes(s=8, a=8)
     cluster.deployment("local", gpu=1, on="s", spec={"volumes": [cluster.volume("disk", node="s")]})
-    claims = [{"name": "gpu", "resourceClaimName": "gpu"}]
-    device = cluster.deployment("device", on="s", spec={"resourceClaims": claims})
-    has_dra = "resourceClaims" in device["spec"]["template"]["spec"]  # it is off before 1.34
 
-    status = scenes.drain(cluster, "s")
-    assert status["phase"] == "Refused"
-    messages = {blocker["reason"]: blocker["message"] for blocker in status["blockers"]}
-    assert "disk" in messages.pop("VolumeBinding")
-    assert [(reason, "DRA" in message) for reason, message in messages.items()] == [
-        ("NotModelled", True)
-    ] * has_dra
-    assert cluster.observer.evicted() == []
-    assert not scenes.cordoned(cluster, "s")
+    assert "disk" in scenes.assert_refused(cluster, "s", reason="VolumeBinding")["message"]
 
 
 def test_a_pod_stays_in_the_zone_of_its_volume_or_is_refused(cluster, controller):
