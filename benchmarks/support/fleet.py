@@ -13,6 +13,7 @@ _GPUS, _CPUS, _GIBIBYTES = 8, 96, 768
 _FULL = 0.86
 _EMPTY = 0.02
 """The share of the nodes that have only just joined."""
+_TRIES = 100_000
 
 
 @dataclass
@@ -110,7 +111,10 @@ def workloads(nodes: int, pods: int) -> list[Workload]:
     for workload in sorted(found, key=lambda workload: workload.size, reverse=True):
         gpus, cpus, memory = workload.size
         first = dice.randrange(_ZONES)
+        tries = 0
         while len(workload.nodes) < workload.replicas:
+            if (tries := tries + 1) > _TRIES:
+                raise ValueError(f"{nodes} nodes have no room for {workload.replicas} replicas, one on each")
             index = dice.randrange((first + len(workload.nodes)) % _ZONES, in_use, _ZONES)
             left = (free[index][0] - gpus, free[index][1] - cpus, free[index][2] - memory)
             if min(left) >= 0 and index not in workload.nodes and (gpus < 4 or _is_new(index)):
