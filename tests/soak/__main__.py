@@ -16,12 +16,13 @@ from reberth.sandbox.control_plane import FIRST_WITH_DRA
 from tests.soak.batch import needs_gates, run_batch
 from tests.soak.faults import OUTAGES
 from tests.soak.feasible import feasibility
+from tests.soak.generator import batches, generate, rollout_batches
 from tests.soak.history import phase_of
 from tests.soak.options import options_of
+from tests.soak.rules.claim_rules import scheduler_raced_itself
 from tests.soak.rules.gang_rules import has_room
 from tests.soak.rules.rollout_rules import failures, paused_a_gang
 from tests.soak.rules.shuffle_rules import is_possible
-from tests.soak.scenario import batches, generate, rollout_batches
 from tests.support.cluster import Cluster
 from tests.support.gangs.live import LiveOperators
 from tests.support.sandbox import Sandbox
@@ -164,6 +165,8 @@ def _summarise(plays):
     scenarios = (
         f"{len(plays)} scenarios, {sum(bool(play.scenario.dra) for play in plays)} of them with claims"
     )
+    if raced := [play.scenario.seed for play in plays if scheduler_raced_itself(play.history)]:
+        print(f"Not judged, since kube-scheduler gave out a device twice: {raced}.")
     print(f"{evictions} evictions in {scenarios}. Broke a promise: {failed or 'none'}.\n", flush=True)
 
 

@@ -7,11 +7,11 @@ from tests.integration.drain.scenes import allow_surges
 from tests.soak.batch import run_batch
 from tests.soak.devices import COUNTS, POOLS, UNLIKE_GPUS, suits
 from tests.soak.faults import fault_for
+from tests.soak.generator import batches, generate, rollout_batches
 from tests.soak.history import phase_of
 from tests.soak.maintenance import FAILS, SILENT
 from tests.soak.options import options_of
 from tests.soak.rules.rollout_rules import failures, paused_a_gang
-from tests.soak.scenario import batches, generate, rollout_batches
 
 
 def is_quick(scenario):

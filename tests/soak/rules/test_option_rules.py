@@ -3,10 +3,10 @@
 import pytest
 
 from reberth.api import names
+from tests.soak.generator import batches
 from tests.soak.options import UPGRADED, options_of
 from tests.soak.rules import option_rules
 from tests.soak.rules.test_judge import EVICTED, SOUND, UNTOUCHED, breaches, drain, gone, hold, pod
-from tests.soak.scenario import batches
 from tests.support import build
 from tests.support.observer import Change
 

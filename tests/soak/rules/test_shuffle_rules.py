@@ -4,10 +4,10 @@ import pytest
 
 from reberth.api import names
 from tests.soak.faults import fault_for
+from tests.soak.generator import batches
 from tests.soak.rules import shuffle_rules
 from tests.soak.rules.judge import Excuses, judge
 from tests.soak.rules.test_judge import EVICTED, FENCE, drain, gone, history, pod
-from tests.soak.scenario import batches
 from tests.soak.shuffles import Piece, fewest_moves
 from tests.support import build
 
