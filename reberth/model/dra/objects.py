@@ -71,6 +71,10 @@ class Claim(Struct, frozen=True, gc=False):
     has_share: bool = False
     """True if it has only a share of a device."""
 
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
 
 class Template(Struct, frozen=True):
     uid: str

@@ -4,6 +4,7 @@ import pytest
 
 from reberth.api import names
 from reberth.api.kinds import EVENT, NODE, POD
+from reberth.model.objects import dig
 from tests.support import build
 from tests.support.fake.faults import is_eviction, is_status_write
 from tests.support.fake.server import api_error
@@ -318,6 +319,18 @@ def test_a_gang_keeps_its_room_while_admission_denies_one_member(fake):
     fake.operators.resume()
 
     assert (fake.finish(drain)["phase"], fake.nodes_of("train")) == ("Succeeded", AFTER)
+    assert_whole(fake, owner)
+
+
+def test_a_gang_restarts_behind_its_fences_if_the_holds_of_its_own_nodes_are_denied(fake):
+    owner = running_gang(fake)
+    drain = drain_n2(fake)
+    fake.faults.fail(lambda r: r.is_write and dig(r.body, "spec", "nodeName") == "n1", 403)
+
+    status = fake.finish(drain)
+
+    assert (status["phase"], fake.nodes_of("train")) == ("Succeeded", AFTER)
+    assert any("Only a fence keeps a gang's room on n1" in warning for warning in status["warnings"])
     assert_whole(fake, owner)
 
 

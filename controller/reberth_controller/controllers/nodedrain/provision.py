@@ -92,7 +92,10 @@ def _copies(hold: str, new: PodInfo) -> dict[str, PodClaim]:
 
 
 async def _copy_claims(context: Context, hold: PodInfo, new: PodInfo) -> None:
-    """Gives a pending hold claims like the pod's, so that only a node with such devices will do for it."""
+    """Gives a pending hold claims like the pod's, so that only a node with such devices will do for it.
+
+    They are read from the API, since the ledger keeps only the fields that a plan uses.
+    """
     for name, entry in _copies(hold.name, new).items():
         if (hold.namespace, name) not in context.ledger.dra.claims.by_name:
             kind = RESOURCE_CLAIM_TEMPLATE if entry.template else RESOURCE_CLAIM

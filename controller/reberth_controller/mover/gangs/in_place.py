@@ -64,7 +64,5 @@ class InPlaceHolds:
         except ApiError as error:
             if error.temporary:
                 raise
-            message = (
-                f"Only a fence keeps the room of {moves[0].key}, as its hold was denied: {error.one_line}"
-            )
+            message = f"Only a fence keeps a gang's room on {node}, as a hold was denied: {error.one_line}"
             operation.warn("Risk", message)

@@ -139,9 +139,9 @@ class HandOvers:
         def lingering() -> list[Claim]:
             return [claim for claim in being_freed(self._context.ledger, node) if claim.user in users]
 
-        if not await self._context.cache.until(lambda: not lingering(), BIND_TIMEOUT):
-            claim = f"{lingering()[0].namespace}/{lingering()[0].name}"
-            message = f"The ResourceClaim {claim} keeps devices of {node}, although its pod has gone."
+        await self._context.cache.until(lambda: not lingering(), BIND_TIMEOUT)
+        for claim in lingering():
+            message = f"The ResourceClaim {claim.key} keeps devices of {node}, although its pod has gone."
             self._operation.warn("Risk", message)
 
     def _taken_by(self, node: str, pod: PodInfo) -> str | None:

@@ -50,7 +50,7 @@ async def _place_on(
         if all(await each(pairs, lambda pair: _create(context, operation, *pair))):
             return None
     elif lingering := being_freed(ledger, node):
-        claim = f"{lingering[0].namespace}/{lingering[0].name}"
+        claim = lingering[0].key
         return Setback(f"the ResourceClaim {claim} keeps devices of {node} after its pod", frozenset({node}))
     return Setback(f"the devices for {wanted[0][0].key} on {node} could not be held")
 
