@@ -132,7 +132,8 @@ extender:
   # For GPU nodes that are not tainted: also place pods with no GPU, where they strand the fewest GPUs.
   # Every pod of this scheduler then waits while the extender is down.
   cpuPods: false
-  # Also pack pods that get their GPUs through DRA ResourceClaims. It costs one more call for each pod that is scored.
+  # Also pack pods that get their GPUs through DRA ResourceClaims, from Kubernetes 1.34 on.
+  # It costs one more call for each pod that is scored.
   resourceClaims: true
   # Further flags of reberth-extender, such as --max-request-mib=128.
   extraArgs: []

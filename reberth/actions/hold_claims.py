@@ -59,7 +59,11 @@ async def allocate(
 
 
 async def delete_hold(api: Api, hold: PodInfo) -> None:
-    """Frees the hold's devices, and deletes its claims and then the hold, with no grace period."""
+    """Frees the hold's devices, and deletes its claims and then the hold, with no grace period.
+
+    A pending hold's copies of its pod's claims have other names. A scheduler allocates those, so they are
+    left to the ResourceClaim controller and the garbage collector.
+    """
     for name in claim_names(hold):
         try:
             # kube-scheduler retries waiting pods when an allocation is cleared, not when its claim goes.

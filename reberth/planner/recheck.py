@@ -93,10 +93,10 @@ def _recheck_member(
 
 def _outgrows(snapshot: Snapshot, new: PodInfo, hold: PodInfo) -> str | None:
     """Returns why the hold's room is not enough for the replacement, or None."""
+    if not snapshot.demands.allocator.could_have(new, hold):
+        return f"would now be replaced by a pod that cannot have the devices that are held on {hold.node}"
     if shortfall(new.requests, hold.requests):
         return "would now be replaced by a pod that is larger than its hold"
-    if not snapshot.demands.allocator.could_have(new, hold):
-        return "would now be replaced by a pod that cannot have the devices of its hold"
     return None
 
 

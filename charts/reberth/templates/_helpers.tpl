@@ -24,6 +24,11 @@ app.kubernetes.io/component: {{ . }}
 {{- with .Values.image.digest }}@{{ . }}{{ end }}
 {{- end }}
 
+{{/* Before 1.34 DRA is off by default, and Reberth's scheduler would bind a pod without allocating its claims. */}}
+{{- define "reberth.packsClaims" -}}
+{{- if and (dig "resourceClaims" true .Values.extender) (semverCompare ">=1.34.0-0" .Capabilities.KubeVersion.Version) }}true{{ end }}
+{{- end }}
+
 {{/* A managed cluster's version has a suffix that no kube-scheduler image bears. Argo CD may give no patch number. */}}
 {{- define "reberth.schedulerImage" -}}
 {{- $version := semver .Capabilities.KubeVersion.Version -}}
@@ -109,7 +114,7 @@ extenders:
       {{- range .Values.gpuResources }}
       - {name: {{ . }}, ignoredByScheduler: false}
       {{- end }}
-    {{- if dig "resourceClaims" true .Values.extender }}
+    {{- if include "reberth.packsClaims" . }}
   # No managedResources can select a pod that has its GPUs through a ResourceClaim. So this entry scores for every
   # pod, and only for those is its answer not empty. A pod whose call fails is scheduled all the same.
   - urlPrefix: http://127.0.0.1:{{ include "reberth.extenderPort" . }}

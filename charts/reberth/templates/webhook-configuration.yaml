@@ -64,7 +64,7 @@ webhooks:
         expression: >-
           (object.spec.containers + object.spec.?initContainers.orValue([])).exists(c,
           {{ toJson .Values.gpuResources }}.exists(gpu, c.?resources.?limits[?gpu].orValue('0') != '0'))
-          {{- if dig "resourceClaims" true .Values.extender }}
+          {{- if include "reberth.packsClaims" . }}
           || (size(object.spec.?resourceClaims.orValue([])) > 0
           && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet'))
           {{- end }}

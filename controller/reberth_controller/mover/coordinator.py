@@ -95,6 +95,21 @@ class Coordinator:
                     snapshot.remove(deleted.uid)
         return snapshot
 
+    def unheld_on(self, node: str) -> list[tuple[Move, PodInfo]]:
+        """Returns the moves whose DRA devices on the node may be free with no hold, each with its new pod.
+
+        That is so from a hold's release until the pod is bound, however long a hand-over is interrupted.
+        """
+        ledger, found = self.context.ledger, []
+        for operation in self.operations.values():
+            holds = operation.holds()
+            for move in (m for m in operation.status.moves if m.target_node == node and m.state in _UNBOUND):
+                old, new = ledger.pods.get(move.uid), ledger.pods.get(move.replacement_uid or "")
+                keeps_them = move.in_place and old and not old.finished
+                if move.requests and not (move.paused or keeps_them or holds.of(move) or (new and new.node)):
+                    found.append((move, new or stored_replacement(move, ledger)))
+        return found
+
     async def read_afresh(self, moves: Iterable[Move]) -> None:
         """Refreshes the cache's nodes and pods for the unfinished moves, in case a write's reply was lost."""
         cache, live = self.context.cache, [move for move in moves if move.pending or move.in_flight]

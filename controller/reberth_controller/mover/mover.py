@@ -33,7 +33,10 @@ from reberth_controller.mover.state import EVICTION_SENT, MoveEvent, state_of
 from reberth_controller.mover.surge.surge import Surges
 
 CANCEL_GRACE = 15.0
-"""Once the resource is deleted, pods that are evicted already get this long to take their room."""
+"""Once the resource is deleted, pods that are evicted already get this long to take their room.
+
+It starts again whenever one has, since pods with DRA devices arrive one after the other.
+"""
 
 _TICK, _SHORTEST_ROUND = 0.1, 0.02
 _RESTART_GRACE, _STATUS_GRACE = 30.0, 5.0
@@ -229,7 +232,10 @@ class Mover:
             m for m in self._status.moves if m.pending or (m.in_flight and m.state != MoveState.STARTING)
         )
         coming_back = stopped.intersection(move.gang_key for move in unbound)
-        for move in (move for move in self._idle_moves() if move.gang_key not in coming_back):
+        free = [move for move in self._idle_moves() if move.gang_key not in coming_back]
+        if any(move.state == MoveState.STARTING for move in free):
+            self._cancelled_at = now
+        for move in free:
             settled = move.state in (MoveState.STARTING, MoveState.RETIRING) or move.target_node is None
             if move.in_flight and (settled or now - self._cancelled_at > CANCEL_GRACE):
                 self._operation.advance(move, MoveEvent.CANCELLED, move.message)
@@ -246,7 +252,11 @@ class Mover:
             ):
                 batches[move.target_node].append(move)
         waiting, now = self._context.ledger.waiting, self._context.clock.monotonic()
-        ready = self._batcher.ready(batches, idle, waiting, now)
+        ready = {
+            node: batch
+            for node, moves in self._batcher.ready(batches, idle, waiting, now).items()
+            if node not in self._tasks and (batch := self._hand_overs.next_batch(node, moves))
+        }
         for work, due in (
             (self._hand_overs.perform, ready),
             (self._restorer.hold_again, self._restorer.lost(idle)),

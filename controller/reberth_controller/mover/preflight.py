@@ -21,7 +21,7 @@ from reberth.model.objects import Json
 from reberth.planner.result import PlannedMove, blocker
 from reberth_controller.mover.bare_pods.store import try_recreating
 from reberth_controller.mover.denials import ALLOW, way_out_of_eviction, way_out_of_suspension
-from reberth_controller.mover.holds.devices import claims_to_hold
+from reberth_controller.mover.holds.devices import claims_to_hold, class_for_hold
 from reberth_controller.mover.holds.pods import hold_pod
 from reberth_controller.mover.operation import Operation
 from reberth_controller.runtime.context import Context
@@ -56,7 +56,7 @@ async def preflight(context: Context, operation: Operation, moves: Sequence[Plan
             claims = claims_to_hold(context.ledger, planned.replacement, planned.target)
             size = tuple(planned.replacement.requests.items()), len(claims)
             trials["hold", size] = planned, "its hold", partial(api.create, POD, hold, dry_run=True)
-            for device_class in {spec.requests[0][0].device_class for spec in claims}:
+            for device_class in set(map(class_for_hold, claims)):
                 claiming = partial(_try_claiming, context, hold, device_class)
                 trials["claim", device_class] = planned, "the ResourceClaim of its hold", claiming
             fence = partial(set_fence, api, planned.target, Guard(_TOKEN, context.clock.now()), dry_run=True)

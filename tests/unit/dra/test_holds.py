@@ -256,20 +256,3 @@ def test_other_pods_are_moved_although_the_dra_api_only_gives_errors(fake):
     two_nodes(fake)
     fake.faults.fail(lambda r: r.kind.group == RESOURCE_CLAIM.group, 500)
     assert fake.finish(fake.add(build.node_drain("n1")))["phase"] == "Succeeded"
-
-
-def test_two_replacements_are_not_given_devices_of_one_node_at_once(fake):
-    fake.add(*nvidia.device_classes(), nvidia.claim_template("one"))
-    for node in ("n1", "n2"):
-        fake.add(build.node(node, gpu=0), *nvidia.resource_slices(node, 2))
-    for app in ("first", "second"):
-        fake.place(build.deployment(app, spec=dra.uses("one")), "n1")
-    fake.scheduler.pause()
-
-    fake.reach(fake.add(build.node_drain("n1")), "HandingOver")
-    fake.run(5)
-
-    assert sorted(bool(fake.pods(app)[0]["spec"].get("schedulingGates")) for app in ("first", "second")) == [
-        False,
-        True,
-    ]

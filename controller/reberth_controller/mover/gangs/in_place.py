@@ -9,16 +9,16 @@ from reberth.api.moves import Move, MoveState
 from reberth.kube.client.errors import ApiError
 from reberth.kube.client.parallel import each
 from reberth.placement.rules.misfit import shortfall
+from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.hold_index import stored_replacement
 from reberth_controller.mover.holds.place import place_holds
 from reberth_controller.mover.operation import Operation
 from reberth_controller.mover.progress import has_ended
-from reberth_controller.runtime.context import Context
 
 
 class InPlaceHolds:
-    def __init__(self, context: Context, operation: Operation) -> None:
-        self._context, self._operation = context, operation
+    def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
+        self._coordinator, self._context, self._operation = coordinator, coordinator.context, operation
         self._tried: set[str] = set()  # by the move's UID
 
     async def hold_vacated(self) -> None:
@@ -55,14 +55,15 @@ class InPlaceHolds:
 
     async def _hold(self, node: str, moves: list[Move]) -> None:
         """Holds what is still free. Of the rest the hand-over says who took it, and looks for other room."""
-        context, operation, slot = self._context, self._operation, self._context.ledger.slots.get(node)
-        wanted = [(move, stored_replacement(move, context.ledger)) for move in moves]
+        ledger, operation = self._context.ledger, self._operation
+        slot, stored = ledger.slots.get(node), ((move, stored_replacement(move, ledger)) for move in moves)
+        wanted = [(move, new) for move, new in stored if slot and not shortfall(new.requests, slot.free)]
         try:
-            await place_holds(
-                context, operation, [w for w in wanted if slot and not shortfall(w[1].requests, slot.free)]
-            )
+            setback = (await place_holds(self._coordinator, operation, wanted)).get(node)
+            why = setback and setback.message
         except ApiError as error:
             if error.temporary:
                 raise
-            message = f"Only a fence keeps a gang's room on {node}, as a hold was denied: {error.one_line}"
-            operation.warn("Risk", message)
+            why = f"a hold was denied: {error.one_line}"
+        if why:
+            operation.warn("Risk", f"Only a fence keeps a gang's room on {node}, as {why}")

@@ -33,7 +33,7 @@ class GangRestarts:
         self._context, self._operation, self._goal = coordinator.context, operation, goal
         self._status = operation.status
         self._writes = GangWrites(coordinator, operation)
-        self._in_place = InPlaceHolds(self._context, operation)
+        self._in_place = InPlaceHolds(coordinator, operation)
         self._pauses = GangPauses(coordinator, operation, goal)
         self._began = self._context.clock.monotonic()
         self._sent: dict[str, float] = {}  # when each gang's stop was last sent, by its key

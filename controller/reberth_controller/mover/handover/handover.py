@@ -21,7 +21,7 @@ from reberth.placement.rules.misfit import shortfall
 from reberth.placement.snapshot import Snapshot
 from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.goal import Goal
-from reberth_controller.mover.handover.claims import awaited_claim, awaited_slices, safe_together
+from reberth_controller.mover.handover.device_queue import DeviceQueue, Pair
 from reberth_controller.mover.handover.fallback import Fallback
 from reberth_controller.mover.handover.gang_order import GangOrder
 from reberth_controller.mover.handover.rivals import preemption_risk, room_taken
@@ -35,10 +35,7 @@ from reberth_controller.mover.state import MoveEvent
 BIND_TIMEOUT = 15.0
 """Longer than a scheduler's longest back-off, which a replacement that arrived with no gate may be in."""
 
-_SLICES_BACK_WITHIN = 60.0
 _CORDON = Taint(UNSCHEDULABLE_TAINT)
-
-Pair = tuple[Move, PodInfo]
 
 
 class HandOvers:
@@ -47,9 +44,9 @@ class HandOvers:
         self._operation, self._goal = operation, goal
         self.gangs = GangOrder(self._context, operation)
         self._fallback = Fallback(coordinator, operation)
+        self._devices = DeviceQueue(coordinator, operation)
         self._behind_old_pod: set[str] = set()
         self._behind_peers: set[str] = set()
-        self._without_slices_since: dict[str, float] = {}
         targets = {move.target_node for move in operation.status.moves if move.target_node}
         self._residents = {uid for node in targets for uid in self._context.ledger.pods_on(node)}
 
@@ -62,28 +59,20 @@ class HandOvers:
         if others := [gate for gate in pod.gates if gate != names.GATE]:
             move.message = f"waits for the scheduling gate {others[0]} to be lifted from {pod.name}"
             return False
-        if awaited := self._awaited_slices(move) or awaited_claim(ledger, pod):
-            move.message = awaited
+        if not self._devices.is_ready(move, pod):
             return False
         if move.uid in self._behind_peers and self.gangs.is_incomplete(move):
             return False
         old = ledger.pods.get(move.uid)
         return move.uid not in self._behind_old_pod or old is None or old.finished
 
-    def _awaited_slices(self, move: Move) -> str | None:
-        if not move.requests or not (
-            why := awaited_slices(self._context.ledger, self._operation.holds().of(move))
-        ):
-            self._without_slices_since.pop(move.uid, None)
-            return None
-        now = self._context.clock.monotonic()
-        return (
-            why if now - self._without_slices_since.setdefault(move.uid, now) < _SLICES_BACK_WITHIN else None
-        )
+    def next_batch(self, node: str, due: Sequence[Move]) -> list[Move]:
+        """Returns those of the node's due moves that can be handed over together now."""
+        return self._devices.next_batch(node, self._waiting(due))
 
     async def perform(self, node: str, moves: Sequence[Move]) -> None:
         """Fences the node, deletes the holds, lifts the gates, and waits for the pods to be bound."""
-        context, moves = self._context, safe_together(self._context.ledger, node, self._waiting(moves))
+        context = self._context
         objects = await gather(context.api, [pod for _, pod in self._waiting(moves)])
         models = GpuModels(context.ledger, objects)
         await each(self._waiting(moves), lambda pair: self._exclude_gpu_models(pair[1], models))
@@ -125,6 +114,8 @@ class HandOvers:
         for move, pod in self._waiting(moves):
             if move.gang:  # its scheduler may be waiting for the others, so the fence stays for another try
                 move.message = f"waits for {pod.scheduler} to bind {pod.name}"
+                if not self.gangs.has_latecomer(node, batch):
+                    self._devices.unbound.add(move.uid)
             elif not self.gangs.has_latecomer(node, batch):
                 cause = f"{pod.scheduler} did not bind {pod.name} within {BIND_TIMEOUT:g} s"
                 self._give_up(move, self._taken_by(node, pod) or cause)

@@ -32,8 +32,18 @@ def claims_to_hold(ledger: Ledger, new: PodInfo, node: str | None) -> list[Claim
     return [spec for spec in ledger.dra.pending(new, slot.node) if spec.requests] if slot else []
 
 
-def pick_devices(ledger: Ledger, node: str, pods: Sequence[PodInfo]) -> list[list[Pick]] | None:
-    """Returns free devices of the node for each of the pods, or None if there are not enough for all."""
+def class_for_hold(spec: ClaimSpec) -> str:
+    """Returns a class for the hold's claim to name. Any will do, since no scheduler allocates that claim."""
+    return spec.requests[0][0].device_class
+
+
+def pick_devices(
+    ledger: Ledger, node: str, pods: Sequence[PodInfo], due: Sequence[PodInfo] = ()
+) -> list[list[Pick]] | None:
+    """Returns free devices of the node for each of the pods, or None if there are not enough for all.
+
+    If it can, it leaves devices for the `due` pods too.
+    """
     wanted = [claims_to_hold(ledger, pod, node) for pod in pods]
     if not any(wanted):
         return [[] for _ in pods]
@@ -41,11 +51,12 @@ def pick_devices(ledger: Ledger, node: str, pods: Sequence[PodInfo]) -> list[lis
     if (devices := slot.node.devices) is None:
         return None
     specs = [*(spec for own in wanted for spec in own), *allocator.pending_on(slot)]
+    specs += allocator.pending(due, slot.node)
     found = allocator.find(specs, devices, ledger.dra.claims.allocated_on(devices))
     if isinstance(found, str):
-        return None
+        return pick_devices(ledger, node, pods) if due else None
     chosen = map(devices.names_of, found)
-    return [[Pick(spec.requests[0][0].device_class, next(chosen)) for spec in own] for own in wanted]
+    return [[Pick(class_for_hold(spec), next(chosen)) for spec in own] for own in wanted]
 
 
 async def keep_devices(context: Context, hold: PodInfo, picks: Sequence[Pick]) -> bool:

@@ -10,6 +10,7 @@ from reberth.kube.client.errors import Conflict
 from reberth.kube.client.parallel import each
 from reberth.model.decode import pod_from_json
 from reberth.model.pod import PodInfo
+from reberth_controller.mover.coordinator import Coordinator
 from reberth_controller.mover.holds.devices import (
     Pick,
     being_freed,
@@ -28,24 +29,29 @@ _FREED_WITHIN = 5.0
 """Short, since no other operation can plan meanwhile."""
 
 
-async def place_holds(context: Context, operation: Operation, wanted: Sequence[Wanted]) -> dict[str, Setback]:
+async def place_holds(
+    coordinator: Coordinator, operation: Operation, wanted: Sequence[Wanted]
+) -> dict[str, Setback]:
     """Creates the holds. Returns, for each node whose devices could not be held, why not."""
     by_node: dict[str, list[Wanted]] = defaultdict(list)
     for move, new in wanted:
         by_node[move.target_node or ""].append((move, new))
-    setbacks = await each(by_node, lambda node: _place_on(context, operation, node, by_node[node]))
+    setbacks = await each(by_node, lambda node: _place_on(coordinator, operation, node, by_node[node]))
     return {node: setback for node, setback in zip(by_node, setbacks, strict=True) if setback}
 
 
 async def _place_on(
-    context: Context, operation: Operation, node: str, wanted: Sequence[Wanted]
+    coordinator: Coordinator, operation: Operation, node: str, wanted: Sequence[Wanted]
 ) -> Setback | None:
-    ledger, pods = context.ledger, [new for _, new in wanted]
+    context, ledger, pods = coordinator.context, operation.ledger, [new for _, new in wanted]
+    due: list[PodInfo] = []
     if any(claims_to_hold(ledger, new, node) for new in pods):
         await context.cache.until(
             lambda: not being_freed(ledger, node) or pick_devices(ledger, node, pods), _FREED_WITHIN
         )
-    if (picks := pick_devices(ledger, node, pods)) is not None:
+        own = {move.uid for move, _ in wanted}
+        due = [new for move, new in coordinator.unheld_on(node) if move.uid not in own]
+    if (picks := pick_devices(ledger, node, pods, due)) is not None:
         pairs = zip(wanted, picks, strict=True)
         if all(await each(pairs, lambda pair: _create(context, operation, *pair))):
             return None

@@ -150,7 +150,7 @@ async def create_holds(
         await context.cache.confirm(nodes)
         if setback := _room_taken(coordinator, missing):
             return setback
-        if failed := await place_holds(context, operation, missing):
+        if failed := await place_holds(coordinator, operation, missing):
             # Holds that were kept may have the devices which the plan meant for the others.
             await release(context, [hold for hold in kept.values() if hold.node in failed])
             return next(iter(failed.values()))
