@@ -5010,8 +5010,10 @@ spec:
         !oldObject.?status.?allocation.hasValue() &&
         object.?status.?allocation.?nodeSelector.?nodeSelectorTerms.orValue([]).exists(term,
         term.?matchFields.orValue([]).exists(field, params.metadata.name in field.values))
-    - name: not-a-hold
-      expression: request.namespace != 'reberth-system'
+    # The controller allocates for no pod. A scheduler does, also for a hold that waits for a new node.
+    - name: not-the-controller
+      expression: >-
+        request.namespace != 'reberth-system' || size(object.status.?reservedFor.orValue([])) > 0
     - name: not-expired
       expression: >-
         object.metadata.?managedFields.orValue([]).all(entry,

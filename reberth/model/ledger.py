@@ -81,9 +81,13 @@ class Ledger:
 
     def wants_gpus(self, pod: PodInfo) -> bool:
         """True if the pod asks for GPUs, also through a claim that leaves open which kind, or how many."""
-        specs = self.dra.pending(pod, None) if pod.resource_claims else ()
-        classes = (one.device_class for spec in specs for found in spec.requests for one in found)
-        return self.gpus(pod.requests) > 0 or any(name.startswith(("gpu.", "mig.")) for name in classes)
+        if (is_counted := self.gpus(pod.requests) > 0) or not pod.resource_claims:
+            return is_counted
+        requests = [one for spec in self.dra.pending(pod, None) for found in spec.requests for one in found]
+        return any(
+            one.device_class.startswith(("gpu.", "mig.")) or self.gpus(self.dra.inventory.least_for(one))
+            for one in requests
+        )
 
     def model_of(self, node: NodeInfo) -> str:
         """Returns the node's model of GPU, or "" if it has no such label."""
@@ -221,7 +225,11 @@ class Ledger:
         return other
 
     def recount(self, node: NodeInfo) -> None:
-        """Works out the free room of a node afresh, as when its capacity or its claims have changed."""
+        """Works out the free room of a node afresh, as when its capacity or its claims have changed.
+
+        `put_pod` calls this for a pod that counts on no node. It puts only pods that count on this one, so
+        the calls go no deeper.
+        """
         old, dra = self.slots.get(node.name), self.dra
         has_devices = node.devices or (old and old.node.devices)
         users = [pod for pod in self.pods_on(node.name).values() if has_devices and dra.may_use(pod)]

@@ -200,6 +200,10 @@ class PodInfo(Struct, frozen=True, kw_only=True, gc=False):
         )
         return replace(self, requests=self.own_requests, stated=None, resource_claims=claims)
 
+    def without_room(self) -> "PodInfo":
+        """Returns the pod with no requests, claims or ports. A ledger would fill bare `requests` in again."""
+        return replace(self, requests={}, stated=None, resource_claims=(), host_ports=())
+
     def sized_like(self, other: "PodInfo") -> "PodInfo":
         """Returns the pod with the other's requests and claims."""
         return replace(

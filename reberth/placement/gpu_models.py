@@ -32,7 +32,7 @@ class GpuModels:
         if (profiles := self._profiles.get(pod.namespace)) is None:
             found = self._objects.all("GpuProfile", pod.namespace).values()
             profiles = self._profiles[pod.namespace] = list(map(Profile.from_json, found))
-        if not profiles or not self._ledger.gpus(pod.requests):
+        if not profiles or not self._ledger.wants_gpus(pod):
             return None
         known = self._matched.get(pod.uid)
         if known is None or known[0] is not pod.labels:
@@ -97,7 +97,7 @@ class GpuModels:
 
     def _preference(self, pod: PodInfo) -> tuple[str, ...]:
         """Returns the models that a GPU pod prefers. A malformed annotation counts as none."""
-        if pod.annotations and self._ledger.gpus(pod.requests):
+        if pod.annotations and self._ledger.wants_gpus(pod):
             with suppress(ValueError):
                 return preferred_models(pod)
         return ()

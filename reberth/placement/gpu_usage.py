@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from reberth.api import names
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
+from reberth.model.pod import PodInfo
 from reberth.model.resources import PODS
 
 
@@ -69,7 +70,7 @@ def survey(
         held += holds.get(node.name, 0)
         if left <= 0:
             continue
-        usable = min(left, allocatable_now(slot, resource)) if is_open(node) else 0
+        usable = max(allocatable_now(slot, resource), 0) if is_open(node) else 0
         closed, left = closed + left - usable, usable
         free += left
         has_slot = slot.free.get(PODS, 1) > 0
@@ -84,5 +85,14 @@ def allocatable_now(slot: NodeState, resource: str) -> int:
     """Returns how many are free, less the DRA devices that are tainted, or overlap one that is in use."""
     devices = slot.node.devices
     if devices and slot.node.is_dynamic(resource) and not devices.layout.is_plain:
-        return devices.layout.usable(slot.taken)[resource]
+        idle = slot.node.allocatable[resource] - devices.layout.count(slot.taken).get(resource, 0)
+        promised = idle - slot.free[resource]  # to pods that have yet to get their devices, as in a plan
+        return min(devices.layout.usable(slot.taken)[resource] - promised, slot.free[resource])
     return slot.free.get(resource, 0)
+
+
+def free_for(ledger: Ledger, pod: PodInfo, slot: NodeState, resource: str) -> int:
+    """Returns how much of a resource is free for the pod. Tainted devices count if it tolerates any taint."""
+    specs = ledger.dra.pending(pod, None) if pod.resource_claims else ()
+    tolerates = any(one.tolerations for spec in specs for found in spec.requests for one in found)
+    return max(slot.free.get(resource, 0) if tolerates else allocatable_now(slot, resource), 0)

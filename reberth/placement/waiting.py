@@ -12,6 +12,7 @@ from reberth.model.objects import Objects
 from reberth.model.pod import PodInfo
 from reberth.model.resources import describe, figure
 from reberth.model.wording import counted
+from reberth.placement.gpu_usage import free_for
 from reberth.placement.rules.misfit import Misfit, shortfall
 from reberth.placement.snapshot import Snapshot
 
@@ -92,13 +93,13 @@ def _too_big(ledger: Ledger, pod: PodInfo, slots: Sequence[NodeState]) -> Pendin
 
 def _no_room(ledger: Ledger, pod: PodInfo, allowed: Sequence[NodeState]) -> PendingCause:
     for resource in filter(ledger.is_gpu, pod.requests):
-        needed, free = pod.requests[resource], [max(slot.free.get(resource, 0), 0) for slot in allowed]
+        needed, free = pod.requests[resource], [free_for(ledger, pod, slot, resource) for slot in allowed]
         found = f"needs {describe(resource, needed)}; the nodes that it may use have {sum(free)} free"
         if sum(free) < needed:
             return PendingCause("ClusterFull", found)
         if max(free) < needed:
             return PendingCause("Fragmented", f"{found}, but at most {max(free)} on one")
-        allowed = [slot for slot in allowed if slot.free.get(resource, 0) >= needed]
+        allowed = [slot for slot, own in zip(allowed, free, strict=True) if own >= needed]
     lacking = Counter(short.resource for slot in allowed if (short := shortfall(pod.requests, slot.free)))
     resource = lacking.most_common(1)[0][0]
     needs = describe(resource, pod.requests[resource])

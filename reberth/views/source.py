@@ -69,7 +69,8 @@ class Source:
 
             async with connect(self.kubeconfig, self.context) as api:
                 ledger, notes = await _read_ledger(api), list[str]()
-                if ledger.dra.unread and any(pod.resource_claims for pod in ledger.pods.values()):
+                has_claims = (pod.resource_claims or pod.has_extended_claim for pod in ledger.pods.values())
+                if ledger.dra.unread and any(has_claims):
                     notes.append(f"No DRA device is counted, since {ledger.dra.unread}.")
                 installed = await find_installation(api, self.operator_namespace)
                 reader = ApiReader(api, notes, installed.gang_kinds)

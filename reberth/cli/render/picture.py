@@ -76,7 +76,7 @@ class Picture:
         idle = slot.free.get(self.resource, 0)
         by_claims = slot.node.allocatable.get(self.resource, 0) - idle - sum(count for _, count in parts)
         is_open = self.closed is None or self.closed.is_open(slot.node)
-        free = max(min(idle, allocatable_now(slot, self.resource)), 0) if is_open else 0
+        free = max(allocatable_now(slot, self.resource), 0) if is_open else 0
         parts = [("used", by_claims), *parts, ("free", free), ("closed", idle - free)]
         return [part for part in parts if part[1] > 0]
 
@@ -96,7 +96,7 @@ class Legend:
         marks = _ASCII_MARKS if options.ascii_only else _MARKS
         meanings = {"used": "used by a pod", "held": "held for a pod that will move", "free": "free"}
         if self.with_closed:
-            meanings["closed"] = "idle on a closed node"
+            meanings["closed"] = "idle, but closed"
         yield Text("   ").join(
             Text.assemble((marks[kind], _STYLES[kind]), f" {meaning}") for kind, meaning in meanings.items()
         )

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 NEEDED = (kinds.DEVICE_CLASS, kinds.RESOURCE_CLAIM_TEMPLATE, kinds.RESOURCE_CLAIM, kinds.RESOURCE_SLICE)
 NO_API = "the cluster does not serve resource.k8s.io/v1, which came with Kubernetes 1.34"
 _LOOK_AGAIN, _PATIENCE, _TICK = 60.0, 30.0, 2.0
+_TICKS_TO_LOOK_AGAIN = round(_LOOK_AGAIN / _TICK)
 
 
 async def readable_kinds(api: Api) -> list[Kind] | str:
@@ -103,7 +104,7 @@ class DraWatches:
             self.tried.set()
             if self._watches and not self._failure:
                 await self._follow()
-            if self._watches and not self._failure:
+            if self._watches and not self._failure:  # they were not given up: only their kinds have changed
                 backoff.reset()
             elif self._ledger.dra.unread == NO_API:
                 await asyncio.sleep(_LOOK_AGAIN)
@@ -121,6 +122,8 @@ class DraWatches:
         if isinstance(found := await readable_kinds(self._api), str):
             self._give_up(found)
             return
+        if self._ledger.dra.unread:  # a watch that still fails would make the whole cache stale again
+            await asyncio.gather(*(self._watch(kind).probe() for kind in found))
         for kind in self._watches.keys() - found:
             self._watches.pop(kind).clear()
         for kind in found:
@@ -134,7 +137,7 @@ class DraWatches:
         try:
             for tick in count(1):
                 await asyncio.sleep(_TICK)
-                is_due = self.error is not None or tick * _TICK % _LOOK_AGAIN == 0
+                is_due = self.error is not None or tick % _TICKS_TO_LOOK_AGAIN == 0
                 if (is_due and await self._have_kinds_changed()) or self._give_up_if_lasting():
                     return
         finally:

@@ -138,6 +138,15 @@ class Watch(Generic[T]):
         if changed:
             asyncio.get_running_loop().call_later(1.0, self._renew_if_still_at, before)
 
+    async def probe(self) -> None:
+        """Watches for a second, for no object. Raises KubeError if the kind cannot be watched."""
+        params = {"watch": "true", "resourceVersion": "0", "timeoutSeconds": "1"}
+        params |= selector_params(None, {"metadata.name": "reberth-probe"})
+        path = self._kind.path(self._namespace)
+        async with aclosing(self._api.transport.lines(path, params, 1 + self.timing.slack)) as batches:
+            async for _ in batches:
+                pass
+
     def clear(self) -> None:
         """Calls `remove` for every object, as when the watch is given up."""
         for uid, version in list(self._versions.items()):

@@ -42,7 +42,7 @@ def build_layout(
     for at, taint in taints:
         devices[at].add_taints([taint])
     for resource, device_class in sorted(serving.items()):
-        with suppress(SelectorError):  # the pods that ask for the resource are told
+        with suppress(SelectorError):  # as for a UUID; the pods that ask for the resource are told
             if matching := matcher.matching(device_class.selectors, layout):
                 layout.served[resource] = matching
     for at, device in enumerate(devices):
@@ -67,7 +67,7 @@ def _devices_of(
             if not (consumed := listed.consumed()).keys() <= known.keys():
                 return None
             uses = tuple((known[key], amount) for key, amount in consumed.items())
-            devices.append(Device(pool.driver, position, listed, first_uuid, uses))
+            devices.append(Device(pool.driver, position, listed, first_uuid, uses, content.verdicts))
             devices[-1].add_taints(listed.taints or ())
         first_uuid += uuids
     return devices if len({device.listed.name for device in devices}) == len(devices) else None

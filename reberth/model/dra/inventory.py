@@ -7,9 +7,9 @@ from itertools import chain
 
 from reberth.model.dra.build_layout import PoolContent, build_layout
 from reberth.model.dra.claim_spec import DeviceRequest
+from reberth.model.dra.class_resources import Matched, matched, resource_of
 from reberth.model.dra.layout import Layout, NodeDevices
 from reberth.model.dra.objects import DeviceClass, Pool, Slice, TaintRule
-from reberth.model.dra.selectors import Matcher, SelectorError
 from reberth.model.dra.taint_rules import taints_by_rules
 from reberth.model.node import Taint
 from reberth.model.resources import Resources
@@ -32,13 +32,14 @@ class Inventory:
         self.remote: NodeDevices | None = None
         """The devices that are not tied to one node."""
         self.version = 0
-        """Rises whenever the classes, or the set of layouts, change."""
+        """Rises whenever the classes change, or an answer that `least_for` has given."""
         self._objects: dict[str, Described] = {}
         self._rules: dict[str, TaintRule] = {}
         self._slices: dict[Pool, tuple[Slice, ...]] = {}
         self._pools: dict[str, frozenset[Pool]] = {}  # by node
         self._built: dict[_LayoutKey, tuple[Layout, Resources]] = {}
-        self._resources: dict[str, tuple[str, int] | None] = {}  # by class
+        self._tallies: dict[str, Counter[Matched]] = {}  # these two by class
+        self._resources: dict[str, tuple[str, int] | None] = {}
 
     def __contains__(self, uid: str) -> bool:
         return uid in self._objects
@@ -77,25 +78,15 @@ class Inventory:
 
     def least_for(self, request: DeviceRequest) -> Resources:
         """Returns the room that the request takes at the least, on any node. It reads only the class."""
-        if request.device_class not in self._resources:
-            self._resources[request.device_class] = self._resource_of(request.device_class)
-        if (found := self._resources[request.device_class]) is None:
+        if (name := request.device_class) in self.classes and name not in self._resources:
+            each = (matched(self.classes[name], layout) for layout in self.layouts)
+            self._set_tally(name, sum(each, Counter()))
+        if (found := self._resources.get(name)) is None:
             return {}
         return {found[0]: request.count or (1 if request.selectors else found[1])}
 
-    def _resource_of(self, name: str) -> tuple[str, int] | None:
-        """Returns the one resource that the class's devices count as, and the fewest that a node has."""
-        if name not in self.classes:
-            return None
-        matcher, resources, counts = Matcher(), set[str](), []
-        try:
-            for layout in self.layouts:
-                if matching := matcher.matching(self.classes[name].selectors, layout):
-                    resources.update(resource for resource, own in layout.named.items() if own & matching)
-                    counts.append(matching.bit_count())
-        except SelectorError:
-            return None
-        return (resources.pop(), min(counts)) if len(resources) == 1 else None
+    def _set_tally(self, name: str, tally: Counter[Matched]) -> None:
+        self._tallies[name], self._resources[name] = tally, resource_of(tally)
 
     def _index_classes(self) -> None:
         classes = [one for one in self._objects.values() if isinstance(one, DeviceClass)]
@@ -104,8 +95,8 @@ class Inventory:
         classes.sort(key=lambda one: one.created)
         self.classes = {one.name: one for one in classes}
         self.serving = {one.extended_resource: one for one in classes if one.extended_resource}
-        self._built.clear()
-        self._note_change()
+        self._built, self._tallies, self._resources = {}, {}, {}
+        self.version += 1
 
     def _replace_slice(self, old: Slice | None, new: Described | None) -> set[str]:
         nodes = set()
@@ -175,12 +166,12 @@ class Inventory:
         self.layouts[layout] += change
         if not self.layouts[layout]:
             del self.layouts[layout]
-        if not (before and before + change):
-            self._note_change()
-
-    def _note_change(self) -> None:
-        self._resources = {}
-        self.version += 1
+        if before and before + change:
+            return
+        for name, tally in self._tallies.items():  # a tally is replaced, never changed: copies share it
+            resource, own = self._resources[name], matched(self.classes[name], layout)
+            self._set_tally(name, tally + own if change > 0 else tally - own)
+            self.version += self._resources[name] != resource
 
 
 def _newest(slices: Iterable[Slice]) -> list[Slice]:

@@ -39,6 +39,8 @@ class Device:
     """Where the UUIDs of its slice start among the node's."""
     consumes: tuple[tuple[int, int], ...]
     """The position of each of the layout's counters that it draws on, with the amount."""
+    verdicts: dict[tuple[str, str, str], bool]
+    """Its slice's, which nodes share even if another driver's slices give each a layout of its own."""
     taints: tuple[Taint, ...] = ()
 
     def add_taints(self, taints: Iterable[Taint]) -> None:
@@ -101,7 +103,7 @@ class Layout:
         if (counts := self._counts.get(devices)) is None:
             if len(self._counts) > _REMEMBERED:
                 self._counts.clear()
-            sizes = ((name, (own & devices).bit_count()) for name, own in self._by_resource().items())
+            sizes = ((name, (own & devices).bit_count()) for name, own in self.by_resource().items())
             counts = self._counts[devices] = {name: size for name, size in sizes if size}
         return counts
 
@@ -113,7 +115,7 @@ class Layout:
             for at, device in enumerate(self.devices)
             if not (untainted and device.taints) and all(n <= left[counter] for counter, n in device.consumes)
         )
-        return {name: self._most(own & usable & ~taken, left) for name, own in self._by_resource().items()}
+        return {name: self._most(own & usable & ~taken, left) for name, own in self.by_resource().items()}
 
     def counters_left(self, taken: int) -> list[int]:
         left = [amount for _, amount in self.counters]
@@ -122,7 +124,8 @@ class Layout:
                 left[counter] -= amount
         return left
 
-    def _by_resource(self) -> dict[str, int]:
+    def by_resource(self) -> dict[str, int]:
+        """Returns the devices that count as each resource. One that two classes serve is in both sets."""
         return self.named | {name: own | self.named.get(name, 0) for name, own in self.served.items()}
 
     def _most(self, devices: int, left: Sequence[int]) -> int:

@@ -70,6 +70,7 @@ class Claim(Struct, frozen=True, gc=False):
     """True if its allocation outlives its pods, as one that no scheduler made."""
     has_share: bool = False
     """True if it has only a share of a device."""
+    terminating: bool = False
 
     @property
     def key(self) -> str:
@@ -95,6 +96,7 @@ class _Metadata(_Wire):
     namespace: str = ""
     uid: str = ""
     creation_timestamp: str | None = None
+    deletion_timestamp: str | None = None
     owner_references: list[Owner] | None = None
     finalizers: list[str] | None = None
 
@@ -221,6 +223,7 @@ class WireClaim(_Wire):
             owner is not None,
             allocated and owner is None and _DEALLOCATED_WHEN_UNUSED not in (meta.finalizers or ()),
             has_share,
+            meta.deletion_timestamp is not None,
         )
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from reberth.cel.devices import CelError, DeviceSelector, TooCostly, compile_selector, device_value
-from reberth.model.dra.layout import Layout, NodeDevices, members
+from reberth.model.dra.layout import Device, Layout, NodeDevices, members
 
 _MOST_COST = 2_000_000
 """What one selector may cost over all devices in one plan. One that reads 40,000 UUIDs stays well below."""
-_REMEMBERED_BY_LAYOUT, _REMEMBERED_BY_NODE = 1024, 16
+_REMEMBERED_BY_SLICE, _REMEMBERED_BY_LAYOUT, _REMEMBERED_BY_NODE = 8192, 1024, 16
 
 
 class SelectorError(ValueError):
@@ -71,23 +71,32 @@ class Matcher:
         return passing
 
     def _evaluate(self, text: str, layout: Layout, among: int, uuids: Sequence[bytes]) -> int:
-        compiled, passing = _compiled(text), 0
+        passing, is_shared = 0, not reads_uuid([text], layout)
         for at in members(among):
-            if compiled.selector is None or compiled.failure:
-                raise SelectorError(compiled.failure)
             device = layout.devices[at]
-            shared, capacity = bool(device.listed.allow_multiple_allocations), device.listed.capacity or {}
-            try:
-                value = device_value(device.driver, device.attributes(uuids), capacity, shared)
-                matches, cost = compiled.selector.evaluate(value)
-                spent = self._spent[text] = self._spent.get(text, 0) + cost
-                if spent > _MOST_COST:
-                    raise TooCostly("there are too many devices for it")
-            except TooCostly as error:
-                compiled.failure = f"is too costly to evaluate ({error})"
-                raise SelectorError(compiled.failure) from None
-            except CelError as error:
-                where = f"{device.listed.name} of {device.driver}"
-                raise SelectorError(f"fails on {where} ({error})", is_about_device=True) from None
+            verdicts, key = device.verdicts if is_shared else {}, (text, device.driver, device.listed.name)
+            if (matches := verdicts.get(key)) is None:
+                if len(verdicts) >= _REMEMBERED_BY_SLICE:
+                    verdicts.clear()
+                matches = verdicts[key] = self._matches(text, device, uuids)
             passing |= matches << at
         return passing
+
+    def _matches(self, text: str, device: Device, uuids: Sequence[bytes]) -> bool:
+        compiled, listed = _compiled(text), device.listed
+        if compiled.selector is None or compiled.failure:
+            raise SelectorError(compiled.failure)
+        if self._spent.get(text, 0) > _MOST_COST:
+            raise SelectorError("is too costly to evaluate (there are too many devices for it)")
+        shared, capacity = bool(listed.allow_multiple_allocations), listed.capacity or {}
+        try:
+            value = device_value(device.driver, device.attributes(uuids), capacity, shared)
+            matches, cost = compiled.selector.evaluate(value)
+        except TooCostly as error:
+            compiled.failure = f"is too costly to evaluate ({error})"
+            raise SelectorError(compiled.failure) from None
+        except CelError as error:
+            where = f"{listed.name} of {device.driver}"
+            raise SelectorError(f"fails on {where} ({error})", is_about_device=True) from None
+        self._spent[text] = self._spent.get(text, 0) + cost
+        return matches

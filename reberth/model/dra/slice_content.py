@@ -4,7 +4,7 @@ That is nearly all that tells the slices of like nodes apart. So a large cluster
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -75,6 +75,8 @@ class SliceContent:
     devices: list[SliceDevice]
     counters: dict[tuple[str, str], int]
     """In thousandths, by the set's name and the counter's."""
+    verdicts: dict[tuple[str, str, str], bool] = field(default_factory=dict)
+    """Those of selectors that read no UUID, by selector, driver and device."""
 
 
 def slice_content(devices: bytes, counters: bytes) -> tuple[SliceContent, tuple[bytes, ...]]:

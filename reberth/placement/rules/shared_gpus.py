@@ -24,7 +24,7 @@ class SharedGpus(NodeRule):
         self._shared = nodes_with_uncounted_shares(context.ledger)
 
     def applies_to(self, pod: PodInfo) -> bool:
-        return bool(self._shared) and not pod.gpu_share and self.context.ledger.gpus(pod.requests) > 0
+        return bool(self._shared) and not pod.gpu_share and self.context.ledger.wants_gpus(pod)
 
     def misfit(self, pod: PodInfo, node: NodeInfo) -> Misfit | None:
         return _UNKNOWN if node.name in self._shared else None

@@ -56,7 +56,7 @@ class Doubts:
         return dict(sorted(found.items()))
 
     def _doubtful_for(self, pod: PodInfo) -> frozenset[str]:
-        on_gpus = bool(self.in_quarantine and self._ledger.gpus(pod.requests))
+        on_gpus = bool(self.in_quarantine and self._ledger.wants_gpus(pod))
         if (key := (on_gpus, pod.tolerations)) not in self._known:
             tainted = (n.name for n in self._soft_tainted if not all(map(pod.tolerates, _soft_taints(n))))
             self._known[key] = self._marked.union(tainted, self.in_quarantine if on_gpus else ())

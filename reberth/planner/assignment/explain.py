@@ -8,6 +8,7 @@ from reberth.api.reasons import Reason
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, describe, figure
 from reberth.placement import gpu_models
+from reberth.placement.gpu_usage import free_for
 from reberth.placement.rules.dra import rules as dra
 from reberth.placement.rules.misfit import Misfit, shortfall
 from reberth.placement.rules.volumes.sharing import SHARES
@@ -145,14 +146,14 @@ def _no_room(pod: PodInfo, new: PodInfo, targets: Targets, when: str) -> Blocker
         needed = new.requests.get(resource, 0)
         if not needed:
             continue
-        most = max(slots, key=lambda slot: slot.free.get(resource, 0))
-        enough = [slot for slot in slots if slot.free.get(resource, 0) >= needed]
+        free = {slot.node.name: free_for(targets.ledger, new, slot, resource) for slot in slots}
+        enough = [slot for slot in slots if free[slot.node.name] >= needed]
         if not enough:
-            free = figure(resource, max(most.free.get(resource, 0), 0))
+            most = max(free, key=free.__getitem__)
             other = _SHORT_OF.get(resource, Reason.INSUFFICIENT_RESOURCE)
             reason = Reason.INSUFFICIENT_GPU if targets.ledger.is_gpu(resource) else other
-            message = f"needs {describe(resource, needed)}; the most free on {among}{when} is {free}"
-            return blocker(pod, reason, f"{message} ({most.node.name}). {_ADD_ROOM}")
+            found = f"the most free on {among}{when} is {figure(resource, free[most])} ({most})"
+            return blocker(pod, reason, f"needs {describe(resource, needed)}; {found}. {_ADD_ROOM}")
         if len(enough) < len(slots):
             slots, among = enough, "a node with room for the rest of it"
     raise AssertionError(f"{pod.key} has room on {slots[0].node.name}")

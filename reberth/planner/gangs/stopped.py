@@ -35,7 +35,8 @@ def as_if_stopped(
     sources = set(request.nodes)
     for move in (move for move in marked if move.gang):
         if move.pod.node not in sources:
-            stack.callback(snapshot.put(replace(move.pod, requests={}, host_ports=())))
+            stack.callback(snapshot.put(move.pod.without_room()))
+            _pass_claims(snapshot, move.pod.uid, _ROOM + move.pod.uid, stack)
             stack.callback(snapshot.put(_room_of(move.pod, request)))
         elif move.unit in repelling:
             stack.callback(snapshot.put(move.pod))
@@ -45,7 +46,18 @@ def as_if_stopped(
 def with_own_room(members: Sequence[PlannedMove], snapshot: Snapshot) -> ExitStack:
     """Gives members off the drained nodes their room back, for a search whose later waves can use it."""
     holds = [snapshot.ledger.pods[_ROOM + move.pod.uid] for move in members]
-    return what_if(snapshot, gone=holds, bound=[move.pod for move in members])
+    stack = what_if(snapshot, gone=holds, bound=[move.pod for move in members])
+    for move in members:
+        _pass_claims(snapshot, _ROOM + move.pod.uid, move.pod.uid, stack)
+    return stack
+
+
+def _pass_claims(snapshot: Snapshot, giver: str, taker: str, stack: ExitStack) -> None:
+    """Makes one pod's ResourceClaims another's, by their UIDs, so that its devices go with its room."""
+    ledger = snapshot.ledger
+    for claim in ledger.dra.claims.by_user.get(giver, ()):
+        ledger.put_dra(replace(claim, user=taker))
+        stack.callback(ledger.put_dra, claim)
 
 
 def _marked(move: PlannedMove) -> PlannedMove:
@@ -71,7 +83,7 @@ def _room_of(pod: PodInfo, request: PlanRequest) -> PodInfo:
         name=pod.name,
         namespace=request.operator_namespace,
         labels={names.HOLD_LABEL: ""},
-        requests=pod.requests,
+        requests=pod.own_requests,
         host_ports=pod.host_ports,
         priority=max(pod.priority, 0),
         node=pod.node,

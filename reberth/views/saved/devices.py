@@ -18,7 +18,8 @@ def with_devices(
 ) -> Ledger:
     """Returns a ledger that counts the objects too, and adds to `notes`. `saved` are the files' kinds."""
     claiming = [pod for pod in ledger.pods.values() if pod.resource_claims and not pod.finished]
-    if not (found or claiming or any(pod.has_extended_claim for pod in ledger.pods.values())):
+    users = [*claiming, *(pod for pod in ledger.pods.values() if pod.has_extended_claim and not pod.finished)]
+    if not (users or kinds.RESOURCE_SLICE.kind in saved):
         nodes = (
             slot.node for slot in ledger.slots.values() if not any(map(ledger.is_gpu, slot.node.allocatable))
         )
@@ -30,7 +31,8 @@ def with_devices(
     counted = Ledger()
     for obj in found:
         counted.put_dra(obj)
-    lacking = [kind.plural for kind in (kinds.RESOURCE_SLICE, kinds.DEVICE_CLASS) if kind.kind not in saved]
+    needed = [kinds.RESOURCE_SLICE, kinds.DEVICE_CLASS, *[kinds.RESOURCE_CLAIM] * any(p.node for p in users)]
+    lacking = [kind.plural for kind in needed if kind.kind not in saved]
     if lack := (lacking and f"no {lacking[0]} of resource.k8s.io/v1") or _lacking_claim(counted, claiming):
         ledger.dra.unread = f"the file has {lack}"
         notes.append(f"The file has {lack}, so no DRA device is counted. Add them: {SAVE_DRA}")

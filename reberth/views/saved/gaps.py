@@ -12,6 +12,7 @@ from reberth.model.objects import Json, dig
 from reberth.model.pod import Owner, PodInfo
 from reberth.model.resources import PODS
 from reberth.views.saved.cluster import SavedCluster
+from reberth.views.saved.devices import SAVE_DRA
 from reberth.views.saved.gang_owners import fill_gang_owners
 from reberth.views.saved.shapes import SAVE_COMMAND, SAVE_PROFILES
 from reberth.workloads.adapters import adapter_for
@@ -73,7 +74,8 @@ def fill_gaps(saved: SavedCluster, pods: Sequence[PodInfo], *, surge: bool = Fal
         note = f"The file has pods of {namespaces[0]} only; assumed that no other namespace has any."
         notes.insert(0, note)
     if notes:
-        notes.append(f"This saves all that a plan reads: {SAVE_COMMAND}")
+        has_dra = saved.ledger.dra.in_use or saved.ledger.dra.unread
+        notes.append(f"This saves all that a plan reads: {SAVE_COMMAND}" + f" && {SAVE_DRA}" * bool(has_dra))
     notes += fill_gang_owners(saved, pods)
     if "GpuProfile" not in saved.kinds and _models_matter(saved, pods):
         notes.append(f"The file has no GpuProfiles; assumed that there are none. Add them: {SAVE_PROFILES}")

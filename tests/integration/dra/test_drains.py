@@ -175,7 +175,7 @@ def test_without_the_right_to_read_claims_other_pods_move_as_before(cluster):
     cluster.deployment("plain", gpu=1, on="source")
     cluster.node("target", gpu=2)
     drains.behind_proxy(cluster)
-    cluster.proxy.fail(403, "GET", "/resourceclaims", times=None)
+    denial = cluster.proxy.fail(403, "GET", "/resourceclaims", times=None)
     cluster.sandbox.controller.kill()
     cluster.sandbox.controller.start(via=cluster.proxy.url)
 
@@ -184,3 +184,8 @@ def test_without_the_right_to_read_claims_other_pods_move_as_before(cluster):
     assert blocker["reason"] == "NotModelled"
     assert "may not list and watch resourceclaims" in blocker["message"]
     assert cluster.where("plain") == ["target"]
+
+    cluster.dra_node("devices", 1)
+    denial.release()
+    assert drains.drain(cluster, "source", name="again", whenBlocked="Wait")["phase"] == "Succeeded"
+    assert cluster.where("claiming") == ["devices"]

@@ -62,3 +62,16 @@ def test_a_device_that_is_tainted_while_held_is_planned_around(cluster):
     status = cluster.wait_drain(name, "Succeeded")
     assert (cluster.where("web"), status["plans"], len(cluster.observer.evicted())) == (["spare"], 2, 1)
     scenes.assert_clean(cluster)
+
+
+def test_a_pod_stays_with_its_device_plugin_if_a_quota_would_deny_its_claim(cluster, controller):
+    cluster.node("plugin", gpu=1)
+    cluster.deployment("web", gpu=1, on="plugin")
+    cluster.dra_node("dra", 1, extended_resource=True)
+    cluster.kubectl("create", "quota", "claims", "--hard=count/resourceclaims.resource.k8s.io=0")
+    cluster.wait_for(lambda: cluster.get("ResourceQuota", "claims")["status"].get("used"))
+
+    drains.assert_refused(cluster, "plugin", reason="ReplacementQuota")
+
+    cluster.pod("proof", gpu=1, wait=False)
+    cluster.wait_for(lambda: "exceeded quota" in str(cluster.get("Pod", "proof")["status"]))

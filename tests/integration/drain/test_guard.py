@@ -8,7 +8,7 @@ from reberth.api import names
 from reberth.api.base import timestamp
 from reberth.sandbox.errors import RequestFailed
 from tests.soak import handovers
-from tests.support import build
+from tests.support import build, dra
 
 
 def guard(cluster, node, *, allows="", lasts=600):
@@ -89,3 +89,28 @@ def test_a_namespaced_user_cannot_pass_a_guard_by_naming_the_node_nor_lift_it(cl
     guard(cluster, "guarded", lasts=-5)
     tenant.create(build.pod("later", gpu=1, node="guarded"), cluster.namespace)
     assert cluster.where() == ["guarded", "guarded", "other"]
+
+
+def test_a_guard_lets_the_controller_allocate_devices_but_no_scheduler_for_a_pending_hold(cluster):
+    cluster.dra_node("n1", 1)
+    guard(cluster, "n1")
+    client, namespace = cluster.sandbox.client, names.DEFAULT_NAMESPACE
+    name = client.create(dra.claim(cluster.namespace, namespace=namespace))["metadata"]["name"]
+
+    def denial(**status):
+        patch = {"status": {"allocation": dra.allocation("n1", "gpu-0"), **status}}
+        path = client.path("ResourceClaim", namespace, name, "status")
+        try:
+            client.request(
+                "PATCH", f"{path}?dryRun=All", patch, {"Content-Type": "application/merge-patch+json"}
+            )
+        except RequestFailed as error:
+            return str(error)
+        return ""
+
+    hold = {"resource": "pods", "name": "hold", "uid": "1"}
+    try:
+        cluster.wait_for(lambda: "Reberth keeps the devices of n1" in denial(reservedFor=[hold]))
+        assert denial() == ""
+    finally:
+        client.delete("ResourceClaim", name, namespace)

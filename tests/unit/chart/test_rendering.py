@@ -78,6 +78,13 @@ def test_scheduler_image_has_the_version_of_the_cluster(cluster, tag):
     assert scheduler["image"] == f"registry.k8s.io/kube-scheduler:{tag}"
 
 
+@pytest.mark.parametrize(("cluster", "has_dra"), [("v1.33.4", False), ("v1.34.1-gke.1829001", True)])
+def test_pods_with_claims_are_routed_and_packed_only_where_the_scheduler_has_dra(cluster, has_dra):
+    objects = render("--kube-version", cluster)
+    assert ("resourceClaims" in str(objects["MutatingWebhookConfiguration", "reberth"])) == has_dra
+    assert ("prioritize-claims" in str(objects["ConfigMap", "reberth-scheduler"])) == has_dra
+
+
 def test_no_pod_is_routed_without_the_scheduler():
     webhooks = render("--set=scheduler.enabled=false")["MutatingWebhookConfiguration", "reberth"]["webhooks"]
     assert [entry["name"] for entry in webhooks] == ["gate.reberth.dev", "probe.reberth.dev"]

@@ -46,6 +46,20 @@ class Saved:
         self.objects.append(pod := pod | {"status": ready if node else {"phase": "Pending"}})
         return pod
 
+    def extended(self, name, node, has, **keywords):
+        """Adds a pod that has these devices for its request of nvidia.com/gpu."""
+        claim = self.pod(name, node, has, **keywords)
+        pod = self.find("Pod", name)
+        pod["spec"] = build.pod(name, node=node, gpu=len(has))["spec"]
+        pod["status"]["extendedResourceClaimStatus"] = {"resourceClaimName": claim["metadata"]["name"]}
+        del pod["status"]["resourceClaimStatuses"]
+
+    def find(self, kind, name):
+        return next(obj for obj in self.objects if (obj["kind"], obj["metadata"]["name"]) == (kind, name))
+
+    def label(self, node, key, value):
+        self.find("Node", node)["metadata"]["labels"][key] = value
+
     def without(self, *kinds):
         self.objects = [obj for obj in self.objects if obj["kind"] not in kinds]
 

@@ -7,13 +7,14 @@ import re
 import pytest
 
 from reberth.model.decode import node_from_json, pod_from_json
+from reberth.model.dra import selectors
 from reberth.model.dra.objects import dra_object_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.resources import GPU
 from reberth.sandbox import dra as nvidia
 from reberth.serving.collectors import cluster_metrics
 from tests.support import cli, dra
-from tests.unit.dra.scene import Saved, gpus, mig
+from tests.unit.dra.scene import H100, IS_H100, NVIDIA, Saved, gpus, mig
 
 
 def put(ledger, obj):
@@ -157,7 +158,7 @@ def saved():
     [
         (["ResourceSlice"], "no resourceslices"),
         (["DeviceClass"], "no deviceclasses"),
-        (["ResourceClaim", "ResourceClaimTemplate"], "no ResourceClaim for ml/web"),
+        (["ResourceClaim"], "no resourceclaims"),
     ],
 )
 def test_a_file_that_lacks_a_kind_counts_no_device_and_says_how_to_save_it(saved, kinds, lack):
@@ -197,3 +198,44 @@ def test_top_draws_a_shared_claims_devices_as_used_and_lists_a_pod_that_takes_ei
 
     assert re.search(r"^a .* 2 used +0 held +0 free", screen, re.MULTILINE)
     assert "ml/either" in screen
+
+
+def test_a_claim_is_counted_as_a_gpu_whatever_further_classes_there_are():
+    saved = Saved(extended_resource=True)
+    second = nvidia.device_class("h100", IS_H100)
+    second["spec"]["extendedResourceName"] = "example.com/h100"
+    saved.objects += [second, nvidia.device_class("sound", f"{NVIDIA}.uuid != 'GPU-broken'")]
+    saved.pod("any", None, (), dra.request(count=2))
+    saved.pod("sound", None, (), dra.request(count=2, device_class="sound"))
+    ledger = ledger_of(saved.objects)
+    for node, product in (("new", H100), ("old", nvidia.A100)):
+        for one in nvidia.resource_slices(node, 2, product=product):
+            put(ledger, one)
+    assert [pod.requests.get("nvidia.com/gpu") for pod in ledger.waiting.values()] == [2, 2]
+
+
+def test_like_gpus_are_judged_once_although_their_nodes_differ_in_another_device(monkeypatch):
+    monkeypatch.setattr(selectors, "_MOST_COST", 100)
+    saved = Saved()
+    for number in range(20):
+        nic = dra.nic(0, speed=number)
+        saved.node(f"n{number}", 2)
+        saved.objects.append(nvidia.resource_slice(f"n{number}", [nic], driver=dra.NIC_DRIVER))
+    layouts, matcher = ledger_of(saved.objects).dra.inventory.layouts, selectors.Matcher()
+    selector = f"{NVIDIA}.productName.contains('A100')"
+
+    assert [matcher.matching([selector], layout, among=0b11) for layout in layouts] == [0b11] * 20
+
+
+def test_a_selector_that_was_too_costly_for_one_plan_is_tried_again(monkeypatch):
+    saved = Saved()
+    saved.node("n1", 8)
+    [layout] = ledger_of(saved.objects).dra.inventory.layouts
+    selector = f"{NVIDIA}.productName.endsWith('not evaluated before')"
+    monkeypatch.setattr(selectors, "_MOST_COST", 1)
+    with pytest.raises(selectors.SelectorError, match="too many devices"):
+        selectors.Matcher().matching([selector], layout)
+
+    monkeypatch.undo()
+
+    assert selectors.Matcher().matching([selector], layout) == 0

@@ -12,6 +12,8 @@ from tests.support import build, dra
 from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.faults import is_eviction
 from tests.support.fake.scenes import clean_up, two_nodes
+from tests.support.fake.server import api_error
+from tests.support.fake.transport import FakeTransport
 from tests.support.gangs.scheduler import SCHEDULERS
 from tests.unit.dra.scene import H100, IS_H100
 
@@ -256,3 +258,22 @@ def test_other_pods_are_moved_although_the_dra_api_only_gives_errors(fake):
     two_nodes(fake)
     fake.faults.fail(lambda r: r.kind.group == RESOURCE_CLAIM.group, 500)
     assert fake.finish(fake.add(build.node_drain("n1")))["phase"] == "Succeeded"
+
+
+def test_other_pods_are_moved_at_any_time_although_dras_kinds_can_only_be_listed(fake, monkeypatch):
+    watch = FakeTransport.lines
+
+    def deny_dra(transport, path, *more):
+        if RESOURCE_CLAIM.group in path:
+            raise api_error(403, "cannot watch")
+        return watch(transport, path, *more)
+
+    monkeypatch.setattr(FakeTransport, "lines", deny_dra)
+    two_nodes(fake)
+    fake.controller.start()
+    fake.run(52)  # a second try would be stale by now
+
+    drain = fake.add(build.node_drain("n1"))
+    fake.run(5)
+
+    assert fake.status(drain)["phase"] == "Succeeded"

@@ -7,7 +7,7 @@ from reberth.sandbox import dra as nvidia
 from tests.support import build, dra
 from tests.unit.dra.scene import H100, IS_H100, NVIDIA, Saved, gpus, mig
 
-MOVABLE = {names.MOVABLE_LABEL: "true"}
+MOVABLE, GANG = {names.MOVABLE_LABEL: "true"}, {names.GANG_LABEL: "train"}
 
 
 @pytest.fixture
@@ -113,27 +113,6 @@ def test_a_taint_rule_that_names_one_uuid_taints_that_device_alone(saved):
     selector = {"cel": {"expression": f"{NVIDIA}.uuid == '{nvidia.gpu_uuid('sick', 1)}'"}}
     saved.objects.append(dra.taint_rule("xid", dra.taint(), selectors=[selector]))
     assert saved.targets("source") == {"web": "sound"}
-
-
-def test_a_pod_that_asks_for_the_extended_resource_needs_a_class_that_serves_it():
-    for extended_resource in (False, True):
-        saved = Saved(extended_resource=extended_resource)
-        saved.node("plugin", plugin=2)
-        saved.plain("web", "plugin", gpu=2)
-        saved.node("dra", 2)
-        assert bool(saved.run("plan", "plugin").get("blockers")) != extended_resource
-
-
-@pytest.mark.parametrize(("kubelet", "target"), [("v1.34.3", "clean"), ("v1.36.0", "was-plugin")])
-def test_a_node_that_lists_none_of_the_resource_serves_it_only_from_the_beta_on(kubelet, target):
-    saved = Saved(extended_resource=True)
-    saved.node("plugin", plugin=2)
-    saved.plain("web", "plugin", gpu=2)
-    saved.node("clean", 4)
-    saved.node("was-plugin", 2)
-    status = saved.objects[-2]["status"]
-    status["allocatable"]["nvidia.com/gpu"], status["nodeInfo"] = "0", {"kubeletVersion": kubelet}
-    assert saved.targets("plugin") == {"web": target}
 
 
 def test_a_waiting_pod_of_higher_priority_is_no_threat_since_nothing_preempts_for_devices(saved):
@@ -253,3 +232,79 @@ def test_a_defrag_does_not_count_on_tainted_devices():
         saved.pod(f"on-{node}", node, gpus(0), labels=MOVABLE)
     saved.pod("waiting")
     assert saved.run("defrag", "--for", "ml/waiting", "--dry-run")["blockers"][0]["reason"] == "NotEnoughFree"
+
+
+def gang_in_cliques(saved, **cliques):
+    for node, clique in cliques.items():
+        saved.label(node, "nvidia.com/gpu.clique", clique)
+    return saved.run("plan", "source", "--gangs=Restart", "--max-extra-moves=2")["moves"]
+
+
+def test_a_member_that_leaves_another_node_with_its_gang_is_counted_there_once(saved):
+    saved.node("own", 5)
+    saved.node("far", 6)
+    saved.pod("m0", "source", gpus(0, 1, 2), labels=GANG)
+    saved.pod("m1", "own", gpus(0, 1, 2), labels=GANG)
+    saved.pod("solo", "source", gpus(3, 4))
+
+    moves = gang_in_cliques(saved, source="x", own="x", far="y")
+
+    assert {move["pod"]: (move["targetNode"], move.get("wave")) for move in moves} == {
+        "m0": ("far", None),
+        "m1": ("far", None),
+        "solo": ("own", None),
+    }
+
+
+def test_the_very_device_of_such_a_member_is_free_only_a_wave_later(saved):
+    saved.node("own", devices=[*unlike("own"), nvidia.gpu("own", 2), nvidia.gpu("own", 3)])
+    saved.node("far", 5)
+    saved.pod("m0", "source", gpus(0, 1, 2, 3), labels=GANG)
+    saved.pod("m1", "own", gpus(0), labels=GANG)
+    saved.pod("picky", "source", gpus(4), dra.request(selector=IS_H100))
+
+    moves = gang_in_cliques(saved, source="x", own="x", far="y")
+
+    assert [(move["targetNode"], move.get("wave")) for move in moves if move["pod"] == "picky"] == [
+        ("own", 1)
+    ]
+
+
+def test_a_claim_that_leaves_the_kind_of_gpu_open_keeps_off_a_model_of_speed_0(saved):
+    saved.pod("train", "source", gpus(0), dra.first_available("gpu", dra.request("whole"), mig("3g.20gb")))
+    saved.node("l4", 2, product=nvidia.L4)
+    saved.label("l4", names.MODEL_LABEL, "L4")
+    profile = {"apiVersion": names.API_VERSION, "kind": "GpuProfile", "metadata": build.metadata("p", "ml")}
+    saved.objects.append(profile | {"spec": {"podSelector": {}, "speeds": {"H100": 1, "L4": 0}}})
+    assert saved.blockers("source")["train"][0] == "GpuModel"
+
+
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [
+        (lambda claim: claim["metadata"].update(deletionTimestamp="2026-01-01T00:00:00Z"), "being deleted"),
+        (lambda claim: claim["status"]["reservedFor"][0].update(resource="podgroups"), "keeps its devices"),
+    ],
+)
+def test_a_claim_by_name_that_the_replacement_could_not_use_blocks_the_move(saved, change, says):
+    saved.node("target", 1)
+    pod, claim = saved.plain("web", "source", spec=dra.uses(claims=["c"])), dra.claim("c", namespace="ml")
+    claim["metadata"]["finalizers"] = ["resource.kubernetes.io/delete-protection"]
+    claim["status"] = {"allocation": dra.allocation("source", "gpu-0"), "reservedFor": [dra.consumer(pod)]}
+    saved.objects.append(claim)
+    assert saved.targets("source") == {"web": "target"}
+
+    change(claim)
+
+    reason, message = saved.blockers("source")["web"]
+    assert (reason, says in message) == ("NotModelled", True)
+
+
+def test_tainted_devices_are_not_called_free(saved):
+    saved.pod("web", "source", gpus(*range(8)))
+    saved.pod("waiting", None, (), dra.request(count=3))
+    for node in "ab":
+        saved.node(node, devices=[nvidia.gpu(node, 0), nvidia.gpu(node, 1, taints=[dra.taint()])])
+
+    assert "the most free on one node is 1 (a)" in saved.blockers("source")["web"][1]
+    assert [pod["reason"] for pod in saved.run("top")["waiting"]] == ["ClusterFull"]

@@ -12,7 +12,7 @@ from reberth.model.pod import PodInfo
 from reberth.placement.rules.dra.search import GaveUp, find_devices, may_deprive
 from reberth.placement.rules.dra.wanted import Translated, differs_by_node, refused, translate
 
-_NOT_FREE = "needs DRA devices that are not free together on the node"
+_NOT_FREE = "finds too few free DRA devices on the node that suit its claims"
 
 
 class Allocator:

@@ -100,13 +100,30 @@ class Demands:
         for entry in pod.resource_claims:
             if problem := self._entry_problem(pod, entry):
                 return problem
-        for spec in self._specs(self.of(pod)):
-            if spec not in self._problems:
-                self._problems[spec] = self._spec_problem(spec)
-            if problem := self._problems[spec]:
+        demand, serving = self.of(pod), self._dra.inventory.serving
+        for spec in demand.claims:
+            if problem := self._problem(spec):
                 return problem
+        for name, amount in demand.extended:
+            problem = self._problem(of_class(serving[name].name, amount)) if name in serving else None
+            # A selector that fails keeps the pod off every node, and odd devices only off their own.
+            if problem and not (problem.startswith(_HAS) and name in self._by_plugin):
+                return problem.replace(_HAS, f"gets {name} through a DRA resource claim")
         self.note(pod)
         return None
+
+    @cached_property
+    def _by_plugin(self) -> set[str]:
+        """The resources that some node has through DRA, and another from a device plugin."""
+        nodes = [slot.node for slot in self._ledger.slots.values()]
+        return {
+            r for r in self._resources if any(n.allocatable.get(r) and not n.is_dynamic(r) for n in nodes)
+        }
+
+    def _problem(self, spec: ClaimSpec) -> str | None:
+        if spec not in self._problems:
+            self._problems[spec] = self._spec_problem(spec)
+        return self._problems[spec]
 
     def _demand(self, pod: PodInfo) -> Demand:
         dra, claims = self._dra, self._dra.claims
@@ -116,7 +133,7 @@ class Demands:
         allocated = [claim for claim in named if claim and dra.is_allocated_for(claim, pod)]
         demand = Demand(
             tuple(dra.pending(pod, None)),
-            tuple(item for item in pod.own_requests.items() if item[0] in self._resources),
+            tuple((name, n) for name, n in pod.own_requests.items() if n and name in self._resources),
             frozenset(pool for claim in allocated for pool, _ in claim.devices),
             all(claims.spec_of(pod.namespace, entry) for entry in pod.resource_claims),
         )
@@ -161,7 +178,11 @@ class Demands:
         users = {p.name for p in pods if entry in p.resource_claims and not (p.finished or p.terminating)}
         if (sharers := max(len(users), claim.consumers)) > 1:
             return f"shares the DRA ResourceClaim {claim.name} among {sharers} pods, which is not modelled"
-        if claim.lasting and not self._dra.is_allocated_for(claim, pod):
+        if claim.terminating:
+            return f"{_HAS}, {claim.name}, that is being deleted"
+        if (claim.lasting or (claim.consumers and not claim.user)) and not self._dra.is_allocated_for(
+            claim, pod
+        ):
             return f"{_HAS}, {claim.name}, that keeps its devices after the pod has gone"
         return None
 

@@ -7,6 +7,7 @@ solvers. It searches only for the others, which it makes depend on their neighbo
 from collections.abc import Hashable, Sequence
 
 from reberth.model.dra.layout import Layout
+from reberth.model.dra.selectors import reads_uuid
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.base import InterPodRule, NodeRule, RuleContext
@@ -44,14 +45,17 @@ class DevicesExist(NodeRule):
             return _ELSEWHERE
         for resource, _ in demand.extended:
             if node.is_dynamic(resource) and resource not in devices.layout.served:
-                return Misfit(
-                    RULE,
-                    f"asks for {resource}, which no DeviceClass serves from the node's DRA devices",
-                )
+                return Misfit(RULE, f"asks for {resource}, {self._why_not_served(resource, devices.layout)}")
         for spec in allocator.pending([pod], node):
             if objection := allocator.translated(spec, devices).objection:
                 return Misfit(RULE, objection)
         return None
+
+    def _why_not_served(self, resource: str, layout: Layout) -> str:
+        serving = self.context.ledger.dra.inventory.serving.get(resource)
+        if serving and reads_uuid(serving.selectors, layout):
+            return f"whose DeviceClass {serving.name} selects by UUID, which is not modelled"
+        return "which no DeviceClass serves from the node's DRA devices"
 
     def admitting(self, pod: PodInfo, nodes: Sequence[NodeInfo], among: Sequence[int]) -> Sequence[int]:
         demand, differs = self.context.demands.of(pod), self.context.demands.allocator.differs_by_node

@@ -4,8 +4,8 @@ from collections import Counter
 from functools import reduce
 from operator import or_
 
+from reberth.model.dra.accounting import Dra
 from reberth.model.dra.claim_spec import MOST_DEVICES
-from reberth.model.dra.claims import ClaimIndex
 from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, MEMORY, PODS, STORAGE, figure, from_thousandths, parse_quantity
@@ -13,6 +13,7 @@ from reberth.model.selectors import Requirement
 from reberth.planner.eligibility.admission.limit_ranges import containers_of, total
 
 _DEVICES = ".deviceclass.resource.k8s.io/devices"
+_CLAIMS = "count/resourceclaims.resource.k8s.io"
 _CLAIMED = "requests.storage"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -57,11 +58,17 @@ def usage_of(pod: PodInfo, spec: Json) -> dict[str, int]:
     return usage
 
 
-def device_usage(pod: PodInfo, claims: ClaimIndex) -> dict[str, int]:
-    """Returns what the claims that are generated for the pod are charged. A choice costs its dearest."""
-    usage = Counter[str]()
-    for spec in (claims.spec_of(pod.namespace, entry) for entry in pod.resource_claims if entry.template):
-        usage["count/resourceclaims.resource.k8s.io"] += 1
+def device_usage(pod: PodInfo, dra: Dra) -> dict[str, int]:
+    """Returns what the claims that are generated for the pod are charged. A choice costs its dearest.
+
+    A pod that has no node yet may get its extended resources through DRA, and a claim for them.
+    """
+    usage, serving = Counter[str](), dra.inventory.serving
+    if pod.has_extended_claim if pod.node else dra.inventory.nodes:
+        usage.update({serving[k].name + _DEVICES: n for k, n in pod.own_requests.items() if k in serving})
+        usage.update([_CLAIMS] if usage else [])
+    for spec in (dra.claims.spec_of(pod.namespace, entry) for entry in pod.resource_claims if entry.template):
+        usage[_CLAIMS] += 1
         for alternatives in spec.requests if spec else ():
             each = ({f"{one.device_class}{_DEVICES}": one.count or MOST_DEVICES} for one in alternatives)
             usage += reduce(or_, map(Counter, each))

@@ -153,10 +153,10 @@ class _QuotaReview:
         return False
 
     def _usage_of(self, pod: PodInfo, spec: Json) -> dict[str, int]:
-        return usage_of(pod, spec) | device_usage(pod, self._context.snapshot.ledger.dra.claims)
+        return usage_of(pod, spec) | device_usage(pod, self._context.snapshot.ledger.dra)
 
     def _of_running(self, pod: PodInfo) -> dict[str, int]:
-        if (alike := (source_of(pod), *pod.requests.items())) not in self._usages:
+        if (alike := (source_of(pod), pod.has_extended_claim, *pod.requests.items())) not in self._usages:
             spec = dig(running_manifest(pod, self._objects), "spec")
             spec = spec or next((new.spec for new in self._context.new_pods(pod)), {})
             self._usages[alike] = self._usage_of(pod, spec) if covers(self._quota, pod, spec) else {}
