@@ -103,6 +103,8 @@ class Loader:
             created = cluster.get("Namespace", item["metadata"]["name"])
         elif item["kind"] == "ControllerRevision":
             # Its data is compared byte for byte, and only an apply stores it as its controller would.
+            if cluster.sandbox.binaries.version < (1, 34):  # which no longer writes this field
+                item["data"]["spec"]["template"]["metadata"]["creationTimestamp"] = None
             created = cluster.client.apply(_creatable(item))
         else:
             collection, body = _collection(item), _creatable(item)

@@ -38,21 +38,23 @@ def a_rollout(test):
     return scenario
 
 
-def a_drain_with_claims(pool):
-    """Returns the first quick one of this kind of pool that has one drain, with no option and no fault."""
+def a_plain_drain(test, **keywords):
+    """Returns the first quick scenario that passes the test and has one drain, with no option and no fault."""
 
     def is_wanted(scenario):
         is_plain = scenario.meant_for and [options_of(spec) for spec in scenario.drains.values()] == [[]]
-        return scenario.dra == pool and is_plain and is_quick(scenario) and not fault_for(scenario)
+        return is_plain and is_quick(scenario) and not fault_for(scenario) and test(scenario)
 
-    [[scenario]] = batches(seed=22, drains=1, size=1, only=is_wanted)
+    [[scenario]] = batches(seed=22, drains=1, size=1, only=is_wanted, **keywords)
     return scenario
 
 
 def test_a_dozen_drains_and_two_rollouts_under_churn_and_faults_keep_every_promise(cluster):
     [scenarios] = batches(seed=21, drains=12, size=12, only=is_quick, claims=False)
+    # The others are refused or not as the churn has it, and a bare pod always is.
+    scenarios.append(a_plain_drain(lambda s: any(w.kind == "Pod" for w in s.moved), claims=False))
     if cluster.sandbox.binaries.version >= FIRST_WITH_DRA:
-        scenarios += map(a_drain_with_claims, (COUNTS, UNLIKE_GPUS))
+        scenarios += [a_plain_drain(lambda s, pool=pool: s.dra == pool) for pool in (COUNTS, UNLIKE_GPUS)]
     scenarios += [
         a_rollout(lambda s: s.gang and s.gang.gpu == 8 and len(s.gang.on) == len(s.nodes)),
         a_rollout(lambda s: FAILS in s.answers.values() and any(w.budget for w in s.workloads)),
