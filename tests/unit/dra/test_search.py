@@ -14,7 +14,7 @@ def draw(dice):
     size, counters = dice.randint(2, 6), [("memory", dice.randint(2, 5)), ("memory", dice.randint(2, 5))]
     uses = [dice.choice([(), ((0, 1),), ((0, 2),), ((1, 1),), ((1, 3),)]) for _ in range(size)]
     layout = Layout(
-        [Device("d", 0, SliceDevice(str(at)), 0, use) for at, use in enumerate(uses)], counters, ()
+        [Device("d", 0, SliceDevice(str(at)), 0, use, {}) for at, use in enumerate(uses)], counters, ()
     )
 
     def option():
