@@ -178,6 +178,7 @@ class Ledger:
             self._by_anti_affinity.remove((pod.namespace, pod.anti_affinity), uid)
         if pod.finished:
             self.failed.pop(uid, None)
+            set_released(self, uid, True)
             return pod
         self.gpu_sharers.discard(uid)
         self.dra.unallocated.discard(uid)
@@ -251,7 +252,9 @@ class Ledger:
         """Returns the pod with its devices among its requests, and those that it has of its node."""
         dra, devices = self.dra, slot and slot.node.devices
         if pod.finished or pod.node is None:
-            set_released(self, pod.uid, pod.finished)
+            # Kubernetes 1.34 frees the claim for an extended resource only once its pod is deleted.
+            keeps_claim = pod.has_extended_claim and not pod.terminating
+            set_released(self, pod.uid, pod.finished and not keeps_claim)
         own = dra.claims.devices_of(pod.uid, devices) if devices and not pod.finished else 0
         if own:
             dra.claims.released.discard(pod.uid)

@@ -87,6 +87,24 @@ def test_a_pods_devices_are_free_once_it_has_gone_and_a_copy_does_not_notice():
     assert state(ledger) == before
 
 
+def test_a_pod_that_has_ended_keeps_the_devices_of_an_extended_resource_until_it_or_its_claim_goes():
+    saved = Saved(extended_resource=True)
+    saved.node("a", 4)
+    for name, minor in (("deleted", 0), ("freed", 1)):
+        saved.extended(name, "a", gpus(minor))
+    saved.pod("claiming", "a", gpus(2))
+    ledger = ledger_of(saved.objects)
+
+    for name in ("deleted", "freed", "claiming"):
+        saved.find("Pod", name)["status"]["phase"] = "Succeeded"
+        put(ledger, saved.find("Pod", name))
+    assert (ledger.slots["a"].free[GPU], state(ledger)) == (2, state(ledger_of(saved.objects)))
+
+    ledger.remove_pod("deleted")
+    remove(ledger, saved.find("ResourceClaim", "freed-gpu"))
+    assert ledger.slots["a"].free[GPU] == 4
+
+
 def test_nodes_that_differ_only_in_uuids_share_a_layout():
     saved = Saved()
     for node in "abc":
