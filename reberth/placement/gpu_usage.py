@@ -82,17 +82,28 @@ def survey(
 
 
 def allocatable_now(slot: NodeState, resource: str) -> int:
-    """Returns how many are free, less the DRA devices that are tainted, or overlap one that is in use."""
-    devices = slot.node.devices
-    if devices and slot.node.is_dynamic(resource) and not devices.layout.is_plain:
-        idle = slot.node.allocatable[resource] - devices.layout.count(slot.taken).get(resource, 0)
-        promised = idle - slot.free[resource]  # to pods that have yet to get their devices, as in a plan
-        return min(devices.layout.usable(slot.taken)[resource] - promised, slot.free[resource])
-    return slot.free.get(resource, 0)
+    """Returns how many are free, less the DRA devices that are tainted, or overlap one that is in use.
+
+    A pod that has yet to get its devices, as in a plan, is taken to get untainted ones.
+    """
+    free = slot.free.get(resource, 0)
+    if (usable := _usable(slot, resource)) is None or slot.node.devices is None:
+        return free
+    idle = slot.node.allocatable[resource] - slot.node.devices.layout.count(slot.taken).get(resource, 0)
+    return min(usable - (idle - free), free)
 
 
 def free_for(ledger: Ledger, pod: PodInfo, slot: NodeState, resource: str) -> int:
-    """Returns how much of a resource is free for the pod. Tainted devices count if it tolerates any taint."""
+    """Returns at most how much of a resource the pod can get. Tainted devices count if it has tolerations."""
+    free = max(slot.free.get(resource, 0), 0)
     specs = ledger.dra.pending(pod, None) if pod.resource_claims else ()
     tolerates = any(one.tolerations for spec in specs for found in spec.requests for one in found)
-    return max(slot.free.get(resource, 0) if tolerates else allocatable_now(slot, resource), 0)
+    return free if tolerates or (usable := _usable(slot, resource)) is None else min(usable, free)
+
+
+def _usable(slot: NodeState, resource: str) -> int | None:
+    """Returns how many untainted devices can be allocated, or None if every idle one can."""
+    devices = slot.node.devices
+    if devices and slot.node.is_dynamic(resource) and not devices.layout.is_plain:
+        return devices.layout.usable(slot.taken)[resource]
+    return None

@@ -30,6 +30,11 @@ def store_replacement(move: Move, new: PodInfo) -> None:
     ] or None
 
 
+def needs_devices(move: Move) -> bool:
+    """True if the move is known to need DRA devices. Only those, and moves in place, store their requests."""
+    return bool(move.resource_claims or (move.requests and not move.in_place))
+
+
 def stored_replacement(move: Move, ledger: Ledger) -> PodInfo:
     """Returns a pod with the requests and claims that the move has stored for its hold."""
     parts = tuple(move.requests or ())

@@ -21,6 +21,7 @@ from reberth_controller.mover.evictor import Evictor
 from reberth_controller.mover.goal import Goal
 from reberth_controller.mover.handover.batching import HandOverBatcher
 from reberth_controller.mover.handover.handover import HandOvers
+from reberth_controller.mover.hold_index import needs_devices
 from reberth_controller.mover.holds.pods import release
 from reberth_controller.mover.holds.restore import HoldRestorer
 from reberth_controller.mover.operation import Operation
@@ -35,7 +36,7 @@ from reberth_controller.mover.surge.surge import Surges
 CANCEL_GRACE = 15.0
 """Once the resource is deleted, pods that are evicted already get this long to take their room.
 
-It starts again whenever one has, since pods with DRA devices arrive one after the other.
+It starts again whenever one with DRA devices has, since those arrive one after the other.
 """
 
 _TICK, _SHORTEST_ROUND = 0.1, 0.02
@@ -233,7 +234,7 @@ class Mover:
         )
         coming_back = stopped.intersection(move.gang_key for move in unbound)
         free = [move for move in self._idle_moves() if move.gang_key not in coming_back]
-        if any(move.state == MoveState.STARTING for move in free):
+        if any(move.state == MoveState.STARTING and needs_devices(move) for move in free):
             self._cancelled_at = now
         for move in free:
             settled = move.state in (MoveState.STARTING, MoveState.RETIRING) or move.target_node is None

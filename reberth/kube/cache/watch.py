@@ -144,8 +144,9 @@ class Watch(Generic[T]):
         params |= selector_params(None, {"metadata.name": "reberth-probe"})
         path = self._kind.path(self._namespace)
         async with aclosing(self._api.transport.lines(path, params, 1 + self.timing.slack)) as batches:
-            async for _ in batches:
-                pass
+            async for batch in batches:
+                for line in (line for line in batch if b'"ERROR"' in line):
+                    self._handle(line)
 
     def clear(self) -> None:
         """Calls `remove` for every object, as when the watch is given up."""

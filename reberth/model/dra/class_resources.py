@@ -22,6 +22,8 @@ def matched(device_class: DeviceClass, layout: Layout) -> Counter[Matched]:
     """Returns a tally of the one layout, which is empty if it has no device of the class."""
     # A selector of UUIDs only takes devices away, which leaves the others' resource as it is.
     selectors = [text for text in device_class.selectors if not reads_uuid([text], layout)]
+    if device_class.selectors and not selectors:  # nothing then tells even whose driver's they are
+        return Counter([Matched()])
     try:
         devices = Matcher().matching(selectors, layout)
     except SelectorError:

@@ -222,7 +222,9 @@ def test_a_claim_is_counted_as_a_gpu_whatever_further_classes_there_are():
     saved = Saved(extended_resource=True)
     second = nvidia.device_class("h100", IS_H100)
     second["spec"]["extendedResourceName"] = "example.com/h100"
-    saved.objects += [second, nvidia.device_class("sound", f"{NVIDIA}.uuid != 'GPU-broken'")]
+    sound = nvidia.device_class("sound", f"device.driver == '{nvidia.DRIVER}'")
+    sound["spec"]["selectors"].append({"cel": {"expression": f"{NVIDIA}.uuid != 'GPU-broken'"}})
+    saved.objects += [second, sound]
     saved.pod("any", None, (), dra.request(count=2))
     saved.pod("sound", None, (), dra.request(count=2, device_class="sound"))
     ledger = ledger_of(saved.objects)

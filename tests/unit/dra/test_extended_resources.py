@@ -56,9 +56,14 @@ def test_a_class_that_selects_by_uuid_is_named(saved):
     "key", ["count/resourceclaims.resource.k8s.io", f"{nvidia.GPU_CLASS}.deviceclass.resource.k8s.io/devices"]
 )
 def test_the_claim_that_a_scheduler_would_make_must_fit_the_quota(saved, key):
-    saved.node("target", 2)
+    saved.node("plugin", plugin=2)
+    saved.node("nics", slices=[nvidia.resource_slice("nics", [dra.nic(0)], driver=dra.NIC_DRIVER)])
     quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": build.metadata("gpus", "ml")}
     saved.objects.append(quota | {"spec": {"hard": {key: "0"}}, "status": {"used": {key: "0"}}})
+    assert saved.targets("source") == {"web": "plugin"}
+
+    saved.node("target", 2)
+
     assert saved.blockers("source")["web"][0] == "ReplacementQuota"
 
 

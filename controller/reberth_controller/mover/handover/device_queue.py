@@ -1,11 +1,11 @@
 """Hands a node's DRA devices to one pod, or one gang, at a time.
 
-A scheduler takes the first free devices that suit a pod, which may be the only ones that suit another. And two
-pods that are scheduled at the same moment can get the same device: from two schedulers, or from one
+A scheduler takes the first free devices that suit a pod, which may be the only ones that suit another. And
+two pods that are scheduled at the same moment can get the same device: from two schedulers, or from one
 kube-scheduler before 1.34.4 (kubernetes/kubernetes#136269).
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from reberth.actions.hold_claims import claim_names
@@ -14,7 +14,9 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.rules.dra.allocator import Allocator
+from reberth.placement.rules.misfit import shortfall
 from reberth_controller.mover.coordinator import Coordinator
+from reberth_controller.mover.hold_index import needs_devices
 from reberth_controller.mover.operation import Operation
 
 _PATIENCE = 60.0
@@ -27,15 +29,14 @@ Pair = tuple[Move, PodInfo]
 class DeviceQueue:
     def __init__(self, coordinator: Coordinator, operation: Operation) -> None:
         self._coordinator, self._context, self._operation = coordinator, coordinator.context, operation
-        self.unbound: set[str] = set()
-        """UIDs of the moves whose pod has had its turn, and was not bound. Those go last."""
+        self._missed = Counter[str]()  # the turns that each pod or gang has had without being bound
         self._without_slices_since: dict[str, float] = {}  # these three by the move's UID
         self._behind_since: dict[str, float] = {}
         self._said: dict[str, str] = {}
 
     def is_ready(self, move: Move, pod: PodInfo) -> bool:
         """False, with the cause as the move's message, while no scheduler could allocate the pod's claims."""
-        if awaited := self._awaited_slices(move) or _awaited_claim(self._context.ledger, pod):
+        if awaited := self._awaited_slices(move, pod) or _awaited_claim(self._context.ledger, pod):
             self._say(move, awaited)
         elif move.uid in self._said:
             self._say(move, _IN_LINE.format(move.target_node))
@@ -53,6 +54,10 @@ class DeviceQueue:
             self._say(move, queued.get(move.uid))
         return [move for move, _ in pairs if move.uid not in queued]
 
+    def missed_turn(self, move: Move) -> None:
+        """Sends the move's pod, or its gang, to the back of the queue on every node."""
+        self._missed[_key(move)] += 1
+
     def _queued(self, groups: list[list[Pair]], node: NodeInfo, allocator: Allocator) -> dict[str, str]:
         """Returns why each move must wait, for all groups but the one whose turn it is.
 
@@ -62,16 +67,17 @@ class DeviceQueue:
         holds, unheld = self._operation.holds(), self._coordinator.unheld_on(node.name)
         queued = {m.uid: _IN_LINE.format(node.name) for group in groups for m, _ in group}
 
-        def rank(group: list[Pair]) -> tuple[bool, bool, str]:
+        def rank(group: list[Pair]) -> tuple[int, bool, str]:
             first = group[0][0]
-            return first.uid in self.unbound, all(holds.of(move) for move, _ in group), first.gang_key or ""
+            return self._missed[_key(first)], all(holds.of(move) for move, _ in group), first.gang_key or ""
 
         for group in sorted(groups, key=rank):
             first = group[0][0]
             at_risk = [
                 other.key
                 for other, new in (unheld if holds.of(first) else ())
-                if _key(other) != _key(first) and any(allocator.may_deprive(p, new, node) for _, p in group)
+                if self._gives_way(first, other)
+                and any(allocator.may_deprive(p, new, node) for _, p in group)
             ]
             if not self._keeps_waiting(self._behind_since, first, bool(at_risk)):
                 for move, _ in group:
@@ -81,10 +87,20 @@ class DeviceQueue:
                 queued[move.uid] = f"waits for {at_risk[0]}, whose devices on {node.name} it could take"
         return queued
 
-    def _awaited_slices(self, move: Move) -> str | None:
-        hold = self._operation.holds().of(move) if move.requests else None
-        has_claims = claim_names(hold) if hold else move.resource_claims
-        why = _missing_slices(self._context.ledger, move.target_node or "", hold) if has_claims else None
+    def _gives_way(self, move: Move, other: Move) -> bool:
+        """False within a gang, and for the first of two gangs that may each be waiting for the other."""
+        if move.gang and other.gang and self._missed[_key(move)]:
+            return _key(move) > _key(other)
+        return _key(move) != _key(other)
+
+    def _awaited_slices(self, move: Move, pod: PodInfo) -> str | None:
+        ledger, why = self._context.ledger, None
+        if move.requests and (slot := ledger.slots.get(move.target_node or "")):
+            hold = self._operation.holds().of(move)
+            # With no hold, an extended resource may also be one that a device plugin has.
+            is_lacking = needs_devices(move) and shortfall(pod.requests, slot.node.allocatable)
+            if claim_names(hold) if hold else move.resource_claims or is_lacking:
+                why = _missing_slices(ledger, slot.node.name, hold)
         return why if self._keeps_waiting(self._without_slices_since, move, why is not None) else None
 
     def _keeps_waiting(self, since: dict[str, float], move: Move, has_cause: bool) -> bool:
@@ -120,8 +136,6 @@ def _awaited_claim(ledger: Ledger, pod: PodInfo) -> str | None:
 
 def _missing_slices(ledger: Ledger, node: str, hold: PodInfo | None) -> str | None:
     """Returns what a hand-over waits for if the node's devices are not listed, as when a driver restarts."""
-    if node not in ledger.slots:
-        return None
     if ledger.dra.unread:
         return f"waits to see its devices again, since {ledger.dra.unread}"
     devices = ledger.dra.inventory.nodes.get(node)

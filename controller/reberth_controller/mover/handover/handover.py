@@ -9,7 +9,7 @@ from reberth.actions.fence import let_through
 from reberth.actions.gate import add_node_affinity, nominate, ungate
 from reberth.api import names
 from reberth.api.moves import Move, MoveState
-from reberth.kube.client.errors import ApiError
+from reberth.kube.client.errors import ApiError, KubeError
 from reberth.kube.client.parallel import each
 from reberth.kube.gather import gather
 from reberth.model.dra.objects import Claim
@@ -72,6 +72,14 @@ class HandOvers:
 
     async def perform(self, node: str, moves: Sequence[Move]) -> None:
         """Fences the node, deletes the holds, lifts the gates, and waits for the pods to be bound."""
+        try:
+            await self._perform(node, moves)
+        except KubeError:
+            for move in moves:
+                self._devices.missed_turn(move)
+            raise
+
+    async def _perform(self, node: str, moves: Sequence[Move]) -> None:
         context = self._context
         objects = await gather(context.api, [pod for _, pod in self._waiting(moves)])
         models = GpuModels(context.ledger, objects)
@@ -89,7 +97,8 @@ class HandOvers:
             finally:
                 closed.cancel()
             await context.cache.confirm([node])
-            fitting, _ = self._check_fit(node, moves, objects)
+            # Another operation may have had the fence meanwhile, and left a pod there with no hold.
+            fitting, _ = self._check_fit(node, self.next_batch(node, moves), objects)
             await self._pass_room(node, fitting, moves)
 
     async def _pass_room(self, node: str, pairs: Sequence[Pair], batch: Sequence[Move]) -> None:
@@ -115,7 +124,7 @@ class HandOvers:
             if move.gang:  # its scheduler may be waiting for the others, so the fence stays for another try
                 move.message = f"waits for {pod.scheduler} to bind {pod.name}"
                 if not self.gangs.has_latecomer(node, batch):
-                    self._devices.unbound.add(move.uid)
+                    self._devices.missed_turn(move)
             elif not self.gangs.has_latecomer(node, batch):
                 cause = f"{pod.scheduler} did not bind {pod.name} within {BIND_TIMEOUT:g} s"
                 self._give_up(move, self._taken_by(node, pod) or cause)

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import reduce
 from operator import or_
 
-from reberth.model.dra.accounting import Dra
+from reberth.model.dra.accounting import CLASS_RESOURCE, Dra
 from reberth.model.dra.claim_spec import MOST_DEVICES
 from reberth.model.objects import Json, dig
 from reberth.model.pod import PodInfo
@@ -63,10 +63,13 @@ def device_usage(pod: PodInfo, dra: Dra) -> dict[str, int]:
 
     A pod that has no node yet may get its extended resources through DRA, and a claim for them.
     """
-    usage, serving = Counter[str](), dra.inventory.serving
-    if pod.has_extended_claim if pod.node else dra.inventory.nodes:
-        usage.update({serving[k].name + _DEVICES: n for k, n in pod.own_requests.items() if k in serving})
-        usage.update([_CLAIMS] if usage else [])
+    usage, inventory = Counter[str](), dra.inventory
+    for name, amount in pod.own_requests.items() if pod.has_extended_claim or not pod.node else ():
+        if name.startswith(CLASS_RESOURCE):
+            usage[name.removeprefix(CLASS_RESOURCE) + _DEVICES] += amount
+        elif name in inventory.serving and any(name in layout.served for layout in inventory.layouts):
+            usage[inventory.serving[name].name + _DEVICES] += amount
+    usage.update([_CLAIMS] if usage else [])
     for spec in (dra.claims.spec_of(pod.namespace, entry) for entry in pod.resource_claims if entry.template):
         usage[_CLAIMS] += 1
         for alternatives in spec.requests if spec else ():
