@@ -39,7 +39,7 @@ def a_rollout(test):
 
 
 def a_plain_drain(test, **keywords):
-    """Returns the first quick scenario that passes the test and has one drain, with no option and no fault."""
+    """Returns the first quick one that passes the test and has one drain, with no option and no fault."""
 
     def is_wanted(scenario):
         is_plain = scenario.meant_for and [options_of(spec) for spec in scenario.drains.values()] == [[]]

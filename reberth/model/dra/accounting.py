@@ -94,9 +94,7 @@ class Dra:
             if not (claim and self.is_allocated_for(claim, pod)):
                 specs.append(self.claims.spec_of(pod.namespace, entry))
         if not own:  # A scheduler allocates all of a pod's claims before it binds the pod.
-            by_class = (
-                (name, n) for name, n in pod.own_requests.items() if n and name.startswith(CLASS_RESOURCE)
-            )
+            by_class = ((k, n) for k, n in pod.own_requests.items() if n and k.startswith(CLASS_RESOURCE))
             specs += [of_class(name.removeprefix(CLASS_RESOURCE), amount) for name, amount in by_class]
             specs += self._for_extended_resources(pod, node) if node else ()
         return [spec for spec in specs if spec]

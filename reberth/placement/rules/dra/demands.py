@@ -180,9 +180,8 @@ class Demands:
             return f"shares the DRA ResourceClaim {claim.name} among {sharers} pods, which is not modelled"
         if claim.terminating:
             return f"{_HAS}, {claim.name}, that is being deleted"
-        if (claim.lasting or (claim.consumers and not claim.user)) and not self._dra.is_allocated_for(
-            claim, pod
-        ):
+        outlives_pod = claim.lasting or (claim.consumers and not claim.user)  # as when a PodGroup has it
+        if outlives_pod and not self._dra.is_allocated_for(claim, pod):
             return f"{_HAS}, {claim.name}, that keeps its devices after the pod has gone"
         return None
 
