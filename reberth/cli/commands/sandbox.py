@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import signal
 import time
 from contextlib import ExitStack, suppress
 from typing import Annotated
@@ -10,6 +9,7 @@ from typing import Annotated
 import typer
 
 from reberth.cli.failure import tell
+from reberth.cli.interrupts import catch_interrupts
 from reberth.cli.options.common import BinariesFolder, Output
 
 
@@ -31,8 +31,7 @@ def sandbox(
     from reberth.sandbox.binaries import find
     from reberth.sandbox.sandbox import Sandbox
 
-    for ending in signal.SIGINT, signal.SIGTERM:
-        signal.signal(ending, signal.default_int_handler)
+    check_interrupt = catch_interrupts()
     programs = find(folder=binaries, announce=tell)
     dra_gates = dra_nodes > 0
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -70,6 +69,7 @@ def sandbox(
             started += [process for process in box.processes if process.running]
         tell(f"Ready. There is a kubectl at {programs.kubectl}. Ctrl-C removes everything.")
         while True:
+            check_interrupt()
             for process in started:
                 process.check()
             time.sleep(0.5)

@@ -1,5 +1,7 @@
 """The demo's six scenarios. Every picture and every result is read back from the cluster."""
 
+from collections.abc import Callable
+
 from reberth.api import names
 from reberth.api.gangs import Gangs
 from reberth.api.moves import MoveStatus, Phase
@@ -14,12 +16,13 @@ from reberth.sandbox.evictions import intercept_evictions
 _SMALL_PODS = (1, 2, 1, 1, 2, 1, 2, 1, 1)
 
 
-def run_scenarios(demo: DemoCluster) -> None:
+def run_scenarios(demo: DemoCluster, check_interrupt: Callable[[], None]) -> None:
     version = demo.box.client.request("GET", "/version")["gitVersion"]
     demo.console.print(f"A real Kubernetes {version} control plane, with stand-in GPU nodes.")
     demo.console.print(Legend())
     for scenario in _pack, _kubectl_drain, _intercepted_drain, _node_drain, _refusal, _gang:
         scenario(demo)
+        check_interrupt()
 
 
 def _pack(demo: DemoCluster) -> None:
