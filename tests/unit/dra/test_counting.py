@@ -188,6 +188,14 @@ def test_a_file_that_lacks_a_kind_counts_no_device_and_says_how_to_save_it(saved
     assert any(lack in warning and "kubectl get" in warning for warning in status["warnings"])
 
 
+def test_a_file_that_lacks_one_running_pods_claim_and_its_template_counts_no_device(saved):
+    saved.pod("other", "source", gpus(1))
+    for kind, name in (("ResourceClaim", "other-gpu"), ("ResourceClaimTemplate", "other")):
+        saved.objects.remove(saved.find(kind, name))
+    reason, message = saved.blockers("source")["web"]
+    assert (reason, "no ResourceClaim for ml/other" in message) == ("NotModelled", True)
+
+
 def test_a_file_without_templates_takes_them_from_the_claims(saved):
     saved.without("ResourceClaimTemplate")
     assert saved.targets("source") == {"web": "target"}
