@@ -149,6 +149,11 @@ class Move(StatusModel):
         return f"{self.namespace}/{self.gang}" if self.gang else None
 
     @property
+    def unit(self) -> str:
+        """A key that is equal for the moves that go as one: those of a gang."""
+        return self.gang_key or self.uid
+
+    @property
     def gang_title(self) -> str | None:
         """Its gang as messages name it: `PyTorchJob train/llama`."""
         kind, _, name = (self.gang or "").partition("/")

@@ -153,7 +153,7 @@ class Evictor:
         first_in_sequence, tried = dict[int | None, str](), set()
         later = self._operation.status.later_moves
         for move in (move for move in self._operation.status.moves if move.uid not in later):
-            unit = move.gang_key or move.uid
+            unit = move.unit
             if move.sequence is not None and (move.pending or move.in_flight):
                 first_in_sequence.setdefault(move.sequence, unit)
             behind_another = first_in_sequence.get(move.sequence, unit) != unit

@@ -74,9 +74,9 @@ class OutcomeCounter:
         stopped: dict[str, list[Move]] = {}
         for move in self._status.moves:
             if move.restarts and move.evicted:
-                stopped.setdefault(move.gang_key or move.uid, []).append(move)
+                stopped.setdefault(move.unit, []).append(move)
                 yield _PODS_RESTARTED, move.uid, 1
-        unfinished = {m.gang_key or m.uid for m in self._status.moves if m.pending or m.in_flight}
+        unfinished = {m.unit for m in self._status.moves if m.pending or m.in_flight}
         for key, moves in stopped.items():
             if moves[0].gang:
                 yield _GANGS_RESTARTED, key, 1

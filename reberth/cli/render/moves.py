@@ -20,7 +20,7 @@ def units_of(moves: Iterable[Move]) -> list[list[Move]]:
     """Groups the moves, in their order: those of one gang together, and each other one alone."""
     units: dict[str, list[Move]] = {}
     for move in moves:
-        units.setdefault(move.gang_key or move.uid, []).append(move)
+        units.setdefault(move.unit, []).append(move)
     return list(units.values())
 
 

@@ -48,7 +48,7 @@ class DeviceQueue:
         groups: dict[str, list[Pair]] = defaultdict(list)
         for move, pod in pairs:
             if slot and slot.node.devices and allocator.pending([pod], slot.node):
-                groups[_key(move)].append((move, pod))
+                groups[move.unit].append((move, pod))
         queued = self._queued(list(groups.values()), slot.node, allocator) if slot and groups else {}
         for move, _ in pairs:
             self._say(move, queued.get(move.uid))
@@ -56,7 +56,7 @@ class DeviceQueue:
 
     def missed_turn(self, move: Move) -> None:
         """Sends the move's pod, or its gang, to the back of the queue on every node."""
-        self._missed[_key(move)] += 1
+        self._missed[move.unit] += 1
 
     def _queued(self, groups: list[list[Pair]], node: NodeInfo, allocator: Allocator) -> dict[str, str]:
         """Returns why each move must wait, for all groups but the one whose turn it is.
@@ -69,7 +69,7 @@ class DeviceQueue:
 
         def rank(group: list[Pair]) -> tuple[int, bool, str]:
             first = group[0][0]
-            return self._missed[_key(first)], all(holds.of(move) for move, _ in group), first.gang_key or ""
+            return self._missed[first.unit], all(holds.of(move) for move, _ in group), first.gang_key or ""
 
         for group in sorted(groups, key=rank):
             first = group[0][0]
@@ -89,9 +89,9 @@ class DeviceQueue:
 
     def _gives_way(self, move: Move, other: Move) -> bool:
         """False within a gang, and for the first of two gangs that may each be waiting for the other."""
-        if move.gang and other.gang and self._missed[_key(move)]:
-            return _key(move) > _key(other)
-        return _key(move) != _key(other)
+        if move.gang and other.gang and self._missed[move.unit]:
+            return move.unit > other.unit
+        return move.unit != other.unit
 
     def _awaited_slices(self, move: Move, pod: PodInfo) -> str | None:
         ledger, why = self._context.ledger, None
@@ -117,10 +117,6 @@ class DeviceQueue:
             move.message = self._said[move.uid] = why
         elif move.uid in self._said and self._said.pop(move.uid) == move.message:
             move.message = None
-
-
-def _key(move: Move) -> str:
-    return move.gang_key or move.uid
 
 
 def _awaited_claim(ledger: Ledger, pod: PodInfo) -> str | None:

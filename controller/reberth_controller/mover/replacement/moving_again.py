@@ -22,7 +22,7 @@ def finish_superseded(coordinator: Coordinator, operation: Operation, idle: Sequ
     wanted = {uid: other for other in others for uid in other.intercepted_pods}
     ledger, by_unit = operation.ledger, defaultdict(list)
     for move in (move for move in operation.status.moves if wanted and (move.pending or move.in_flight)):
-        by_unit[move.gang_key or move.uid].append(move)
+        by_unit[move.unit].append(move)
     stopping = {gang.key for gang in operation.status.gangs if gang.awaits_start}
     for key, unit in by_unit.items():
         drain = next((wanted[move.replacement_uid] for move in unit if move.replacement_uid in wanted), None)
