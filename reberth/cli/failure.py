@@ -6,12 +6,10 @@ from contextlib import contextmanager
 
 import typer
 
-from reberth.kube.client.errors import ApiError, Forbidden, KubeError
+from reberth.kube.client.errors import KubeError
 from reberth.views import Failure
+from reberth.views.errors import explained as explained
 
-_DENIED = re.compile(
-    r'User "(.*?)" cannot (\w+) resource "(.*?)" in API group "(.*?)"(?: in the namespace "(.*?)")?'
-)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -24,18 +22,6 @@ def reported(*expected: type[Exception]) -> Iterator[None]:
     except expected as error:
         tell(f"error: {explained(error)}")
         raise typer.Exit(2) from error
-
-
-def explained(error: Exception) -> str:
-    """Returns the error's text for a user, with advice on the fix for a missing permission or a 401."""
-    if isinstance(error, Forbidden) and (denied := _DENIED.search(error.message)):
-        user, verb, resource, group, namespace = denied.groups()
-        what = f"{verb} {resource}{f'.{group}' if group else ''}"
-        where = f"in the namespace {namespace}" if namespace else "across the cluster"
-        return f"{user} lacks the permission to {what} {where}. Ask for a role that grants it."
-    if isinstance(error, ApiError) and error.status == 401:
-        return "The cluster did not accept the kubeconfig's credentials. Log in again, or check --context."
-    return str(error) or type(error).__name__
 
 
 def tell(message: str) -> None:

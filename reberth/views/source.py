@@ -58,27 +58,21 @@ class Source:
     def read(self, load: Callable[[Reading], Awaitable[T]]) -> T:
         """Reads the pods and nodes, and returns what `load` makes of them while the connection is open."""
 
-        async def loaded(reading: Reading) -> T:
-            reading.ledger.model_label = self.model_label or reading.installed.model_label
-            reading.ledger.set_gpu_resources(reading.installed.gpu_resources)
-            return await load(reading)
-
         async def live() -> T:
             from reberth.kube.client.api import connect  # slow to import, and files need none of it
-            from reberth.kube.gather import ApiReader
 
             async with connect(self.kubeconfig, self.context) as api:
-                ledger, notes = await _read_ledger(api), list[str]()
-                has_claims = (pod.resource_claims or pod.has_extended_claim for pod in ledger.pods.values())
-                if ledger.dra.unread and any(has_claims):
-                    notes.append(f"No DRA device is counted, since {ledger.dra.unread}.")
+                ledger = await _read_ledger(api)
                 installed = await find_installation(api, self.operator_namespace)
-                reader = ApiReader(api, notes, installed.gang_kinds)
-                drains, home = partial(_read_drains, api, notes), api.transport.credentials.namespace
-                return await loaded(Reading(ledger, installed, reader, notes, drains, home))
+                self.configure(ledger, installed)
+                return await load(live_reading(api, ledger, installed))
 
-        if not self.files:
-            return asyncio.run(live())
+        async def from_files() -> T:
+            return await load(saved_reading(*self.read_files()))
+
+        return asyncio.run(from_files() if self.files else live())
+
+    def read_files(self) -> tuple[SavedCluster, Installation]:
         if self.kubeconfig is not None or self.context is not None:
             raise Failure("-f reads no cluster. Leave out either it, or --kubeconfig and --context.")
         try:
@@ -87,8 +81,13 @@ class Source:
             add_described(saved, installed.gang_kinds)
         except Unreadable as error:
             raise Failure(str(error)) from error
-        reader = _SavedReader(saved, saved.notes)
-        return asyncio.run(loaded(Reading(saved.ledger, installed, reader, reader.notes, reader.drains)))
+        self.configure(saved.ledger, installed)
+        return saved, installed
+
+    def configure(self, ledger: Ledger, installed: Installation) -> None:
+        """Tells the ledger which resources are GPUs, and which label has their model."""
+        ledger.model_label = self.model_label or installed.model_label
+        ledger.set_gpu_resources(installed.gpu_resources)
 
     @contextmanager
     def blaming_files(self, verb: str) -> Iterator[None]:
@@ -100,6 +99,23 @@ class Source:
                 raise
             advice = "If the file was edited, save it again; if not, this is a bug."
             raise Failure(f"Cannot {verb} {', '.join(self.files)}: {error!r}. {advice}") from error
+
+
+def live_reading(api: "Api", ledger: Ledger, installed: Installation) -> Reading:
+    from reberth.kube.gather import ApiReader
+
+    notes = []
+    has_claims = (pod.resource_claims or pod.has_extended_claim for pod in ledger.pods.values())
+    if ledger.dra.unread and any(has_claims):
+        notes.append(f"No DRA device is counted, since {ledger.dra.unread}.")
+    reader, drains = ApiReader(api, notes, installed.gang_kinds), partial(_read_drains, api, notes)
+    return Reading(ledger, installed, reader, notes, drains, api.transport.credentials.namespace)
+
+
+def saved_reading(saved: SavedCluster, installed: Installation) -> Reading:
+    """Returns a reading of saved files. Its reader adds what they lack to `saved`."""
+    reader = _SavedReader(saved, saved.notes)
+    return Reading(saved.ledger, installed, reader, reader.notes, reader.drains)
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,8 @@ from reberth.cli.failure import printable
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.pod import PodInfo
 from reberth.model.resources import GPU, describe
-from reberth.placement.gpu_usage import allocatable_now
-from reberth.planner.eligibility.sources import is_hold
 from reberth.views.closed_nodes import ClosedNodes
+from reberth.views.gpu_parts import GpuPart, gpu_parts
 
 _MARKS = {"used": "▆", "held": "▒", "free": "·", "closed": "-"}
 _ASCII_MARKS = {"used": "#", "held": "=", "free": ".", "closed": "-"}
@@ -42,13 +41,13 @@ class Picture:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         marks = _ASCII_MARKS if options.ascii_only else _MARKS
         rows = [(slot, self._parts(slot)) for slot in self._slots()]
-        largest = max((sum(count for _, count in parts) for _, parts in rows), default=0)
+        largest = max((sum(part.gpus for part in parts) for _, parts in rows), default=0)
         counts = (Column(justify="right", overflow="fold") for _ in _COUNTED)
         name, gpus, notes = (Column(overflow="fold") for _ in range(3))
         table = Table.grid(name, gpus, *counts, notes, padding=(0, 2))
         closed = self.closed or ClosedNodes(self.ledger)
         for slot, parts in rows:
-            totals = {kind: sum(count for found, count in parts if found == kind) for kind in marks}
+            totals = {kind: sum(part.gpus for part in parts if part.state == kind) for kind in marks}
             figures = (Text(f"{totals[k]} {k}", _STYLES[k] if totals[k] else "dim") for k in _COUNTED)
             bar = _bar(parts, marks) if largest <= _MOST_DRAWN else _scaled_bar(totals, largest, marks)
             note = self._notes(slot, closed, totals["closed"])
@@ -69,16 +68,9 @@ class Picture:
     def _asks(self, pod: PodInfo) -> int:
         return pod.requests.get(self.resource, 0)
 
-    def _parts(self, slot: NodeState) -> list[tuple[str, int]]:
-        """Returns a node's bar as (state, GPUs) pairs: claims of no one pod, each pod, the idle GPUs."""
-        pods = sorted(slot.pods.values(), key=lambda pod: (is_hold(pod, self.namespace), -self._asks(pod)))
-        parts = [("held" if is_hold(pod, self.namespace) else "used", self._asks(pod)) for pod in pods]
-        idle = slot.free.get(self.resource, 0)
-        by_claims = slot.node.allocatable.get(self.resource, 0) - idle - sum(count for _, count in parts)
+    def _parts(self, slot: NodeState) -> list[GpuPart]:
         is_open = self.closed is None or self.closed.is_open(slot.node)
-        free = max(allocatable_now(slot, self.resource), 0) if is_open else 0
-        parts = [("used", by_claims), *parts, ("free", free), ("closed", idle - free)]
-        return [part for part in parts if part[1] > 0]
+        return gpu_parts(slot, self.resource, self.namespace, is_open=is_open)
 
     def _notes(self, slot: NodeState, closed: ClosedNodes, idle: int) -> str:
         free = slot.free.get(self.resource, 0)
@@ -102,11 +94,11 @@ class Legend:
         )
 
 
-def _bar(parts: list[tuple[str, int]], marks: dict[str, str]) -> Text:
+def _bar(parts: list[GpuPart], marks: dict[str, str]) -> Text:
     """Draws a node's GPUs at two columns each, with those of one pod joined."""
     return Text(" ").join(
         Text((" " if kind in ("free", "closed") else marks[kind]).join(marks[kind] * count), _STYLES[kind])
-        for kind, count in parts
+        for kind, count, _ in parts
     )
 
 
