@@ -15,11 +15,10 @@ from statistics import mean
 
 from reberth.api import names
 from reberth.api.job_transfer import DECIDED, JOB_STAYS
-from reberth.sandbox import members
+from reberth.sandbox import builders, members
 from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.waiting import wait_for
 from tests.support.sandbox import Sandbox
-from tools import builders
 
 JOBS, RUN_SECONDS, NODES, SEED = 24, 10, 2, 1
 PENDING_FOR = "2s"

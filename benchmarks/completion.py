@@ -12,12 +12,12 @@ from threading import Timer
 
 from benchmarks.support.plane import concurrently
 from reberth.api import names
+from reberth.sandbox import builders
 from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.sandbox import Sandbox
 from reberth.sandbox.waiting import wait_for
 from reberth.simulation.mixed.comparison import compare, means
 from reberth.simulation.mixed.workload import STUDY_POOLS, STUDY_SEEDS, Task, study
-from tools import builders
 
 HOUR, SEEDS = 0.5, STUDY_SEEDS[:4]
 

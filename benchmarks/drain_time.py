@@ -10,10 +10,10 @@ from pathlib import Path
 from statistics import median
 
 from reberth.api.names import GUARD_LABEL
+from reberth.sandbox import builders
 from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.sandbox import Sandbox
 from reberth.sandbox.waiting import wait_for
-from tools import builders
 
 ROUNDS, REPLICAS = 5, 10
 

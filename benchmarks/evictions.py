@@ -21,11 +21,10 @@ import uvloop
 from benchmarks.support.plane import bare_plane, concurrently, gpu_nodes
 from reberth.api import names
 from reberth.manifests import eviction_objects, install_objects
-from reberth.sandbox import programs
+from reberth.sandbox import builders, programs
 from reberth.sandbox.client import Json
 from reberth.sandbox.evictions import FLAG
 from reberth.sandbox.waiting import wait_for
-from tools import builders
 
 NODES, RATE, SECONDS, RUNS = 1000, 500, 10, 5
 

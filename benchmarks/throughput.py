@@ -11,13 +11,12 @@ from benchmarks.support.plane import bare_plane, concurrently, gpu_nodes
 from reberth.api import names
 from reberth.manifests import scheduler_config
 from reberth.model.resources import GPU
-from reberth.sandbox import programs
+from reberth.sandbox import builders, programs
 from reberth.sandbox.binaries import find
 from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.control_plane import ControlPlane
 from reberth.sandbox.processes import Workspace
 from reberth.sandbox.waiting import wait_for
-from tools import builders
 
 SIZES, PODS = (1000, 5000), 800
 

@@ -15,10 +15,9 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.support.plane import bare_plane, concurrently, gpu_nodes
-from reberth.sandbox import programs
+from reberth.sandbox import builders, programs
 from reberth.sandbox.client import Client, Json
 from reberth.sandbox.processes import LOOPBACK
-from tools import builders
 
 NODES, ROUNDS = 5000, 200
 

@@ -6,11 +6,11 @@ from contextlib import closing, contextmanager
 from typing import TypeVar
 
 from reberth.manifests import install_objects
+from reberth.sandbox import builders
 from reberth.sandbox.binaries import find
 from reberth.sandbox.client import Json
 from reberth.sandbox.control_plane import ControlPlane
 from reberth.sandbox.processes import Workspace
-from tools import builders
 
 T = TypeVar("T")
 

@@ -160,13 +160,15 @@ class Client:
 class Watcher:
     """Calls `on_event(type, object)` for each existing object of a kind, then from a thread per change."""
 
-    def __init__(self, client: Client, kind: str, on_event: Callable[[str, Json], object]) -> None:
+    def __init__(
+        self, client: Client, kind: str, on_event: Callable[[str, Json], object], *, path: str | None = None
+    ) -> None:
         self.objects: dict[str, Json] = {}
         """The current objects, by UID. An object is here once `on_event` has returned for it."""
         self.lists = 0
         """How often the kind was listed. After a second list, some changes were seen only in sum."""
         self._client = client
-        self._path = client.path(kind)
+        self._path = path or client.path(kind)
         self._on_event = on_event
         self._stopped = threading.Event()
         self._socket: socket.socket | None = None

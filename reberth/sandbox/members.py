@@ -7,6 +7,7 @@ from typing import Any
 
 from reberth.api import names
 from reberth.manifests import member_objects, multi_cluster_objects
+from reberth.sandbox import builders
 from reberth.sandbox.sandbox import Sandbox
 from reberth.sandbox.waiting import wait_for
 
@@ -50,18 +51,20 @@ def register(hub: Sandbox, name: str, **spec: Any) -> None:
     hub.client.apply({**kind, "metadata": {"name": name}, "spec": spec})
 
 
-def join(hub: Sandbox, member: Sandbox, name: str, namespace: str) -> None:
-    admit_locally(hub, namespace)
-    store_kubeconfig(hub, name, member.credentials.kubeconfig(member.url, admit(member, [namespace])))
-    register(hub, name, kubeconfigSecret=name, namespaces=[namespace])
+def start_hub(hub: Sandbox, namespace: str) -> None:
+    """Starts the hub's controller, which must not run yet, so that it can transfer this namespace's Jobs."""
+    allow_multi_cluster(hub)
+    register(hub, "local", namespaces=[namespace])
+    hub.controller.start(FLAG)
+
+
+def join(hub: Sandbox, member: Sandbox, name: str, *namespaces: str, **spec: Any) -> None:
+    """Registers the member for Jobs of these namespaces, in both directions. `spec` has further fields."""
+    for namespace in namespaces:
+        admit_locally(hub, namespace)
+    store_kubeconfig(hub, name, member.credentials.kubeconfig(member.url, admit(member, namespaces)))
+    register(hub, name, kubeconfigSecret=name, namespaces=list(namespaces), **spec)
 
 
 def _binding(role: str, account: str, home: str) -> dict[str, Any]:
-    group = "rbac.authorization.k8s.io"
-    return {
-        "apiVersion": f"{group}/v1",
-        "kind": "RoleBinding",
-        "metadata": {"name": role},
-        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": role},
-        "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": home}],
-    }
+    return builders.role_binding(role, {"kind": "ServiceAccount", "name": account, "namespace": home})

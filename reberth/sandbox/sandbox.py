@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Self
@@ -10,13 +10,14 @@ from typing import Self
 from reberth.manifests import install_objects
 from reberth.sandbox import programs
 from reberth.sandbox.binaries import Binaries, find
-from reberth.sandbox.client import Json
+from reberth.sandbox.client import Json, Objects
 from reberth.sandbox.control_plane import ControlPlane
 from reberth.sandbox.errors import SandboxError
 from reberth.sandbox.kubelet.kubelet import Kubelet
 from reberth.sandbox.placer import Placer
 from reberth.sandbox.processes import Process, Workspace
 from reberth.sandbox.waiting import wait_for
+from reberth.sandbox.webhook import PodWebhook
 
 
 class Sandbox:
@@ -79,6 +80,13 @@ class Sandbox:
         self._cleanup.callback(placer.stop)
         return placer
 
+    def add_webhook(self, name: str, review: Callable[[Json], Objects]) -> PodWebhook:
+        return PodWebhook(self._plane, name, review)
+
+    def restart_controller_manager(self) -> None:
+        self._plane.controller_manager.kill()
+        self._plane.controller_manager.start()
+
     def kubectl(
         self, *arguments: str, stdin: str = "", check: bool = True, timeout: float = 120
     ) -> subprocess.CompletedProcess[str]:
@@ -94,6 +102,7 @@ class Sandbox:
         self._cleanup.callback(workspace.close)
         self._plane = plane = ControlPlane(workspace, self.binaries, dra_gates=self._dra_gates)
         self._cleanup.callback(plane.client.close)
+        self.folder = workspace.folder
         self.logs = workspace.logs
         self.url = plane.url
         self.kubeconfig = plane.kubeconfig

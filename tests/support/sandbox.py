@@ -10,7 +10,6 @@ from reberth.sandbox import programs, sandbox
 from reberth.sandbox.errors import SandboxError
 from reberth.sandbox.kubelet.behaviour import FAULT_ANNOTATION, NodeFault
 from reberth.sandbox.processes import LOOPBACK
-from reberth.sandbox.webhook import PodWebhook
 
 CHECK_OWNER_REFERENCES = "--enable-admission-plugins=OwnerReferencesPermissionEnforcement"
 
@@ -114,9 +113,6 @@ class Sandbox(sandbox.Sandbox):
             programs.kube_scheduler(self._workspace, self._plane, binary, name, config, lambda: token)
         )
 
-    def add_webhook(self, name, review):
-        return PodWebhook(self._plane, name, review)
-
     def set_fault(self, node, fault):
         value = fault and NodeFault(fault)
         self.client.patch("Node", node, {"metadata": {"annotations": {FAULT_ANNOTATION: value}}})
@@ -131,7 +127,6 @@ class Sandbox(sandbox.Sandbox):
 
     def _assemble(self):
         super()._assemble()
-        self.folder = self._workspace.folder
         self.etcd = Program(self._plane.etcd)
         self.apiserver = Program(self._plane.apiserver)
         self.controller_manager = Program(self._plane.controller_manager)

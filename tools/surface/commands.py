@@ -8,7 +8,7 @@ from typing import Any
 from unittest.mock import Mock, patch
 
 from reberth.api.resources import RESOURCES
-from tools import builders
+from reberth.sandbox import builders
 from tools.definitions import Schema, definition
 from tools.surface import programs, stub_api
 from tools.surface.stub_api import Json

@@ -2,12 +2,12 @@
 
 from reberth.api import names
 from reberth.model.resources import GPU
+from reberth.sandbox.builders import behaviour_annotations
 from reberth.sandbox.kubelet.behaviour import PodBehaviour
 from reberth.sandbox.kubelet.statuses import condition_status
 from tests.integration.drain import scenes
 from tests.support import build
 from tests.support.cluster import is_ready
-from tools.builders import behaviour_annotations
 
 
 def rule(action, app):

@@ -7,16 +7,16 @@ from types import SimpleNamespace
 import pytest
 
 from reberth.api import names
+from reberth.sandbox.builders import behaviour_annotations
+from reberth.sandbox.operators.base import annotations_of, is_terminating, name_of, uid_of
 from reberth.sandbox.waiting import TimedOut, wait_for
 from tests.support.chart import render
 from tests.support.cluster import FINAL_PHASES, Cluster
 from tests.support.gangs import custom
-from tests.support.gangs.base import annotations_of, is_terminating, name_of, uid_of
 from tests.support.gangs.cases import GRACE_SECONDS
 from tests.support.gangs.live import LiveOperators
 from tests.support.sandbox import Sandbox
 from tests.support.shared import UsedOnce
-from tools.builders import behaviour_annotations
 
 _STOP_NOW = behaviour_annotations(stop_delay=0)
 

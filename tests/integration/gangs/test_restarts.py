@@ -8,11 +8,11 @@ import json
 import pytest
 
 from reberth.sandbox.kubelet.admission import has_ended
+from reberth.sandbox.operators.all_operators import member_of
+from reberth.sandbox.operators.base import is_terminating, name_of, uid_of
 from tests.support import build
 from tests.support.gangs import build as gangs
-from tests.support.gangs.base import is_terminating, name_of, uid_of
 from tests.support.gangs.cases import CASES, GRACE_SECONDS
-from tests.support.gangs.operators import member_of
 
 pytestmark = pytest.mark.control_plane
 

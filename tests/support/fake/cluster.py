@@ -11,13 +11,13 @@ from reberth.api import names
 from reberth.api.kinds import EVENT, NODE, POD
 from reberth.api.moves import FINAL_PHASES
 from reberth.model.objects import dig
+from reberth.sandbox.operators.base import with_spec
 from tests.support.fake.controller import Controller, Webhook
 from tests.support.fake.faults import Faults, is_eviction
 from tests.support.fake.gangs import FakeOperators
 from tests.support.fake.loop import VirtualLoop
 from tests.support.fake.server import ApiServer, has_ended, is_terminating
 from tests.support.fake.stand_ins import Kubelets, Owners, ResourceClaims, Scheduler
-from tests.support.gangs.base import with_spec
 
 
 class FakeCluster:

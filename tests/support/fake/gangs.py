@@ -1,13 +1,14 @@
-"""Runs the stand-in operators of `tests.support.gangs` on the fake cluster, and a garbage collector."""
+"""Runs the stand-in operators on the fake cluster, and a garbage collector."""
 
 from contextlib import contextmanager
 
 from reberth.api.kinds import POD
 from reberth.kube.client.errors import ApiError
+from reberth.sandbox.operators.all_operators import Operators
+from reberth.sandbox.operators.base import BUILT, Refused, annotations_of, name_of, namespace_of, uid_of
 from tests.support.fake.server import FOREGROUND, api_error, is_terminating
 from tests.support.fake.stand_ins import StandIn
-from tests.support.gangs.base import BUILT, Refused, annotations_of, name_of, namespace_of, uid_of
-from tests.support.gangs.operators import Operators
+from tests.support.gangs.custom import ALL_OPERATORS
 
 
 class FakeOperators(StandIn):
@@ -15,7 +16,7 @@ class FakeOperators(StandIn):
 
     def __init__(self, server, loop):
         super().__init__(server, loop)
-        self._operators = operators = Operators(_Api(server))
+        self._operators = operators = Operators(_Api(server), ALL_OPERATORS)
         self.failures, self.starts = operators.failures, operators.starts
         self._retry = self.garbage_collector = None
 

@@ -8,11 +8,11 @@ from reberth.model.objects import dig
 from reberth.model.resources import GPU
 from reberth.sandbox.kubelet.behaviour import FAULT_ANNOTATION, NodeFault, PodBehaviour
 from reberth.sandbox.kubelet.statuses import condition_status
+from reberth.sandbox.operators.base import annotations_of, uid_of, with_metadata
+from reberth.sandbox.operators.jobset import INDEX
+from reberth.sandbox.operators.scheduler import SCHEDULERS
 from tests.support.fake import dra
 from tests.support.fake.server import has_ended, is_ready, is_terminating
-from tests.support.gangs.base import annotations_of, uid_of, with_metadata
-from tests.support.gangs.jobset import INDEX
-from tests.support.gangs.scheduler import SCHEDULERS
 
 _HASH = "5d8f"
 _OWNER_KINDS = ("ReplicaSet", "StatefulSet", "Job")

@@ -1,4 +1,4 @@
-"""Stand-ins for the operators that run gangs, and for a scheduler that binds all of a gang or none.
+"""Gangs for tests, which the stand-in operators of `reberth.sandbox.operators` run.
 
 The same code runs on the fake cluster and on a real control plane. On the fake one, adding a gang starts it:
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from reberth.api import names
+from reberth.sandbox.operators.all_operators import member_of
+from reberth.sandbox.operators.scheduler import SCHEDULERS
 from tests.support import build
 from tests.support.gangs import build as gangs
-from tests.support.gangs.operators import member_of
-from tests.support.gangs.scheduler import SCHEDULERS
 
 GRACE_SECONDS = 45
 

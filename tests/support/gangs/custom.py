@@ -2,7 +2,8 @@
 
 from reberth.api.kinds import POD, Kind
 from reberth.model.objects import dig
-from tests.support.gangs.base import Operator, name_of, uid_of
+from reberth.sandbox.operators.all_operators import OPERATORS
+from reberth.sandbox.operators.base import Operator, name_of, uid_of
 
 SIMULATION = Kind("example.com/v1", "Simulation", "simulations")
 SUSPEND_FIELD = "spec.control.paused"
@@ -28,3 +29,6 @@ class SimulationOperator(Operator):
             self.failures[uid_of(owner)] += len(lost)
             pods = {f"{name_of(owner)}-{rank}": spec["template"] for rank in range(spec["ranks"])}
             self.create_missing(owner, POD, pods)
+
+
+ALL_OPERATORS = (SimulationOperator, *OPERATORS)

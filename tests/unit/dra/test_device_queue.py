@@ -5,9 +5,9 @@ import pytest
 from reberth.api.kinds import POD, RESOURCE_SLICE
 from reberth.model.objects import dig
 from reberth.sandbox import dra as nvidia
+from reberth.sandbox.operators.scheduler import AllOrNoneScheduler
 from tests.support import build, dra
 from tests.support.gangs import build as gangs
-from tests.support.gangs.scheduler import AllOrNoneScheduler
 from tests.unit.dra.scene import H100, IS_H100, NVIDIA
 
 

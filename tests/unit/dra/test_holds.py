@@ -8,13 +8,13 @@ from reberth.api import names
 from reberth.api.kinds import EVENT, NODE, RESOURCE_CLAIM, RESOURCE_CLAIM_TEMPLATE, RESOURCE_SLICE
 from reberth.model.objects import dig
 from reberth.sandbox import dra as nvidia
+from reberth.sandbox.operators.scheduler import SCHEDULERS
 from tests.support import build, dra
 from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.faults import is_eviction
 from tests.support.fake.scenes import clean_up, two_nodes
 from tests.support.fake.server import api_error
 from tests.support.fake.transport import FakeTransport
-from tests.support.gangs.scheduler import SCHEDULERS
 from tests.unit.dra.scene import H100, IS_H100
 
 

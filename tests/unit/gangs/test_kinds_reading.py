@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from reberth.api import names
 from reberth.api.gang_kinds import DescribedKind
 from reberth.api.kinds import NODE, POD
+from reberth.sandbox.operators import ray
 from reberth.workloads.gangs.kinds.all_kinds import GANG_KINDS, suspendable_kinds
 from reberth_controller.main import app as controller
 from tests.support import build
@@ -16,7 +17,7 @@ from tests.support.chart import helm, render
 from tests.support.cli import complaint, planned
 from tests.support.fake.cluster import FakeCluster
 from tests.support.gangs import build as gangs
-from tests.support.gangs import custom, ray
+from tests.support.gangs import custom
 from tests.unit.gangs.restart_scene import AFTER, BEFORE, KINDS, assert_whole, drain_n2, running_gang
 
 DESCRIBED = ("--set-json", f"drain.gangKinds={json.dumps([custom.DESCRIPTION])}")

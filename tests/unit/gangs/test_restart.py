@@ -5,11 +5,12 @@ import pytest
 from reberth.api import names
 from reberth.api.kinds import EVENT, NODE, POD
 from reberth.model.objects import dig
+from reberth.sandbox.builders import behaviour_annotations
+from reberth.sandbox.operators.base import name_of, uid_of, with_metadata
 from tests.support import build
 from tests.support.fake.faults import is_eviction, is_status_write
 from tests.support.fake.server import api_error
 from tests.support.gangs import build as gangs
-from tests.support.gangs.base import name_of, uid_of, with_metadata
 from tests.unit.gangs.restart_scene import (
     AFTER,
     BEFORE,
@@ -20,7 +21,6 @@ from tests.unit.gangs.restart_scene import (
     running_gang,
     starts,
 )
-from tools.builders import behaviour_annotations
 
 LAST = "train-worker-1"
 

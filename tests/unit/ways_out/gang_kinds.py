@@ -4,9 +4,10 @@ import json
 
 from reberth.api.gang_kinds import read_gang_kinds
 from reberth.api.kinds import POD
+from reberth.sandbox.operators import kueue
 from tests.support import build
 from tests.support.gangs import build as gangs
-from tests.support.gangs import custom, kueue
+from tests.support.gangs import custom
 from tests.unit.ways_out.scene import Case, fail, option, remove_pods_on, rule, setting, stop_failing
 
 EVICT = {"Evict": rule("Evict")}

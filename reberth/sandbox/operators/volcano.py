@@ -1,9 +1,12 @@
 """A stand-in for Volcano's job controller. Its Jobs have no field that suspends them."""
 
+from collections.abc import Iterator
+
 from reberth.api.kinds import POD, Kind
 from reberth.model.objects import dig
+from reberth.sandbox.client import Json
 from reberth.sandbox.kubelet.admission import has_ended
-from tests.support.gangs.base import (
+from reberth.sandbox.operators.base import (
     Operator,
     is_terminating,
     labels_of,
@@ -27,8 +30,9 @@ class VolcanoController(Operator):
     """
 
     kinds = (VOLCANO_JOB,)
+    further_kinds = (POD_GROUP,)
 
-    def reconcile(self, job):
+    def reconcile(self, job: Json) -> None:
         lost = self.losses(job, lambda pod: is_terminating(pod) or has_ended(pod))
         phase, pods = dig(job, "status", "state", "phase"), self.children(job)
         retries = dig(job, "status", "retryCount", default=0)
@@ -48,16 +52,16 @@ class VolcanoController(Operator):
             self.set_status(job, state={"phase": "Running"})
 
 
-def _action(job, pod):
+def _action(job: Json, pod: Json) -> str | None:
     event = "PodFailed" if has_ended(pod) and not is_terminating(pod) else "PodEvicted"
     task = next(t for t in job["spec"]["tasks"] if t["name"] == labels_of(pod)["volcano.sh/task-spec"])
     for policy in *task.get("policies", ()), *job["spec"].get("policies", ()):
         if {event, "*"} & {policy.get("event"), *policy.get("events", ())}:
-            return policy["action"]
+            return str(policy["action"])
     return None
 
 
-def _pods(job, version):
+def _pods(job: Json, version: int) -> Iterator[tuple[str, Json]]:
     for task in job["spec"]["tasks"]:
         template = with_spec(task["template"], schedulerName=job["spec"].get("schedulerName", "volcano"))
         for index in range(task["replicas"]):

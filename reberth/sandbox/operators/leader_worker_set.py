@@ -1,9 +1,10 @@
 """A stand-in for LeaderWorkerSet's controllers and its pod webhook."""
 
-from reberth.api.kinds import NODE, POD, STATEFUL_SET, Kind
+from reberth.api.kinds import POD, STATEFUL_SET, Kind
 from reberth.model.objects import dig
+from reberth.sandbox.client import Json
 from reberth.sandbox.kubelet.statuses import condition_status
-from tests.support.gangs.base import (
+from reberth.sandbox.operators.base import (
     Operator,
     annotations_of,
     claim_domain,
@@ -32,7 +33,7 @@ class LeaderWorkerSetController(Operator):
 
     kinds = (LEADER_WORKER_SET,)
 
-    def reconcile(self, lws):
+    def reconcile(self, lws: Json) -> None:
         group = lws["spec"]["leaderWorkerTemplate"]
         template = group.get("leaderTemplate") or group["workerTemplate"]
         leaders = _stateful_set(lws, template, {_WORKER: "0"}, 0, lws["spec"].get("replicas", 1))
@@ -42,7 +43,7 @@ class LeaderWorkerSetController(Operator):
                 if not is_terminating(leader):
                     self._keep_group(lws, leader)
 
-    def admit(self, pod):
+    def admit(self, pod: Json) -> None:
         labels = labels_of(pod)
         if _NAME not in labels:
             return
@@ -54,7 +55,7 @@ class LeaderWorkerSetController(Operator):
         if topology_key := annotations_of(pod).get(EXCLUSIVE):
             claim_domain(pod, _KEY, topology_key)
 
-    def _keep_group(self, lws, leader):
+    def _keep_group(self, lws: Json, leader: Json) -> None:
         group = lws["spec"]["leaderWorkerTemplate"]
         for workers in self.children(leader, STATEFUL_SET):
             if self.losses(workers, is_terminating) and group.get("restartPolicy") != "None":
@@ -67,7 +68,7 @@ class LeaderWorkerSetController(Operator):
         if topology_key := annotations_of(lws).get(EXCLUSIVE):
             if not (node := leader["spec"].get("nodeName")):
                 return
-            domain = {topology_key: labels_of(self.api.find(NODE, node))[topology_key]}
+            domain = {topology_key: self.label_of_node(node, topology_key)}
             template = with_spec(
                 template, nodeSelector=dig(template, "spec", "nodeSelector", default={}) | domain
             )
@@ -77,7 +78,7 @@ class LeaderWorkerSetController(Operator):
             self.create_missing(leader, STATEFUL_SET, {name_of(leader): workers})
 
 
-def _stateful_set(lws, template, labels, start, replicas):
+def _stateful_set(lws: Json, template: Json, labels: Json, start: int, replicas: int) -> Json:
     labels = {_NAME: name_of(lws), **labels}
     annotations = {key: value for key, value in annotations_of(lws).items() if key == EXCLUSIVE}
     annotations[f"{_PREFIX}size"] = str(lws["spec"]["leaderWorkerTemplate"]["size"])

@@ -1,8 +1,11 @@
 """Stand-ins for the JobSet controller with its pod webhook, and for Kubeflow Trainer, which uses JobSets."""
 
-from reberth.api.kinds import JOB, NODE, POD, Kind
+from collections.abc import Iterator
+
+from reberth.api.kinds import JOB, POD, Kind
 from reberth.model.objects import dig
-from tests.support.gangs.base import (
+from reberth.sandbox.client import Json
+from reberth.sandbox.operators.base import (
     Operator,
     Refused,
     annotations_of,
@@ -32,7 +35,7 @@ class JobSetController(Operator):
 
     kinds = (JOB_SET,)
 
-    def reconcile(self, job_set):
+    def reconcile(self, job_set: Json) -> None:
         if has_failed(job_set):
             self.delete(self.children(job_set, JOB))
             return
@@ -54,7 +57,7 @@ class JobSetController(Operator):
             for job in jobs:
                 self.set_suspend(job, job_set["spec"].get("suspend"))
 
-    def admit(self, pod):
+    def admit(self, pod: Json) -> None:
         """Under exclusive topology, denies a follower until its leader is bound, and gives it that domain."""
         if not (topology_key := annotations_of(pod).get(EXCLUSIVE)):
             return
@@ -72,10 +75,10 @@ class JobSetController(Operator):
             )
         if not (node := leaders[0]["spec"].get("nodeName")):
             raise Refused("leader pod not yet scheduled, not creating follower pod")
-        domain = labels_of(self.api.find(NODE, node))[topology_key]
+        domain = self.label_of_node(node, topology_key)
         pod["spec"].setdefault("nodeSelector", {})[topology_key] = domain
 
-    def _jobs(self, job_set, restarts):
+    def _jobs(self, job_set: Json, restarts: int) -> Iterator[tuple[str, Json]]:
         groups = job_set["spec"]["replicatedJobs"]
         places = [(group, index) for group in groups for index in range(group.get("replicas", 1))]
         exclusive = {key: value for key, value in annotations_of(job_set).items() if key == EXCLUSIVE}
@@ -102,12 +105,13 @@ class Trainer(Operator):
     """Makes a JobSet from the TrainJob's runtime, and writes back a `suspend` that is set on the JobSet."""
 
     kinds = (TRAIN_JOB,)
+    further_kinds = (TRAINING_RUNTIME,)
 
-    def work(self):
-        return [job for job in super().work() if self._runtime(job)]
-
-    def reconcile(self, job):
-        spec, nodes = self._runtime(job)["spec"]["template"]["spec"], job["spec"]["trainer"]["numNodes"]
+    def reconcile(self, job: Json) -> None:
+        runtime = self.api.find(TRAINING_RUNTIME, job["spec"]["runtimeRef"]["name"], namespace_of(job))
+        if not runtime:
+            return
+        spec, nodes = runtime["spec"]["template"]["spec"], job["spec"]["trainer"]["numNodes"]
         (group,) = spec["replicatedJobs"]
         template = {"spec": {**group["template"]["spec"], "parallelism": nodes, "completions": nodes}}
         spec = {**spec, "replicatedJobs": [{**group, "template": template}]}
@@ -115,6 +119,3 @@ class Trainer(Operator):
         self.create_missing(job, JOB_SET, {name_of(job): {"spec": spec}})
         for job_set in self.children(job, JOB_SET):
             self.set_suspend(job_set, spec["suspend"])
-
-    def _runtime(self, job):
-        return self.api.find(TRAINING_RUNTIME, job["spec"]["runtimeRef"]["name"], namespace_of(job))

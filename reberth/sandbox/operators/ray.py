@@ -1,9 +1,12 @@
 """Stand-ins for KubeRay's controllers. Pods get generated names, and so does a RayJob's cluster."""
 
+from collections.abc import Iterator
+
 from reberth.api.kinds import POD, Kind
 from reberth.model.objects import dig
+from reberth.sandbox.client import Json
 from reberth.sandbox.kubelet.admission import has_ended
-from tests.support.gangs.base import (
+from reberth.sandbox.operators.base import (
     Operator,
     annotations_of,
     is_terminating,
@@ -24,7 +27,7 @@ class RayClusterController(Operator):
 
     kinds = (RAY_CLUSTER,)
 
-    def reconcile(self, cluster):
+    def reconcile(self, cluster: Json) -> None:
         lost, pods = self.losses(cluster), self.children(cluster)
         if cluster["spec"].get("suspend"):
             self.delete(pods)
@@ -38,7 +41,7 @@ class RayClusterController(Operator):
                 self.create(cluster, POD, template)
         self.set_condition(cluster, "RayClusterProvisioned")
 
-    def _pods(self, cluster):
+    def _pods(self, cluster: Json) -> Iterator[Json]:
         head = {"groupName": "headgroup", **cluster["spec"]["headGroupSpec"]}
         for group in head, *cluster["spec"].get("workerGroupSpecs", ()):
             name, node_type = group["groupName"], "head" if group is head else "worker"
@@ -53,7 +56,7 @@ class RayJobController(Operator):
 
     kinds = (RAY_JOB,)
 
-    def reconcile(self, job):
+    def reconcile(self, job: Json) -> None:
         spec, state = job["spec"], dig(job, "status", "jobDeploymentStatus")
         clusters = self.children(job, RAY_CLUSTER)
         if state == "ValidationFailed":

@@ -1,9 +1,12 @@
 """Stand-ins for Kubeflow's training operator and its MPI operator. Both reuse their pods' names."""
 
+from collections.abc import Iterator
+
 from reberth.api.kinds import JOB, POD, Kind
 from reberth.model.objects import dig
+from reberth.sandbox.client import Json
 from reberth.sandbox.kubelet.admission import has_ended
-from tests.support.gangs.base import (
+from reberth.sandbox.operators.base import (
     Operator,
     has_failed,
     name_of,
@@ -24,7 +27,7 @@ class TrainingOperator(Operator):
 
     kinds = (PYTORCH_JOB, TF_JOB)
 
-    def reconcile(self, job):
+    def reconcile(self, job: Json) -> None:
         lost, policy = self.losses(job), job["spec"].get("runPolicy", {})
         if has_failed(job):
             return
@@ -44,7 +47,7 @@ class TrainingOperator(Operator):
         self.create_missing(job, POD, dict(self._pods(job)))
         self.set_condition(job, "Running")
 
-    def _pods(self, job):
+    def _pods(self, job: Json) -> Iterator[tuple[str, Json]]:
         roles = next(value for key, value in job["spec"].items() if key.endswith("ReplicaSpecs"))
         for role, spec in roles.items():
             template = with_spec(spec["template"], restartPolicy=spec.get("restartPolicy", "OnFailure"))
@@ -62,7 +65,7 @@ class MpiOperator(Operator):
 
     kinds = (MPI_JOB,)
 
-    def reconcile(self, job):
+    def reconcile(self, job: Json) -> None:
         lost, launchers = self.losses(job), self.children(job, JOB)
         suspended = dig(job, "spec", "runPolicy", "suspend", default=False)
         if any(map(has_failed, launchers)):
@@ -81,8 +84,8 @@ class MpiOperator(Operator):
             self.set_suspend(launcher, suspended)
         self.set_condition(job, "Suspended" if suspended else "Running")
 
-    def _pod(self, job, role, index=None):
-        labels = {"job-name": name_of(job), "job-role": role.lower(), "operator-name": "mpi-operator"}
+    def _pod(self, job: Json, role: str, index: int | None = None) -> Json:
+        labels: Json = {"job-name": name_of(job), "job-role": role.lower(), "operator-name": "mpi-operator"}
         labels |= {} if index is None else {"replica-index": index}
         template = with_metadata(job["spec"]["mpiReplicaSpecs"][role]["template"], prefixed(_PREFIX, labels))
         return with_spec(template, restartPolicy="Never" if role == "Worker" else "OnFailure")

@@ -1,11 +1,14 @@
 """A stand-in for Kueue with unlimited quota and no topology-aware scheduling."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 from reberth.api.kinds import JOB, POD, Kind
 from reberth.model.objects import dig
+from reberth.sandbox.client import Json, Objects
 from reberth.sandbox.kubelet.admission import has_ended
-from tests.support.gangs.base import (
+from reberth.sandbox.operators.base import (
     Operator,
     annotations_of,
     is_terminating,
@@ -14,8 +17,8 @@ from tests.support.gangs.base import (
     namespace_of,
     uid_of,
 )
-from tests.support.gangs.jobset import JOB_SET
-from tests.support.gangs.kubeflow import PYTORCH_JOB
+from reberth.sandbox.operators.jobset import JOB_SET
+from reberth.sandbox.operators.kubeflow import PYTORCH_JOB
 
 WORKLOAD = Kind("kueue.x-k8s.io/v1beta2", "Workload", "workloads")
 QUEUE = "kueue.x-k8s.io/queue-name"
@@ -28,13 +31,14 @@ class KueueJobs(Operator):
     """Admits each job that names a queue, and undoes any suspension while its Workload is active."""
 
     kinds = (JOB, JOB_SET, PYTORCH_JOB)
+    further_kinds = (WORKLOAD,)
 
-    def work(self):
+    def work(self) -> Sequence[Any]:
         return [job for job in super().work() if QUEUE in labels_of(job)]
 
-    def reconcile(self, job):
+    def reconcile(self, job: Json) -> None:
         if not (workloads := self.children(job, WORKLOAD)):
-            meta = {"name": f"{job['kind'].lower()}-{name_of(job)}"}
+            meta: Json = {"name": f"{job['kind'].lower()}-{name_of(job)}"}
             meta["labels"] = {"kueue.x-k8s.io/job-uid": uid_of(job)}
             spec = {"active": True, "queueName": labels_of(job)[QUEUE]}
             workloads = [self.create(job, WORKLOAD, {"metadata": meta, "spec": spec})]
@@ -49,20 +53,20 @@ class KueueJobs(Operator):
 class KueuePodGroups(Operator):
     """Gates a group's pods until all of them exist. It deletes any beyond its size, and creates none."""
 
-    def admit(self, pod):
+    def admit(self, pod: Json) -> None:
         if GROUP in labels_of(pod):
             labels_of(pod)["kueue.x-k8s.io/managed"] = "true"
             if "nodeName" not in pod["spec"]:
                 pod["spec"].setdefault("schedulingGates", []).append(_GATE)
 
-    def work(self):
+    def work(self) -> Sequence[Any]:
         groups = defaultdict(list)
         for pod in self.api.list(POD):
             if GROUP in labels_of(pod) and not is_terminating(pod) and not has_ended(pod):
                 groups[namespace_of(pod), labels_of(pod)[GROUP]].append(pod)
         return list(groups.values())
 
-    def reconcile(self, pods):
+    def reconcile(self, pods: Objects) -> None:
         size = int(annotations_of(pods[0])[GROUP_SIZE])
         pods.sort(key=lambda pod: pod["metadata"]["creationTimestamp"])
         self.delete(pods[size:])

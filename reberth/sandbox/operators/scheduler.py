@@ -1,10 +1,13 @@
 """A stand-in for a gang scheduler, such as Volcano's or the coscheduling plugin."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 from reberth.api.kinds import NODE, POD
+from reberth.sandbox.client import Json, Objects
 from reberth.sandbox.kubelet import admission
-from tests.support.gangs.base import (
+from reberth.sandbox.operators.base import (
     Operator,
     annotations_of,
     is_terminating,
@@ -12,7 +15,7 @@ from tests.support.gangs.base import (
     name_of,
     namespace_of,
 )
-from tests.support.gangs.volcano import GROUP_NAME, POD_GROUP
+from reberth.sandbox.operators.volcano import GROUP_NAME, POD_GROUP
 
 SCHEDULERS = ("all-or-none", "volcano")
 GROUP_LABEL = "pod-group.scheduling.sigs.k8s.io/name"
@@ -27,7 +30,7 @@ class AllOrNoneScheduler(Operator):
     a pod of no group as a group of one.
     """
 
-    def work(self):
+    def work(self) -> Sequence[Any]:
         groups = defaultdict(list)
         for pod in self.api.list(POD):
             is_live = not is_terminating(pod) and not admission.has_ended(pod)
@@ -36,17 +39,17 @@ class AllOrNoneScheduler(Operator):
                 groups[namespace_of(pod), group or name_of(pod)].append(pod)
         return [pods for pods in groups.values() if any(map(_waits, pods))]
 
-    def reconcile(self, pods):
+    def reconcile(self, pods: Objects) -> None:
         selectors = [pod["spec"].get("nodeSelector", {}).items() for pod in pods]
         nodes = [
             n for n in self.api.list(NODE) if any(s <= n["metadata"]["labels"].items() for s in selectors)
         ]
-        used = {name_of(node): Counter() for node in nodes}
+        used = {name_of(node): Counter[str]() for node in nodes}
         for pod in self.api.list(POD):
             if pod["spec"].get("nodeName") in used and not admission.has_ended(pod):
                 used[pod["spec"]["nodeName"]] += admission.requests(pod)
 
-        def choices(pod):
+        def choices(pod: Json) -> list[str]:
             return [name_of(node) for node in nodes if _fits(pod, node, used[name_of(node)])]
 
         chosen = []
@@ -58,17 +61,17 @@ class AllOrNoneScheduler(Operator):
             for pod, node in chosen:
                 self.api.bind(pod, node)
 
-    def _least(self, pod):
+    def _least(self, pod: Json) -> int:
         name = annotations_of(pod).get(GROUP_NAME)
-        group = name and self.api.find(POD_GROUP, name, namespace_of(pod))
-        return group["spec"]["minMember"] if group else int(labels_of(pod).get(SIZE_LABEL, 1))
+        group = self.api.find(POD_GROUP, name, namespace_of(pod)) if name else None
+        return int(group["spec"]["minMember"] if group else labels_of(pod).get(SIZE_LABEL, 1))
 
 
-def _waits(pod):
+def _waits(pod: Json) -> bool:
     return "nodeName" not in pod["spec"] and not pod["spec"].get("schedulingGates")
 
 
-def _fits(pod, node, used):
+def _fits(pod: Json, node: Json, used: Counter[str]) -> bool:
     taints = [*node["spec"].get("taints", ()), *([_CORDON] if node["spec"].get("unschedulable") else ())]
     return (
         all(admission.tolerates(pod, taint) for taint in taints if taint["effect"] != "PreferNoSchedule")
