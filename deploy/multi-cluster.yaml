@@ -20,8 +20,16 @@ rules:
     resources: [jobtransfers]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [reberth.dev]
-    resources: [balancepolicies/status, jobtransfers/status, memberclusters/status]
+    resources: [transferreviews]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [reberth.dev]
+    resources: [balancepolicies/status, jobtransfers/status, memberclusters/status, transferreviews/status]
     verbs: [patch]
+  # A namespace's own tokens for members, and no other Secret.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [reberth-member-tokens]
+    verbs: [get]
   # Suspending and resuming originals.
   - apiGroups: [batch]
     resources: [jobs]
@@ -64,7 +72,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [reberth.dev]
-    resources: [jobtransfers]
+    resources: [jobtransfers, transferreviews]
     verbs: ["get","list","watch","create","update","patch","delete"]
 ---
 # Source: reberth/templates/multi-cluster-rbac.yaml
@@ -78,7 +86,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [reberth.dev]
-    resources: [jobtransfers]
+    resources: [jobtransfers, transferreviews]
     verbs: ["get","list","watch"]
 ---
 # Source: reberth/templates/multi-cluster-rbac.yaml

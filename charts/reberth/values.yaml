@@ -86,9 +86,10 @@ evictions:
   # The options of each NodeDrain, such as {moveStrategy: SurgeFirst}. Here gangs are restarted by default.
   drain: {}
 
-# Sends waiting Jobs to other clusters: MemberClusters, BalancePolicies and JobTransfers.
+# Sends waiting Jobs to other clusters: MemberClusters, BalancePolicies, JobTransfers and TransferReviews.
 multiCluster:
-  # The controller can then patch every Job, and read the Secrets of its own namespace.
+  # The controller can then patch every Job, and read the Secrets of its own namespace and, in every other, the one
+  # named reberth-member-tokens.
   enabled: false
   # Lets a member's kubeconfig have exec, auth-provider or a file's path. Whoever can write a Secret in
   # this namespace can then run commands as the controller.

@@ -10,6 +10,7 @@ from reberth.api.kinds import MEMBER_CLUSTER, Kind
 
 LOCAL = "local"
 REACHABLE = "Reachable"
+KUBECONFIG_KEY = "kubeconfig"
 
 LabelValue = Annotated[str, Field(max_length=63)]
 _Effect = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
@@ -79,6 +80,9 @@ class MemberClusterSpec(Model):
         Annotated[str, Field(pattern=r"^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$", max_length=63)]
     ] = Field(default_factory=list, max_length=1024, json_schema_extra={"x-kubernetes-list-type": "set"})
     """The namespaces whose Jobs may be sent here, or, unless it is local, taken from here. * is all."""
+    allow_tokens: bool = True
+    """Whether any namespace may send its Jobs here with a token of its own. Its editors then see this
+    member's name and address. It has no effect on local."""
     costs: dict[str, Annotated[float, Field(ge=0, le=1e9)]] | None = Field(None, max_length=64)
     """Of one GPU for an hour, by model, in one currency for all members."""
     node_shapes: list[NodeShape] | None = Field(None, max_length=32)

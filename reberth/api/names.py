@@ -15,6 +15,8 @@ WEBHOOK_CONFIGURATION = "reberth"
 WEBHOOK_SERVICE = "reberth-webhook"
 WEBHOOK_SECRET = "reberth-webhook-tls"
 HOLD_PRIORITY_CLASS = "reberth-hold"
+MEMBER_TOKENS_SECRET = "reberth-member-tokens"
+"""In any namespace: its own tokens for member clusters."""
 
 FINALIZER = f"{GROUP}/release"
 GATE = f"{GROUP}/hand-over"

@@ -5,7 +5,7 @@ from reberth.api.base import Resource
 from reberth.api.defrag import Defrag
 from reberth.api.defrag_policy import DefragPolicy
 from reberth.api.gpu_profile import GpuProfile
-from reberth.api.job_transfer import JobTransfer
+from reberth.api.job_transfer import JobTransfer, TransferReview
 from reberth.api.member_cluster import MemberCluster
 from reberth.api.node_rollout import NodeRollout
 from reberth.api.nodedrain import NodeDrain
@@ -21,4 +21,5 @@ RESOURCES: tuple[type[Resource], ...] = (
     MemberCluster,
     BalancePolicy,
     JobTransfer,
+    TransferReview,
 )

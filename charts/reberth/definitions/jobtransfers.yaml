@@ -156,6 +156,10 @@ spec:
               targetId:
                 type: string
                 description: The same for the target.
+              ownToken:
+                type: boolean
+                description: True if it began with the namespace's own token. The clone is then written with no
+                  other rights.
               clone:
                 properties:
                   namespace:

@@ -69,6 +69,11 @@ spec:
                 maxItems: 1024
                 type: array
                 x-kubernetes-list-type: set
+              allowTokens:
+                default: true
+                description: Whether any namespace may send its Jobs here with a token of its own. Its editors then
+                  see this member's name and address. It has no effect on local.
+                type: boolean
               costs:
                 additionalProperties:
                   maximum: 1000000000.0

@@ -17,8 +17,16 @@ rules:
     resources: [jobtransfers]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [reberth.dev]
-    resources: [balancepolicies/status, jobtransfers/status, memberclusters/status]
+    resources: [transferreviews]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [reberth.dev]
+    resources: [balancepolicies/status, jobtransfers/status, memberclusters/status, transferreviews/status]
     verbs: [patch]
+  # A namespace's own tokens for members, and no other Secret.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [reberth-member-tokens]
+    verbs: [get]
   # Suspending and resuming originals.
   - apiGroups: [batch]
     resources: [jobs]
@@ -81,7 +89,7 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reberth-multi-cluster}
 subjects:
   - {kind: ServiceAccount, name: reberth-controller, namespace: {{ .Release.Namespace | quote }}}
-{{- /* A JobTransfer concerns only its own namespace's Jobs, so it goes with the namespace's usual roles. */}}
+{{- /* These concern only their own namespace's Jobs, so they go with the namespace's usual roles. */}}
 {{- $read := list "get" "list" "watch" }}
 {{- range $role, $verbs := dict "view" $read "edit" (concat $read (list "create" "update" "patch" "delete")) }}
 ---
@@ -94,7 +102,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
 rules:
   - apiGroups: [reberth.dev]
-    resources: [jobtransfers]
+    resources: [jobtransfers, transferreviews]
     verbs: {{ toJson $verbs }}
 {{- end }}
 {{- end }}

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from reberth.api import names
 from reberth.api.base import epoch
-from reberth.api.job_transfer import JOB_STAYS
+from reberth.api.job_transfer import JOB_STAYS, JobTransfer
 from reberth.api.kinds import JOB, JOB_TRANSFER, MEMBER_CLUSTER, Kind
 from reberth.kube.client.api import Json
 from reberth.kube.client.errors import KubeError
@@ -14,6 +14,7 @@ from reberth.model.objects import dig
 from reberth_controller.multicluster.balance_policy.history import may_be_pruned
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.member.reconciler import MemberReconciler
+from reberth_controller.multicluster.member.tokens import client_for, token_for
 from reberth_controller.multicluster.transfer.clone import is_unreleased, transfer_of
 from reberth_controller.multicluster.transfer.reconciler import TransferReconciler
 from reberth_controller.runtime.context import Context
@@ -55,7 +56,17 @@ class TransferSweeper(Reconciler):
             old = self._context.clock.now() - epoch(meta["creationTimestamp"]) > _ORPHAN_SECONDS
             if transfer.status.phase in JOB_STAYS if transfer else old:
                 with suppress(KubeError):
-                    await member.api.delete(JOB, meta["name"], meta["namespace"], uid=meta["uid"])
+                    await self._delete_clone(member, meta, transfer)
+
+    async def _delete_clone(self, member: Member, meta: Json, transfer: JobTransfer | None) -> None:
+        """Deletes a clone with the rights that its transfer had, or with Reberth's if that is unknown."""
+        token = None
+        if transfer and transfer.status.own_token:
+            token = await token_for(self._context, member, transfer.metadata.namespace)
+            if token is None:
+                return
+        async with client_for(member, token) as api:
+            await api.delete(JOB, meta["name"], meta["namespace"], uid=meta["uid"])
 
     async def _prune_transfers_from(self, source: Member) -> None:
         api, now = self._context.api, self._context.clock.now()

@@ -29,6 +29,7 @@ _HIDDEN = "[hidden]"
 _PIECE = 12
 """So many characters of a token are hidden wherever they stand: an error may quote only a part."""
 _LONGEST_ERROR = 4096
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 
 
 class Credentials:
@@ -82,6 +83,17 @@ class Credentials:
         """Loads a Secret's kubeconfig. Raises ConfigError if it is unusable, without quoting its content."""
         trust = Trust.UNSAFE_SECRET if allow_unsafe else Trust.SECRET
         return await cls(await asyncio.to_thread(read_kubeconfig, {Path(): data}, trust))._read()
+
+    async def with_token(self, token: str) -> Self:
+        """Returns credentials for the same server that have only this token, and no client certificate."""
+        user = NamedEntry(None, {"token": token}, Trust.SECRET)
+        return await type(self)(Kubeconfig(self._cluster, user, self.namespace))._read()
+
+    @property
+    def authority(self) -> str:
+        """Returns the certificates by which the server is verified, and nothing else that their file has."""
+        text = self._pems[0].decode("ascii", "ignore") if self._pems else ""
+        return "".join(f"{found}\n" for found in _CERTIFICATE.findall(text))
 
     async def headers(self) -> list[tuple[str, str]]:
         """Returns the headers that say who calls, and as whom. Every request needs them."""

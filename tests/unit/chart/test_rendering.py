@@ -131,7 +131,7 @@ def test_namespaced_users_get_only_the_namespaced_resources():
     roles = render("--set=multiCluster.enabled=true").values()
     aggregated = [role for role in roles if "aggregate-to" in str(role["metadata"].get("labels"))]
     resources = {name for role in aggregated for rule in role["rules"] for name in rule["resources"]}
-    assert resources == {"gpuprofiles", "jobtransfers"}
+    assert resources == {"gpuprofiles", "jobtransfers", "transferreviews"}
 
 
 def test_multi_cluster_has_no_flag_and_no_right_until_it_is_enabled():

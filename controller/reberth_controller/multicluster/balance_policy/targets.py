@@ -12,6 +12,7 @@ from reberth.model.objects import Json
 from reberth.planner.transfer.jobs import gpus_of
 from reberth_controller.multicluster.balance_policy.candidate import ClusterFacts, OfferFacts
 from reberth_controller.multicluster.member.member import Member
+from reberth_controller.multicluster.member.tokens import token_for
 from reberth_controller.multicluster.transfer.offer import Offer, offer
 from reberth_controller.runtime.context import Context
 
@@ -82,7 +83,10 @@ class TargetCluster:
         lifetime = min(2 * last.lifetime, _LONGEST_LIFETIME) if last else _SHORTEST_LIFETIME
         try:
             async with asyncio.timeout(LONGEST_OFFER):
-                answer = await offer(self._context, source, member, job)
+                namespace = job["metadata"]["namespace"]
+                listed = spec.allows(namespace)  # a token opens no member to a policy
+                token = await token_for(self._context, member, namespace) if listed else None
+                answer = await offer(self._context, source, member, job, token=token)
         except (KubeError, TimeoutError) as error:
             cause, lifetime = str(error) or f"it took over {LONGEST_OFFER:.0f} s", _SHORTEST_LIFETIME
             answer = Blocker(reason="NoAnswer", message=f"It made no offer: {cause}.")

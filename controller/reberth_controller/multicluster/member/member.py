@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from reberth.api import names
 from reberth.api.kinds import NAMESPACE, SECRET
-from reberth.api.member_cluster import LOCAL, MemberCluster
+from reberth.api.member_cluster import KUBECONFIG_KEY, LOCAL, MemberCluster
 from reberth.kube.auth.credentials import Credentials
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.cache.watch import Watch
@@ -26,7 +26,6 @@ from reberth_controller.runtime.context import Context
 
 TakeSnapshot = Callable[[Objects], Snapshot]
 
-_SECRET_KEY = "kubeconfig"
 _TIMEOUT, _LARGEST_REPLY = 10.0, 64 * 2**20
 _TICK, _LONGEST_RETRY, _CONFIG_RETRY = 0.1, 2.0, 15.0
 
@@ -36,6 +35,13 @@ class IncomingPods(NamedTuple):
 
     pods: Sequence[PodInfo]
     clone_uid: str = ""
+
+
+class MemberTransport(Transport):
+    """Calls a member, with limits on how long it may take and how much it may send."""
+
+    def __init__(self, credentials: Credentials) -> None:
+        super().__init__(credentials, names.FIELD_MANAGER, _TIMEOUT, largest=_LARGEST_REPLY)
 
 
 class Member:
@@ -48,6 +54,7 @@ class Member:
         self.cache = self._new_cache(context.api, None)  # while there is a `problem`, empty or as last seen
         self.incoming: dict[str, IncomingPods] = {}  # by the JobTransfer's UID
         self.admission = asyncio.Lock()  # held from a fit's snapshot until `incoming` has the transfer
+        self.credentials: Credentials | None = None  # of its kubeconfig, even while it does not answer
         self._api: Api | None = None
         self._watching: MemberCache | None = None  # it becomes `cache` once it has listed
         self._problem: ConnectionProblem | None = problems.CONNECTING
@@ -65,6 +72,10 @@ class Member:
         if self._watching and (error := self._watching.error):
             return problems.of_call(error)
         return self._problem or (None if self.cache.fresh else problems.STALE)
+
+    @property
+    def accepts_tokens(self) -> bool:
+        return self.spec.allow_tokens and self.name != LOCAL
 
     @property
     def ledger(self) -> Ledger:
@@ -87,7 +98,7 @@ class Member:
 
         def put(body: Json) -> None:
             found.clear()
-            found[body["metadata"]["uid"]] = dig(body, "data", _SECRET_KEY)
+            found[body["metadata"]["uid"]] = dig(body, "data", KUBECONFIG_KEY)
 
         def kubeconfig() -> str | ConnectionProblem:
             if not watch.synced and watch.error:
@@ -95,7 +106,7 @@ class Member:
             if not found:
                 return problems.of_secret(title, "does not exist") if watch.synced else problems.CONNECTING
             encoded = next(iter(found.values()))
-            return encoded or problems.of_secret(title, f"has nothing under the key {_SECRET_KEY}")
+            return encoded or problems.of_secret(title, f"has nothing under the key {KUBECONFIG_KEY}")
 
         api, remove = self._context.api, lambda uid: found.pop(uid, None)
         watch = Watch(api, SECRET, Json, put, remove, namespace=namespace, fields=fields)
@@ -120,12 +131,14 @@ class Member:
             except ConfigError as error:
                 self.disconnect(problems.of_kubeconfig(secret, error))
                 await asyncio.sleep(_CONFIG_RETRY)  # a command or a file that it names may work by then
-        transport = Transport(credentials, names.FIELD_MANAGER, _TIMEOUT, largest=_LARGEST_REPLY)
+        transport = MemberTransport(credentials)
         api = Api(transport, clock=context.clock)
         api.may_write = lambda: context.api.may_write()
+        self.credentials = credentials
         try:
             await self._keep_watching(api)
         finally:
+            self.credentials = None
             await transport.close()
 
     async def _keep_watching(self, api: Api) -> NoReturn:
@@ -150,7 +163,7 @@ class Member:
         cache = self._watching = self._new_cache(api, self.cache, local)
         async with asyncio.TaskGroup() as tasks:
             watches = [tasks.create_task(one.run()) for one in (cache, cache.cluster) if one is not local]
-            await _until(lambda: cache.synced)
+            await until(lambda: cache.synced)
             self.cache, self._problem = cache, None
             while await self._is_same_after_next_outage(api, cache):
                 self._problem = None
@@ -159,10 +172,10 @@ class Member:
                 task.cancel()
 
     async def _is_same_after_next_outage(self, api: Api, cache: MemberCache) -> bool:
-        await _until(lambda: cache.error)
+        await until(lambda: cache.error)
         self._problem = self.problem
         while True:
-            await _until(lambda: not cache.error)
+            await until(lambda: not cache.error)
             try:
                 return await _identify(api) == self.identity
             except KubeError as error:
@@ -178,11 +191,11 @@ async def run_until_changed(work: Coroutine[Any, Any, NoReturn], read: Callable[
     first = read()
     async with asyncio.TaskGroup() as tasks:
         task = tasks.create_task(work)
-        await _until(lambda: read() != first)
+        await until(lambda: read() != first)
         task.cancel()
 
 
-async def _until(holds: Callable[[], object]) -> None:
+async def until(holds: Callable[[], object]) -> None:
     while not holds():  # noqa: ASYNC110  # a watch announces no change of its health
         await asyncio.sleep(_TICK)
 

@@ -11,6 +11,7 @@ from reberth.kube.client.api import Json
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import dig
 from reberth.planner.transfer import jobs
+from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.transfer.job_client import JobClient, JobState
 from reberth_controller.multicluster.transfer.original import annotation, suspended_for
 from reberth_controller.multicluster.transfer.record import TransferRecord
@@ -35,14 +36,46 @@ def why_it_stays(state: JobState) -> Blocker | None:
 
 def why_not_allowed(record: TransferRecord, original: JobClient, clone: JobClient) -> Blocker | None:
     """Returns a blocker unless both members exist and allow the namespace. Run it first, to leak nothing."""
-    for job in (original, clone):
-        if job.member is None:
-            message = f"There is no MemberCluster {job.cluster}. See `kubectl get memberclusters`."
-            return Blocker(reason="ClusterNotFound", message=message)
-        if not (job.member.spec.allows(record.namespace) or (job is original and job.cluster == LOCAL)):
-            message = f"The MemberCluster {job.cluster} does not list {record.namespace} in spec.namespaces."
-            return Blocker(reason="NamespaceNotAllowed", message=f"{message} Ask its admin.")
-    return None
+    if why := why_not_a_source(original.member, original.cluster, record.namespace):
+        return why
+    if (target := clone.member) is None:
+        return _cluster_not_found(clone.cluster)
+    if not record.status.own_token:
+        listed = target.spec.allows(record.namespace)
+        return None if listed else not_listed(target, record.namespace, target.accepts_tokens)
+    if target.accepts_tokens:
+        return None
+    message = f"The MemberCluster {target.name} no longer takes a namespace's own token. Ask its admin."
+    return Blocker(reason="NamespaceNotAllowed", message=message)
+
+
+def why_not_a_source(member: Member | None, cluster: str, namespace: str) -> Blocker | None:
+    """Returns a blocker unless the namespace's Jobs may be taken from the member. No token allows that."""
+    if member is None:
+        return _cluster_not_found(cluster)
+    return None if cluster == LOCAL or member.spec.allows(namespace) else not_listed(member, namespace, False)
+
+
+def not_listed(member: Member, namespace: str, token_would_do: bool) -> Blocker:
+    message = f"The MemberCluster {member.name} does not list {namespace} in spec.namespaces."
+    way_out = (
+        "Ask its admin, or add the namespace's own token for it." if token_would_do else "Ask its admin."
+    )
+    return Blocker(reason="NamespaceNotAllowed", message=f"{message} {way_out}")
+
+
+def job_not_found(namespace: str, name: str, cluster: str) -> Blocker:
+    return Blocker(reason="JobNotFound", message=f"There is no Job {namespace}/{name} in {cluster}.")
+
+
+def being_sent_by(other: JobTransfer) -> Blocker:
+    message = f"The JobTransfer {other.metadata.name} is sending this Job already."
+    return Blocker(reason="AnotherTransfer", message=message)
+
+
+def _cluster_not_found(cluster: str) -> Blocker:
+    message = f"There is no MemberCluster {cluster}. See `kubectl get memberclusters`."
+    return Blocker(reason="ClusterNotFound", message=message)
 
 
 def conflicting_transfer(record: TransferRecord, transfers: Iterable[JobTransfer]) -> Blocker | None:
@@ -53,8 +86,7 @@ def conflicting_transfer(record: TransferRecord, transfers: Iterable[JobTransfer
         namesake = place == (other.spec.from_cluster, other.metadata.namespace, other.spec.job)
         uid = other.status.job_uid  # an unreadable transfer may have none
         if (uid == record.status.job_uid if uid else namesake) and not together:
-            message = f"The JobTransfer {other.metadata.name} is sending this Job already."
-            return Blocker(reason="AnotherTransfer", message=message)
+            return being_sent_by(other)
     return None
 
 
@@ -63,15 +95,21 @@ async def name_clone(
 ) -> CloneStatus | Blocker:
     """Names the clone after its Job, with a suffix if taken. Then a Job with a subdomain gets a blocker."""
     namespace, name = body["metadata"]["namespace"], record.spec.job
-    with clone.connected() as target:
-        taken = await target.api.exists(JOB, name, namespace)
+    async with clone.client() as api:
+        taken = await api.exists(JOB, name, namespace)
     others = (t.status for t in transfers if t.spec.to_cluster == clone.cluster)
     clones = (other.clone for other in others if other.clone and other.phase not in _NOT_IN_FLIGHT)
     if taken or any((other.namespace, other.name) == (namespace, name) for other in clones):
-        if dig(body, "spec", "template", "spec", "subdomain"):
-            message = (
-                f"{clone.cluster} has a Job {namespace}/{name}, and the pods' host names need that name."
-            )
-            return Blocker(reason="NameTaken", message=f"{message} Delete that Job, or rename this one.")
+        if why := if_name_is_taken(clone.cluster, body, name):
+            return why
         name = f"{name[: _LONGEST_NAME - 12].rstrip('.-')}-{record.uid[:5]}"
     return CloneStatus(namespace=namespace, name=name)
+
+
+def if_name_is_taken(cluster: str, clone: Json, name: str) -> Blocker | None:
+    """Returns the blocker that applies if another Job has the name, or None if the clone can take another."""
+    if not dig(clone, "spec", "template", "spec", "subdomain"):
+        return None
+    namespace = clone["metadata"]["namespace"]
+    message = f"{cluster} has a Job {namespace}/{name}, and the pods' host names need that name."
+    return Blocker(reason="NameTaken", message=f"{message} Delete that Job, or rename this one.")

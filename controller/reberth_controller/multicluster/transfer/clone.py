@@ -2,7 +2,13 @@
 
 It is created suspended, and released (unsuspended) only once its UID is in the status. A creation whose reply
 was lost may still arrive after the original has been resumed, and then runs nothing.
+
+A transfer that began with its namespace's own token writes with that alone. It still reads with the lists of
+Reberth's account, as the member's watches do, so that a Job is followed for longer than a token lasts.
 """
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
@@ -10,12 +16,14 @@ from reberth.api import names
 from reberth.api.job_transfer import CloneStatus
 from reberth.api.kinds import JOB
 from reberth.api.moves import Blocker
-from reberth.kube.client.api import Json
+from reberth.kube.auth.member_tokens import MemberToken
+from reberth.kube.client.api import Api, Json
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import dig
 from reberth.planner.transfer import jobs
 from reberth_controller.multicluster.member.member import IncomingPods
-from reberth_controller.multicluster.transfer.job_client import JobClient, JobState
+from reberth_controller.multicluster.member.tokens import client_for, missing_token, token_for, tokens_of
+from reberth_controller.multicluster.transfer.job_client import JobClient, JobState, MemberError
 from reberth_controller.multicluster.transfer.offer import Offer, copies, offer
 
 _MOST_INCOMING = 5000
@@ -41,16 +49,29 @@ class CloneJob(JobClient):
         assert self._record.status.clone, "it is named before the phase Preparing"
         return self._record.status.clone
 
+    async def choose_rights(self) -> None:
+        """Records that the transfer goes with the namespace's own token, if there is one. That is final."""
+        if self.member and await token_for(self._record.context, self.member, self._record.namespace):
+            self._record.status.own_token = True
+
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[Api]:
+        token = await self._token()
+        with self.connected() as member:
+            async with client_for(member, token) as api:
+                yield api
+
     async def find(self) -> Json | None:
-        job = await self._find(self._status.namespace, self._status.name)
+        own_token = bool(self._record.status.own_token)
+        job = await self._find(self._status.namespace, self._status.name, by_list=own_token)
         return self._note(job) if job and (self.uid or transfer_of(job) == self._record.uid) else None
 
     async def create(self, body: Json) -> None:
         labels = {**dig(body, "metadata", "labels", default={}), names.CLONE_LABEL: self._record.uid}
         metadata = {**body["metadata"], "name": self._status.name, "labels": labels}
-        with self.connected() as member:
+        async with self.client() as api:
             spec = {**body["spec"], "suspend": True}
-            self._note(await member.api.create(JOB, {"metadata": metadata, "spec": spec}))
+            self._note(await api.create(JOB, {"metadata": metadata, "spec": spec}))
 
     async def force_suspend(self, job: Json, suspend: bool) -> None:
         """Sets spec.suspend, with an annotation that changes the version and so voids any late request."""
@@ -59,15 +80,17 @@ class CloneJob(JobClient):
 
     async def delete(self, job: Json) -> None:
         meta = job["metadata"]
-        with self.connected() as member:
-            await member.api.delete(JOB, meta["name"], meta["namespace"], uid=meta["uid"])
+        async with self.client() as api:
+            await api.delete(JOB, meta["name"], meta["namespace"], uid=meta["uid"])
 
     async def reserve_room(self, original: JobState) -> Offer | Blocker:
         """Checks that the Job would start in the target, and if so counts its pods against the room there."""
-        context, uid = self._record.context, self._record.uid
+        context, uid, token = self._record.context, self._record.uid, await self._token()
         with self.connected() as target:
             async with target.admission:
-                answer = await offer(context, original.member, target, original.job, transfer_uid=uid)
+                answer = await offer(
+                    context, original.member, target, original.job, token=token, transfer_uid=uid
+                )
                 if isinstance(answer, Offer):
                     target.incoming[uid] = IncomingPods(answer.pods)
         return answer
@@ -87,6 +110,15 @@ class CloneJob(JobClient):
     def release_room(self) -> None:
         if self.member:
             self.member.incoming.pop(self._record.uid, None)
+
+    async def _token(self) -> MemberToken | None:
+        """Returns the namespace's token as it is now, or None if the transfer goes with Reberth's account."""
+        record = self._record
+        if not record.status.own_token:
+            return None
+        if token := (await tokens_of(record.context, record.namespace) or {}).get(self.cluster):
+            return token
+        raise MemberError(self.cluster, missing_token(record.namespace, self.cluster))
 
     def _note(self, job: Json) -> Json:
         clone, status = self._status, job.get("status") or {}

@@ -15,8 +15,11 @@ _KINDS = {
 _MOST_NAMED = 5
 
 
-async def missing(api: Api, clone: Json) -> Blocker | None:
-    """Returns a blocker if the target lacks an object that the clone names. It reads no contents."""
+async def missing(account: Api, api: Api, clone: Json) -> Blocker | None:
+    """Returns a blocker if the target lacks an object that the clone names. It reads no contents.
+
+    `api` has the rights with which the clone is created. Reberth's `account` looks only for the namespace.
+    """
     namespace, wanted = clone["metadata"]["namespace"], references(clone["spec"]["template"]["spec"])
 
     async def exists(reference: tuple[str, str]) -> bool:
@@ -24,7 +27,7 @@ async def missing(api: Api, clone: Json) -> Blocker | None:
         possible = bool(name.strip(".")) and not {"/", "%"} & set(name)  # a template may name anything
         return possible and await api.exists(_KINDS[kind], name, namespace)
 
-    if not await api.exists(kinds.NAMESPACE, namespace):
+    if not await account.exists(kinds.NAMESPACE, namespace):
         message = f"there is no namespace {namespace}. Create it, or set the member's context.namespace."
         return Blocker(reason="MissingNamespace", message=message)
     found = await each(wanted, exists)

@@ -1,8 +1,8 @@
 """Reads and patches a JobTransfer's original Job or its clone, in the member cluster that has it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
 from reberth.api.kinds import JOB, POD
@@ -12,6 +12,7 @@ from reberth.model.decode import pod_from_json
 from reberth.model.objects import controller_of, dig
 from reberth.planner.transfer import jobs
 from reberth_controller.multicluster.member.member import Member
+from reberth_controller.multicluster.member.tokens import TokenError
 from reberth_controller.multicluster.transfer.record import TransferRecord
 
 
@@ -62,6 +63,28 @@ def _has_run(pod: Json) -> bool:
     return began or status.get("phase") in ("Running", "Succeeded")
 
 
+async def find_job(api: Api, namespace: str, name: str) -> Json | None:
+    """Reads a Job live. Returns None if it is gone, or its namespace is."""
+    try:
+        return await api.find(JOB, name, namespace)
+    except Forbidden:  # the right to get goes with the namespace, and the right to list does not
+        if await list_job(api, namespace, name):
+            raise
+        return None
+
+
+async def list_job(api: Api, namespace: str, name: str) -> Json | None:
+    """Reads a Job live by a list, which Reberth's account may do in every namespace of a member."""
+    return next(iter(await api.list(JOB, namespace, fields={"metadata.name": name})), None)
+
+
+async def state_of(member: Member, job: Json) -> JobState:
+    """Reads live the pods of a Job that has just been read."""
+    namespace, uid = job["metadata"]["namespace"], job["metadata"]["uid"]
+    found = await member.api.list(POD, namespace, labels=dig(job, "spec", "selector", "matchLabels"))
+    return JobState(uid, job, [pod for pod in found if (by := controller_of(pod)) and by.uid == uid], member)
+
+
 class JobClient(ABC):
     def __init__(
         self, record: TransferRecord, members: Mapping[str, Member], cluster: str, identity: str | None
@@ -100,6 +123,12 @@ class JobClient(ABC):
         except KubeError as error:
             raise MemberError(self.cluster, error) from error
 
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[Api]:
+        """Yields the client with whose rights the Job is written, and turns errors into a MemberError."""
+        with self.connected() as member:
+            yield member.api
+
     def watched_state(self) -> object:
         """Returns a value from the cache that changes when the Job is worth reading again."""
         if self.member is None or self.problem or (uid := self.uid) is None:
@@ -108,25 +137,17 @@ class JobClient(ABC):
         version = dig(cache.jobs.get(uid), "metadata", "resourceVersion")
         return version, uid in cache.bound, uid in cache.ran, len(cache.pods_of(uid))
 
-    async def _find(self, namespace: str, name: str) -> Json | None:
+    async def _find(self, namespace: str, name: str, *, by_list: bool = False) -> Json | None:
         with self.connected() as member:
-            try:
-                job = await member.api.find(JOB, name, namespace)
-            except Forbidden:  # the right to get goes with the namespace, and the right to list does not
-                if await member.api.list(JOB, namespace, fields={"metadata.name": name}):
-                    raise
-                return None
+            job = await (list_job if by_list else find_job)(member.api, namespace, name)
         return job if job and self.uid in (None, job["metadata"]["uid"]) else None
 
     async def read(self) -> JobState | None:
         """Reads the Job and then its pods live."""
         if (job := await self.find()) is None:
             return None
-        namespace, uid = job["metadata"]["namespace"], job["metadata"]["uid"]
         with self.connected() as member:
-            found = await member.api.list(POD, namespace, labels=dig(job, "spec", "selector", "matchLabels"))
-        own = [pod for pod in found if (by := controller_of(pod)) and by.uid == uid]
-        return JobState(uid, job, own, member)
+            return await state_of(member, job)
 
     async def patch(
         self,
@@ -141,16 +162,16 @@ class JobClient(ABC):
         metadata: Json = {"uid": meta["uid"], "annotations": dict(annotations or {})}
         if as_read:
             metadata["resourceVersion"] = meta["resourceVersion"]
-        with self.connected() as member:
+        async with self.client() as api:
             if spec.get("suspend") is False and _has_old_start(job):
-                cleared = await _clear_start(member.api, job, metadata.get("resourceVersion"))
+                cleared = await _clear_start(api, job, metadata.get("resourceVersion"))
                 if as_read:
                     metadata["resourceVersion"] = cleared["metadata"]["resourceVersion"]
             patch = {"metadata": metadata, "spec": spec}
-            job = await member.api.patch(JOB, meta["name"], patch, meta["namespace"])
+            job = await api.patch(JOB, meta["name"], patch, meta["namespace"])
             if spec.get("suspend") and _has_old_start(job):
                 with suppress(KubeError):  # for whoever resumes it by hand
-                    await _clear_start(member.api, job, None)
+                    await _clear_start(api, job, None)
             return job
 
 
@@ -168,5 +189,5 @@ async def _clear_start(api: Api, job: Json, version: str | None) -> Json:
     patch = {"metadata": metadata, "status": {"startTime": None}}
     try:
         return await api.patch(JOB, meta["name"], patch, meta["namespace"], subresource="status")
-    except Forbidden:
+    except (Forbidden, TokenError):
         return job

@@ -1,7 +1,6 @@
 """Works out whether a Job would start in another cluster, as what, and at what cost. It writes nothing."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,8 @@ from msgspec.structs import replace
 from reberth.api import kinds
 from reberth.api.member_cluster import LOCAL
 from reberth.api.moves import Blocker
-from reberth.kube.client.api import Json
+from reberth.kube.auth.member_tokens import MemberToken
+from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import ApiError, Forbidden, NotFound, Unreachable
 from reberth.kube.gather import gather_to_place
 from reberth.model.decode import pod_from_json
@@ -25,6 +25,7 @@ from reberth.planner.transfer.models import cost_of, profile_and_affinity
 from reberth.planner.transfer.quota import over_quota
 from reberth_controller.multicluster.balance_policy.candidate import OfferFacts
 from reberth_controller.multicluster.member.member import Member
+from reberth_controller.multicluster.member.tokens import RBAC_DENIAL, TokenError, check_rights, client_for
 from reberth_controller.multicluster.transfer.dry_run import admitted_pod, missing
 from reberth_controller.runtime.context import Context
 
@@ -43,15 +44,22 @@ class Offer:
 
 
 async def offer(
-    context: Context, source: Member, target: Member, job: Json, *, transfer_uid: str = ""
+    context: Context,
+    source: Member,
+    target: Member,
+    job: Json,
+    *,
+    token: MemberToken | None,
+    transfer_uid: str = "",
 ) -> Offer | Blocker:
     """Checks whether the Job would start in `target`. Returns an Offer, or a Blocker saying why not.
 
+    With the namespace's own `token`, all that concerns the clone's namespace is asked with that alone.
     Raises temporary errors. To act on the answer, hold the lock `target.admission`.
     """
     namespace, name = job["metadata"]["namespace"], job["metadata"]["name"]
     for member in (target,) if source.name == LOCAL else (target, source):
-        if not member.spec.allows(namespace):
+        if not (member.spec.allows(namespace) or (token and member is target)):
             way = "sent to" if member is target else "taken from"
             message = (
                 f"Jobs of the namespace {namespace} may not be {way} {member.name}. "
@@ -61,7 +69,12 @@ async def offer(
     if problem := target.problem:
         raise Unreachable(problem.message)
     try:
-        answer = await _offer(context, source, target, job, transfer_uid)
+        async with client_for(target, token) as api:
+            if token:  # first, or a made-up token would learn what room there is
+                await check_rights(api, target, token)
+            answer = await _offer(context, source, target, api, job, transfer_uid)
+    except TokenError as error:
+        return error.blocker
     except ApiError as error:
         if error.temporary:
             raise
@@ -73,7 +86,9 @@ async def offer(
     return Blocker(reason=answer.reason, message=message)
 
 
-async def _offer(context: Context, source: Member, target: Member, job: Json, uid: str) -> Offer | Blocker:
+async def _offer(
+    context: Context, source: Member, target: Member, api: Api, job: Json, uid: str
+) -> Offer | Blocker:
     # 1. What needs no request.
     meta, template, spec, count = job["metadata"], job["spec"]["template"], target.spec, parallel_pods(job)
     labels, shapes = dig(template, "metadata", "labels"), spec.node_shapes or ()
@@ -91,9 +106,9 @@ async def _offer(context: Context, source: Member, target: Member, job: Json, ui
         return unknowns.not_modelled("its affinity or spread lists its own name among those of other Jobs")
 
     # 2. What it refers to, and what admission says.
-    api, namespace = target.api, clone["metadata"]["namespace"]
+    namespace = clone["metadata"]["namespace"]
     refusal, profiles = await asyncio.gather(
-        missing(api, clone), _profiles(context, source, meta["namespace"])
+        missing(target.api, api, clone), _profiles(context, source, meta["namespace"])
     )
     if refusal:
         return refusal
@@ -109,7 +124,7 @@ async def _offer(context: Context, source: Member, target: Member, job: Json, ui
     # 3. Quotas and room, by one snapshot.
     others = [*_incoming_pods(target, uid), *queue_of(target.ledger)]
     quotas, objects = await asyncio.gather(
-        api.list(kinds.RESOURCE_QUOTA, namespace), gather_to_place(api, pod, others)
+        api.list(kinds.RESOURCE_QUOTA, namespace), gather_to_place(target.api, pod, others)
     )
     expected = _incoming_pods(target, uid)
     unborn = [other for other in expected if other.uid not in target.ledger.pods]
@@ -174,6 +189,6 @@ def _denial(error: ApiError) -> Blocker:
     said = error.one_line[:_LONGEST_DENIAL].rstrip(".")
     if "exceeded quota" in said:
         return Blocker(reason="Quota", message=f"{said}. Raise the quota.")
-    if re.search(r'User "[^"]+" cannot ', said):
+    if RBAC_DENIAL.search(said):
         return Blocker(reason="Denied", message=f"{said}. An admin must grant that to Reberth's account.")
     return Blocker(reason="Denied", message=f"{said}. Change the Job, or have that allowed there.")

@@ -66,6 +66,7 @@ class PhaseHandlers:
 
     async def _check(self) -> bool:
         record, status, transfers = self._record, self._status, self._transfers
+        await self._clone.choose_rights()
         if isinstance(state := await self._read_original_if_allowed(), Blocker):
             return self.give_up(state)
         status.job_uid = state.uid
@@ -280,5 +281,4 @@ class PhaseHandlers:
         return None
 
     def _job_is_gone(self) -> Blocker:
-        message = f"There is no Job {self._record.namespace}/{self._spec.job} in {self._spec.from_cluster}."
-        return Blocker(reason="JobNotFound", message=message)
+        return checks.job_not_found(self._record.namespace, self._spec.job, self._spec.from_cluster)

@@ -9,6 +9,7 @@ from reberth.api.job_transfer import TransferPhase as Phase
 from reberth.api.moves import Blocker
 from reberth.kube.client.errors import Conflict, KubeError, NotFound
 from reberth_controller.multicluster.member.member import Member
+from reberth_controller.multicluster.member.tokens import TokenError
 from reberth_controller.multicluster.transfer.clone import CloneJob
 from reberth_controller.multicluster.transfer.job_client import MemberError
 from reberth_controller.multicluster.transfer.original import OriginalJob
@@ -89,6 +90,8 @@ class TransferRunner:
         """Puts the error in the status, and gives up if it is permanent or has lasted too long."""
         reason, now = "Unreachable" if error.temporary else "Denied", self.record.clock.monotonic()
         cause = f"Out of touch with {error}" if error.temporary else f"Denied by {error}"
+        if isinstance(error.error, TokenError):
+            reason, cause = error.error.reason, str(error.error)
         if error.cluster == self.clone.cluster:
             self._phases.watched_throughout = False
         self._failing_since = self._failing_since or now
