@@ -3,14 +3,15 @@
 A plan reads a handful of them, once, so they stay as JSON.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import msgspec
 
 from reberth.model.pod import Owner
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 
 class Objects:
@@ -18,6 +19,7 @@ class Objects:
         self._by_kind: dict[tuple[str, str], dict[str, Json]] = {}
         self._by_uid: dict[tuple[str, str, str], Json] = {}  # kinds of two groups can share a name
         self._searched: set[tuple[str, str, str | None]] = set()
+        self._derived: dict[Hashable, Any] | None = None
         for obj in objects:
             self.add(obj)
 
@@ -32,6 +34,21 @@ class Objects:
         twin._by_kind = {key: dict(found) for key, found in self._by_kind.items()}
         twin._by_uid, twin._searched = dict(self._by_uid), set(self._searched)
         return twin
+
+    def memoized(self) -> "Objects":
+        """Returns a copy that caches what `derived` computes, for many plans of one unchanging cluster."""
+        twin = self.copy()
+        twin._derived = {}
+        return twin
+
+    def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Returns a value that depends only on these objects and the key. Do not change it."""
+        if self._derived is None:
+            return compute()
+        if key not in self._derived:
+            self._derived[key] = compute()
+        value: T = self._derived[key]
+        return value
 
     def get(self, kind: str, name: str, namespace: str = "") -> Json | None:
         return self.all(kind, namespace).get(name)

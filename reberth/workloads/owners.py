@@ -19,6 +19,10 @@ _GPU_RESERVATIONS = ("kai-resource-reservation", "runai-reservation")
 
 def chain_of(pod: PodInfo, objects: Objects) -> list[OwnerLink]:
     """Returns the pod's controller, then that one's, and so on for as far as they can be read."""
+    return list(objects.derived(("chain", pod.namespace, pod.owner), lambda: _chain_of(pod, objects)))
+
+
+def _chain_of(pod: PodInfo, objects: Objects) -> list[OwnerLink]:
     chain: list[OwnerLink] = []
     owner = pod.owner
     while owner and len(chain) < _LONGEST:
@@ -31,8 +35,10 @@ def chain_of(pod: PodInfo, objects: Objects) -> list[OwnerLink]:
 
 def templates_of(pod: PodInfo, chain: list[OwnerLink], objects: Objects) -> Templates:
     """Returns the templates of the pod and of its replacement, as far as its controller shows them."""
-    if chain and chain[0].adapter and chain[0].body is not None:
-        return chain[0].adapter.templates(chain[0].body, pod, chain[1:], objects)
+    if chain and (adapter := chain[0].adapter) and (body := chain[0].body) is not None:
+        return objects.derived(
+            ("templates", pod.uid), lambda: adapter.templates(body, pod, chain[1:], objects)
+        )
     return Templates()
 
 

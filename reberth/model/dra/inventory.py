@@ -46,9 +46,10 @@ class Inventory:
 
     def slices_on(self, node: str) -> list[str]:
         """Returns the UIDs of the node's slices."""
-        return [
-            one.uid for pool in self._pools.get(node, ()) for one in self._slices[pool] if one.node == node
-        ]
+        return [one.uid for one in self.slices_of(node)]
+
+    def slices_of(self, node: str) -> list[Slice]:
+        return [one for pool in self._pools.get(node, ()) for one in self._slices[pool] if one.node == node]
 
     def copy(self) -> "Inventory":
         other = copy(self)

@@ -36,7 +36,7 @@ def review_budgets(moves: Sequence[PlannedMove], context: ReviewContext) -> None
             by_namespace[move.pod.namespace].append(move)
     for namespace, group in by_namespace.items():
         budgets = context.snapshot.objects.all("PodDisruptionBudget", namespace)
-        selectors = budget_selectors(budgets)
+        selectors = budget_selectors(context.snapshot.objects, namespace)
         covered = defaultdict(list)
         for move in group:
             matching = [name for name, selector in selectors.items() if selector.matches(move.pod.labels)]
@@ -59,7 +59,7 @@ def with_budget_advice(found: Blocker, pod: PodInfo, snapshot: Snapshot) -> Bloc
     if found.reason != Reason.UNKNOWN_OWNER or chain[0].adapter or notebook_mark(pod, chain):
         return found
     budgets = snapshot.objects.all("PodDisruptionBudget", pod.namespace)
-    for name, selector in budget_selectors(budgets).items():
+    for name, selector in budget_selectors(snapshot.objects, pod.namespace).items():
         if pod.ready and selector.matches(pod.labels):
             pods = [p for p in snapshot.ledger.pods_in(pod.namespace).values() if selector.matches(p.labels)]
             allowance = allowance_of(budgets[name], pods, snapshot.objects)
@@ -72,18 +72,31 @@ def with_budget_advice(found: Blocker, pod: PodInfo, snapshot: Snapshot) -> Bloc
     return found if ends_by_itself(pod, chain) else blocker(pod, found.reason, f"{found.message} {IF_AGENT}")
 
 
-def budget_selectors(budgets: Mapping[str, Json]) -> dict[str, Selector]:
-    return {
-        name: selector
-        for name, budget in sorted(budgets.items())
-        if (selector := selector_from_json(dig(budget, "spec", "selector"))) is not None
-    }
+def budget_selectors(objects: Objects, namespace: str) -> Mapping[str, Selector]:
+    """Returns the selectors of the namespace's PodDisruptionBudgets, by name."""
+
+    def read() -> dict[str, Selector]:
+        return {
+            name: selector
+            for name, budget in sorted(objects.all("PodDisruptionBudget", namespace).items())
+            if (selector := selector_from_json(dig(budget, "spec", "selector"))) is not None
+        }
+
+    return objects.derived(("budget selectors", namespace), read)
+
+
+def _selected(pods: Iterable[PodInfo], selector: Selector) -> list[PodInfo]:
+    for wanted in selector.requirements:
+        if wanted.operator == "In":  # several times as fast as `matches`, and it leaves few
+            key, values = wanted.key, wanted.values
+            pods = [pod for pod in pods if pod.labels.get(key) in values]
+    return [pod for pod in pods if selector.matches(pod.labels)]
 
 
 def _review_one(budget: Json, selector: Selector, moves: list[PlannedMove], context: ReviewContext) -> None:
     snapshot = context.snapshot
     namespace, title = moves[0].pod.namespace, budget_title(budget["metadata"]["name"], selector)
-    pods = [pod for pod in snapshot.ledger.pods_in(namespace).values() if selector.matches(pod.labels)]
+    pods = _selected(snapshot.ledger.pods_in(namespace).values(), selector)
     allowance = allowance_of(budget, pods, snapshot.objects)
     healthy, desired = allowance.healthy, allowance.desired
     if healthy < allowance.possible:
@@ -175,7 +188,7 @@ def _with_nowhere_to_go(
             undo.callback(snapshot.remove(move.pod.uid))
             chain = chain_of(move.pod, objects)
             templates = templates_of(move.pod, chain, objects) if chain else None
-            new = replacement_for(move.pod, templates, snapshot.ledger) if templates else None
+            new = replacement_for(move.pod, templates, snapshot) if templates else None
             node = next((name for name in nodes if snapshot.misfit(new, name) is None), None) if new else None
             if new and node:
                 undo.callback(snapshot.put(replace(new, node=node)))

@@ -47,7 +47,7 @@ def managed(
             "Finish, pause or undo the rollout."
         )
         return blocker(pod, Reason.ROLLOUT_IN_PROGRESS, message)
-    return PlannedMove(pod, Action.MOVE, replacement_for(pod, templates, snapshot.ledger))
+    return PlannedMove(pod, Action.MOVE, replacement_for(pod, templates, snapshot))
 
 
 def unmanaged(
@@ -70,4 +70,4 @@ def unmanaged(
             "Set the chart's value drain.allowRecreate to true."
         )
         return blocker(pod, Reason.RECREATE_NOT_ALLOWED, message)
-    return PlannedMove(pod, Action.RECREATE, replacement_for(pod, Templates(), snapshot.ledger))
+    return PlannedMove(pod, Action.RECREATE, replacement_for(pod, Templates(), snapshot))

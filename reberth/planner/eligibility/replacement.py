@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.model.decode import pod_from_json
-from reberth.model.ledger import Ledger
 from reberth.model.objects import Json, dig
 from reberth.model.pod import EXPECTED, PodInfo
 from reberth.model.resources import Resources
 from reberth.model.selectors import NodeTerm
 from reberth.placement.gpu_models import ADDED_MARK
+from reberth.placement.snapshot import Snapshot
 from reberth.workloads.base import Templates
 
 T = TypeVar("T")
@@ -24,8 +24,10 @@ T = TypeVar("T")
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
-def replacement_for(pod: PodInfo, templates: Templates, ledger: Ledger) -> PodInfo:
-    return ledger.counted(_predicted(_as_new(pod), templates))
+def replacement_for(pod: PodInfo, templates: Templates, snapshot: Snapshot) -> PodInfo:
+    """Returns the pod that is expected in this one's place. `templates` are the pod's own."""
+    new = snapshot.objects.derived(("replacement", pod.uid), lambda: _predicted(_as_new(pod), templates))
+    return snapshot.ledger.counted(new)
 
 
 def _predicted(live: PodInfo, templates: Templates) -> PodInfo:

@@ -9,7 +9,7 @@ from reberth.api.reasons import Reason
 from reberth.model.objects import Json, Objects, dig
 from reberth.model.pod import PodInfo
 from reberth.planner.eligibility.admission import limit_ranges, pod_security
-from reberth.planner.eligibility.admission.manifests import NewPod, running_manifest
+from reberth.planner.eligibility.admission.manifests import NewPod, new_templates, running_manifest
 from reberth.planner.eligibility.context import ReviewContext
 from reberth.planner.result import PlannedMove
 from reberth.workloads.creation import creation_failure, exceeded_quota, references
@@ -41,20 +41,26 @@ def _denials(move: PlannedMove, context: ReviewContext) -> Iterator[str]:
     namespace = objects.get("Namespace", pod.namespace)
     if dig(namespace, "metadata", "deletionTimestamp") or dig(namespace, "status", "phase") == "Terminating":
         yield f"its namespace {pod.namespace} is being deleted. Wait until the pod has gone."
-    chain, possible = chain_of(pod, objects), context.new_pods(pod)
+    chain, possible = chain_of(pod, objects), new_templates(pod, objects)
     change = f"change the template of {chain[-1]}" if chain else "run a pod that complies"
     if possible[1:]:
         change = f"finish or undo the rollout of {chain[-1]}"
-    for new in possible:
-        yield from _built_in(pod, new, objects, change)
+    for template in possible:
+        yield from _missing_references(pod, template, objects, change)
+    if objects.all("LimitRange", pod.namespace) or pod_security.level_of(namespace) != "privileged":
+        for new in context.new_pods(pod):
+            yield from _built_in(pod, new, objects, change)
     if move.action == Action.MOVE:
         yield from _failures_so_far(pod, context)
 
 
-def _built_in(pod: PodInfo, new: NewPod, objects: Objects, change: str) -> Iterator[str]:
-    for kind, namespace, name in references(new.template, pod.namespace):
+def _missing_references(pod: PodInfo, template: Json, objects: Objects, change: str) -> Iterator[str]:
+    for kind, namespace, name in references(template, pod.namespace):
         if objects.was_searched(kind.kind, namespace, name) and not objects.get(kind.kind, name, namespace):
             yield f"its {kind.kind} {name} does not exist. Create it, or {change}."
+
+
+def _built_in(pod: PodInfo, new: NewPod, objects: Objects, change: str) -> Iterator[str]:
     for name, limit_range in sorted(objects.all("LimitRange", pod.namespace).items()):
         if broken := next(limit_ranges.violations(new.spec, limit_range), None):
             remedy = _remedy(new, change, partial(_breaks_container_bounds, limit_range))

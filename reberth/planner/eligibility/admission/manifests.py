@@ -48,10 +48,19 @@ def running_manifest(pod: PodInfo, objects: Objects) -> Json | None:
 
 def new_pods(pod: PodInfo, objects: Objects) -> list[NewPod]:
     """Returns what may replace the pod: two pods in a rollout, and none if nothing is known of it."""
-    templates, running = templates_of(pod, chain_of(pod, objects), objects), running_manifest(pod, objects)
+
+    def predict() -> list[NewPod]:
+        old, running = templates_of(pod, chain_of(pod, objects), objects).old, running_manifest(pod, objects)
+        return [_admitted(new, old, running, pod.namespace, objects) for new in new_templates(pod, objects)]
+
+    return objects.derived(("new pods", pod.uid), predict)
+
+
+def new_templates(pod: PodInfo, objects: Objects) -> list[Json]:
+    """Returns the template of each of `new_pods`, which takes much less work."""
+    templates = templates_of(pod, chain_of(pod, objects), objects)
     possible = [templates.old, templates.new] if templates.either else [templates.new or templates.old]
-    known = [template for template in possible if template] or ([running] if running else [])
-    return [_admitted(new, templates.old, running, pod.namespace, objects) for new in known]
+    return list(filter(None, possible)) or list(filter(None, [running_manifest(pod, objects)]))
 
 
 def _admitted(new: Json, old: Json | None, running: Json | None, namespace: str, objects: Objects) -> NewPod:

@@ -13,3 +13,9 @@ def gangs_in(snapshot: Snapshot) -> GangIndex:
     if snapshot not in _INDEXES:
         _INDEXES[snapshot] = GangIndex(snapshot.ledger, snapshot.objects)
     return _INDEXES[snapshot]
+
+
+def share_gangs(snapshot: Snapshot, index: GangIndex) -> Snapshot:
+    """Lets the snapshot use the index of another that has the same gangs, and returns it."""
+    _INDEXES[snapshot] = index
+    return snapshot

@@ -153,6 +153,6 @@ def _is_asked_about(move: PlannedMove) -> bool:
 
 def _budgets(namespace: str, members: Sequence[PodInfo], snapshot: Snapshot) -> Iterator[_Budget]:
     bodies = snapshot.objects.all("PodDisruptionBudget", namespace)
-    for name, selector in budget_selectors(bodies).items():
+    for name, selector in budget_selectors(snapshot.objects, namespace).items():
         if any(selector.matches(pod.labels) for pod in members):
             yield _Budget(bodies[name], selector, namespace, snapshot)
