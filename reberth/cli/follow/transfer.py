@@ -2,13 +2,24 @@
 
 from contextlib import suppress
 
-from reberth.api.job_transfer import CLONE_WON, DECIDED, IN_TOUCH, JOB_STAYS, JobTransfer, Mode, TransferPhase
+from reberth.api.job_transfer import (
+    CLONE_WON,
+    DECIDED,
+    IN_TOUCH,
+    JOB_STAYS,
+    JobTransfer,
+    JobTransferStatus,
+    Mode,
+    TransferPhase,
+)
 from reberth.api.kinds import JOB_TRANSFER
 from reberth.cli.follow.follower import PICK_UP_SECONDS, Follower
 from reberth.cli.render.progress import ProgressLines
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import KubeError
 from reberth.views import Failure
+
+NOT_INSTALLED = "Install or upgrade Reberth, with multiCluster.enabled=true."
 
 _NOT_THERE = ("AlreadyTransferred", "AnotherCloneStarted", "JobNotFound")
 """Reasons for ending after which the Job may run elsewhere, though this transfer did not send it."""
@@ -26,7 +37,7 @@ class TransferFollower(Follower):
 
     async def run(self) -> JobTransfer:
         """Follows the transfer, and returns the one that sent the Job: this one, or an earlier one."""
-        async with self._created("Install or upgrade Reberth, with multiCluster.enabled=true."):
+        async with self._created(NOT_INSTALLED):
             await self._follow()
         record, reason = self._transfer, self._transfer.status.reason
         if reason in _NOT_THERE and (winner := await self._winner()):
@@ -34,11 +45,19 @@ class TransferFollower(Follower):
             self._lines.say(
                 f"It was sent by jobtransfer/{winner.metadata.name}, so {self._title} is deleted."
             )
-            with suppress(Failure):  # it has ended, and can do nothing
-                await self._delete()
+            await self.discard()
         style = "bold" if record.status.started_at else "bold red"
-        self._lines.say(_describe_outcome(record, gone=self._gone), style)
+        self._lines.say(describe_outcome(record, gone=self._gone), style)
         return record
+
+    @property
+    def interrupted(self) -> bool:
+        return self._signals > 0
+
+    async def discard(self) -> None:
+        """Deletes the transfer, which has ended with nothing sent."""
+        with suppress(Failure):  # it can do nothing
+            await self._delete()
 
     async def _follow(self) -> None:
         def stopped() -> bool:
@@ -74,17 +93,13 @@ class TransferFollower(Follower):
 
     async def _winner(self) -> JobTransfer | None:
         """Returns the latest JobTransfer whose clone of this Job started, or None. Jobs match by UID too."""
+        spec, uid = self._transfer.spec, self._transfer.status.job_uid
         try:
-            everyone = map(JobTransfer.model_validate, await self._api.list(JOB_TRANSFER, self._namespace))
+            others = await transfers_of(self._api, self._namespace, spec.job, spec.from_cluster)
         except KubeError:
             return None
-        spec, uid = self._transfer.spec, self._transfer.status.job_uid
         winners = (
-            other
-            for other in everyone
-            if other.status.started_at
-            and (other.spec.job, other.spec.from_cluster) == (spec.job, spec.from_cluster)
-            and uid in (None, other.status.job_uid)
+            other for other in others if other.status.started_at and uid in (None, other.status.job_uid)
         )
         return max(winners, key=lambda winner: winner.status.started_at or "", default=None)
 
@@ -94,16 +109,29 @@ class TransferFollower(Follower):
 
     def _on_update(self, body: Json) -> None:
         self._transfer = JobTransfer.model_validate(body)
-        status = self._transfer.status
-        if status.phase is None:
-            return
-        touch = status.condition(IN_TOUCH)
-        style = "yellow" if touch and touch.status == "False" else ""
-        self._lines.once("phase", ": ".join(filter(None, (status.phase, status.message))), style)
-        self._lines.show(status.phase)
+        show_status(self._lines, self._transfer.status)
 
 
-def _describe_outcome(transfer: JobTransfer, *, gone: bool) -> str:
+async def transfers_of(
+    api: Api, namespace: str, job: str, source: str, name: str | None = None
+) -> list[JobTransfer]:
+    """Returns the JobTransfers of Jobs of that name and cluster; with `name`, only the one so called."""
+    bodies = await api.list(JOB_TRANSFER, namespace, fields={"metadata.name": name} if name else None)
+    own = (body for body in bodies if (body["spec"]["job"], body["spec"]["fromCluster"]) == (job, source))
+    return list(map(JobTransfer.model_validate, own))
+
+
+def show_status(lines: ProgressLines, status: JobTransferStatus) -> None:
+    """Prints the phase and the message, if they have changed."""
+    if status.phase is None:
+        return
+    touch = status.condition(IN_TOUCH)
+    style = "yellow" if touch and touch.status == "False" else ""
+    lines.once("phase", ": ".join(filter(None, (status.phase, status.message))), style)
+    lines.show(status.phase)
+
+
+def describe_outcome(transfer: JobTransfer, *, gone: bool) -> str:
     meta, spec, status = transfer.metadata, transfer.spec, transfer.status
     job, target = f"The Job {meta.namespace}/{spec.job}", f"the cluster {spec.to_cluster}"
     if status.clone:

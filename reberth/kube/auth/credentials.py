@@ -16,7 +16,7 @@ from typing import Any, Self
 
 from reberth.kube.auth.exec_plugin import ExecPlugin
 from reberth.kube.auth.impersonation import impersonation_headers
-from reberth.kube.auth.kubeconfig import Kubeconfig, NamedEntry, Trust, read_kubeconfig
+from reberth.kube.auth.kubeconfig import Kubeconfig, NamedEntry, Trust, read_kubeconfig, servers_by_context
 from reberth.kube.auth.tls import client_context
 from reberth.kube.client.errors import ConfigError
 from reberth.model.objects import dig
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 REFRESH_SECONDS = 60.0
 _RENEW_EARLY_SECONDS = 300.0
+_DEFAULT_PATH = "~/.kube/config"
 _HIDDEN = "[hidden]"
 _PIECE = 12
 """So many characters of a token are hidden wherever they stand: an error may quote only a part."""
@@ -63,9 +64,9 @@ class Credentials:
     @classmethod
     async def load(cls, kubeconfig: str | os.PathLike[str] | None, context: str | None) -> Self:
         """Loads the first of: the file given, KUBECONFIG, the in-cluster account, ~/.kube/config."""
-        paths = os.fspath(kubeconfig) if kubeconfig else os.environ.get("KUBECONFIG", "")
+        paths = _named_paths(kubeconfig)
         in_cluster = not paths and not context and "KUBERNETES_SERVICE_HOST" in os.environ
-        paths = paths or "~/.kube/config"
+        paths = paths or _DEFAULT_PATH
         source = "the in-cluster service account" if in_cluster else f"the kubeconfig {paths}"
         try:
             files = {} if in_cluster else _read_files(paths)
@@ -188,6 +189,15 @@ class Credentials:
             given.text("clientCertificateData").encode() or await user.pem("client-certificate"),
             given.text("clientKeyData").encode() or await user.pem("client-key"),
         )
+
+
+def own_contexts(kubeconfig: str | os.PathLike[str] | None) -> dict[str, str]:
+    """Returns the address of each context in the files that `Credentials.load` would read."""
+    return servers_by_context(_read_files(_named_paths(kubeconfig) or _DEFAULT_PATH))
+
+
+def _named_paths(kubeconfig: str | os.PathLike[str] | None) -> str:
+    return os.fspath(kubeconfig) if kubeconfig else os.environ.get("KUBECONFIG", "")
 
 
 def _cause(error: Exception) -> str:

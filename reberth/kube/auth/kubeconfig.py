@@ -111,13 +111,7 @@ def read_kubeconfig(files: Mapping[Path, bytes], trust: Trust, context: str | No
 
     The first entry of a name wins, and so does the first current-context.
     """
-    own, current = trust is Trust.OWN, None
-    entries: dict[str, list[NamedEntry]] = {"cluster": [], "user": [], "context": []}
-    for path, data in files.items():
-        config = _parse(data, trust, str(path) if len(files) > 1 else "it") if data or not own else {}
-        current = current or config.get("current-context")
-        for kind, found in entries.items():
-            found += _entries(config, kind, trust, path.parent)
+    own, (entries, current) = trust is Trust.OWN, _merge(files, trust)
     if trust is Trust.SECRET:
         for entry in entries["cluster"] + entries["user"]:
             if field := next(filter(entry.fields.get, _UNSAFE), None):
@@ -146,6 +140,27 @@ def read_kubeconfig(files: Mapping[Path, bytes], trust: Trust, context: str | No
     elif user.name and user not in entries["user"] and cluster.text("server").startswith("https"):
         raise ConfigError(f"it has no user named {user.name}")
     return Kubeconfig(cluster, user, str(chosen.fields.get("namespace") or "default"))
+
+
+def servers_by_context(files: Mapping[Path, bytes]) -> dict[str, str]:
+    """Returns the address of each context in the user's own kubeconfig files. It runs and calls nothing."""
+    entries, _ = _merge(files, Trust.OWN)
+    servers = {
+        str(cluster.name): cluster.text("server").rstrip("/") for cluster in reversed(entries["cluster"])
+    }
+    return {str(found.name): servers.get(found.text("cluster"), "") for found in reversed(entries["context"])}
+
+
+def _merge(files: Mapping[Path, bytes], trust: Trust) -> tuple[dict[str, list[NamedEntry]], object]:
+    """Returns the files' clusters, users and contexts in order, and the first current-context."""
+    own, current = trust is Trust.OWN, None
+    entries: dict[str, list[NamedEntry]] = {"cluster": [], "user": [], "context": []}
+    for path, data in files.items():
+        config = _parse(data, trust, str(path) if len(files) > 1 else "it") if data or not own else {}
+        current = current or config.get("current-context")
+        for kind, found in entries.items():
+            found += _entries(config, kind, trust, path.parent)
+    return entries, current
 
 
 def _parse(data: bytes, trust: Trust, subject: str) -> dict[str, Any]:

@@ -70,9 +70,12 @@ class Transport:
             return await self._read(response)
 
     async def lines(
-        self, path: str, params: Mapping[str, str], silence: float
+        self, path: str, params: Mapping[str, str], silence: float, *, unended_too: bool = False
     ) -> AsyncGenerator[list[bytes], None]:
-        """Yields a stream's whole lines, in batches. Raises Unreachable after `silence` quiet seconds."""
+        """Yields a stream's whole lines, in batches. Raises Unreachable after `silence` quiet seconds.
+
+        With `unended_too`, what follows the last line break is yielded once the stream has ended.
+        """
         await self._wait_for_log_in()
         async with self._answering(f"the watch of {path}", silence):
             async with asyncio.timeout(silence):
@@ -83,6 +86,8 @@ class Transport:
                     async with asyncio.timeout(silence):
                         chunk = await response.content.readany()
                     if not chunk:
+                        if rest and unended_too:
+                            yield [self.credentials.scrub(bytes(rest))]
                         return
                     ended, newline, begun = chunk.rpartition(b"\n")
                     if newline:

@@ -2,14 +2,13 @@
 
 import json
 import signal
-import subprocess
-import sys
 
 import pytest
 
 from reberth.sandbox.kubelet.behaviour import NodeFault
 from tests.integration.multi_cluster import scenes
-from tests.support.cli import Running, complaint
+from tests.integration.multi_cluster.transfers import last_line
+from tests.support.cli import complaint
 
 
 @pytest.fixture
@@ -24,30 +23,6 @@ def user(cluster, tmp_path):
     config["contexts"][0]["context"]["namespace"] = cluster.namespace
     path.write_text(json.dumps(config))
     return path
-
-
-@pytest.fixture
-def transfer(user, tmp_path):
-    processes = []
-
-    def start(*arguments):
-        out, err = (tmp_path / f"{stream}-{len(processes)}" for stream in ("stdout", "stderr"))
-        command = [sys.executable, "-c", "from reberth.cli.main import main; main()", "transfer", *arguments]
-        with out.open("w") as stdout, err.open("w") as stderr:
-            processes.append(
-                subprocess.Popen([*command, f"--kubeconfig={user}"], stdout=stdout, stderr=stderr)
-            )
-        return Running(processes[-1], out, err)
-
-    yield start
-    for process in processes:
-        process.kill()
-        process.wait()
-
-
-def last_line(run, code):
-    run.ends_with(code)
-    return run.output.splitlines()[-1]
 
 
 def test_it_says_where_the_job_runs_also_the_second_time_or_why_it_stays(hub, remote, transfer):
@@ -123,3 +98,15 @@ def test_bad_input_and_no_controller_exit_with_two_and_leave_nothing(cluster, ba
     unanswered.ends_with(2)
     assert "--multi-cluster (chart value multiCluster.enabled)" in unanswered.output
     assert cluster.list("JobTransfer") == []
+
+
+def test_a_member_that_is_named_any_needs_no_right_to_a_review(hub, remote, transfer):
+    remote.nodes(r1=4)
+    scenes.join(hub, remote)
+    hub.job("train", gpu=2)
+    (run := transfer("train", "--to=any")).ends_with(2)
+    assert "lacks the permission to create transferreviews" in run.output
+    assert (hub.list("JobTransfer"), remote.list("Job")) == ([], [])
+
+    scenes.join(hub, remote, "any")
+    assert "runs in the cluster any," in last_line(transfer("train", "--to=any"), 0)

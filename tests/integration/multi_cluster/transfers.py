@@ -2,6 +2,7 @@
 
 from reberth.api import names
 from reberth.api.job_transfer import IN_TOUCH
+from reberth.sandbox.kubelet.behaviour import PREFIX
 
 
 def waiting_job(cluster, name, gpu=8, **keywords):
@@ -30,3 +31,15 @@ def note(cluster, job, key=names.RUNS_ON_ANNOTATION):
 def pods_ever(cluster, app):
     """The UIDs of its pods that have had a node."""
     return {change.object["metadata"]["uid"] for change in cluster.observer.bound() if change.app == app}
+
+
+def finish(cluster, app, *, code=0, namespace=None):
+    """Has the containers of its pods exit now."""
+    ends = {f"{PREFIX}run-time": "0", f"{PREFIX}exit-code": str(code)}
+    for pod in cluster.pods(app, namespace):
+        cluster.patch("Pod", pod["metadata"]["name"], {"metadata": {"annotations": ends}}, namespace)
+
+
+def last_line(run, code):
+    run.ends_with(code)
+    return run.output.splitlines()[-1]
