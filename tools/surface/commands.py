@@ -119,7 +119,7 @@ def _simulations(folder: Path) -> Iterator[str]:
 
 def _sandbox(folder: Path) -> Iterator[str]:
     """The control plane is a mock, and Ctrl-C comes at the first look at its processes."""
-    with patch("reberth.sandbox.binaries.find"), patch("reberth.sandbox.sandbox.Sandbox") as sandbox:
+    with patch("reberth.sandbox.binaries.find"), patch("reberth.sandbox.clusters.Sandbox") as sandbox:
         sandbox().__enter__().processes = [Mock(check=Mock(side_effect=KeyboardInterrupt))]
         yield from _ending("sandbox", "interrupted", folder / "absent", "-ojson")
 
