@@ -19,6 +19,7 @@ from reberth.planner.eligibility.waiting_pod import why_not_scheduled
 from reberth.planner.gangs.members import with_all_members
 from reberth.planner.make_room.arrival import why_never_fits, why_room_is_lost
 from reberth.planner.make_room.candidates import MaySlow, MovablePods
+from reberth.planner.make_room.in_batches import batches
 from reberth.planner.make_room.search import make_room, not_enough_free
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.gpu_speed import slowdowns
@@ -65,6 +66,19 @@ def plan_defrag(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> A
     warnings = [*plan.warnings, *slowdowns(snapshot, plan.moves), *doubtful.values()]
     moves = with_all_members(plan.moves, snapshot, request)
     return with_fields(plan, moves=moves, warnings=warnings, doubtful=frozenset(doubtful))
+
+
+def most_nodes_freed(snapshot: Snapshot, request: PlanRequest, expired: Expired) -> tuple[int, int]:
+    """Returns how many nodes, up to `free_nodes`, are free after batches of moves, and how many moves.
+
+    More may be possible. It modifies the snapshot.
+    """
+    snapshot.honour_nominations()
+    validator = _free_nodes(request.free_nodes, MovablePods(Targets(snapshot, request), [], (), None))
+    plans = (
+        () if isinstance(validator, Blocker) else batches(validator, request.policy.max_extra_moves, expired)
+    )
+    return max(((nodes, found.cost[0]) for nodes, found in plans), default=(0, 0))
 
 
 def _wanted(snapshot: Snapshot, request: PlanRequest) -> PodInfo | WaitingGang | Answer:

@@ -15,6 +15,7 @@ from reberth.planner.assignment.targets import NodesFor, Targets
 from reberth.planner.make_room.advice import to_let_more_move, why_pods_stay
 from reberth.planner.make_room.candidates import MaySlow
 from reberth.planner.make_room.gangs import cost_of_moves, restarted_by
+from reberth.planner.make_room.in_batches import room_in_batches
 from reberth.planner.make_room.validate import Validator
 from reberth.planner.optimize.fewer_affected import with_fewer_affected
 from reberth.planner.optimize.gpu_speed import with_fewer_slowed
@@ -69,7 +70,9 @@ def _search(task: Task, targets: Targets, doubts: Doubts, expired: Expired, effo
         return Infeasible([validator])
     most = max(request.policy.max_extra_moves - request.moves_made, 0)
     most = most if effort.most is None else min(most, effort.most)
-    found = fewest_moves(validator.goal, validator, most, expired, exhaustive=exhaustive)
+    found = room_in_batches(validator, most, expired) or fewest_moves(
+        validator.goal, validator, most, expired, exhaustive=exhaustive
+    )
     if found is Unsolved.OUT_OF_TIME:
         return OutOfTime()
     if found is Unsolved.INFEASIBLE:
