@@ -1,6 +1,8 @@
 """`reberth report`: shows which nodes can be drained, and what a Defrag would gain. It writes nothing."""
 
 import math
+import os
+import sys
 from typing import Annotated
 
 from reberth.cli.failure import reported
@@ -8,6 +10,8 @@ from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped, option
 from reberth.cli.options.drain import DrainOptions, validated
 from reberth.cli.options.preview import PreviewOptions
+
+_MOST_PROCESSES = 8
 
 
 @grouped
@@ -19,6 +23,10 @@ def report(
     time_limit: Annotated[
         str | None,
         option("When to stop searching; 0 is never. Unset: 25s for each 1,000 nodes.", metavar="DURATION"),
+    ] = None,
+    processes: Annotated[
+        int | None,
+        option("Plan in so many at once. Unset: on Linux one a core, up to 8.", metavar="N", min=1),
     ] = None,
     output: Output = "text",
 ) -> None:
@@ -45,9 +53,15 @@ def report(
             time_limit=None
             if time_limit is None
             else syntax.duration(time_limit, "--time-limit") or math.inf,
+            processes=processes or _usual_processes(),
             progress=progress,
         )
     if output == "json":
         print_json(found.to_json())
     else:
         print_report(found, source, everything=everything)
+
+
+def _usual_processes() -> int:
+    """Returns 1 but on Linux: elsewhere a fork is not safe once system libraries have been used."""
+    return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES) if sys.platform == "linux" else 1

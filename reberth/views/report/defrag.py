@@ -2,14 +2,17 @@
 
 import time
 from dataclasses import replace
+from itertools import accumulate
 
 from reberth.api.defrag import MOST_MOVES, DefragSpec
 from reberth.api.gangs import Gangs
 from reberth.model.selectors import Requirement, Selector
 from reberth.planner.assignment.targets import Targets
+from reberth.planner.defrag import most_nodes_freed
 from reberth.planner.eligibility.consent import consent_in
+from reberth.planner.make_room.in_batches import BATCH
 from reberth.planner.request import MovePolicy, PlanRequest
-from reberth.planner.result import Infeasible, Plan
+from reberth.planner.result import Answer, Infeasible, Plan
 from reberth.views.report.result import DefragGain
 from reberth.views.report.trials import Progress, Trial
 from reberth.workloads.owners import belongs_to_node
@@ -17,7 +20,8 @@ from reberth.workloads.owners import belongs_to_node
 _MOST_NODES = 1000
 """The highest `freeNodes`."""
 _USUAL_MOVES: int = DefragSpec.model_fields["max_moves"].default
-_LEAST_SECONDS = 0.25
+_LEAST_SECONDS, _MOST_SECONDS = 0.5, 1.5
+"""Bound one exact search."""
 
 
 def as_defrag(drain: PlanRequest, among: Selector) -> PlanRequest:
@@ -28,7 +32,7 @@ def as_defrag(drain: PlanRequest, among: Selector) -> PlanRequest:
 
 
 class MostNodesFreed:
-    """The search for that Defrag. It doubles the number of nodes until that fails, and then bisects."""
+    """The search for that Defrag. Whatever it reports, the command that it gives has been planned."""
 
     def __init__(self, trial: Trial, progress: Progress) -> None:
         self._trial, self._progress = trial, progress
@@ -40,43 +44,57 @@ class MostNodesFreed:
         slots = [slot for slot in map(targets.slot, targets.usable) if ledger.gpus(slot.node.allocatable)]
         among = [slot for slot in slots if request.free_among.matches(slot.node.labels)]
         self._free = sum(ledger.gpus(slot.free) == ledger.gpus(slot.node.allocatable) for slot in among)
-        smallest = min((ledger.gpus(slot.node.allocatable) for slot in among), default=1)
         idle = sum(max(ledger.gpus(slot.free), 0) for slot in slots)
-        self._at_most = min(idle // smallest, len(among), _MOST_NODES) if self.consenting else self._free
+        needed = accumulate(sorted(ledger.gpus(slot.node.allocatable) for slot in among))
+        self._at_most = (
+            min(sum(gpus <= idle for gpus in needed), _MOST_NODES) if self.consenting else self._free
+        )
+        """No Defrag leaves more nodes free. It falls as numbers are ruled out."""
+        self._best: tuple[Plan, PlanRequest] | None = None
 
     def run(self, deadline: float) -> tuple[DefragGain, Plan | None]:
         """Returns the gain, still without what would start, and the plan if it frees any node."""
-        best, reached, failed, ruled_out = None, self._free, None, self._at_most + 1
-        seconds = _LEAST_SECONDS  # what the best plan has taken
-        while reached + 1 < (failed or ruled_out):
-            left = deadline - (started := time.monotonic())
-            if left < seconds and (best or failed):
-                break
-            self._progress("Planning a Defrag", reached - self._free, self._at_most - self._free)
-            doubled = min(reached + max(reached - self._free, 1), self._at_most)
-            nodes = (reached + failed) // 2 if failed else doubled
-            answer = self._asking(nodes, MOST_MOVES).plan(max(left / 2, _LEAST_SECONDS)).answer
-            if isinstance(answer, Plan):
-                best, reached, seconds = answer, nodes, time.monotonic() - started
-            else:
-                failed, ruled_out = nodes, nodes if isinstance(answer, Infeasible) else ruled_out
-        request = self._trial.request
-        gain = DefragGain(
-            request.assume_consent, self.consenting, self._free, {}, 0, reached + 1 >= ruled_out
-        )
-        if not (best and best.cleared):
+        self._bisect(deadline)
+        if self._reached == self._free + BATCH < self._at_most:
+            self._in_batches(deadline)
+        if self._best and self._best[1].policy.max_extra_moves == MOST_MOVES:
+            self._try(self._reached, len(self._best[0].moves), self._trial.longest)
+        ledger, is_assumed = self._trial.ledger, self._trial.request.assume_consent
+        gain = DefragGain(is_assumed, self.consenting, self._free, {}, 0, self._reached >= self._at_most)
+        if not (self._best and self._best[0].cleared):
             return gain, None
-        best, most_moves = self._with_lowest_limit(best, reached, 2 * seconds + _LEAST_SECONDS)
-        ledger = self._trial.ledger
-        freed = {name: ledger.model_of(ledger.slots[name].node) for name in best.cleared}
-        arguments = _arguments(self._asking(reached, most_moves).request)
-        return replace(gain, freed=freed, moves=len(best.moves), arguments=arguments), best
+        plan, request = self._best
+        freed = {name: ledger.model_of(ledger.slots[name].node) for name in plan.cleared}
+        return replace(gain, freed=freed, moves=len(plan.moves), arguments=_arguments(request)), plan
 
-    def _with_lowest_limit(self, best: Plan, nodes: int, seconds: float) -> tuple[Plan, int]:
-        """Returns the plan and `maxMoves` for the command. A lower limit can change what the search finds."""
-        enough = max(len(best.moves), _USUAL_MOVES)
-        answer, final = self._asking(nodes, enough).plan(seconds)
-        return (answer, enough) if final and isinstance(answer, Plan) else (best, MOST_MOVES)
+    @property
+    def _reached(self) -> int:
+        return self._best[1].free_nodes if self._best else self._free
+
+    def _bisect(self, deadline: float) -> None:
+        """Finds the most nodes, up to one batch, that the exact search frees. A failure takes longest."""
+        highest = min(self._at_most, self._free + BATCH)
+        nodes = highest if self._at_most > self._free + 2 * BATCH else self._free + 1
+        while self._reached < highest:
+            seconds = min(max((deadline - time.monotonic()) / 2, _LEAST_SECONDS), _MOST_SECONDS)
+            if isinstance(answer := self._try(nodes, MOST_MOVES, seconds), Infeasible):
+                self._at_most = nodes - 1
+            highest = highest if isinstance(answer, Plan) else nodes - 1
+            nodes = (self._reached + highest + 1) // 2
+
+    def _in_batches(self, deadline: float) -> None:
+        trial, end = self._asking(self._at_most, MOST_MOVES), (time.monotonic() + deadline) / 2
+        nodes, moves = most_nodes_freed(trial.snapshot(), trial.request, lambda: time.monotonic() > end)
+        if nodes > self._reached:
+            self._try(nodes, moves, trial.longest)
+
+    def _try(self, nodes: int, moves: int, seconds: float) -> Answer:
+        """Plans the Defrag with this goal and `maxMoves`, and keeps the plan if there is one."""
+        self._progress("Planning a Defrag", self._reached - self._free, self._at_most - self._free)
+        trial = self._asking(nodes, max(moves, _USUAL_MOVES))
+        if isinstance(answer := trial.plan(seconds).answer, Plan):
+            self._best = answer, trial.request
+        return answer
 
     def _asking(self, nodes: int, most_moves: int) -> Trial:
         request = self._trial.request

@@ -1,7 +1,10 @@
 """Reads a cluster once, and makes the report from that reading."""
 
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 from reberth.api.nodedrain import Capacity, NodeDrainOptions, NodeDrainSpec
 from reberth.kube.client.errors import Forbidden
@@ -17,7 +20,8 @@ from reberth.views import Failure
 from reberth.views.preview import as_installed
 from reberth.views.report.changes import Proposer
 from reberth.views.report.defrag import MostNodesFreed, as_defrag
-from reberth.views.report.result import DefragGain, Report, Waiting
+from reberth.views.report.processes import in_processes
+from reberth.views.report.result import DefragGain, NodeEntry, Report, Waiting
 from reberth.views.report.totals import by_model, ranked_blockers
 from reberth.views.report.trials import Progress, Trial
 from reberth.views.report.verdicts import Verdicts
@@ -27,7 +31,8 @@ from reberth.workloads.gangs.index import GangIndex
 from reberth.workloads.owners import belongs_to_node
 
 _SECONDS_PER_THOUSAND_NODES = 25.0
-_SHARE_FOR_DEFRAG = 0.2
+_SHARE_FOR_DEFRAG = 0.3
+_NODES_PER_PROCESS = 50
 _HOSTNAME = "kubernetes.io/hostname"
 
 
@@ -39,11 +44,13 @@ def read_report(
     seconds: float | None = None,
     assume_consent: bool = False,
     time_limit: float | None = None,
+    processes: int = 1,
     progress: Progress | None = None,
 ) -> Report:
     """Returns the report on every node, or on those that `options` selects if it is a NodeDrainSpec.
 
     `seconds` bounds one search, as in `preview_drain`. Past `time_limit`, each node still gets one plan.
+    With more than one of `processes` it forks, which only a program with one thread may do.
     """
     tell, started = progress or (lambda *_: None), time.monotonic()
 
@@ -63,8 +70,14 @@ def read_report(
         longest = installed.planning_time if seconds is None else seconds
         cluster = Trial(ledger, objects, GangIndex(ledger, objects), request, longest)
         defrag = cluster.asking(as_defrag(request, _among(ledger, options)))
-        gain, with_consent, waiting = _gains(defrag, limit * _SHARE_FOR_DEFRAG, tell)
-        nodes = Verdicts(cluster, Proposer(cluster, may_surge=may_surge), deadline, tell).of(request.nodes)
+        verdicts = partial(Verdicts, cluster, Proposer(cluster, may_surge=may_surge), deadline)
+        if (shares := min(processes, len(request.nodes) // _NODES_PER_PROCESS)) > 1:
+            parts = [partial(_share, verdicts, request.nodes[first::shares]) for first in range(shares)]
+            *entries, gains = in_processes([*parts, partial(_gains, defrag, (deadline - now) * 0.8)], tell)
+        else:
+            gains = _gains(defrag, limit * _SHARE_FOR_DEFRAG, tell)
+            entries = [_share(verdicts, request.nodes, tell)]
+        nodes = sorted(chain.from_iterable(entries), key=lambda node: node.name)
         models, blockers = by_model(nodes, cluster), ranked_blockers(nodes, cluster)
     notes = [
         "Consent was assumed, as if every pod had the label reberth.dev/movable=always."
@@ -72,7 +85,11 @@ def read_report(
     if options.capacity == Capacity.PROVISION:
         notes.append("This counts the nodes that there are. A drain asks for more where that would help.")
     warnings = list(dict.fromkeys([*notes, *installed.notes, *reading.notes]))
-    return Report(nodes, models, blockers, gain, with_consent, waiting, warnings)
+    return Report(nodes, models, blockers, *gains, warnings)
+
+
+def _share(verdicts: Callable[[Progress], Verdicts], nodes: Sequence[str], tell: Progress) -> list[NodeEntry]:
+    return verdicts(tell).of(nodes)
 
 
 def _nodes(ledger: Ledger, options: NodeDrainOptions) -> tuple[str, ...]:
@@ -99,11 +116,14 @@ async def _read_objects(reading: Reading, must_surge: bool) -> tuple[Objects, bo
     pods += waiting_gpu_pods(ledger)
     try:
         return await gather_for_gangs(reading.reader, ledger, pods, surge=True), True
-    except Forbidden as error:
-        if must_surge or '"services"' not in error.message:
+    except Forbidden:
+        if must_surge:
             raise
+    objects = await gather_for_gangs(
+        reading.reader, ledger, pods, surge=False
+    )  # fails unless it was Services
     reading.notes.append("Not allowed to list Services, so SurgeFirst was not tried as a way out.")
-    return await gather_for_gangs(reading.reader, ledger, pods, surge=False), False
+    return objects, False
 
 
 def _gains(trial: Trial, seconds: float, tell: Progress) -> tuple[DefragGain, DefragGain | None, Waiting]:

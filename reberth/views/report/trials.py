@@ -89,7 +89,8 @@ class Trial:
         outcome = self.asking(replace(self.request, policy=replace(policy, max_extra_moves=0))).plan(seconds)
         if outcome.succeeds:
             return outcome
-        if any(found.reason in MAY_NOT_MOVE for found in outcome.answer.blockers):
+        own = self.pods_by_key()
+        if any(b.reason in MAY_NOT_MOVE and (b.namespace, b.pod) in own for b in outcome.answer.blockers):
             return Outcome(outcome.answer, outcome.final and not policy.allow_partial)
         return Outcome(OutOfTime([_UNFINISHED]), False)
 

@@ -5,8 +5,10 @@ ever longer searches, to the few answers that a short one has left open.
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from statistics import fmean
 
 from reberth.api.moves import Action
@@ -18,6 +20,8 @@ from reberth.views.report.trials import Outcome, Progress, Trial
 from reberth.views.report.ways_out import WayOutSearch
 
 _FIRST_SECONDS = 0.25
+_MOST_EXAMPLES = 8
+"""So many unlike nodes get a way out, however late it is."""
 _SAMPLE = 16
 """One in so many first plans is a quick one, to learn how long the rest would take at the least."""
 
@@ -33,9 +37,9 @@ class Verdicts:
     def of(self, nodes: Sequence[str]) -> list[NodeEntry]:
         self._plan_each(nodes)
         unsure = set(self._open)
-        blocked = [name for name in nodes if not self._entries[name].drainable]
+        blocked, kinds = self._by_turns([name for name in nodes if not self._entries[name].drainable])
         for done, name in enumerate(blocked):
-            if self._left() <= 0:
+            if self._left() <= 0 and done >= min(kinds, _MOST_EXAMPLES):
                 break
             self._progress("Checking ways out", done, len(blocked))
             if not self._seek_way_out(name, quick=True) and name not in unsure:
@@ -45,6 +49,14 @@ class Verdicts:
             self._search_longer(total)
             self._seconds *= 2
         return [self._entries[name] for name in nodes]
+
+    def _by_turns(self, nodes: Sequence[str]) -> tuple[list[str], int]:
+        """Returns the nodes with one of each kind first, then a second and so on, and the number of kinds."""
+        alike = defaultdict(list)
+        for name in nodes:
+            alike[self._kind(name), frozenset(b.reason for b in self._entries[name].blockers)].append(name)
+        turns = zip_longest(*sorted(alike.values(), key=len, reverse=True))
+        return [name for turn in turns for name in turn if name is not None], len(alike)
 
     def _plan_each(self, nodes: Sequence[str]) -> None:
         hard, quick_times = set[Hashable](), list[float]()
@@ -74,7 +86,7 @@ class Verdicts:
 
     def _plan_again(self, name: str) -> bool:
         outcome = self._trial(name).plan(self._allowed())
-        if outcome.final or outcome.succeeds:
+        if outcome.final or not isinstance(outcome.answer, OutOfTime):
             self._record(name, outcome)
         if outcome.final and not outcome.succeeds:
             self._open[name] = self._seek_way_out
