@@ -10,10 +10,11 @@ from pathlib import Path
 
 def names() -> list[str]:
     """Found in the text, so that one benchmark runs without the peers that another imports."""
-    modules = sorted(Path(__file__).parent.glob("[!_]*.py"))
-    return [
-        module.stem for module in modules if re.search(r"^def run\(\s*_?data\b", module.read_text(), re.M)
-    ]
+    folder = Path(__file__).parent
+    modules = {module.stem: module for module in folder.glob("[!_]*.py")}
+    modules |= {module.parent.name: module for module in folder.glob("*/__init__.py")}
+    runs = re.compile(r"^def run\(\s*_?data\b", re.M)
+    return sorted(name for name, module in modules.items() if runs.search(module.read_text()))
 
 
 def hardware() -> str:

@@ -14,9 +14,10 @@ from statistics import median
 
 from benchmarks.large_plans import cluster
 from benchmarks.support import fleet
+from benchmarks.support.fleet_copies import fleet_copies
 from reberth.api.nodedrain import NodeDrainOptions
 from reberth.model.ledger import Ledger
-from reberth.model.objects import Json, Objects
+from reberth.model.objects import Objects
 from reberth.placement.snapshot import Snapshot
 from reberth.planner.request import request_to_empty
 from reberth.planner.rollout.plan import plan_rollout
@@ -46,10 +47,9 @@ def run(data: Path) -> None:
 
 
 def _cases(data: Path) -> Iterator[tuple[str, tuple[Ledger, Objects], tuple[RolloutLimits, ...]]]:
-    items = json.loads((data / "fleet" / "fleet.json").read_text())["items"]
     for copies in 1, 25, 250:
         with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
-            json.dump([_copy(item, number) for number in range(copies) for item in items], file)
+            json.dump(fleet_copies(data, copies), file)
             file.flush()
             saved = read_saved([file.name])
         yield "The fleet", (saved.ledger, saved.objects), _LIMITS
@@ -57,18 +57,6 @@ def _cases(data: Path) -> Iterator[tuple[str, tuple[Ledger, Objects], tuple[Roll
         for nodes in 100, 1000:
             title = "Deployments, with anti-affinity and spread" if rules else "Deployments"
             yield title, cluster(fleet.workloads(nodes, 5 * nodes), rules=rules, nodes=nodes), _LIMITS[1:2]
-
-
-def _copy(item: Json, number: int) -> Json:
-    """Returns the object for one more copy of the fleet, which shares only the pools with the others."""
-    item = json.loads(json.dumps(item))
-    meta, spec = item["metadata"], item.get("spec", {})
-    places = [(meta, "namespace" if "namespace" in meta else "name"), (spec, "nodeName")]
-    places += [(owner, "uid") for owner in (meta, *meta.get("ownerReferences", ()))]
-    for holder, key in (*places, (meta.get("labels", {}), fleet.HOSTNAME)):
-        if key in holder:
-            holder[key] += f"-{number}"
-    return item
 
 
 def _timed(ledger: Ledger, objects: Objects, limits: RolloutLimits) -> tuple[float, RolloutPlan]:
