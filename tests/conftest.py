@@ -15,11 +15,13 @@ from tests.support.shared import SharedSandbox  # noqa: E402
 
 _CONTROL_PLANE_FIXTURES = {"shared_sandbox", "bare_sandboxes"}
 _SLOW_FIRST = (
+    "tests/browser/",
     "tests/integration/gangs/",
     "tests/integration/drain/test_crashes.py",
     "tests/integration/multi_cluster/",
     "tests/integration/drain/test_faults.py",
     "tests/integration/rollouts/",
+    "tests/integration/sandbox/test_fleet.py",
     "tests/soak/test_soak.py",
     "tests/unit/simulation/test_mixed_gpus.py",
     "tests/compat/test_surface.py",

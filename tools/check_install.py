@@ -1,4 +1,4 @@
-"""Install Reberth as a user would, outside the checkout, and run its programs and the demo from there.
+"""Install Reberth as a user would, outside the checkout, and run its programs, page and demo from there.
 
 From a wheel built from the source distribution; with --git, from this repository's last commit by its URL.
 """
@@ -9,6 +9,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from reberth.sandbox import builders
+from tests.support.ui import chromium, find_chromium, running_ui, save
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ("reberth", "kubectl-reberth", "reberth-controller", "reberth-extender")
@@ -40,8 +43,24 @@ def main() -> None:
             run(programs / program, "--help")
         manifests = "from reberth import manifests as m; m.member_objects(); m.multi_cluster_objects()"
         run(programs / "python", "-c", manifests)
+        run(programs / "python", "-c", "import reberth.sandbox.fleet.running")
+        _check_page(programs / "reberth", Path(scratch), env)
         run(programs / "reberth", "demo")
-    print(f"Installed from {'a git URL' if from_git else 'a wheel'}, and the demo ran.")
+    print(f"Installed from {'a git URL' if from_git else 'a wheel'}; the page and the demo ran.")
+
+
+def _check_page(program: Path, folder: Path, env: dict[str, str]) -> None:
+    """Checks that the installed `reberth ui` has all of its files, and draws a node if there is a browser."""
+    saved, static = save(folder, builders.node("gpu-1")), ROOT / "reberth/ui/static"
+    with running_ui("-f", saved, program=[program], env=env) as ui:
+        for file in (path.relative_to(static) for path in static.rglob("*") if path.is_file()):
+            if ui.request("GET", f"/static/{file}")[0] != 200:
+                sys.exit(f"The installed page lacks {file}.")
+        if find_chromium():
+            with chromium() as browser:
+                page = browser.new_page()
+                page.goto(ui.link)
+                page.get_by_role("option", name="gpu-1, 8 free").wait_for()
 
 
 if __name__ == "__main__":

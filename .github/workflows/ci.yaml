@@ -16,7 +16,7 @@ jobs:
   checks:
     name: Kubernetes ${{ matrix.kubernetes }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 35 # .ci/run may take 30
+    timeout-minutes: 50 # .ci/run may take 45
     strategy:
       fail-fast: false
       matrix:

@@ -14,12 +14,14 @@ from reberth.cli.commands.defrag import defrag
 from reberth.cli.commands.demo import demo
 from reberth.cli.commands.drain import drain
 from reberth.cli.commands.plan import plan
+from reberth.cli.commands.report import report
 from reberth.cli.commands.roll import roll
 from reberth.cli.commands.sandbox import sandbox
 from reberth.cli.commands.scheduler_config import scheduler_config
 from reberth.cli.commands.simulate import simulate
 from reberth.cli.commands.top import top
 from reberth.cli.commands.transfer import transfer
+from reberth.cli.commands.ui import ui
 from reberth.cli.options.drain import KubectlSyntax
 from reberth.kube.client.errors import KubeError
 
@@ -44,12 +46,14 @@ def _root(
 
 
 # One line a command: app.command()(function)
+app.command(cls=KubectlSyntax)(report)
 app.command(cls=KubectlSyntax)(plan)
 app.command(cls=KubectlSyntax)(drain)
 app.command(cls=KubectlSyntax)(roll)
 app.command()(defrag)
 app.command()(transfer)
 app.command()(top)
+app.command()(ui)
 app.command()(cleanup)
 app.command()(demo)
 app.command()(sandbox)

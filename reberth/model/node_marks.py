@@ -137,6 +137,11 @@ def is_marked(node: NodeInfo) -> bool:
     return node.terminating or any(marks_on(node))
 
 
+def is_faulty(node: NodeInfo) -> bool:
+    """True if the node is not Ready, reports a fault, or is unhealthy by a RepairPolicy."""
+    return not node.ready or node.unhealthy or any(mark.meaning == _FAULT for mark, _ in marks_on(node))
+
+
 def closing_taints(node: NodeInfo) -> list[Taint]:
     """Returns the node's cordon as a taint, and any taint that an autoscaler sets before it evicts."""
     cordon = [Taint(UNSCHEDULABLE_TAINT)] if node.unschedulable else []

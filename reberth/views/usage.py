@@ -62,6 +62,9 @@ class Usage:
         nodes = [(slot, room) for slot in self.slots if (room := count([slot])).nodes]
         return Pool(resource, count(self.slots), nodes, self._closed)
 
+    def gpus_of(self, pod: PodInfo) -> int:
+        return sum(count for name, count in pod.requests.items() if self._is_gpu(name))
+
     def to_json(self) -> Json:
         titles = {uid: gang.title for gang in self.gangs for uid in gang.uids}
         waiting = [

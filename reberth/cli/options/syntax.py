@@ -65,11 +65,11 @@ def node_name(argument: str, *, saved: bool = False) -> str:
     raise Failure(not_a_node(argument, in_flags=True))
 
 
-def model_label(text: str | None) -> str | None:
+def model_label(text: str | None, flag: str = "--gpu-model-label") -> str | None:
     try:
         return None if text is None else label_key(text)
     except ValueError as error:
-        raise Failure(f"--gpu-model-label: {error}.") from error
+        raise Failure(f"{flag}: {error}.") from error
 
 
 def selector(text: str, flag: str) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""The cluster that the page shows: a live one, or saved files."""

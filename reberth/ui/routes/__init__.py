@@ -1,0 +1,1 @@
+"""The JSON routes that the page calls, a module for each screen."""
