@@ -174,7 +174,7 @@ class _Page:
         report, waiting = self._report, self._report.waiting
         if any(one.gpus for one in report.models):
             if report.defrag_with_consent and not report.defrag.consenting:
-                yield f"No GPU pod has the label {MOVABLE_LABEL}, so a Defrag would move none.", ""
+                yield f"No GPU pod consents to be moved ({MOVABLE_LABEL}), so a Defrag would move none.", ""
             else:
                 yield from self._gain(report.defrag)
             if report.defrag_with_consent:

@@ -79,7 +79,8 @@ class Proposer:
         for action in _RULES.get(reason, ()):
             may_help = action != _WAIT or all(map(ends_by_itself, pods, chains))
             if may_help and (rules := rules_for(pods, action, trial)):
-                yield _ruling(rules, sorted({chain[-1].owner.kind if chain else "bare" for chain in chains}))
+                kinds = sorted({chain[-1].owner.kind if chain else "bare" for chain in chains})
+                yield _ruling(rules, kinds, trial.request.policy.pod_rules)
 
     def for_room(self, trial: Trial, *, too_few_moves: bool) -> Iterator[Proposal]:
         """Yields what might give the pods of the trial's node somewhere to go."""
@@ -127,13 +128,14 @@ def _flag(text: str, **fields: Any) -> Proposal:
     return Proposal(Change(ChangeKind.FLAG, text, text), apply, tuple(text.split()))
 
 
-def _ruling(rules: tuple[PodRule, ...], kinds: Sequence[str]) -> Proposal:
+def _ruling(rules: tuple[PodRule, ...], kinds: Sequence[str], earlier: tuple[PodRule, ...]) -> Proposal:
     def apply(trial: Trial) -> Trial:
         policy = replace(trial.request.policy, pod_rules=rules + trial.request.policy.pod_rules)
         return trial.asking(replace(trial.request, policy=policy))
 
     summary = f"a pod rule that says {rules[0].action} for {listed(kinds)} pods"
-    return Proposal(Change(ChangeKind.POD_RULE, summary, shlex.join(rules_flag(rules))), apply, rules=rules)
+    message = shlex.join(rules_flag(rules + earlier))  # the flag replaces one that was given
+    return Proposal(Change(ChangeKind.POD_RULE, summary, message), apply, rules=rules)
 
 
 def _recreating(trial: Trial) -> Trial:

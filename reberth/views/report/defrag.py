@@ -58,7 +58,7 @@ class MostNodesFreed:
         if self._reached == self._free + BATCH < self._at_most:
             self._in_batches(deadline)
         if self._best and self._best[1].policy.max_extra_moves == MOST_MOVES:
-            self._try(self._reached, len(self._best[0].moves), self._trial.longest)
+            self._try(self._reached, len(self._best[0].moves), 2 * _MOST_SECONDS)
         ledger, is_assumed = self._trial.ledger, self._trial.request.assume_consent
         gain = DefragGain(is_assumed, self.consenting, self._free, {}, 0, self._reached >= self._at_most)
         if not (self._best and self._best[0].cleared):
@@ -83,10 +83,12 @@ class MostNodesFreed:
             nodes = (self._reached + highest + 1) // 2
 
     def _in_batches(self, deadline: float) -> None:
-        trial, end = self._asking(self._at_most, MOST_MOVES), (time.monotonic() + deadline) / 2
+        """Goes on from there in batches. It leaves half of the time for planning the command itself."""
+        trial, started = self._asking(self._at_most, MOST_MOVES), time.monotonic()
+        end = (started + deadline) / 2
         nodes, moves = most_nodes_freed(trial.snapshot(), trial.request, lambda: time.monotonic() > end)
         if nodes > self._reached:
-            self._try(nodes, moves, trial.longest)
+            self._try(nodes, moves, 2 * (time.monotonic() - started + _MOST_SECONDS))
 
     def _try(self, nodes: int, moves: int, seconds: float) -> Answer:
         """Plans the Defrag with this goal and `maxMoves`, and keeps the plan if there is one."""

@@ -17,7 +17,7 @@ from reberth.planner.eligibility.sources import select_nodes
 from reberth.planner.request import PlanRequest, request_to_empty, selector_of
 from reberth.planner.waiting_gang.members import WaitingGang
 from reberth.views import Failure
-from reberth.views.preview import as_installed
+from reberth.views.preview import as_installed, assumed_consent
 from reberth.views.report.changes import Proposer
 from reberth.views.report.defrag import MostNodesFreed, as_defrag
 from reberth.views.report.processes import in_processes
@@ -31,7 +31,8 @@ from reberth.workloads.gangs.index import GangIndex
 from reberth.workloads.owners import belongs_to_node
 
 _SECONDS_PER_THOUSAND_NODES = 25.0
-_SHARE_FOR_DEFRAG = 0.3
+_SHARE_FOR_DEFRAG, _SHARE_OF_OWN_PROCESS = 0.3, 0.8
+"""Of the time, what the Defrag gets: before the drains, or in a process beside them."""
 _NODES_PER_PROCESS = 50
 _HOSTNAME = "kubernetes.io/hostname"
 
@@ -73,15 +74,15 @@ def read_report(
         verdicts = partial(Verdicts, cluster, Proposer(cluster, may_surge=may_surge), deadline)
         if (shares := min(processes, len(request.nodes) // _NODES_PER_PROCESS)) > 1:
             parts = [partial(_share, verdicts, request.nodes[first::shares]) for first in range(shares)]
-            *entries, gains = in_processes([*parts, partial(_gains, defrag, (deadline - now) * 0.8)], tell)
+            *entries, gains = in_processes(
+                [*parts, partial(_gains, defrag, (deadline - now) * _SHARE_OF_OWN_PROCESS)], tell
+            )
         else:
             gains = _gains(defrag, limit * _SHARE_FOR_DEFRAG, tell)
             entries = [_share(verdicts, request.nodes, tell)]
         nodes = sorted(chain.from_iterable(entries), key=lambda node: node.name)
         models, blockers = by_model(nodes, cluster), ranked_blockers(nodes, cluster)
-    notes = [
-        "Consent was assumed, as if every pod had the label reberth.dev/movable=always."
-    ] * assume_consent
+    notes = assumed_consent(replace(request, free_nodes=1))
     if options.capacity == Capacity.PROVISION:
         notes.append("This counts the nodes that there are. A drain asks for more where that would help.")
     warnings = list(dict.fromkeys([*notes, *installed.notes, *reading.notes]))
@@ -128,7 +129,7 @@ async def _read_objects(reading: Reading, must_surge: bool) -> tuple[Objects, bo
 
 def _gains(trial: Trial, seconds: float, tell: Progress) -> tuple[DefragGain, DefragGain | None, Waiting]:
     """Returns what a Defrag gains, what it would with consent if that differs, and what waits."""
-    queue, end = Queue(trial), time.monotonic() + seconds
+    queue, started = Queue(trial), time.monotonic()
     fit_now = {start.name for start in queue.starts(None)}
     gangs = sum(isinstance(unit, WaitingGang) for unit in queue.units.values())
 
@@ -141,5 +142,5 @@ def _gains(trial: Trial, seconds: float, tell: Progress) -> tuple[DefragGain, De
     assumed = MostNodesFreed(trial.asking(replace(trial.request, assume_consent=True)), tell)
     waiting = Waiting(len(queue.units) - gangs, gangs, len(fit_now))
     if given.consenting == assumed.consenting:
-        return gain_of(given, end), None, waiting
-    return gain_of(given, end - seconds / 2), gain_of(assumed, end), waiting
+        return gain_of(given, started + seconds), None, waiting
+    return gain_of(given, started + seconds / 2), gain_of(assumed, started + seconds), waiting

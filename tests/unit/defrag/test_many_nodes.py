@@ -1,4 +1,4 @@
-"""A Defrag frees more nodes than the exact search can choose among, a few at a time."""
+"""A Defrag that is to free many nodes plans them a few at a time."""
 
 import json
 

@@ -1,6 +1,7 @@
 """A blocked node's way out is the smallest that was found, and it works."""
 
 import json
+import shlex
 
 import pytest
 
@@ -96,6 +97,7 @@ def test_new_rule_goes_before_the_users_own_and_keeps_them():
     own = ["--pod-rules", "[{action: Skip, selector: {matchLabels: {app: agent}}}]"]
     (entry,) = report(objects, "a", *own)["nodes"]
     assert [one["action"] for one in json.loads(entry["wayOut"]["flags"][1])] == ["Move", "Skip"]
+    assert shlex.split(messages(entry)[0]) == entry["wayOut"]["flags"]
     follow(objects, entry, *own)
 
 
