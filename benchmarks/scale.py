@@ -74,7 +74,7 @@ def start(program: str, replay: Replay, folder: Path, *, relist: bool = False) -
         (folder / "tls.crt").write_bytes(identity.certificate.public_bytes(Encoding.PEM))
         (folder / "tls.key").write_bytes(identity.key)
         command += [f"--webhook-cert-dir={folder}", f"--webhook-port={_free_port()}"]
-    environment = os.environ | {"KUBECONFIG": str(_kubeconfig(replay, folder))}
+    environment = os.environ | {"KUBECONFIG": str(write_kubeconfig(replay, folder))}
     replay.compacted = threading.Event()  # the last process's watch may still be waiting on the old one
     replay.pods_watched.clear()
     began = time.monotonic()
@@ -118,7 +118,7 @@ def _peer(replay: Replay, folder: Path) -> str:
     return f"{float(seconds):.1f} | {float(cpu):.1f} | {_peak(status):.0f}"
 
 
-def _kubeconfig(replay: Replay, folder: Path) -> Path:
+def write_kubeconfig(replay: Replay, folder: Path) -> Path:
     config = {
         "current-context": "replay",
         "contexts": [{"name": "replay", "context": {"cluster": "replay", "user": "replay"}}],

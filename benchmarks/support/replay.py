@@ -130,7 +130,11 @@ class _Handler(BaseHTTPRequestHandler):
         self._reply(self.server.lease)
 
     def do_POST(self) -> None:
-        self.do_PUT()
+        if "/leases" in self.path:
+            self.do_PUT()
+        else:
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self._reply(b'{"kind":"Status"}', 404)
 
     def do_PATCH(self) -> None:
         """It gives the Lease up."""

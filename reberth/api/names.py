@@ -101,7 +101,7 @@ DURATION_ANNOTATION = f"{GROUP}/expected-duration"
 """On a pod: how long it runs on a GPU of speed 1."""
 
 REQUESTED_BY_ANNOTATION = f"{GROUP}/requested-by"
-"""On a NodeDrain or a Defrag: who created it, in their own word. Events quote it. It grants nothing."""
+"""On a NodeDrain, a Defrag or a NodeRollout: who created it, in their own word. It grants nothing."""
 RESTING_ANNOTATION = f"{GROUP}/resting"
 """On a Defrag that a policy created: the workloads whose pods it may not move, with spaces between."""
 PAUSED_UNTIL_ANNOTATION = f"{GROUP}/paused-until"

@@ -13,7 +13,7 @@ from reberth.views import Failure
 from reberth.views.closed_nodes import ClosedNodes
 from reberth.views.usage import read_usage
 
-_FIRST_TILES_SECONDS = 1.0
+_FIRST_TILES_SECONDS, _FIRST_WAITING_SECONDS = 1.0, 0.2
 
 
 class _Tile(NamedTuple):
@@ -47,6 +47,7 @@ class Overview:
         if (found := await self.ready()) is None:
             return {"loading": True}
         self._waiting.refresh(self._cluster.version)
+        await self._waiting.wait_for_first(0 if since else _FIRST_WAITING_SECONDS)
         self._catch_up(*found)
         is_whole = not since or since < self._last_removal
         return {

@@ -79,8 +79,7 @@ def test_a_read_only_page_plans_and_stores_nothing_and_says_when_it_is_out_of_to
     assert [one.path for one in cluster.proxy.writes if "/selfsubjectreviews" not in one.path] == []
 
     page.show("cluster")
-    outage = cluster.proxy.fail(503, times=None)
-    cluster.proxy.cut()
+    outage = cluster.proxy.cut()
     page.sees("What you see may be out of date")
     expect(page.node("n1")).to_be_visible()
     page.shoot("nodes-out-of-touch")

@@ -15,7 +15,8 @@ If you meant that, run `make surface` and commit tests/compat/surface_added.txt.
 
 
 def complaints(current, released, added):
-    found = {GONE: released - current, UNRECORDED: current - released - added, WITHDRAWN: added - current}
+    gone = records.gone(released, current)
+    found = {GONE: gone, UNRECORDED: current - released - added, WITHDRAWN: added - current}
     return ["\n    ".join([advice, *sorted(lines)]) for advice, lines in found.items() if lines]
 
 
@@ -38,6 +39,12 @@ def test_each_kind_of_difference_gets_its_own_advice():
         f"{UNRECORDED}\n    new",
         f"{WITHDRAWN}\n    withdrawn",
     ]
+
+
+def test_a_flag_may_become_optional_but_not_go():
+    released = {"reberth a --to", "reberth a --to is required"}
+    assert records.gone(released, {"reberth a --to"}) == set()
+    assert records.gone(released, set()) == released
 
 
 def test_recording_never_drops_a_released_line(tmp_path, monkeypatch):

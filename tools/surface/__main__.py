@@ -23,7 +23,7 @@ def main() -> None:
         print(*sorted(current), sep="\n")
         return
     records.record(current, release=options.release)
-    if gone := sorted(records.read(records.RELEASED) - current):
+    if gone := sorted(records.gone(records.read(records.RELEASED), current)):
         sys.exit("\n  ".join(["These released lines are gone, and recording does not drop them:", *gone]))
 
 

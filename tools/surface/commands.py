@@ -62,7 +62,7 @@ def _shape(value: Any, path: str) -> Iterator[str]:
 def _without_a_cluster(folder: Path) -> Iterator[str]:
     absent = folder / "absent"
     needed = {"plan": ["a"], "drain": ["a"], "defrag": ["--free-nodes=1"], "transfer": ["j", "--to=far"]}
-    for command in "plan", "drain", "defrag", "transfer", "top", "cleanup":
+    for command in "plan", "drain", "defrag", "transfer", "top", "report", "ui", "cleanup":
         yield from _ending(command, "no cluster", absent, *needed.get(command, ()))
     for command in _leaves(programs.root_command("reberth")):
         yield from _ending(command, "unknown flag", absent, "--no-such-flag")
@@ -101,6 +101,7 @@ def _on_saved_files(folder: Path) -> Iterator[str]:
     yield from _ending("plan", "a plan", absent, "a", "-f", saved, "-ojson")
     yield from _ending("plan", "blocked", absent, "b", "-f", saved, "-ojson")
     yield from _ending("plan", "bad input", absent, "a", "-f", absent)
+    yield from _ending("report", "printed", absent, "-f", saved, "-ojson")
     yield from _ending("top", "printed", absent, "-f", saved, "-ojson")
     yield from _ending("top", "bad input", absent, "-f", absent)
 

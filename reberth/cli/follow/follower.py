@@ -8,12 +8,14 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
+from reberth.api import names
 from reberth.api.kinds import Kind
 from reberth.cli.failure import explained
 from reberth.cli.render.progress import ProgressLines
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import ApiError, Conflict, KubeError, NotFound
+from reberth.kube.client.whoami import username
 from reberth.views import Failure
 
 PICK_UP_SECONDS = 10.0
@@ -60,6 +62,8 @@ class Follower(ABC):
             kube_log.setLevel(level)
 
     async def _create(self) -> None:
+        if not self._kind.namespaced and (user := await username(self._api)):
+            self._body["metadata"]["annotations"] = {names.REQUESTED_BY_ANNOTATION: user}
         try:
             created = await self._api.create(self._kind, self._body)
         except Conflict as error:

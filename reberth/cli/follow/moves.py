@@ -5,14 +5,12 @@ import time
 
 from rich.console import Console
 
-from reberth.api import names
 from reberth.api.kinds import DEFRAG, Kind
 from reberth.api.moves import FINAL_PHASES, MoveStatus, Phase
 from reberth.cli.follow.follower import Follower
 from reberth.cli.options.common import Connection
 from reberth.cli.render.progress import Progress
 from reberth.kube.client.api import Api, Json, connect
-from reberth.kube.client.whoami import username
 from reberth.pipeline import name_gangs
 
 
@@ -41,11 +39,6 @@ class _MoveFollower(Follower):
             await self._follow(timeout)
         self._progress.conclude(self._status)
         return self._status
-
-    async def _create(self) -> None:
-        if user := await username(self._api):
-            self._body["metadata"]["annotations"] = {names.REQUESTED_BY_ANNOTATION: user}
-        await super()._create()
 
     async def _follow(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout

@@ -74,10 +74,10 @@ class LiveCluster(Cluster):
         return None
 
     def why_stale(self) -> str | None:
-        cache = self._cache
-        if not cache.synced or (cache.fresh and not cache.error):
-            return None
-        return explained(cache.error) if cache.error else "The API server has fallen silent."
+        cache, errors = self._cache, (watched.outage for watched in self._watches.values())
+        if error := next(filter(None, (cache.error if cache.synced else None, *errors)), None):
+            return explained(error)
+        return "The API server has fallen silent." if cache.synced and not cache.fresh else None
 
     def source(self) -> Source:
         if (ledger := self.ledger()) is None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from reberth.api.kinds import POD, Kind
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
-from reberth.kube.client.errors import Forbidden, KubeError, NotFound
+from reberth.kube.client.errors import Forbidden, Gone, KubeError, NotFound
 from reberth.model.objects import dig
 
 RETRY_SECONDS = 5.0
@@ -32,6 +32,12 @@ class WatchedObjects:
         self._starting = asyncio.Lock()
         self._asked_at = 0.0
         self._refusal: tuple[KubeError, float] | None = None
+
+    @property
+    def outage(self) -> KubeError | None:
+        """The error for which the watch is down, unless that is a refusal, which `current` raises."""
+        error, is_running = self._watch.error, self._task and not self._task.done()
+        return error if is_running and error and error.temporary and not isinstance(error, Gone) else None
 
     async def current(self) -> list[Json]:
         """Returns the objects. Raises KubeError if they cannot be listed or watched."""

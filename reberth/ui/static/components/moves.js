@@ -90,7 +90,7 @@ export function stepsCard(steps = [], { withState = false } = {}) {
   const drain = (step) =>
     step.drain && h("a", { href: link("operation", { kind: "NodeDrain", name: step.drain }) }, step.drain);
   const columns = [
-    ["#Step", (step) => steps.indexOf(step) + 1],
+    ["Step", (step) => steps.indexOf(step) + 1],
     [
       "Nodes",
       (step) =>

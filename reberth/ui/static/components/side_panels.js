@@ -64,9 +64,14 @@ export function waitingPanel(terms) {
     !rows.length && !waitingProblem && h("p.muted", waiting ? nothing : "Working out why pods wait…"),
     waiting?.omitted > 0 &&
       h("p.muted", `${number(waiting.omitted)} more are not shown. reberth top --all lists each.`),
-    waiting?.rows.length > 0 &&
-      waiting.notes.length > 0 &&
-      h("details", h("summary", "Assumptions"), notes(waiting.notes)),
+  );
+}
+
+export function assumptionsPanel() {
+  const all = store.waiting?.notes ?? [];
+  return (
+    all.length > 0 &&
+    card(null, h("details", h("summary", `${counted(all.length, "note")} on what was read`), notes(all)))
   );
 }
 

@@ -17,7 +17,7 @@ export const shortName = (gang) => gang.slice(gang.indexOf("/") + 1);
 /** Returns the pixels that these nodes' tiles need. A cloud's names are long, and differ only at the end. */
 export function tileWidth(nodes) {
   const longest = nodes.reduce((most, node) => Math.max(most, node.name.length), 0);
-  return Math.min(Math.max(7 * longest + 90, 150), 440);
+  return Math.min(Math.max(7 * longest + 70, 150), 440);
 }
 
 /** Draws a few nodes that cannot be chosen. */
@@ -31,8 +31,7 @@ export function tiles(nodes) {
 
 /** Draws a tile from `described`. With `gang`, all other pods are faint. */
 export function tile(node, props = {}, gang = null) {
-  const [state, ...others] = node.states;
-  const badge = state && h("span.badge", { class: state }, state, others.length > 0 && ` +${others.length}`);
+  const [state] = node.states;
   return h(
     ".tile",
     {
@@ -46,9 +45,9 @@ export function tile(node, props = {}, gang = null) {
       ".tile-head",
       { title: [node.name, ...node.notes].join("\n") },
       h("span.name", node.name),
-      badge ||
-        h("span.count", { class: node.free > 0 && "has-free" }, node.total ? `${node.free} free` : "no GPU"),
+      h("span.count", { class: node.free > 0 && "has-free" }, node.total ? `${node.free} free` : "no GPU"),
     ),
+    state && h("span.badge", { class: state }, node.states.join(" · ")),
     h(
       ".bar",
       node.parts.map((part) => blocks(part, node.total, gang)),

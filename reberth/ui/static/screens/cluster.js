@@ -5,7 +5,7 @@ import { searchBox } from "../components/fields.js";
 import { heading } from "../components/layout.js";
 import { empty, loading, notice } from "../components/messages.js";
 import { NodeGrid } from "../components/node_grid.js";
-import { gangsPanel, nodePanel, waitingPanel } from "../components/side_panels.js";
+import { assumptionsPanel, gangsPanel, nodePanel, waitingPanel } from "../components/side_panels.js";
 import { legend, meter, totals } from "../components/tile.js";
 import { h, redraw } from "../dom.js";
 import { byName, counted, link, number } from "../format.js";
@@ -118,6 +118,7 @@ export function clusterScreen(_, closed) {
         h(
           "aside.stack",
           node && nodePanel(node, details, () => (shown.node = null)),
+          assumptionsPanel(),
           waitingPanel(derived.terms),
           gangsPanel(derived.terms, shown.gang, (gang) => (shown.gang = gang)),
         ),

@@ -113,6 +113,7 @@ export function jobScreen({ namespace = "", name = "" }, closed) {
         notice("info", detail ?? "Waiting for the controller."),
       );
     }
+    if (transfer?.reason === "CloneDeleted") return card(null, notice("bad", detail));
     const [tone, verb] = OUTCOMES[state];
     const clone = transfer?.clone;
     const pods = ["active", "ready", "succeeded", "failed"]

@@ -123,7 +123,8 @@ export function operationScreen({ kind, name = "" }, closed) {
       summary(found, isUnanswered, denied),
       active && maintenanceCard(status.nodes),
       active && nodesNow(status),
-      blockersCard(active ? "What it waits for" : "What blocked it", status.blockers),
+      found.phase !== "Cancelled" &&
+        blockersCard(active ? "What it waits for" : "What blocked it", status.blockers),
       movesCard("Moves", status.moves, { withState: true }),
       stepsCard(
         status.steps?.filter((step) => active || step.startedAt || found.phase === "Previewed"),
