@@ -54,11 +54,11 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serve(
-    app: FastAPI, host: str, port: int, *, tls: ssl.SSLContext | None = None
+    app: FastAPI, host: str, port: int, *, tls: ssl.SSLContext | None = None, grace: int = 5
 ) -> AsyncIterator[int]:
     """Serves the app over HTTP or HTTPS until the block ends, and yields the port that it listens on.
 
-    On the way out, requests in flight get five seconds to finish. A port that is taken is an OSError.
+    On the way out, requests in flight get `grace` seconds to finish. A port that is taken is an OSError.
     """
     config = uvicorn.Config(
         app,
@@ -70,7 +70,7 @@ async def serve(
         proxy_headers=False,
         server_header=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=5,
+        timeout_graceful_shutdown=grace,
     )
     config.load()
     config.ssl = tls

@@ -45,11 +45,11 @@ class Refresher(Generic[T]):
         self.error: str | None = None
         """Why the latest attempt failed. `value` is then that of an earlier one."""
         self._task: asyncio.Task[None] | None = None
-        self._version: int | None = None
+        self._version: object = None
         self._not_before = self._ended = -math.inf
 
-    def refresh(self, version: int) -> None:
-        """Starts to work the result out again, if it is old or of another version of the cluster."""
+    def refresh(self, version: object) -> None:
+        """Starts to work the result out again, if it is old or was for another version of its input."""
         now = time.monotonic()
         is_due = self.error or version != self._version or now - self._ended > _OLDEST_SECONDS
         if is_due and now >= self._not_before:

@@ -12,6 +12,7 @@ from reberth.planner.transfer import jobs
 
 STATES = ("Waiting", "Sending", "Running", "Suspended", "Failed", "Succeeded")
 """In the order of the list."""
+_MOST_NAMED = 3
 
 
 def job_rows(all_jobs: Sequence[Json], pods: Sequence[Json], transfers: Sequence[Json]) -> Iterator[Json]:
@@ -37,6 +38,7 @@ def _row(job: Json, pods: list[Json]) -> Json:
     meta, infos, end = job["metadata"], list(map(pod_from_json, pods)), jobs.ending(job)
     row = {"namespace": meta["namespace"], "name": meta["name"], "created": _created(job), "cluster": None}
     row |= {"parallelism": jobs.parallel_pods(job), "gpusPerPod": jobs.gpus_per_pod(job)}
+    row["hasClaims"] = bool(dig(job, "spec", "template", "spec", "resourceClaims"))
     row["pods"] = [{"name": pod.name, "phase": pod.phase, "node": pod.node} for pod in infos]
     row["stays"] = (blocker := jobs.why_it_stays(job, infos)) and blocker.message
     if end:
@@ -46,13 +48,15 @@ def _row(job: Json, pods: list[Json]) -> Json:
     if clone and jobs.is_suspended(job):  # its JobTransfer may be gone
         gone = {"cluster": clone.partition("/")[0], "stays": f"It has gone to {clone}."}
         return row | gone | {"state": "Running", "detail": f"It was last known to run as {clone}."}
-    if jobs.is_suspended(job):
+    if jobs.is_suspended(job) or not jobs.parallel_pods(job):
         return row | {"state": "Suspended", "detail": None}
-    if jobs.is_waiting(job, infos):
-        return row | {"state": "Waiting", "detail": _scheduler_message(pods)}
-    nodes = sorted({pod.node for pod in infos if pod.node and not pod.finished})
-    where = ", ".join(nodes[:3]) + (f" and {len(nodes) - 3} more" if nodes[3:] else "")
-    return row | {"state": "Running", "detail": f"On {where}." if nodes else _scheduler_message(pods)}
+    if nodes := sorted({pod.node for pod in infos if pod.node and not pod.finished}):
+        more = f" and {len(nodes) - _MOST_NAMED} more" if nodes[_MOST_NAMED:] else ""
+        return row | {"state": "Running", "detail": f"On {', '.join(nodes[:_MOST_NAMED])}{more}."}
+    if dig(job, "status", "active") and not pods:
+        state = "Running" if dig(job, "status", "ready") else "Waiting"
+        return row | {"state": state, "detail": "Its pods cannot be read."}
+    return row | {"state": "Waiting", "detail": _scheduler_message(pods)}
 
 
 def _with_transfers(row: Json, transfers: list[Json]) -> Json:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
+from reberth.placement.waiting import waiting_gpu_pods
 from reberth.ui.background import Refresher, in_thread
 from reberth.ui.cluster.base import Cluster
 from reberth.ui.tiles import POOL_LABELS, TileMaker, gangs_of, gpu_pods
@@ -30,7 +31,7 @@ class Overview:
         self._revision = self._last_removal = 0
         self._owners: tuple[object, Objects] = None, Objects()
         self._maker = Refresher(self._survey, shortest_pause=1.0)
-        self._waiting = Refresher(self._explain_waiting, shortest_pause=2.0)
+        self._waiting = Refresher(self._explain_waiting, shortest_pause=5.0)
 
     async def ready(self) -> tuple[Ledger, TileMaker] | None:
         """Returns the ledger and what draws it, or None while the cluster is first being read."""
@@ -42,12 +43,13 @@ class Overview:
             raise Failure(self._maker.error)
         return (ledger, self._maker.value) if self._maker.value else None
 
-    async def changes(self, since: int) -> Json:
+    async def changes(self, since: int, *, with_waiting: bool = True) -> Json:
         """Returns the tiles that have changed after this revision, and all that waits."""
         if (found := await self.ready()) is None:
             return {"loading": True}
-        self._waiting.refresh(self._cluster.version)
-        await self._waiting.wait_for_first(0 if since else _FIRST_WAITING_SECONDS)
+        if with_waiting:  # it reads owners and budgets, so other changes show only when its result is old
+            self._waiting.refresh({pod.uid for pod in waiting_gpu_pods(found[0])})
+            await self._waiting.wait_for_first(0 if since else _FIRST_WAITING_SECONDS)
         self._catch_up(*found)
         is_whole = not since or since < self._last_removal
         return {

@@ -1,5 +1,6 @@
 """Serves the page on loopback, and turns each error into a sentence for it to show."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -29,13 +30,21 @@ _STATIC = Path(__file__).with_name("static")
 async def serving(settings: Settings, access: Access) -> AsyncIterator[int]:
     """Opens the cluster, serves the page until the block ends, and yields its port."""
     logging.getLogger("reberth.kube").setLevel(logging.ERROR)  # the page reports a lost watch
+    logging.getLogger("uvicorn.error").addFilter(_is_not_about_ending)
     async with AsyncExitStack() as stack:
         cluster: Cluster
         if settings.source.files:
             cluster = FileCluster(settings.source)
         else:
             cluster = await stack.enter_async_context(watching(settings.source, read_only=settings.read_only))
-        yield await stack.enter_async_context(serve(_app(cluster, settings, access), HOST, settings.port))
+        app = _app(cluster, settings, access)
+        yield await stack.enter_async_context(serve(app, HOST, settings.port, grace=1))
+
+
+def _is_not_about_ending(record: logging.LogRecord) -> bool:
+    """False for uvicorn's complaints about a request that Ctrl-C has cut short, such as a long plan."""
+    was_cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
+    return not (was_cancelled or "timeout graceful shutdown" in record.getMessage())
 
 
 def _app(cluster: Cluster, settings: Settings, access: Access) -> FastAPI:

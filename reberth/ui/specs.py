@@ -79,5 +79,11 @@ def _validated(model: type[M], fields: Json) -> M:
         return model.model_validate(fields, extra="forbid")
     except ValidationError as error:
         first = error.errors()[0]
-        why = "There is no such field" if first["type"] == "extra_forbidden" else first["msg"]
+        why = first["msg"]
+        if first["type"] == "extra_forbidden":
+            why = "There is no such field"
+        elif first["type"] == "too_long" and first["loc"] == ("nodeNames",):
+            why = f"Name up to {first['ctx']['max_length']:,} nodes, or select them by their labels"
+        elif first["type"] == "string_pattern_mismatch" and str(first["loc"][-1]).lower().endswith("timeout"):
+            why = "Give a duration, such as 20m or 1h30m"
         raise Failure(f"{'.'.join(map(str, first['loc']))}: {why}.") from error

@@ -8,7 +8,7 @@ from reberth.api.reasons import Reason
 from reberth.model.objects import Json, controller_of, count_at, dig, items_at
 from reberth.model.wording import counted, listed
 
-_MOST_NAMED = 3
+_MOST_NAMED = 4
 _OPERATORS = {"In": "in", "NotIn": "notin"}
 
 
@@ -34,7 +34,7 @@ def summary_of(kind: str, body: Json, *, gone: bool) -> Json:
         "who": _requester(body),
         "owner": owner and {"kind": owner.kind, "name": owner.name},
         "why": spec.get("reason") or dig(spec, "drain", "reason"),
-        "subject": _subject(spec),
+        "subject": subject_of(spec),
         "created": str(meta.get("creationTimestamp") or ""),
         **outcome,
     }
@@ -70,7 +70,8 @@ def _requester(body: Json) -> str | None:
     return listed(list(dict.fromkeys(filter(None, users)))) or None
 
 
-def _subject(spec: Json) -> str:
+def subject_of(spec: Json) -> str:
+    """Returns which nodes a spec empties, or what it makes room for."""
     selector = _written(spec.get("nodeSelector") or {})
     if nodes := spec.get("nodeNames"):
         return listed(nodes) if len(nodes) <= _MOST_NAMED else f"{nodes[0]} and {len(nodes) - 1} more nodes"

@@ -27,9 +27,7 @@ from reberth.views import Failure
 from reberth.views.room_for import meaning_of
 from reberth.views.source import Reading, Source
 
-_TRY_EXTRA_MOVES = (
-    "To see if moving other pods would make the room, add --max-extra-moves 8 --assume-consent."
-)
+TRY_EXTRA_MOVES = "To see if moving other pods would make the room, add --max-extra-moves 8 --assume-consent."
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def preview_drain(
             status.warnings.append(note)
         lacks_gpus = any(found.reason == Reason.INSUFFICIENT_GPU for found in answer.blockers)
         if lacks_gpus and spec.gangs == Gangs.RESTART and not (spec.max_extra_moves or assume_consent):
-            status.warnings.append(_TRY_EXTRA_MOVES)  # a member tends to need a whole node
+            status.warnings.append(TRY_EXTRA_MOVES)  # a member tends to need a whole node
         if not isinstance(answer, Plan):
             return "A drain could not go ahead now" if spec.waits_for_plan else "A drain would be refused"
         if answer.left:

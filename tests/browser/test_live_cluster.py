@@ -109,3 +109,42 @@ def test_a_viewer_gets_plans_and_is_told_which_right_starting_needs(open_ui, clu
     status, answer = page.ui.call("POST", "/operations/NodeDrain", {"spec": {"nodeNames": ["n1"]}})
     assert (status, "lacks the permission to create" in answer["error"]) == (403, True)
     assert cluster.client.list("NodeDrain") == []
+
+
+def test_start_asks_about_a_fresh_plan_and_says_what_is_lost_for_good(open_ui, cluster):
+    cluster.nodes(n1=8, n2=8)
+    cluster.pod("first", gpu=1, on="n1")
+    page = open_ui("--kubeconfig", cluster.kubeconfig)
+    page.show("plan?kind=NodeDrain&nodes=n1&unmanagedPods=Delete")
+    page.sees("evict 1 pod")
+    cluster.pod("second", gpu=1, on="n1")
+    cluster.wait_for(lambda: page.ui.call("GET", "/node?name=n1")[1]["pods"][1:])
+    page.button("Start the drain…").click()
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("evict 2 pods.*deleted for good.*Forn1"))
+    page.shoot("confirm")
+    page.keyboard.press("Escape")
+    expect(page.button("Start the drain…")).to_be_focused()
+    assert cluster.client.list("NodeDrain") == []
+
+
+def test_jobs_that_may_not_be_watched_are_listed_again(open_ui, cluster, tmp_path):
+    cluster.job("first", gpu=1)
+    cluster.proxy.fail(403, "GET", r"/jobs\?.*watch=true", times=None)
+    page = open_ui("--kubeconfig", kubeconfig_through_proxy(cluster, tmp_path), "-n", cluster.namespace)
+    page.link("Jobs").click()
+    expect(page.row("first")).to_contain_text("Waiting")
+    cluster.job("second", gpu=1)
+    expect(page.row("second")).to_contain_text("Waiting")
+
+
+def test_a_page_that_is_opened_in_an_outage_starts_once_the_cluster_answers(open_ui, cluster, tmp_path):
+    cluster.proxy.fail(403, "GET", r"/namespaces\?", times=None)  # so that no watch has them at hand
+    page = open_ui("--kubeconfig", kubeconfig_through_proxy(cluster, tmp_path))
+    page.sees("Live")
+    outage = cluster.proxy.cut()
+    cluster.wait_for(lambda: page.ui.call("GET", "/session")[0] == 502)
+    page.reload()
+    page.sees("The page cannot start yet")
+    page.shoot("cannot-start")
+    outage.release()
+    page.sees("The cluster has no nodes")

@@ -72,7 +72,11 @@ def test_a_drain_is_planned_by_keyboard_alone_and_a_file_cannot_start_it(open_ui
     page.sees("NoController")
     tab_to(page.button("Plan with such pods deleted"))
     page.keyboard.press("Enter")
-    page.sees("A drain would go ahead")
+    page.sees("default/bare would be deleted for good")
+    expect(page.locator("main")).to_be_focused()
+    page.reload()
+    expect(page.get_by_label("Pods with no controller")).to_have_value("Delete")
+    expect(page.get_by_label("Pods with no controller")).to_be_visible()
     page.sees("This is a saved file")
     expect(page.button("Start the drain…")).to_be_disabled()
     page.shoot("plan-from-a-file")
@@ -159,6 +163,7 @@ def test_every_screen_of_an_empty_cluster_says_so_and_then_that_its_server_has_g
         "jobs": "There is no Job",
         "job?namespace=ml&name=gone": "There is no Job ml/gone",
         "clusters": "No cluster is registered",
+        "job": "There is no such screen",
         "nowhere": "There is no such screen",
     }.items():
         page.show(screen)

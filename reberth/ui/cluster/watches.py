@@ -1,6 +1,7 @@
 """Watches a kind of object from the first request for it, and until nobody has asked for a while."""
 
 import asyncio
+import math
 from collections import deque
 from contextlib import suppress
 
@@ -30,25 +31,25 @@ class WatchedObjects:
         self._watch = Watch(api, kind, Json, self._put, self._remove, namespace=namespace, labels=labels)
         self._task: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
-        self._asked_at = 0.0
-        self._refusal: tuple[KubeError, float] | None = None
+        self._asked_at = self._listed_at = -math.inf
+        self._failure: KubeError | None = None
 
     @property
     def outage(self) -> KubeError | None:
-        """The error for which the watch is down, unless that is a refusal, which `current` raises."""
+        """The error for which the watch is down, unless that is a refusal."""
         error, is_running = self._watch.error, self._task and not self._task.done()
         return error if is_running and error and error.temporary and not isinstance(error, Gone) else None
 
     async def current(self) -> list[Json]:
-        """Returns the objects. Raises KubeError if they cannot be listed or watched."""
-        self._asked_at = self._clock.monotonic()
+        """Returns the objects, or raises KubeError. If they may not be watched, they are listed again."""
+        now = self._asked_at = self._clock.monotonic()
         async with self._starting:
-            if self._task is None or self._task.done():
+            if isinstance(self._watch.error, Forbidden | NotFound):
+                await self.stop()
+            if (self._task is None or self._task.done()) and now - self._listed_at >= RETRY_SECONDS:
                 await self._start()
-        if isinstance(error := self._watch.error, Forbidden | NotFound):
-            await self.stop()
-            self._refusal = error, self._clock.monotonic()
-            raise error
+        if self._failure:
+            raise self._failure.with_traceback(None)
         return list(self._by_uid.values())
 
     async def stop(self) -> None:
@@ -57,14 +58,12 @@ class WatchedObjects:
             await asyncio.wait([task])
 
     async def _start(self) -> None:
-        if self._refusal and self._clock.monotonic() - self._refusal[1] < RETRY_SECONDS:
-            raise self._refusal[0].with_traceback(None)
         try:
             await self._watch.load()
+            self._failure, self._task = None, asyncio.create_task(self._run())
         except KubeError as error:
-            self._refusal = error, self._clock.monotonic()
-            raise
-        self._task = asyncio.create_task(self._run())
+            self._failure = error
+        self._listed_at = self._clock.monotonic()
 
     async def _run(self) -> None:
         watching = asyncio.create_task(self._watch.run())

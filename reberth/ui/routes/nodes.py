@@ -14,8 +14,9 @@ def router(cluster: Cluster, overview: Overview) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/cluster")
-    async def changes(since: int = 0) -> Response:
-        return Response(msgspec.json.encode(await overview.changes(since)), media_type="application/json")
+    async def changes(since: int = 0, waiting: bool = True) -> Response:
+        found = await overview.changes(since, with_waiting=waiting)
+        return Response(msgspec.json.encode(found), media_type="application/json")
 
     @routes.get("/node")
     async def node(name: str) -> Json:

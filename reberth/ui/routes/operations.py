@@ -4,10 +4,10 @@ from typing import Literal
 
 from fastapi import APIRouter
 
-from reberth.actions.maintenance import answer
+from reberth.actions.maintenance import answer, is_asked_for
 from reberth.api import names
 from reberth.api.base import Model
-from reberth.api.kinds import NODE_ROLLOUT
+from reberth.api.kinds import NODE, NODE_ROLLOUT
 from reberth.api.node_rollout import Maintenance
 from reberth.cli.options import syntax
 from reberth.kube.client.errors import Forbidden, NotFound
@@ -39,7 +39,10 @@ def router(cluster: Cluster) -> APIRouter:
 
     async def everything(kind: str) -> list[tuple[Json, bool]]:
         """Returns each object of a kind, with whether it is gone from the cluster."""
-        existing = await cluster.objects(OPERATION_KINDS[kind])
+        try:
+            existing = await cluster.objects(OPERATION_KINDS[kind])
+        except NotFound as error:
+            raise Failure(not_installed(OPERATION_KINDS[kind])) from error
         deleted = reversed(cluster.deleted(OPERATION_KINDS[kind]))
         return [*((body, False) for body in existing), *((body, True) for body in deleted)]
 
@@ -50,9 +53,7 @@ def router(cluster: Cluster) -> APIRouter:
             try:
                 found = ((summary_of(kind, body, gone=gone), body) for body, gone in await everything(kind))
                 rows += [row for row, body in found if not words or _matches(row, body, words)]
-            except NotFound:
-                problems.append(not_installed(OPERATION_KINDS[kind]))
-            except Forbidden as error:
+            except (Failure, Forbidden) as error:
                 problems.append(explained(error))
         rows.sort(key=lambda row: (row["active"], row["created"], row["name"]), reverse=True)
         return {"rows": rows[:_MOST_LISTED], "omitted": len(rows[_MOST_LISTED:]), "problems": problems}
@@ -97,7 +98,12 @@ def router(cluster: Cluster) -> APIRouter:
 
     @routes.put("/maintenance")
     async def end_maintenance(given: _Outcome) -> Json:
-        await answer(cluster.api, syntax.node_name(given.node), given.uid, Maintenance(given.outcome))
+        api, name = cluster.api, syntax.node_name(given.node)
+        if (node := await api.find(NODE, name)) is None or not is_asked_for(node):
+            raise Failure(
+                f"{name} no longer waits for an answer: somebody else has given one, or it is gone."
+            )
+        await answer(api, name, given.uid, Maintenance(given.outcome))
         return {}
 
     return routes

@@ -11,27 +11,33 @@ from reberth.api.node_rollout import NodeRolloutSpec
 from reberth.model.objects import Json
 from reberth.ui.background import in_thread
 from reberth.ui.cluster.base import Cluster
+from reberth.ui.losses import losses_of
 from reberth.ui.overview import Overview
 from reberth.ui.settings import Settings
 from reberth.ui.specs import Form, KindName, Spec, spec_of
-from reberth.views.preview import Preview, preview_defrag, preview_drain
+from reberth.ui.summaries import subject_of
+from reberth.views.preview import TRY_EXTRA_MOVES, Preview, preview_defrag, preview_drain
 from reberth.views.rollout import preview_rollout
 from reberth.views.source import Source
 
+_MOST_AT_ONCE = 2
+"""A search runs to its end even if the page has dropped it, and one such must not delay the next."""
 _MOST_DRAWN = 120
 _LISTED_WITHIN = 0.1
 
 
 def router(cluster: Cluster, overview: Overview, settings: Settings) -> APIRouter:
-    routes, one_at_a_time = APIRouter(), asyncio.Lock()
+    routes, planners = APIRouter(), asyncio.Semaphore(_MOST_AT_ONCE)
 
     @routes.post("/plans/{kind}")
     async def plan(kind: KindName, form: Form, request: Request) -> Json:
         spec = spec_of(kind, form)
-        async with one_at_a_time:
+        async with planners:
             while not await request.is_disconnected():  # the page drops a request when its form changes
                 if await overview.ready():
-                    return await in_thread(partial(preview, cluster.source(), spec, form.assume_consent))
+                    found = await in_thread(partial(preview, cluster.source(), spec, form.assume_consent))
+                    losses = list(losses_of(spec, found["status"]))
+                    return found | {"subject": subject_of(spec.to_json()), "losses": losses}
                 await asyncio.sleep(_LISTED_WITHIN)
         return {}
 
@@ -67,6 +73,7 @@ def router(cluster: Cluster, overview: Overview, settings: Settings) -> APIRoute
             when: ledger and [maker.tile(ledger, ledger.slots[name]) for name in touched[:_MOST_DRAWN]]
             for when, ledger in (("before", found.before), ("after", found.after))
         }
+        status.warnings = [text for text in status.warnings if text != TRY_EXTRA_MOVES]  # a button does that
         if found.after is None:
             status.forget_plan()
         return {"status": status.to_json(), **tiles, "omitted": len(touched[_MOST_DRAWN:])}

@@ -34,7 +34,8 @@ def router(cluster: Cluster, settings: Settings) -> APIRouter:
     async def permissions() -> Json:
         """Returns, for each kind of operation, why the user cannot start or cancel one, or null."""
         kinds = OPERATION_KINDS.values()
-        return dict(zip(OPERATION_KINDS, await asyncio.gather(*map(obstacles, kinds)), strict=True))
+        found = dict(zip(OPERATION_KINDS, await asyncio.gather(*map(obstacles, kinds)), strict=True))
+        return found | {NODE.kind: {"patch": await cluster.why_not("patch", NODE)}}
 
     async def obstacles(kind: Kind) -> Json:
         found = {verb: await cluster.why_not(verb, kind) for verb in ("create", "delete", "patch")}

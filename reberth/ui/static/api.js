@@ -43,6 +43,7 @@ export class Query {
   #timer;
   #request;
   #closed;
+  #settle;
 
   constructor(closed, ask, every) {
     [this.#closed, this.#ask, this.#every] = [closed, ask, every];
@@ -50,15 +51,18 @@ export class Query {
     this.reload();
   }
 
+  /** Resolves to true with the answer, or to false if another question has taken its place. */
   reload(delay = 0) {
     this.#cancel();
     this.pending = true;
     this.#timer = setTimeout(() => this.#run(), delay);
+    return new Promise((resolve) => (this.#settle = resolve));
   }
 
   #cancel() {
     clearTimeout(this.#timer);
     this.#request?.abort();
+    this.#settle?.(false);
   }
 
   async #run() {
@@ -71,6 +75,7 @@ export class Query {
       );
       if (signal.aborted) return;
       Object.assign(this, outcome, { pending: false });
+      this.#settle(true);
       redraw();
     }
     if (this.#every) this.#timer = setTimeout(() => this.#run(), this.#every);

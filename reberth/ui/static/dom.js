@@ -42,8 +42,9 @@ export function redraw() {
 
 export function redrawNow() {
   isScheduled = false;
-  const created = [];
+  const [created, focused] = [[], document.activeElement];
   patchChildren(root, [view()], created);
+  if (!focused?.isConnected) root.querySelector("main")?.focus({ preventScroll: true });
   for (const call of created) call();
 }
 

@@ -3,7 +3,7 @@
 import { Query, get } from "./api.js";
 import { dialogView, dismissDialog } from "./components/dialog.js";
 import { icon } from "./components/icons.js";
-import { empty, notice } from "./components/messages.js";
+import { empty, loading, notice } from "./components/messages.js";
 import { h, mount, redrawNow } from "./dom.js";
 import { link } from "./format.js";
 import { activityScreen } from "./screens/activity.js";
@@ -20,9 +20,9 @@ const SCREENS = new Map([
   ["cluster", { open: clusterScreen, section: "cluster" }],
   ["plan", { open: planScreen, section: "plan" }],
   ["activity", { open: activityScreen, section: "activity" }],
-  ["operation", { open: operationScreen, section: "activity" }],
+  ["operation", { open: operationScreen, section: "activity", needs: ["kind", "name"] }],
   ["jobs", { open: jobsScreen, section: "jobs" }],
-  ["job", { open: jobScreen, section: "jobs" }],
+  ["job", { open: jobScreen, section: "jobs", needs: ["namespace", "name"] }],
   ["clusters", { open: clustersScreen, section: "clusters" }],
 ]);
 const SECTIONS = { cluster: "Nodes", plan: "Plan", activity: "Activity", jobs: "Jobs", clusters: "Clusters" };
@@ -34,18 +34,15 @@ let theme = localStorage.getItem("theme") ?? "system";
 
 function navigate() {
   const [name, query] = location.hash.replace(/^#\/?/, "").split("?");
-  const { open, section } = SCREENS.get(name || (session.seesNodes ? "cluster" : "jobs")) ?? {
-    open: notFound,
-  };
+  const parameters = Object.fromEntries(new URLSearchParams(query));
+  const screen = SCREENS.get(name || (session.seesNodes ? "cluster" : "jobs"));
+  const { open, section } =
+    screen && (screen.needs ?? []).every((key) => parameters[key]) ? screen : { open: notFound };
   closing?.abort();
   closing = new AbortController();
   dismissDialog();
   const isFirst = !current;
-  current = {
-    ...open(Object.fromEntries(new URLSearchParams(query)), closing.signal),
-    section,
-    key: location.hash,
-  };
+  current = { ...open(parameters, closing.signal), section, key: location.hash };
   document.title = `${current.title} · Reberth`;
   mount(document.getElementById("app"), frame);
   redrawNow();
@@ -79,10 +76,19 @@ function frame() {
       "main",
       { tabindex: -1 },
       problem && h(".banner", notice("bad", problem)),
-      h(".screen", { key: current.key }, current.view()),
+      h(".screen", { key: current.key }, content()),
     ),
     dialogView(),
   );
+}
+
+function content() {
+  try {
+    return current.view();
+  } catch (error) {
+    reportError(error);
+    return notice("bad", `This screen cannot be drawn, which is a bug in Reberth: ${error.message}`);
+  }
 }
 
 function sidebar(problem) {
@@ -121,10 +127,19 @@ addEventListener("keydown", (event) => {
 });
 
 setTheme(theme);
-try {
-  await openSession();
-  addEventListener("hashchange", navigate);
-  navigate();
-} catch (error) {
-  mount(document.getElementById("app"), () => h("main", empty("The page cannot start", error.message)));
-}
+const starting = new AbortController();
+const start = new Query(
+  starting.signal,
+  async () => {
+    await openSession();
+    starting.abort();
+    addEventListener("hashchange", navigate);
+    navigate();
+  },
+  2000,
+);
+const notStarted = () =>
+  start.error
+    ? empty("The page cannot start yet", `${start.error.message} It keeps trying.`)
+    : loading("Asking the cluster…");
+mount(document.getElementById("app"), () => h("main", notStarted()));

@@ -6,16 +6,24 @@ import { byName, sum } from "./format.js";
 export const GPU_STATES = ["used", "held", "free", "closed"];
 const COLOURS = 8;
 
-export const store = { revision: 0, byName: new Map(), nodes: [], gangs: [], waiting: null, loaded: false };
+export const store = {
+  revision: 0,
+  byName: new Map(),
+  nodes: [],
+  gangs: [],
+  waiting: null,
+  loaded: false,
+  chosen: new Set(),
+};
 
 const colours = new Map();
 let names = [];
 
-/** Keeps the store current until `closed` fires. */
-export function watchNodes(closed) {
+/** Keeps the store current until `closed` fires. What waits costs the API server reads, so it is optional. */
+export function watchNodes(closed, { waiting = false } = {}) {
   return new Query(
     closed,
-    async (signal) => take(await get(path`/cluster?since=${store.revision}`, signal)),
+    async (signal) => take(await get(path`/cluster?since=${store.revision}&waiting=${waiting}`, signal)),
     1000,
   );
 }

@@ -82,6 +82,8 @@ def transfer(to, phase, *, uid="now", created=LATE, **status):
     ("jobs", "transfers", "state", "cluster"),
     [
         ([job()], [], "Waiting", None),
+        pytest.param([job() | {"status": {"failed": 1}}], [], "Waiting", None, id="waits again"),
+        pytest.param([job() | {"status": {"active": 1, "ready": 1}}], [], "Running", None, id="no pods read"),
         ([job()], [transfer("a", "Returned")], "Waiting", None),
         ([job()], [transfer("a", None, uid=None)], "Sending", "a"),
         ([job(sent_to="b")], [transfer("a", "Withdrawing"), transfer("b", "Succeeded")], "Succeeded", "b"),

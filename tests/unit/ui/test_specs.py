@@ -31,6 +31,8 @@ def test_further_fields_are_laid_over_the_forms_own():
         ("NodeDrain", {"spec": N1, "more": "a: ["}, "not YAML"),
         ("NodeDrain", {"spec": N1, "more": "words"}, "such as podReadyTimeout"),
         ("NodeDrain", {"spec": N1, "more": "dryRun: true"}, "Leave out dryRun"),
+        ("NodeDrain", {"spec": N1, "more": "podReadyTimeout: abc"}, "such as 20m"),
+        ("NodeDrain", {"spec": {"nodeNames": list(map(str, range(1001)))}}, "Name up to 1,000 nodes"),
         ("Defrag", {"spec": {}}, "one or the other"),
         ("NodeRollout", {"spec": {}}, "Select the pool"),
         ("NodeRollout", {"spec": {"maxUnavailable": "0"}, "selector": "a"}, "from 1 up"),

@@ -4,10 +4,11 @@ import { h, redraw } from "../dom.js";
 import { notice } from "./messages.js";
 
 let open = null;
+let opened = 0;
 
 /** Asks before `run`. `body` draws the content, and `verb` names the button that goes ahead. */
 export function confirm({ title, body, verb, run, danger = false }) {
-  open = { title, body, verb, run, danger, busy: false, error: null };
+  open = { id: ++opened, title, body, verb, run, danger, busy: false, error: null };
 }
 
 export function dismissDialog() {
@@ -32,10 +33,12 @@ async function submit(event) {
 export function dialogView() {
   if (!open) return null;
   const created = (element) => element.showModal();
-  const oncancel = (event) => (open?.busy ? event.preventDefault() : dismissDialog());
+  // Escape closes it, and cannot always be prevented. A change that is under way has yet to show its outcome.
+  const asked = open;
+  const onclose = (event) => open === asked && (asked.busy ? event.target.showModal() : dismissDialog());
   return h(
     "dialog",
-    { key: open.title, "aria-labelledby": "dialog-title", created, oncancel },
+    { key: open.id, "aria-labelledby": "dialog-title", created, onclose },
     h(
       "form.stack",
       { onsubmit: submit },

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { prose, words } from "../format.js";
 import { icon } from "./icons.js";
 
+const PICK_UP_SECONDS = 10;
 const TONES = {
   good: ["Succeeded", "Done", "Connected", "Ready", "NoReplacementNeeded"],
   busy: [
@@ -49,6 +50,16 @@ export const pill = (state, tone = toneOf(state)) => h("span.pill", { class: ton
 export function notice(tone, message, ...more) {
   const role = tone === "bad" ? "alert" : "status";
   return h(".notice", { class: tone, role }, icon(tone), h("", h("p", prose(message)), more));
+}
+
+/** Stands in for the status of a resource that was created at this time, and has none yet. */
+export function awaitingController(created) {
+  return Date.now() - new Date(created) < PICK_UP_SECONDS * 1000
+    ? notice("info", "Waiting for the controller.")
+    : notice(
+        "warn",
+        "No controller has answered yet. An admin can see whether one runs: `kubectl get pods -A -l app.kubernetes.io/name=reberth`",
+      );
 }
 
 export function empty(title, text, ...actions) {

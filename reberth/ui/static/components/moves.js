@@ -22,6 +22,7 @@ export function movesCard(title, moves = [], { withState = false } = {}) {
   const target = (move) => {
     const node = move.landedOn ?? move.targetNode;
     if (node && node !== move.sourceNode) return h("strong", node);
+    if (move.action === "Evict" && !move.owner) return pill("Deleted for good", "bad");
     return h("span.muted", node ? "restarts in place" : (WITHOUT_TARGET[move.action] ?? "no replacement"));
   };
   const columns = [

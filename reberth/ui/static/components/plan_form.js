@@ -30,13 +30,43 @@ const WHEN_NO_ROOM = [
 const POD_RULES = "podRules: [{action: Move, namespaces: [notebooks]}]";
 const FURTHER_FIELDS = { NodeDrain: POD_RULES, Defrag: "timeout: 1h", NodeRollout: `drain: {${POD_RULES}}` };
 
-export function initialValues({ kind, nodes = "", selector = "", pod = "" }) {
+/** The fields under "More options". */
+const FURTHER = [
+  "unmanagedPods",
+  "moveStrategy",
+  "whenBlocked",
+  "allowPartial",
+  "deleteEmptyDirData",
+  "more",
+];
+const shownInFull = new WeakSet();
+
+/** Returns the form's values: the defaults, and those that the address has. */
+export function initialValues(kind, parameters) {
+  const read = ([key, usual]) => {
+    const given = parameters[key];
+    return [key, given == null ? usual : typeof usual === "boolean" ? given === "true" : given];
+  };
+  return Object.fromEntries(Object.entries(defaults(kind)).map(read));
+}
+
+/** Returns the values that are not the defaults, for the address. */
+export function changedValues(kind, values) {
+  const usual = defaults(kind);
+  return Object.fromEntries(
+    Object.entries(values)
+      .filter(([key, value]) => value !== usual[key])
+      .map(([key, value]) => [key, String(value)]),
+  );
+}
+
+function defaults(kind) {
   const { gangs, assumeConsent } = session.defaults;
   return {
-    nodes: nodes.replaceAll(",", " "),
-    selector,
-    pod,
-    goal: pod ? "pod" : "nodes",
+    nodes: "",
+    selector: "",
+    pod: "",
+    goal: "nodes",
     freeNodes: "1",
     maxMoves: "8",
     maxUnavailable: "1",
@@ -83,6 +113,8 @@ export function requestOf(kind, values) {
 
 export function planForm(kind, values, changed) {
   const { text, area, choice, check } = fieldsOf(values, changed);
+  // No option that differs from its default is hidden.
+  if (FURTHER.some((key) => key in changedValues(kind, values))) shownInFull.add(values);
   // Blockers name the fields of the spec, so each control shows its own.
   const field = (key, label) => [label, h("code", key)];
   const count = (key, label, min, hint) => text(key, field(key, label), { type: "number", min, hint });
@@ -161,6 +193,7 @@ export function planForm(kind, values, changed) {
     }),
     h(
       "details",
+      { open: shownInFull.has(values) },
       h("summary", "More options"),
       h(
         ".stack",

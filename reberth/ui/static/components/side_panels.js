@@ -39,7 +39,7 @@ export function nodePanel(node, details, close) {
     ),
   ];
   return h(
-    "section.card",
+    "section.card.node-panel",
     { key: "node", "aria-label": `Node ${node.name}` },
     h(".line", h("h2", node.name), h("button.button.small", { onclick: close }, "Close")),
     node.notes.length > 0 &&
@@ -79,7 +79,11 @@ function waitingRow(row) {
   const [namespace] = (row.pod ?? "").split("/");
   const title = row.job ? `Job ${namespace}/${row.job}` : row.title;
   const mayHelp = row.pod && ["Fragmented", "NodeResourcesFit"].includes(row.reason);
-  const defrag = link("plan", { kind: "Defrag", pod: row.job ? `${namespace}/Job/${row.job}` : row.pod });
+  const defrag = link("plan", {
+    kind: "Defrag",
+    goal: "pod",
+    pod: row.job ? `${namespace}/Job/${row.job}` : row.pod,
+  });
   return h(
     "li",
     { key: `${row.title} ${row.reason}` },

@@ -21,12 +21,14 @@ const FILTERS = {
   "No GPU": (node) => node.total === 0,
 };
 
-// These outlast a visit to another screen.
-const chosen = new Set();
+const TONES = { Sick: "bad", Cordoned: "warn", Fenced: "warn" };
+
+const { chosen } = store;
+// This outlasts a visit to another screen.
 const shown = { search: "", filter: "GPU nodes", gang: null, node: null };
 
 export function clusterScreen(_, closed) {
-  const nodes = watchNodes(closed);
+  const nodes = watchNodes(closed, { waiting: true });
   const askDetails = async (signal) => shown.node && get(path`/node?name=${shown.node}`, signal);
   const details = new Query(closed, askDetails, 2000);
   const grids = new Map();
@@ -69,8 +71,8 @@ export function clusterScreen(_, closed) {
           pool &&
             h(
               "a.button.small",
-              { href: rollout, "aria-label": `Plan a rollout of ${title}` },
-              "Plan a rollout",
+              { href: rollout, title: `Plan a rollout of every node with ${pool}` },
+              `Roll all ${number(derived.pools.get(pool).length)}…`,
             ),
         ),
       ),
@@ -149,7 +151,8 @@ function derive() {
   const filters = Object.entries(FILTERS).map(([label, test]) => [label, found.filter(test).length]);
   const withGpus = store.nodes.filter((node) => node.total);
   const whole = withGpus.filter((node) => node.free === node.total).length;
-  return { terms, groups, filters, isLarge, whole, counts: totals(withGpus) };
+  const pools = Map.groupBy(store.nodes, (node) => node.pool);
+  return { terms, groups, pools, filters, isLarge, whole, counts: totals(withGpus) };
 }
 
 function filterChip([label, count]) {
@@ -157,12 +160,7 @@ function filterChip([label, count]) {
   const isWorthShowing = count > 0 || label === shown.filter || label !== "No GPU";
   return (
     isWorthShowing &&
-    h(
-      "button.chip",
-      props,
-      label,
-      h("span.tally", { class: count > 0 && label.toLowerCase() }, number(count)),
-    )
+    h("button.chip", props, label, h("span.tally", { class: count > 0 && TONES[label] }, number(count)))
   );
 }
 
@@ -204,7 +202,7 @@ function nothingShown() {
 }
 
 function choiceBar() {
-  const drain = link("plan", { kind: "NodeDrain", nodes: [...chosen].join(",") });
+  const drain = link("plan", { kind: "NodeDrain", nodes: [...chosen].join(" ") });
   return (
     chosen.size > 0 &&
     h(
@@ -218,7 +216,7 @@ function choiceBar() {
         [...chosen].slice(0, 8).join(", "),
       ),
       h("button.button", { onclick: () => chosen.clear() }, "Clear"),
-      h("a.button.primary", { href: drain, onclick: () => setTimeout(() => chosen.clear()) }, "Plan a drain"),
+      h("a.button.primary", { href: drain }, "Plan a drain"),
     )
   );
 }

@@ -10,6 +10,7 @@ import { number, prose } from "../format.js";
 import { session } from "../session.js";
 import { money } from "./job.js";
 
+const COST = /^\s*([\w.-]+)\s*=\s*(\d+\.?\d*)\s*$/;
 const byModel = (amounts, word) =>
   Object.entries(amounts ?? {}).map(([model, amount]) => h(".whole", h("strong", word(amount)), ` ${model}`));
 const MEMBER_COLUMNS = [
@@ -87,12 +88,12 @@ export function clustersScreen(parameters, closed) {
           action(choice.ownToken ? "Replace the token…" : "Add a token…", () => addToken(choice), options),
         choice.ownToken && action("Remove…", () => removeToken(choice), options),
       );
-    const access = (choice) =>
-      choice.ownToken
-        ? pill("Your token", "good")
-        : choice.open
-          ? pill("Reberth's account", "busy")
-          : pill("Not open");
+    const access = (choice) => {
+      if (!choice.ownToken) return choice.open ? pill("Reberth's account", "busy") : pill("Not open");
+      return /^Token|^Denied$/.test(choice.reason)
+        ? pill("Your token does not work", "bad")
+        : pill("Your token", "good");
+    };
     const columns = [
       ["Cluster", (choice) => [h("strong", choice.cluster), h("small", choice.server)]],
       ["State", (choice) => choice.state && pill(choice.state)],
@@ -127,7 +128,10 @@ export function clustersScreen(parameters, closed) {
     const registered = card(
       "Registered",
       isAdminOnly
-        ? h("p.muted", `The full list is for admins. ${members.error.message}`)
+        ? h(
+            "p.muted",
+            "The full list is for admins, who may list MemberClusters. Those that you can use are below.",
+          )
         : answered(members, "Listing…", memberTable),
       obstacle && !isAdminOnly && h("p.muted", obstacle),
     );
@@ -170,9 +174,13 @@ function register(review) {
     check("allowTokens", "Let any namespace add a token of its own"),
   ];
   const run = async () => {
-    const costs = Object.fromEntries(
-      list("costs").map((pair) => [pair.split("=")[0], pair.split("=")[1] ?? ""]),
-    );
+    const pairs = values.costs
+      .split(",")
+      .filter((pair) => pair.trim())
+      .map((pair) => pair.match(COST)?.slice(1));
+    if (!pairs.every(Boolean))
+      throw new Error("Write the costs as MODEL=NUMBER with commas between, such as A100=2.10, H100=4.50.");
+    const costs = Object.fromEntries(pairs);
     await call("POST", "/members", {
       ...values,
       name: values.name.trim(),

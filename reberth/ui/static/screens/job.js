@@ -4,7 +4,7 @@ import { Query, call, get, path } from "../api.js";
 import { confirm } from "../components/dialog.js";
 import { action } from "../components/fields.js";
 import { card, command, facts, heading, table } from "../components/layout.js";
-import { answered, empty, notice, pill } from "../components/messages.js";
+import { answered, awaitingController, empty, notice, pill } from "../components/messages.js";
 import { h } from "../dom.js";
 import { ago, counted, link, prose } from "../format.js";
 import { session } from "../session.js";
@@ -17,7 +17,7 @@ const OUTCOMES = {
   Failed: ["bad", "has failed"],
 };
 
-export function jobScreen({ namespace = "", name = "" }, closed) {
+export function jobScreen({ namespace, name }, closed) {
   const route = path`/jobs/${namespace}/${name}`;
   const job = new Query(closed, (signal) => get(route, signal), 700);
   let choices = null; // asked for whenever the Job has come to wait, since each answer costs the members work
@@ -110,7 +110,7 @@ export function jobScreen({ namespace = "", name = "" }, closed) {
         null,
         h(".line", h("h2", `On its way to ${cluster}`), stop),
         h("ol.steps", Object.values(STEPS).map(step)),
-        notice("info", detail ?? "Waiting for the controller."),
+        detail ? notice("info", detail) : awaitingController(transfer.created),
       );
     }
     if (transfer?.reason === "CloneDeleted") return card(null, notice("bad", detail));

@@ -10,7 +10,8 @@ import { session } from "../session.js";
 
 const pageOf = ({ namespace, name }) => link("job", { namespace, name });
 
-export function gpusOf({ parallelism, gpusPerPod }) {
+export function gpusOf({ parallelism, gpusPerPod, hasClaims }) {
+  if (hasClaims && !gpusPerPod) return "By claim";
   return parallelism > 1 && gpusPerPod ? `${number(parallelism)} × ${gpusPerPod}` : gpusPerPod;
 }
 

@@ -4,7 +4,7 @@ import { Query, call, get, path } from "../api.js";
 import { confirm } from "../components/dialog.js";
 import { action } from "../components/fields.js";
 import { card, command, facts, heading, table } from "../components/layout.js";
-import { answered, empty, notice, pill, toneOf } from "../components/messages.js";
+import { answered, awaitingController, empty, notice, pill, toneOf } from "../components/messages.js";
 import { blockersCard, movesCard, stepsCard, warningsCard } from "../components/moves.js";
 import { legend, tiles } from "../components/tile.js";
 import { h } from "../dom.js";
@@ -12,7 +12,7 @@ import { ago, duration, link, prose, sentence } from "../format.js";
 import { store, watchNodes } from "../node_store.js";
 
 const MOST_TILES = 120;
-const PICK_UP_SECONDS = 10;
+
 const KINDS = ["NodeDrain", "Defrag", "NodeRollout"];
 const NOUNS = { NodeDrain: "drain", Defrag: "Defrag", NodeRollout: "rollout" };
 const STAYS_MOVED =
@@ -23,11 +23,11 @@ const AFTER_CANCEL = {
   NodeRollout: `${STAYS_MOVED} A node whose maintenance may have begun stays cordoned.`,
 };
 
-export function operationScreen({ kind, name = "" }, closed) {
+export function operationScreen({ kind, name }, closed) {
   const route = path`/operations/${kind}/${name}`;
   const record = new Query(closed, (signal) => get(route, signal), 700);
   const permissions = new Query(closed, (signal) => get("/permissions", signal), 30000);
-  const opened = Date.now();
+
   watchNodes(closed);
   const obstacle = (verb) => permissions.value?.[kind]?.[verb];
 
@@ -77,7 +77,7 @@ export function operationScreen({ kind, name = "" }, closed) {
         uid: node.uid,
         outcome,
       });
-      return action(`Mark as ${outcome}…`, send, { look: "small", obstacle: obstacle("patch") });
+      return action(`Mark as ${outcome}…`, send, { look: "small", obstacle: permissions.value?.Node.patch });
     };
     const answers = (node) =>
       node.state === "Maintenance" &&
@@ -116,11 +116,10 @@ export function operationScreen({ kind, name = "" }, closed) {
       return card(null, empty(`There is no ${kind} ${name}`, "It may have been deleted.", all));
     }
     const { status, active } = found;
-    const isUnanswered =
-      active && !status.phase && !status.message && Date.now() - opened > PICK_UP_SECONDS * 1000;
+
     const denied = active && obstacle("delete");
     return [
-      summary(found, isUnanswered, denied),
+      summary(found, denied),
       active && maintenanceCard(status.nodes),
       active && nodesNow(status),
       found.phase !== "Cancelled" &&
@@ -148,7 +147,7 @@ export function operationScreen({ kind, name = "" }, closed) {
   return { title: name, view };
 }
 
-function summary(found, isUnanswered, denied) {
+function summary(found, denied) {
   const { kind, status, active, phase, owner } = found;
   const [done, all] = (found.progress ?? "0/0").split("/").map(Number);
   const tone = { good: "good", bad: "bad", warn: "warn" }[toneOf(phase)] ?? "info";
@@ -163,12 +162,9 @@ function summary(found, isUnanswered, denied) {
   const failure = status.failure?.message;
   return card(
     null,
-    isUnanswered
-      ? notice(
-          "warn",
-          "No controller has answered yet. See whether one runs: `kubectl get pods -A -l app.kubernetes.io/name=reberth`",
-        )
-      : notice(tone, sentence(found.message ?? "Waiting for the controller")),
+    active && !status.phase && !found.message
+      ? awaitingController(found.created)
+      : notice(tone, sentence(found.message ?? phase)),
     failure && !found.message?.includes(failure.replace(/\.$/, "")) && h("p", prose(failure)),
     active && all > 0 && h("progress", { value: done, max: all, "aria-label": "Progress" }),
     facts([

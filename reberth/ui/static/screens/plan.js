@@ -7,11 +7,18 @@ import { icon } from "../components/icons.js";
 import { card, facts, heading, table } from "../components/layout.js";
 import { answered, empty, notice } from "../components/messages.js";
 import { blockersCard, movesCard, stepsCard, warningsCard } from "../components/moves.js";
-import { hasSubject, initialValues, planForm, requestOf, waysOut } from "../components/plan_form.js";
+import {
+  changedValues,
+  hasSubject,
+  initialValues,
+  planForm,
+  requestOf,
+  waysOut,
+} from "../components/plan_form.js";
 import { legend, tile, tileWidth, tiles } from "../components/tile.js";
-import { h } from "../dom.js";
+import { h, redraw } from "../dom.js";
 import { counted, link, number, sentence } from "../format.js";
-import { described } from "../node_store.js";
+import { described, store } from "../node_store.js";
 import { clusterName } from "../session.js";
 
 const KINDS = {
@@ -32,42 +39,50 @@ const TYPING_PAUSE = 300;
 export function planScreen(parameters, closed) {
   const kind = Object.hasOwn(KINDS, parameters.kind) ? parameters.kind : "NodeDrain";
   const { noun, text } = KINDS[kind];
-  const values = initialValues({ ...parameters, kind });
+  const values = initialValues(kind, parameters);
   const ask = async (signal) =>
     hasSubject(kind, values) && call("POST", path`/plans/${kind}`, requestOf(kind, values), signal);
   const plan = new Query(closed, ask);
   const permissions = new Query(closed, (signal) => get("/permissions", signal), 30000);
 
-  function start() {
+  function changed(key, delay) {
+    history.replaceState(null, "", link("plan", { kind, ...changedValues(kind, values) }));
+    if (key !== "reason") plan.reload(delay);
+  }
+
+  /** Plans once more, since the plan in view may be old, and asks about that one. */
+  async function start() {
+    if (!(await plan.reload()) || !plan.value?.mayStart) return;
     const request = requestOf(kind, values);
-    const { message } = plan.value.status;
+    const { status, subject, losses } = plan.value;
     confirm({
       title: `Start this ${noun}?`,
       verb: `Start the ${noun}`,
+      danger: losses.length > 0,
       body: () => [
-        h("p", sentence(message)),
+        h("p", sentence(status.message)),
+        losses.map((loss) => notice("warn", loss)),
         facts([
+          ["For", subject],
           ["Cluster", clusterName()],
           ["Reason", values.reason],
         ]),
-        h(
-          "p.muted",
-          "The controller plans again as it starts, so pods may go elsewhere if the cluster has changed.",
-        ),
+        h("p.muted", "The controller plans again as it starts, with the pods that are there by then."),
       ],
       run: async () => {
         const { name } = await call("POST", path`/operations/${kind}`, request);
+        if (kind === "NodeDrain") store.chosen.clear();
         location.hash = link("operation", { kind, name });
       },
     });
+    redraw();
   }
 
   function buttonsFor(reasons) {
     const button = ([, label, change]) => {
       const apply = () => {
         Object.assign(values, change);
-        plan.reload();
-        document.querySelector("main").focus({ preventScroll: true }); // the button is about to go
+        changed();
       };
       return action(label, apply);
     };
@@ -76,18 +91,19 @@ export function planScreen(parameters, closed) {
       .map(button);
   }
 
-  function result({ status, mayStart, before, after, omitted }) {
+  function result({ status, mayStart, losses, before, after, omitted }) {
     const denied = permissions.value?.[kind].create;
     const assumed =
       values.assumeConsent &&
       "Consent is only assumed. Label the pods or their namespace reberth.dev/movable=always, and untick that box.";
     const obstacle = denied || assumed;
-    const tone = !status.blockers.length ? "good" : mayStart ? "warn" : "bad";
+    const tone =
+      !mayStart && status.blockers.length ? "bad" : status.blockers.length || losses.length ? "warn" : "good";
     return [
       h(
         "section.card.verdict",
         { key: "verdict" },
-        notice(tone, sentence(status.message)),
+        notice(tone, sentence(status.message), mayStart && losses.map((loss) => h("p", h("strong", loss)))),
         h(
           ".line",
           facts([
@@ -141,7 +157,7 @@ export function planScreen(parameters, closed) {
     ),
     h(
       ".with-form",
-      planForm(kind, values, (key) => key !== "reason" && plan.reload(TYPING_PAUSE)),
+      planForm(kind, values, (key) => changed(key, TYPING_PAUSE)),
       h(".outcome", { "aria-busy": plan.pending && Boolean(plan.value) }, outcome()),
     ),
   ];
