@@ -13,7 +13,7 @@ from reberth.api.kinds import MEMBER_CLUSTER, SECRET
 from reberth.api.member_cluster import KUBECONFIG_KEY, LOCAL, MemberClusterSpec
 from reberth.kube.auth.credentials import Credentials
 from reberth.kube.auth.kubeconfig import UnsafeKubeconfig
-from reberth.kube.auth.member_tokens import MemberToken, secret_keys
+from reberth.kube.auth.member_tokens import LONGEST_TOKEN, MemberToken, secret_keys
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.edit import edit
 from reberth.kube.client.errors import ApiError, ConfigError, Conflict, KubeError, NotFound
@@ -21,8 +21,6 @@ from reberth.model.object_names import is_namespace
 from reberth.model.objects import dig
 from reberth.views import Failure
 from reberth.views.transfer_choices import check_member, check_namespace, review_transfer
-
-_LONGEST_TOKEN = 16 * 1024
 
 
 async def register_member(
@@ -73,7 +71,7 @@ async def set_namespace_token(api: Api, namespace: str, member: str, token: str)
     """
     check_member(member)
     token = token.strip()
-    if not re.fullmatch(r"[!-~]+", token) or len(token) > _LONGEST_TOKEN:
+    if not re.fullmatch(r"[!-~]+", token) or len(token) > LONGEST_TOKEN:
         raise Failure("That is not a token, which is one word in ASCII, as `kubectl create token` prints it.")
     review = await review_transfer(api, namespace, None)
     choice = next((choice for choice in review.choices if choice.cluster == member), None)

@@ -10,6 +10,7 @@ from reberth.api.job_transfer import DECIDED, ENDED, CloneStatus, JobTransfer
 from reberth.api.kinds import JOB, JOB_TRANSFER
 from reberth.api.member_cluster import LOCAL
 from reberth.cli.failure import explained
+from reberth.cli.follow.follower import PICK_UP_SECONDS
 from reberth.cli.follow.job_logs import JobLogs
 from reberth.cli.follow.log_access import LogAccess
 from reberth.cli.follow.transfer import NOT_INSTALLED, describe_outcome, show_status, transfers_of
@@ -76,6 +77,7 @@ class SentJobFollower:
 
     async def _follow(self, logs: bool, kubeconfig: str | None) -> None:
         reading: asyncio.Task[None] | None = None
+        deadline = self._api.clock.monotonic() + PICK_UP_SECONDS
         try:
             while not self._gone:
                 status = self.transfer.status
@@ -86,14 +88,23 @@ class SentJobFollower:
                     self._ended.set()
                     return await reading if reading else None
                 await asyncio.sleep(_POLL_SECONDS)
-                await self._refresh()
+                is_late = self._api.clock.monotonic() >= deadline
+                if await self._refresh() and is_late and self.transfer.status.phase is None:
+                    raise Failure(
+                        f"No controller answered within {PICK_UP_SECONDS:g} s. It must run with "
+                        "--multi-cluster (chart value multiCluster.enabled), and will then take up "
+                        f"{self._title}."
+                    )
         finally:
             if reading:
                 reading.cancel()
                 await asyncio.wait([reading])
 
-    async def _refresh(self) -> None:
-        """Reads the transfer again. Until its clone starts, a rival that has got further takes its place."""
+    async def _refresh(self) -> bool:
+        """Reads the transfer again, and returns whether it was seen.
+
+        Until its clone starts, a rival that has got further takes its place.
+        """
         old, spec = self.transfer, self.transfer.spec
         only = old.metadata.name if old.status.started_at else None
         try:
@@ -104,19 +115,20 @@ class SentJobFollower:
             self._lines.once(
                 "sight", f"warning: Lost sight of {self._title}; trying again. {explained(error)}", ""
             )
-            return
+            return False
         same = next((new for new in found if new.metadata.uid == old.metadata.uid), None)
         best = _furthest(found, (same or old).status.job_uid)
         if best and best.status.job_uid and _progress(best) > (_progress(same) if same else (False, False)):
             same = best
         self.transfer, self._gone = same or old, same is None
+        return not self._gone
 
     async def _read_logs(self, clone: CloneStatus, kubeconfig: str | None) -> None:
         access = LogAccess(
             self._api, kubeconfig, self.transfer.metadata.namespace, self.transfer.spec.to_cluster
         )
         try:
-            await access.try_each(JobLogs(clone, self._lines, self._ended).stream)
+            await access.try_each(JobLogs(clone, self._lines, self._ended).stream, self._lines, self._ended)
         except (Failure, KubeError, OSError) as error:
             self._lines.say(f"warning: {error}", "yellow")
 

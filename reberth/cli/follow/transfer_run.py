@@ -67,7 +67,7 @@ class TransferRun:
         except Failure:  # its JobTransfer is gone
             return self._print_choices(review)
         self._lines.say(describe_outcome(earlier, gone=False), "bold")
-        return await self._conclude(earlier, sent=True)
+        return await self._conclude(earlier, sent=bool(earlier.status.started_at or self.following))
 
     async def _send_to(self, target: str, if_not_found: Exception | None = None) -> int:
         metadata = {"name": syntax.generated_name(self.spec.job), "namespace": self.namespace}

@@ -58,6 +58,7 @@ class Credentials:
         self._pems: tuple[bytes, bytes, bytes] | None = None
         self._from_plugin, self._plugin_due = NamedEntry(None, {}, self._user.trust), 0.0
         self._hidden_tokens = deque[str](maxlen=4)  # a call may still be under way with an earlier one
+        self._pieces: dict[str, set[str]] = {}  # of those tokens, from the first error on
         self._lock = asyncio.Lock()
         self._due = 0.0
 
@@ -123,7 +124,8 @@ class Credentials:
         hidden = bytearray(len(text))
         for token in self._hidden_tokens:
             size = min(_PIECE, len(token))
-            pieces = {token[at : at + size] for at in range(len(token) - size + 1)}
+            if (pieces := self._pieces.get(token)) is None:
+                pieces = self._pieces[token] = _pieces_of(token, size)
             for at in range(len(text) - size + 1):
                 if text[at : at + size] in pieces:
                     hidden[at : at + size] = b"\1" * size
@@ -151,6 +153,7 @@ class Credentials:
             _check_secret(token, *pems, verify=verify)
             if token and token not in self._hidden_tokens:
                 self._hidden_tokens.append(token)
+                self._pieces.clear()
         if token:
             self._header = f"Bearer {token}"
         elif {"username", "password"} <= self._user.fields.keys() and self._own:
@@ -198,6 +201,10 @@ def own_contexts(kubeconfig: str | os.PathLike[str] | None) -> dict[str, str]:
 
 def _named_paths(kubeconfig: str | os.PathLike[str] | None) -> str:
     return os.fspath(kubeconfig) if kubeconfig else os.environ.get("KUBECONFIG", "")
+
+
+def _pieces_of(token: str, size: int) -> set[str]:
+    return {token[at : at + size] for at in range(len(token) - size + 1)}
 
 
 def _cause(error: Exception) -> str:

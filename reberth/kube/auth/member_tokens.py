@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 from reberth.api import kinds, names
 from reberth.kube.client.api import Api
 
+LONGEST_TOKEN = 16 * 1024
+"""In characters. A Secret can hold far more, and every reply is searched for the token that asked for it."""
+
 _SERVER_SUFFIX = "_server"  # no member's name has an underscore
 
 

@@ -63,7 +63,7 @@ class Member:
     def api(self) -> Api:
         """Returns its client. Raises Unreachable until it has credentials and a known identity."""
         if self._api is None:
-            raise Unreachable(str(self.problem))
+            raise Unreachable((self.problem or problems.CONNECTING).in_brief)
         return self._api
 
     @property
@@ -72,6 +72,12 @@ class Member:
         if self._watching and (error := self._watching.error):
             return problems.of_call(error)
         return self._problem or (None if self.cache.fresh else problems.STALE)
+
+    def problem_for(self, namespace: str) -> str | None:
+        """Returns what the namespace may be told of `problem`: only its reason, unless it is listed."""
+        if (problem := self.problem) is None:
+            return None
+        return problem.message if self.spec.allows(namespace) else problem.in_brief
 
     @property
     def accepts_tokens(self) -> bool:

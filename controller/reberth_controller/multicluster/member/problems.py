@@ -16,6 +16,11 @@ class ConnectionProblem(NamedTuple):
     def __str__(self) -> str:
         return self.message
 
+    @property
+    def in_brief(self) -> str:
+        """Returns only the reason. The message may name the admin's Secret, account or proxy."""
+        return f"its state is {self.reason}. An admin can see why in its MemberCluster"
+
 
 CONNECTING = ConnectionProblem(Reachability.CONNECTING, "Its nodes, pods and Jobs are not listed yet.")
 STALE = ConnectionProblem(Reachability.UNREACHABLE, "Its watches have fallen silent.")

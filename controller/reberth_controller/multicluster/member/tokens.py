@@ -6,10 +6,11 @@ A token is read from its Secret for each use, so a new one applies at once and a
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 
 from reberth.api import kinds, names
 from reberth.api.moves import Blocker
-from reberth.kube.auth.member_tokens import MemberToken, read_tokens, secret_keys
+from reberth.kube.auth.member_tokens import LONGEST_TOKEN, MemberToken, read_tokens, secret_keys
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import ApiError, ConfigError, Forbidden, KubeError
 from reberth.kube.client.parallel import each
@@ -46,6 +47,11 @@ async def tokens_of(context: Context, namespace: str) -> dict[str, MemberToken] 
         return None
 
 
+def accepts_tokens(member: Member, tokens: Mapping[str, MemberToken] | None) -> bool:
+    """True if a token would open the member to the namespace for which `tokens_of` returned `tokens`."""
+    return member.accepts_tokens and tokens is not None
+
+
 async def token_for(context: Context, member: Member, namespace: str) -> MemberToken | None:
     """Returns the token with which a new transfer to the member would go, or None for Reberth's account."""
     if not member.accepts_tokens:
@@ -72,6 +78,8 @@ async def client_for(member: Member, token: MemberToken | None) -> AsyncIterator
             f"{token.namespace}/{names.MEMBER_TOKENS_SECRET}"
         )
         raise TokenError("TokenForAnotherAddress", token.namespace, token.member, problem)
+    if len(token.value) > LONGEST_TOKEN:
+        raise _refused(token, f"has {len(token.value):,} characters, and the limit is {LONGEST_TOKEN:,}")
     try:
         transport = _TokenTransport(await account.transport.credentials.with_token(token.value))
     except ConfigError:
@@ -84,19 +92,20 @@ async def client_for(member: Member, token: MemberToken | None) -> AsyncIterator
         await transport.close()
 
 
-async def check_rights(api: Api, member: Member, token: MemberToken) -> None:
+async def check_token(member: Member, token: MemberToken) -> None:
     """Raises TokenError unless the token may manage Jobs where its namespace's clones go.
 
     With the right to create alone, it would leave a clone that could be neither released nor withdrawn.
     """
     namespace = member.spec.context.namespace or token.namespace
 
-    async def is_allowed(verb: str) -> bool:
+    async def is_allowed(api: Api, verb: str) -> bool:
         asked = {"namespace": namespace, "verb": verb, "group": kinds.JOB.group, "resource": kinds.JOB.plural}
         answer = await api.create(_ACCESS_REVIEW, {"spec": {"resourceAttributes": asked}})
         return dig(answer, "status", "allowed") is True
 
-    allowed = await each(_JOB_VERBS, is_allowed)
+    async with client_for(member, token) as api:
+        allowed = await each(_JOB_VERBS, partial(is_allowed, api))
     if lacking := [verb for verb, ok in zip(_JOB_VERBS, allowed, strict=True) if not ok]:
         raise _denied(token, f"it may not {', '.join(lacking)} Jobs in the namespace {namespace}")
 

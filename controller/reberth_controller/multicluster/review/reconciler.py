@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from reberth.api.base import epoch, timestamp
@@ -21,8 +22,9 @@ from reberth_controller.runtime.status import StatusSuperseded, StatusWriter
 log = logging.getLogger(__name__)
 
 _LIFETIME_SECONDS = 300.0
-# Every namespace's editors can ask, and a search takes a thread that a drain may need.
+# Every namespace's editors can ask, and each answer takes requests to all members and a search in each.
 _AT_ONCE, _AT_ONCE_IN_A_NAMESPACE = 6, 3
+_THREADS = 2  # of their own, so that no transfer's search waits behind theirs
 
 
 class ReviewReconciler(Reconciler):
@@ -35,6 +37,7 @@ class ReviewReconciler(Reconciler):
         self._context, self._members, self._transfers = context, members, transfers
         self._bodies: dict[str, Json] = {}
         self._answered: set[str] = set()  # before the watch shows it
+        self._threads = ThreadPoolExecutor(_THREADS, "review")
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._turns_in = defaultdict[str, asyncio.Semaphore](
             lambda: asyncio.Semaphore(_AT_ONCE_IN_A_NAMESPACE)
@@ -69,7 +72,8 @@ class ReviewReconciler(Reconciler):
         context = self._context
         if (review := read_or_report(context.events, TransferReview, body)) is None:
             return
-        reviewer = Reviewer(context, self._members.by_name, self._transfers.by_uid.values(), review)
+        members, transfers = self._members.by_name, self._transfers.by_uid.values()
+        reviewer = Reviewer(context, members, transfers, review, self._threads)
         try:
             status = await reviewer.answer()
         except KubeError:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
 from contextlib import suppress
 
 from reberth.api.job_transfer import (
@@ -19,7 +20,7 @@ from reberth.kube.client.api import Json
 from reberth.kube.client.errors import KubeError
 from reberth_controller.multicluster.member import problems
 from reberth_controller.multicluster.member.member import Member, until
-from reberth_controller.multicluster.member.tokens import TokenError, check_rights, client_for, tokens_of
+from reberth_controller.multicluster.member.tokens import TokenError, accepts_tokens, check_token, tokens_of
 from reberth_controller.multicluster.review.ranking import best_first
 from reberth_controller.multicluster.transfer import checks
 from reberth_controller.multicluster.transfer.job_client import find_job, state_of
@@ -37,9 +38,10 @@ class Reviewer:
         members: Mapping[str, Member],
         transfers: Iterable[JobTransfer],
         review: TransferReview,
+        threads: Executor,
     ) -> None:
         self._context, self._members, self._transfers = context, dict(members), transfers
-        self._namespace, self._spec = review.metadata.namespace, review.spec
+        self._namespace, self._spec, self._threads = review.metadata.namespace, review.spec, threads
         self._tokens: Mapping[str, MemberToken] | None = None
 
     async def answer(self) -> TransferReviewStatus:
@@ -62,12 +64,9 @@ class Reviewer:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 await until(lambda: all(m.problem != problems.CONNECTING for m in self._members.values()))
 
-    def _accepts_tokens(self, member: Member) -> bool:
-        return member.accepts_tokens and self._tokens is not None
-
     def _is_listed(self, member: Member) -> bool:
         """True if the namespace may know of it. `--to any` must know of a member that has that name."""
-        usable = member.spec.allows(self._namespace) or self._accepts_tokens(member)
+        usable = member.spec.allows(self._namespace) or accepts_tokens(member, self._tokens)
         return (usable or member.name == ANY_CLUSTER) and member.name != self._spec.from_cluster
 
     async def _read_job(self, name: str) -> Json | Blocker:
@@ -76,8 +75,8 @@ class Reviewer:
         if why := checks.why_not_a_source(self._members.get(cluster), cluster, self._namespace):
             return why
         source = self._members[cluster]
-        if source.problem:
-            return _out_of_touch(cluster, source.problem.message)
+        if problem := source.problem_for(self._namespace):
+            return _out_of_touch(cluster, problem)
         try:
             async with asyncio.timeout(_SOURCE_SECONDS):
                 job = await find_job(source.api, self._namespace, name)
@@ -93,22 +92,22 @@ class Reviewer:
         return checks.why_it_stays(state) or state.job
 
     async def _choice(self, member: Member, job: Json | Blocker | None) -> ClusterChoice:
-        accepts_tokens = self._accepts_tokens(member)
-        token = (self._tokens or {}).get(member.name) if accepts_tokens else None
+        takes_tokens = accepts_tokens(member, self._tokens)
+        token = (self._tokens or {}).get(member.name) if takes_tokens else None
         choice = ClusterChoice(
             cluster=member.name,
             open=token is not None or member.spec.allows(self._namespace),
-            accepts_tokens=accepts_tokens,
+            accepts_tokens=takes_tokens,
             own_token=token is not None,
             state=member.problem.reason if member.problem else Reachability.CONNECTED,
         )
-        if (credentials := member.credentials) and (choice.open or accepts_tokens):
+        if (credentials := member.credentials) and (choice.open or takes_tokens):
             choice.server = credentials.server
             if token:
                 choice.certificate_authority = credentials.authority or None
                 choice.tls_server_name = credentials.server_name
         if not choice.open:
-            answer: Offer | Blocker | None = checks.not_listed(member, self._namespace, accepts_tokens)
+            answer: Offer | Blocker | None = checks.not_listed(member, self._namespace, takes_tokens)
         else:
             answer = job if isinstance(job, Blocker) else await self._ask_in_time(member, token, job)
             choice.would_start = None if job is None else isinstance(answer, Offer)
@@ -123,15 +122,14 @@ class Reviewer:
         self, member: Member, token: MemberToken | None, job: Json | None
     ) -> Offer | Blocker | None:
         """Returns the member's offer for the Job. With no Job, only what is wrong with it or the token."""
-        if member.problem:
-            return _out_of_touch(member.name, member.problem.message)
+        if problem := member.problem_for(self._namespace):
+            return _out_of_touch(member.name, problem)
         try:
             async with asyncio.timeout(_MEMBER_SECONDS):
                 if job:
                     return await self._ask(member, token, job)
                 if token:
-                    async with client_for(member, token) as api:
-                        await check_rights(api, member, token)
+                    await check_token(member, token)
         except TokenError as error:
             return error.blocker
         except TimeoutError:
@@ -148,7 +146,8 @@ class Reviewer:
             same = (other.status.job_uid, other.spec.to_cluster) == (meta["uid"], member.name)
             if same and other.status.phase not in DECIDED:
                 return checks.being_sent_by(other)
-        answer = await offer(self._context, self._members[self._spec.from_cluster], member, job, token=token)
+        source = self._members[self._spec.from_cluster]
+        answer = await offer(self._context, source, member, job, token=token, threads=self._threads)
         if isinstance(answer, Offer) and (
             why := checks.if_name_is_taken(member.name, answer.clone, meta["name"])
         ):

@@ -12,6 +12,7 @@ from reberth.model.decode import pod_from_json
 from reberth.model.objects import dig
 from reberth.planner.transfer import jobs
 from reberth_controller.multicluster.member.member import Member
+from reberth_controller.multicluster.member.tokens import accepts_tokens, tokens_of
 from reberth_controller.multicluster.transfer.job_client import JobClient, JobState
 from reberth_controller.multicluster.transfer.original import annotation, suspended_for
 from reberth_controller.multicluster.transfer.record import TransferRecord
@@ -34,15 +35,19 @@ def why_it_stays(state: JobState) -> Blocker | None:
     return blocker
 
 
-def why_not_allowed(record: TransferRecord, original: JobClient, clone: JobClient) -> Blocker | None:
+async def why_not_allowed(record: TransferRecord, original: JobClient, clone: JobClient) -> Blocker | None:
     """Returns a blocker unless both members exist and allow the namespace. Run it first, to leak nothing."""
     if why := why_not_a_source(original.member, original.cluster, record.namespace):
         return why
     if (target := clone.member) is None:
-        return _cluster_not_found(clone.cluster)
+        source = "" if original.cluster == LOCAL else f" --from {original.cluster}"
+        command = f"reberth transfer {record.spec.job} -n {record.namespace}{source}"
+        return _cluster_not_found(clone.cluster, f"`{command}` lists the choices.")
     if not record.status.own_token:
-        listed = target.spec.allows(record.namespace)
-        return None if listed else not_listed(target, record.namespace, target.accepts_tokens)
+        if target.spec.allows(record.namespace):
+            return None
+        tokens = await tokens_of(record.context, record.namespace)
+        return not_listed(target, record.namespace, accepts_tokens(target, tokens))
     if target.accepts_tokens:
         return None
     message = f"The MemberCluster {target.name} no longer takes a namespace's own token. Ask its admin."
@@ -52,7 +57,7 @@ def why_not_allowed(record: TransferRecord, original: JobClient, clone: JobClien
 def why_not_a_source(member: Member | None, cluster: str, namespace: str) -> Blocker | None:
     """Returns a blocker unless the namespace's Jobs may be taken from the member. No token allows that."""
     if member is None:
-        return _cluster_not_found(cluster)
+        return _cluster_not_found(cluster, "Ask an admin for the name of the Job's cluster.")
     return None if cluster == LOCAL or member.spec.allows(namespace) else not_listed(member, namespace, False)
 
 
@@ -73,9 +78,8 @@ def being_sent_by(other: JobTransfer) -> Blocker:
     return Blocker(reason="AnotherTransfer", message=message)
 
 
-def _cluster_not_found(cluster: str) -> Blocker:
-    message = f"There is no MemberCluster {cluster}. See `kubectl get memberclusters`."
-    return Blocker(reason="ClusterNotFound", message=message)
+def _cluster_not_found(cluster: str, way_out: str) -> Blocker:
+    return Blocker(reason="ClusterNotFound", message=f"There is no MemberCluster {cluster}. {way_out}")
 
 
 def conflicting_transfer(record: TransferRecord, transfers: Iterable[JobTransfer]) -> Blocker | None:

@@ -18,11 +18,19 @@ from reberth.api.kinds import JOB
 from reberth.api.moves import Blocker
 from reberth.kube.auth.member_tokens import MemberToken
 from reberth.kube.client.api import Api, Json
+from reberth.kube.client.errors import ApiError
 from reberth.model.decode import pod_from_json
 from reberth.model.objects import dig
 from reberth.planner.transfer import jobs
 from reberth_controller.multicluster.member.member import IncomingPods
-from reberth_controller.multicluster.member.tokens import client_for, missing_token, token_for, tokens_of
+from reberth_controller.multicluster.member.tokens import (
+    TokenError,
+    check_token,
+    client_for,
+    missing_token,
+    token_for,
+    tokens_of,
+)
 from reberth_controller.multicluster.transfer.job_client import JobClient, JobState, MemberError
 from reberth_controller.multicluster.transfer.offer import Offer, copies, offer
 
@@ -40,6 +48,10 @@ def is_unreleased(job: Json) -> bool:
 
 
 class CloneJob(JobClient):
+    inherits_withdrawal = False
+    """Whether an earlier leader may have asked to suspend it, until it is first read."""
+    _suspend_asked_at: str | None = None  # the resourceVersion that the last request to suspend it requires
+
     @property
     def uid(self) -> str | None:
         return self._status.uid if self._record.status.clone else None
@@ -73,6 +85,21 @@ class CloneJob(JobClient):
             spec = {**body["spec"], "suspend": True}
             self._note(await api.create(JOB, {"metadata": metadata, "spec": spec}))
 
+    async def suspend(self, job: Json) -> Json:
+        """Suspends and returns the clone, if it is still as it was read."""
+        earlier, self._suspend_asked_at = self._suspend_asked_at, job["metadata"]["resourceVersion"]
+        try:
+            return await self.patch(job, {"suspend": True})
+        except MemberError as failure:
+            error = failure.error
+            if isinstance(error, TokenError) or (isinstance(error, ApiError) and error.is_refusal):
+                self._suspend_asked_at = earlier
+            raise
+
+    def may_yet_be_suspended(self, job: Json) -> bool:
+        """True if a request to suspend it may be on its way. Any change of the clone voids such a request."""
+        return bool(job["metadata"]["resourceVersion"] == self._suspend_asked_at)
+
     async def force_suspend(self, job: Json, suspend: bool) -> None:
         """Sets spec.suspend, with an annotation that changes the version and so voids any late request."""
         marks = {names.TRANSFER_ANNOTATION: self._record.name}
@@ -87,9 +114,15 @@ class CloneJob(JobClient):
         """Checks that the Job would start in the target, and if so counts its pods against the room there."""
         context, uid, token = self._record.context, self._record.uid, await self._token()
         with self.connected() as target:
+            if token:  # before the lock, or made-up tokens would hold up every other namespace's Jobs
+                try:
+                    await check_token(target, token)
+                except TokenError as error:
+                    return error.blocker
+            source, job = original.member, original.job
             async with target.admission:
                 answer = await offer(
-                    context, original.member, target, original.job, token=token, transfer_uid=uid
+                    context, source, target, job, token=token, token_is_checked=True, transfer_uid=uid
                 )
                 if isinstance(answer, Offer):
                     target.incoming[uid] = IncomingPods(answer.pods)
@@ -123,6 +156,8 @@ class CloneJob(JobClient):
     def _note(self, job: Json) -> Json:
         clone, status = self._status, job.get("status") or {}
         clone.uid = job["metadata"]["uid"]
+        if self.inherits_withdrawal:
+            self.inherits_withdrawal, self._suspend_asked_at = False, job["metadata"]["resourceVersion"]
         clone.active, clone.ready = status.get("active", 0), status.get("ready", 0)
         clone.succeeded, clone.failed = status.get("succeeded", 0), status.get("failed", 0)
         return job

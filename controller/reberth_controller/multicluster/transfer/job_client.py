@@ -111,7 +111,7 @@ class JobClient(ABC):
             return "there is no MemberCluster of that name"
         if member.problem is None and self.identity not in (None, member.identity):
             return "its kubeconfig now names another cluster than when the transfer began"
-        return member.problem.message if member.problem else None
+        return member.problem_for(self._record.namespace)
 
     @contextmanager
     def connected(self) -> Iterator[Member]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -25,7 +26,7 @@ from reberth.planner.transfer.models import cost_of, profile_and_affinity
 from reberth.planner.transfer.quota import over_quota
 from reberth_controller.multicluster.balance_policy.candidate import OfferFacts
 from reberth_controller.multicluster.member.member import Member
-from reberth_controller.multicluster.member.tokens import RBAC_DENIAL, TokenError, check_rights, client_for
+from reberth_controller.multicluster.member.tokens import RBAC_DENIAL, TokenError, check_token, client_for
 from reberth_controller.multicluster.transfer.dry_run import admitted_pod, missing
 from reberth_controller.runtime.context import Context
 
@@ -50,12 +51,15 @@ async def offer(
     job: Json,
     *,
     token: MemberToken | None,
+    token_is_checked: bool = False,
     transfer_uid: str = "",
+    threads: Executor | None = None,
 ) -> Offer | Blocker:
     """Checks whether the Job would start in `target`. Returns an Offer, or a Blocker saying why not.
 
     With the namespace's own `token`, all that concerns the clone's namespace is asked with that alone.
-    Raises temporary errors. To act on the answer, hold the lock `target.admission`.
+    Raises temporary errors. To act on the answer, call `check_token` and then hold `target.admission`.
+    The search runs in `threads`, or else in the loop's default executor.
     """
     namespace, name = job["metadata"]["namespace"], job["metadata"]["name"]
     for member in (target,) if source.name == LOCAL else (target, source):
@@ -66,13 +70,13 @@ async def offer(
                 "An admin can add it to spec.namespaces of that MemberCluster."
             )
             return Blocker(reason="NamespaceNotAllowed", message=message)
-    if problem := target.problem:
-        raise Unreachable(problem.message)
+    if problem := target.problem_for(namespace):
+        raise Unreachable(problem)
     try:
+        if token and not token_is_checked:  # first, or a made-up token would learn what room there is
+            await check_token(target, token)
         async with client_for(target, token) as api:
-            if token:  # first, or a made-up token would learn what room there is
-                await check_rights(api, target, token)
-            answer = await _offer(context, source, target, api, job, transfer_uid)
+            answer = await _offer(context, source, target, api, job, transfer_uid, threads)
     except TokenError as error:
         return error.blocker
     except ApiError as error:
@@ -87,7 +91,7 @@ async def offer(
 
 
 async def _offer(
-    context: Context, source: Member, target: Member, api: Api, job: Json, uid: str
+    context: Context, source: Member, target: Member, api: Api, job: Json, uid: str, threads: Executor | None
 ) -> Offer | Blocker:
     # 1. What needs no request.
     meta, template, spec, count = job["metadata"], job["spec"]["template"], target.spec, parallel_pods(job)
@@ -129,7 +133,7 @@ async def _offer(
     expected = _incoming_pods(target, uid)
     unborn = [other for other in expected if other.uid not in target.ledger.pods]
     found = over_quota(pods, admitted["spec"], quotas, unborn) or await _search(
-        context, target, objects, pods, expected
+        context, target, objects, pods, expected, threads
     )
     if isinstance(found, Blocker):
         return found
@@ -144,19 +148,25 @@ def copies(pod: PodInfo, count: int) -> list[PodInfo]:
 
 
 async def _search(
-    context: Context, target: Member, objects: Objects, pods: Sequence[PodInfo], expected: Sequence[PodInfo]
+    context: Context,
+    target: Member,
+    objects: Objects,
+    pods: Sequence[PodInfo],
+    expected: Sequence[PodInfo],
+    threads: Executor | None,
 ) -> Fit | Blocker:
     snapshot = target.snapshot(objects)
-    shapes, deadline = target.spec.node_shapes or (), context.clock.monotonic() + _SEARCH_SECONDS
+    shapes, now, abandoned = target.spec.node_shapes or (), context.clock.monotonic, False
 
     def search() -> Fit | Blocker | OutOfTime:
+        deadline = now() + _SEARCH_SECONDS  # from here, since the wait for a thread is no part of it
         doubt = unknowns.volume_blocker(snapshot, pods, expected)
-        return doubt or fit(snapshot, pods, expected, shapes, lambda: context.clock.monotonic() > deadline)
+        return doubt or fit(snapshot, pods, expected, shapes, lambda: abandoned or now() > deadline)
 
     try:
-        found = await asyncio.to_thread(search)
+        found = await asyncio.get_running_loop().run_in_executor(threads, search)
     finally:
-        deadline = 0.0
+        abandoned = True
     if isinstance(found, OutOfTime):
         message = f"no placement was found or ruled out within {_SEARCH_SECONDS:g} s. Try again later."
         return Blocker(reason="OutOfTime", message=message)

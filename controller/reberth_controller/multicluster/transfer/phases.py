@@ -40,6 +40,8 @@ class PhaseHandlers:
         self._unseen_since: float | None = None
         self.watched_throughout = False
         """Whether this process released the clone, and has been connected to its cluster ever since."""
+        self.winner: JobState | None = None
+        """The clone, if it was last seen to have started as it was withdrawn, and the Job is its now."""
 
     @property
     def is_overdue(self) -> bool:
@@ -143,7 +145,7 @@ class PhaseHandlers:
             if not (jobs.is_suspended(state.job) or jobs.ending(state.job)):
                 if self._is_release_unseen(state):
                     return True
-                return not jobs.is_suspended(await self._clone.patch(state.job, {"suspend": True}))
+                return not jobs.is_suspended(await self._clone.suspend(state.job))
             if is_unreleased(state.job):
                 await self._clone.force_suspend(state.job, True)
             elif not state.has_stopped:
@@ -187,7 +189,7 @@ class PhaseHandlers:
         return False
 
     async def _read_original_if_allowed(self) -> JobState | Blocker:
-        why = self._reason_to_end() or checks.why_not_allowed(self._record, self._original, self._clone)
+        why = self._reason_to_end() or await checks.why_not_allowed(self._record, self._original, self._clone)
         return why or await self._original.read() or self._job_is_gone()
 
     def _enter_starting(self) -> None:
@@ -229,9 +231,12 @@ class PhaseHandlers:
 
     async def _clone_wins(self, state: JobState) -> bool:
         if not await self._original.yield_to_clone():
+            self.winner = None
             return False
         if self._status.phase == Phase.WITHDRAWING and not jobs.ending(state.job):
-            await self._clone.force_suspend(state.job, False)
+            self.winner = state
+            if jobs.is_suspended(state.job) or self._clone.may_yet_be_suspended(state.job):
+                await self._clone.force_suspend(state.job, False)
         self._record.enter(Phase.RUNNING, f"The Job runs as {self._record.clone_path}.")
         return True
 

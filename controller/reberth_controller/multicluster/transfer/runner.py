@@ -8,6 +8,7 @@ from reberth.api.job_transfer import DECIDED, IN_TOUCH, JobTransfer, Mode
 from reberth.api.job_transfer import TransferPhase as Phase
 from reberth.api.moves import Blocker
 from reberth.kube.client.errors import Conflict, KubeError, NotFound
+from reberth.planner.transfer import jobs
 from reberth_controller.multicluster.member.member import Member
 from reberth_controller.multicluster.member.tokens import TokenError
 from reberth_controller.multicluster.transfer.clone import CloneJob
@@ -30,6 +31,7 @@ class TransferRunner:
         self._original = OriginalJob(record, members, record.spec.from_cluster, record.status.source_id)
         self._original.suspend_unanswered = record.status.began_at is not None
         self.clone = CloneJob(record, members, record.spec.to_cluster, record.status.target_id)
+        self.clone.inherits_withdrawal = record.status.phase == Phase.WITHDRAWING
         self._phases = PhaseHandlers(record, self._original, self.clone, transfers)
         self._failing_since: float | None = None
 
@@ -96,7 +98,7 @@ class TransferRunner:
             self._phases.watched_throughout = False
         self._failing_since = self._failing_since or now
         self.record.set_condition(IN_TOUCH, False, reason, cause)
-        if self._status.finished_at is None and (consequence := self._consequence(error.cluster)):
+        if self._status.finished_at is None and (consequence := self._consequence(error)):
             self._status.message = f"{cause[:LONGEST_MESSAGE]}. {consequence}"
         if not error.temporary or now - self._failing_since > _OUTAGE_SECONDS:
             self._give_up_if_safe(reason, f"{cause}.")
@@ -105,12 +107,30 @@ class TransferRunner:
         if self._status.phase in (Phase.PENDING, Phase.PREPARING) and not self._status.reason:
             self._phases.give_up(Blocker(reason=reason, message=message))
 
-    def _consequence(self, cluster: str) -> str:
+    def _consequence(self, error: MemberError) -> str:
         phase, record = self._status.phase, self.record
-        if phase in (Phase.STARTING, Phase.WITHDRAWING) and cluster == self.clone.cluster:
-            if record.spec.mode == Mode.COMPETE:
-                return "The clone may be running, and cannot be stopped until the cluster answers."
-            return "The clone may be running, so the original stays suspended."
+        if phase in (Phase.STARTING, Phase.WITHDRAWING) and error.cluster == self.clone.cluster:
+            return self._consequence_for_clone(error)
         if phase == Phase.RUNNING:
             return f"The Job was last seen running as {record.clone_path}, so the original stays suspended."
         return "" if phase in DECIDED else "Trying again."
+
+    def _consequence_for_clone(self, error: MemberError) -> str:
+        """Says what follows while an undecided transfer cannot write its clone."""
+        path = self.record.clone_path
+        until = "the cluster answers" if error.temporary else "that is allowed"
+        if isinstance(error.error, TokenError):
+            until = "a token works"
+        if (winner := self._phases.winner) and jobs.is_suspended(winner.job):
+            return (
+                f"The clone {path} has started, so do not delete it; the original stays suspended. "
+                f"The clone is suspended too, until {until} or you resume it there."
+            )
+        if winner:
+            return f"The clone {path} runs, so do not delete it; the original stays suspended."
+        if self.record.spec.mode == Mode.COMPETE:
+            return (
+                f"The clone cannot be stopped, and the original is not held back, so both may run until "
+                f"{until}, or until you delete the clone {path} there."
+            )
+        return "The clone may be running, so the original stays suspended."
