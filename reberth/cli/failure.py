@@ -8,7 +8,7 @@ import typer
 
 from reberth.kube.client.errors import KubeError
 from reberth.views import Failure
-from reberth.views.errors import explained as explained
+from reberth.views.errors import explained
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

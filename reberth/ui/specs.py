@@ -11,9 +11,8 @@ from reberth.api.defrag import DefragSpec
 from reberth.api.kinds import DEFRAG, NODE_DRAIN, NODE_ROLLOUT, Kind
 from reberth.api.node_rollout import NodeRolloutSpec
 from reberth.api.nodedrain import NodeDrainSpec
-from reberth.cli.options import syntax
 from reberth.model.objects import Json
-from reberth.views import Failure
+from reberth.views import Failure, syntax
 
 M = TypeVar("M", bound=Model)
 Spec = NodeDrainSpec | DefragSpec | NodeRolloutSpec

@@ -6,8 +6,8 @@ import typer
 
 from reberth.api import names
 from reberth.cli.failure import printable, reported
-from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped
+from reberth.views import syntax
 
 
 @grouped

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from reberth.cli.commands.plan import print_and_exit
-from reberth.cli.failure import explained, reported, tell
-from reberth.cli.options import syntax
+from reberth.cli.failure import reported, tell
 from reberth.cli.options.common import (
     NEEDS_THE_LABEL,
     AssumeConsent,
@@ -20,7 +19,8 @@ from reberth.cli.options.common import (
 from reberth.kube.client.errors import Forbidden, KubeError
 from reberth.model.label_keys import is_label_value
 from reberth.model.object_names import is_name, is_namespace
-from reberth.views import Failure
+from reberth.views import Failure, syntax
+from reberth.views.errors import explained
 
 if TYPE_CHECKING:
     from reberth.api.defrag import DefragSpec, PodReference

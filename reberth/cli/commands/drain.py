@@ -7,10 +7,9 @@ import typer
 
 from reberth.cli.commands.plan import print_and_exit
 from reberth.cli.failure import reported
-from reberth.cli.options import syntax
 from reberth.cli.options.common import NEEDS_THE_LABEL, AssumeConsent, Connection, Output, grouped, option
 from reberth.cli.options.drain import DrainOptions, KubectlFlags, time_limit
-from reberth.views import Failure
+from reberth.views import Failure, syntax
 
 
 @grouped

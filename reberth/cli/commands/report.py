@@ -6,10 +6,10 @@ import sys
 from typing import Annotated
 
 from reberth.cli.failure import reported
-from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped, option
 from reberth.cli.options.drain import DrainOptions, validated
 from reberth.cli.options.preview import PreviewOptions
+from reberth.views import syntax
 
 _MOST_PROCESSES = 8
 

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from reberth.cli.failure import reported
-from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped, option
 from reberth.cli.options.drain import MoveOptions, time_limit, validated
 from reberth.cli.options.preview import PreviewOptions
-from reberth.views import Failure
+from reberth.views import Failure, syntax
 
 if TYPE_CHECKING:
     from reberth.api.node_rollout import NodeRolloutSpec

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from reberth.cli.failure import reported
-from reberth.cli.options import syntax
 from reberth.cli.options.common import AssumeConsent, Connection, Files, ModelLabel, Output, grouped
-from reberth.views import Failure
+from reberth.views import Failure, syntax
 
 
 @grouped

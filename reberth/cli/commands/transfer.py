@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from reberth.cli.failure import reported
-from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, Output, grouped
 from reberth.model.object_names import is_name
-from reberth.views import Failure
+from reberth.views import Failure, syntax
 
 if TYPE_CHECKING:
     from reberth.api.job_transfer import JobTransferSpec

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from reberth.cli.failure import reported, tell
-from reberth.cli.options import syntax
 from reberth.cli.options.common import Connection, grouped, option
 from reberth.cli.options.preview import PreviewOptions
+from reberth.views import syntax
 
 
 @grouped

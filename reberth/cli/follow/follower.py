@@ -10,13 +10,13 @@ from contextlib import asynccontextmanager, suppress
 
 from reberth.api import names
 from reberth.api.kinds import Kind
-from reberth.cli.failure import explained
 from reberth.cli.render.progress import ProgressLines
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api, Json
 from reberth.kube.client.errors import ApiError, Conflict, KubeError, NotFound
 from reberth.kube.client.whoami import username
 from reberth.views import Failure
+from reberth.views.errors import explained
 
 PICK_UP_SECONDS = 10.0
 _RELEASE_SECONDS = 60.0

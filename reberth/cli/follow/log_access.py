@@ -10,7 +10,6 @@ from functools import partial
 from reberth.api import names
 from reberth.api.job_transfer import ClusterChoice
 from reberth.api.member_cluster import LOCAL
-from reberth.cli.failure import explained
 from reberth.cli.render.progress import ProgressLines
 from reberth.kube.auth.credentials import Credentials, own_contexts
 from reberth.kube.auth.member_tokens import MemberToken, read_tokens
@@ -18,6 +17,7 @@ from reberth.kube.client.api import Api, connect
 from reberth.kube.client.errors import ApiError, ConfigError, KubeError
 from reberth.kube.client.transport import Transport
 from reberth.views import Failure
+from reberth.views.errors import explained
 from reberth.views.transfer_choices import review_transfer
 
 _TIMEOUT, _RETRY_SECONDS = 30.0, 2.0

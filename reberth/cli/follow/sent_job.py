@@ -9,7 +9,6 @@ from reberth.api import names
 from reberth.api.job_transfer import DECIDED, ENDED, CloneStatus, JobTransfer
 from reberth.api.kinds import JOB, JOB_TRANSFER
 from reberth.api.member_cluster import LOCAL
-from reberth.cli.failure import explained
 from reberth.cli.follow.follower import PICK_UP_SECONDS
 from reberth.cli.follow.job_logs import JobLogs
 from reberth.cli.follow.log_access import LogAccess
@@ -19,6 +18,7 @@ from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError, NotFound
 from reberth.model.objects import dig
 from reberth.views import Failure
+from reberth.views.errors import explained
 
 _POLL_SECONDS = 1.0
 

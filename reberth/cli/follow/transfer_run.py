@@ -12,12 +12,11 @@ from reberth.api.job_transfer import (
 from reberth.cli.follow.sent_job import SentJobFollower, find_transfer
 from reberth.cli.follow.transfer import TransferFollower, describe_outcome
 from reberth.cli.follow.transfer_choices import best, print_choices, target_for_any
-from reberth.cli.options import syntax
 from reberth.cli.render.progress import ProgressLines
 from reberth.cli.render.status import new_console, print_json
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import KubeError
-from reberth.views import Failure
+from reberth.views import Failure, syntax
 from reberth.views.transfer_choices import review_transfer
 
 _INTERRUPTED = 130

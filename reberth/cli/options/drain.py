@@ -10,9 +10,8 @@ import typer
 from typer.core import TyperCommand
 
 from reberth.cli.failure import tell
-from reberth.cli.options import syntax
 from reberth.cli.options.common import option
-from reberth.views import Failure
+from reberth.views import Failure, syntax
 
 if TYPE_CHECKING:
     from reberth.api.base import Model

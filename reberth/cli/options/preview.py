@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
-from reberth.cli.options import syntax
 from reberth.cli.options.common import AssumeConsent, Connection, Files, ModelLabel, option
 from reberth.serving.flags import finite
+from reberth.views import syntax
 
 if TYPE_CHECKING:
     from reberth.views.source import Source

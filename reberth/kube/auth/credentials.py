@@ -48,6 +48,7 @@ class Credentials:
         self._own = self._user.trust is Trust.OWN
         self.in_cluster = in_cluster
         self.server = self._cluster.text("server").rstrip("/")
+        self.cluster_name = str(self._cluster.name or "")
         self.server_name = self._cluster.text("tls-server-name") or None
         self.proxy = self._cluster.text("proxy-url").rstrip("/") or None
         self._impersonation = impersonation_headers(self._user)

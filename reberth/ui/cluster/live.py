@@ -47,8 +47,8 @@ class LiveCluster(Cluster):
         return self._api
 
     async def describe(self) -> Json:
-        transport = self._api.transport
-        where = {"server": transport.server, "namespace": transport.credentials.namespace}
+        known = self._api.transport.credentials
+        where = {"name": known.cluster_name, "server": known.server, "namespace": known.namespace}
         return {**where, "user": self.user, "readOnly": self._read_only}
 
     async def why_not(self, verb: str, kind: Kind, namespace: str | None = None) -> str | None:

@@ -7,11 +7,10 @@ from fastapi import APIRouter
 from reberth.api import kinds
 from reberth.api.base import Model, Name
 from reberth.api.job_transfer import DECIDED
-from reberth.cli.options import syntax
 from reberth.model.objects import Json, dig
 from reberth.ui.cluster.base import Cluster
 from reberth.ui.job_rows import STATES, job_rows
-from reberth.views import Failure
+from reberth.views import Failure, syntax
 from reberth.views.transfer_choices import review_transfer
 
 _MOST_LISTED = 300

@@ -9,12 +9,11 @@ from pydantic import Field
 from reberth.api.base import Model
 from reberth.api.kinds import MEMBER_CLUSTER, SECRET
 from reberth.api.member_cluster import REACHABLE
-from reberth.cli.options import syntax
 from reberth.kube.client.errors import NotFound
 from reberth.model.objects import Json, dig, items_at
 from reberth.ui.cluster.base import Cluster
 from reberth.ui.specs import not_installed
-from reberth.views import Failure
+from reberth.views import Failure, syntax
 from reberth.views.members import register_member, remove_namespace_token, set_namespace_token
 from reberth.views.transfer_choices import review_transfer
 

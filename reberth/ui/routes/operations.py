@@ -9,13 +9,12 @@ from reberth.api import names
 from reberth.api.base import Model
 from reberth.api.kinds import NODE, NODE_ROLLOUT
 from reberth.api.node_rollout import Maintenance
-from reberth.cli.options import syntax
 from reberth.kube.client.errors import Forbidden, NotFound
 from reberth.model.objects import Json
 from reberth.ui.cluster.base import Cluster
 from reberth.ui.specs import OPERATION_KINDS, Form, KindName, not_installed, spec_of
 from reberth.ui.summaries import has_finished, mentions, summary_of
-from reberth.views import Failure
+from reberth.views import Failure, syntax
 from reberth.views.errors import explained
 
 _MOST_LISTED = 200

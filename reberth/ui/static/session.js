@@ -12,4 +12,7 @@ export async function openSession() {
   });
 }
 
-export const clusterName = () => session.files?.join(", ") ?? session.server;
+/** Returns the files, or the cluster's name in the kubeconfig and its address. */
+export function clusterName() {
+  return (session.files ?? [session.name, session.server]).filter(Boolean).join(" · ");
+}

@@ -86,7 +86,8 @@ def read_report(
     if options.capacity == Capacity.PROVISION:
         notes.append("This counts the nodes that there are. A drain asks for more where that would help.")
     warnings = list(dict.fromkeys([*notes, *installed.notes, *reading.notes]))
-    return Report(nodes, models, blockers, *gains, warnings)
+    defrag_gain, with_consent, waiting = gains
+    return Report(nodes, models, blockers, defrag_gain, with_consent, waiting, warnings)
 
 
 def _share(verdicts: Callable[[Progress], Verdicts], nodes: Sequence[str], tell: Progress) -> list[NodeEntry]:
@@ -120,9 +121,8 @@ async def _read_objects(reading: Reading, must_surge: bool) -> tuple[Objects, bo
     except Forbidden:
         if must_surge:
             raise
-    objects = await gather_for_gangs(
-        reading.reader, ledger, pods, surge=False
-    )  # fails unless it was Services
+    # This fails too, unless it was Services that were denied.
+    objects = await gather_for_gangs(reading.reader, ledger, pods, surge=False)
     reading.notes.append("Not allowed to list Services, so SurgeFirst was not tried as a way out.")
     return objects, False
 

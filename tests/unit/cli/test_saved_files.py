@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from reberth.api.nodedrain import NodeDrainSpec
-from reberth.cli.options import syntax
 from reberth.cli.options.drain import DrainOptions
+from reberth.views import syntax
 from reberth.views.saved import documents
 from reberth.views.saved.shapes import SAVE_COMMAND
 from tests.support import build

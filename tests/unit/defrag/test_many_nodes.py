@@ -9,7 +9,7 @@ from tests.unit.report.scene import defrag, running
 
 COPIES = 10
 PATTERN = [[4], [-4], [-4, 2], [4, 2], [4, 2], [4, 2]]
-"""The GPUs of each node's pods, negative if one does not consent. One move frees a node, and four free two."""
+"""The GPUs of each node's pods, negative if one does not consent. One move frees a node; four free two."""
 
 
 def layout():
@@ -33,7 +33,9 @@ def test_batches_move_no_pod_twice_and_claim_no_proof():
     moved = [move["pod"] for move in status["moves"]]
     assert (len(status["nodes"]), len(moved), len(set(moved))) == (2 * COPIES, 4 * COPIES, 4 * COPIES)
     assert status["optimal"] is False
-    assert {node["name"] for node in status["nodes"]}.isdisjoint(move["targetNode"] for move in status["moves"])
+    assert {node["name"] for node in status["nodes"]}.isdisjoint(
+        move["targetNode"] for move in status["moves"]
+    )
 
 
 def test_controller_carries_such_a_plan_through_its_waves_with_no_move_to_spare(fake):
