@@ -148,3 +148,17 @@ def test_a_page_that_is_opened_in_an_outage_starts_once_the_cluster_answers(open
     page.shoot("cannot-start")
     outage.release()
     page.sees("The cluster has no nodes")
+
+
+def test_a_transfer_that_is_not_decided_can_be_cancelled(open_ui, cluster):
+    cluster.sandbox.controller.kill()  # it would refuse the transfer
+    cluster.job("train", gpu=1)
+    body = {"metadata": {"name": "away"}, "spec": {"job": "train", "toCluster": "cloud"}}
+    cluster.create({"apiVersion": names.API_VERSION, "kind": "JobTransfer", **body})
+    page = open_ui("--kubeconfig", cluster.kubeconfig)
+    page.show(f"job?namespace={cluster.namespace}&name=train")
+    page.sees("On its way to cloud")
+    page.shoot("job-on-its-way")
+    page.confirm("Cancel…", "Cancel the transfer")
+    page.reaches("Waiting")
+    assert cluster.list("JobTransfer") == []

@@ -5,7 +5,7 @@ import { dialogView, dismissDialog } from "./components/dialog.js";
 import { icon } from "./components/icons.js";
 import { empty, loading, notice } from "./components/messages.js";
 import { h, mount, redrawNow } from "./dom.js";
-import { link } from "./format.js";
+import { link, sentence } from "./format.js";
 import { activityScreen } from "./screens/activity.js";
 import { clusterScreen } from "./screens/cluster.js";
 import { clustersScreen } from "./screens/clusters.js";
@@ -140,6 +140,6 @@ const start = new Query(
 );
 const notStarted = () =>
   start.error
-    ? empty("The page cannot start yet", `${start.error.message} It keeps trying.`)
+    ? empty("The page cannot start yet", `${sentence(start.error.message)} It keeps trying.`)
     : loading("Asking the cluster…");
 mount(document.getElementById("app"), () => h("main", notStarted()));

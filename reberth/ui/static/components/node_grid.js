@@ -6,7 +6,7 @@ import { tile, tileWidth } from "./tile.js";
 // These two agree with .tiles in nodes.css.
 const HEIGHT = 62;
 const GAP = 8;
-const MARGIN = 500; // pixels beyond the window that are drawn too
+const MARGIN = 250; // pixels beyond the window that are drawn too
 
 export class NodeGrid {
   #element = null;

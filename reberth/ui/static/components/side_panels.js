@@ -113,6 +113,11 @@ function waitingRow(row) {
 
 export function gangsPanel(terms, highlighted, highlight) {
   const gangs = store.gangs.filter(({ title }) => terms.every((term) => title.toLowerCase().includes(term)));
+  const namesakes = Map.groupBy(gangs, ({ title }) => shortName(title));
+  const qualifier = (title) => {
+    const [kind, namespace] = title.split(/[ /]/);
+    return namesakes.get(shortName(title)).length > 1 ? namespace : kind;
+  };
   const row = ({ title, nodes, gpus }) =>
     h(
       "li",
@@ -125,7 +130,7 @@ export function gangsPanel(terms, highlighted, highlight) {
           onclick: () => highlight(title === highlighted ? null : title),
         },
         h("span.gpu.used", { class: colourOf(title) }),
-        h("span.name", shortName(title), h("small", ` ${title.split(" ")[0]}`)),
+        h("span.name", shortName(title), h("small", ` ${qualifier(title)}`)),
         h("span.muted", `${counted(nodes.size, "node")} · ${counted(gpus, "GPU")}`),
       ),
     );

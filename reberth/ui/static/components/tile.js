@@ -50,6 +50,7 @@ export function tile(node, props = {}, gang = null) {
     state && h("span.badge", { class: state }, node.states.join(" · ")),
     h(
       ".bar",
+      { class: node.total > MOST_CELLS && "dense" },
       node.parts.map((part) => blocks(part, node.total, gang)),
     ),
   );
