@@ -261,7 +261,9 @@ async def _stored(api: Api, namespace: str, secret: Json) -> Leftover | None:
 
 
 def _custom_kinds() -> list[Kind]:
-    return [resource.kind for resource in RESOURCES if "status" in resource.model_fields]
+    """Returns the kinds that can have leftovers. A TransferReview has none, and may not be readable."""
+    with_status = (resource.kind for resource in RESOURCES if "status" in resource.model_fields)
+    return [kind for kind in with_status if kind != kinds.TRANSFER_REVIEW]
 
 
 async def _list(api: Api, kind: Kind) -> list[Json]:
