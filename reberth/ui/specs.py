@@ -1,6 +1,5 @@
 """Turns what a form of the page sends into the spec of a NodeDrain, a Defrag or a NodeRollout."""
 
-import re
 from typing import Literal, TypeVar
 
 import yaml
@@ -43,11 +42,9 @@ def spec_of(kind: KindName, form: Form) -> Spec:
     if kind == "NodeRollout":
         if "nodeSelector" not in fields:
             raise Failure("Select the pool by its labels, such as pool=a100.")
-        if not re.fullmatch(
-            r"(100|[1-9][0-9]?)%|[1-9][0-9]{0,8}", most := str(fields.get("maxUnavailable", 1))
-        ):
-            raise Failure("maxUnavailable: Give a number from 1 up, or a percentage such as 20%.")
-        fields["maxUnavailable"] = most if most.endswith("%") else int(most)
+        fields["maxUnavailable"] = syntax.count_or_percentage(
+            str(fields.get("maxUnavailable", 1)), "maxUnavailable"
+        )
         return _validated(NodeRolloutSpec, fields)
     if kind == "Defrag":
         if ("makeRoomFor" in fields) == ("freeNodes" in fields):

@@ -27,6 +27,7 @@ from reberth.views import Failure
 from reberth.views.room_for import meaning_of
 from reberth.views.source import Reading, Source
 
+NOT_PROVISIONED = "This counts the nodes that there are. A drain asks for more where that would help."
 TRY_EXTRA_MOVES = "To see if moving other pods would make the room, add --max-extra-moves 8 --assume-consent."
 
 
@@ -58,8 +59,7 @@ def preview_drain(
 
     def summarise(answer: Answer, status: MoveStatus, unselected: list[PodInfo]) -> str:
         if answer.blockers and spec.capacity == Capacity.PROVISION:
-            note = "This counts the nodes that there are. A drain asks for more where that would help."
-            status.warnings.append(note)
+            status.warnings.append(NOT_PROVISIONED)
         lacks_gpus = any(found.reason == Reason.INSUFFICIENT_GPU for found in answer.blockers)
         if lacks_gpus and spec.gangs == Gangs.RESTART and not (spec.max_extra_moves or assume_consent):
             status.warnings.append(TRY_EXTRA_MOVES)  # a member tends to need a whole node

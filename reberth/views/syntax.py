@@ -33,6 +33,14 @@ def written(seconds: int) -> str:
     return "".join(f"{count}{unit}" for count, unit in parts if count) or "0s"
 
 
+def count_or_percentage(text: str, flag: str) -> int | str:
+    if re.fullmatch(r"(100|[1-9][0-9]?)%", text):
+        return text
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", text):
+        raise Failure(f"{flag}: {text!r} is neither a number from 1 up nor a percentage, such as 20%.")
+    return int(text)
+
+
 def generated_name(*stems: str) -> str:
     """Returns a name of the stems and a random suffix. Unlike generateName's, it survives a lost reply."""
     words = [word for stem in stems for word in re.findall("[a-z0-9]+", stem[:40])]

@@ -1,6 +1,5 @@
 """`reberth roll`: creates a NodeRollout or goes on with one, and runs the user's command for each node."""
 
-import re
 import shutil
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -54,7 +53,7 @@ class RolloutOptions:
             "nodeSelector": syntax.selector(self.selector, "--selector"),
             "maxUnavailable": None
             if self.max_unavailable is None
-            else _count_or_percentage(self.max_unavailable),
+            else syntax.count_or_percentage(self.max_unavailable, "--max-unavailable"),
             "whenNoRoom": self.when_no_room,
             "maintenanceTimeout": time_limit(self.maintenance_timeout, "--maintenance-timeout"),
             "drain": validated(NodeDrainOptions, {field: drain[field] for field in wanted & drain.keys()}),
@@ -121,13 +120,3 @@ def roll(
         print_rollout_preview(status)
     is_clear = status.phase == RolloutPhase.PREVIEWED and not status.blockers
     raise typer.Exit(0 if is_clear or status.phase == RolloutPhase.SUCCEEDED else 1)
-
-
-def _count_or_percentage(text: str) -> int | str:
-    if re.fullmatch(r"(100|[1-9][0-9]?)%", text):
-        return text
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", text):
-        raise Failure(
-            f"--max-unavailable: {text!r} is neither a number from 1 up nor a percentage, such as 20%."
-        )
-    return int(text)

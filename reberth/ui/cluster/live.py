@@ -11,10 +11,10 @@ from reberth.api.kinds import Kind
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import Api, connect
 from reberth.kube.client.errors import Forbidden, KubeError, NotFound
-from reberth.kube.client.whoami import username
+from reberth.kube.client.whoami import is_allowed, username
 from reberth.kube.owners import add_owners
 from reberth.model.ledger import Ledger
-from reberth.model.objects import Json, Objects, dig
+from reberth.model.objects import Json, Objects
 from reberth.model.pod import PodInfo
 from reberth.pipeline import ObjectReader
 from reberth.ui.cluster.base import Cluster, CopiedSource
@@ -28,7 +28,6 @@ from reberth.workloads.gangs.kinds.described import add_descriptions
 T = TypeVar("T")
 
 READ_ONLY = "This page was started with --read-only. Run reberth ui without that flag to make changes."
-_ACCESS_REVIEW = Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews", False)
 
 
 class LiveCluster(Cluster):
@@ -54,13 +53,11 @@ class LiveCluster(Cluster):
     async def why_not(self, verb: str, kind: Kind, namespace: str | None = None) -> str | None:
         if self._read_only:
             return READ_ONLY
-        asked = {"verb": verb, "group": kind.group, "resource": kind.plural, "namespace": namespace or ""}
         try:
-            answer = await self._api.create(_ACCESS_REVIEW, {"spec": {"resourceAttributes": asked}})
+            if await is_allowed(self._api, verb, kind, namespace):
+                return None
         except (Forbidden, NotFound):
             return None  # the change itself will tell
-        if dig(answer, "status", "allowed"):
-            return None
         return lacks_permission(self.user or "This user", verb, kind.plural, kind.group, namespace)
 
     async def may_list(self, kind: Kind) -> bool:

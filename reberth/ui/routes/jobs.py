@@ -46,7 +46,7 @@ def router(cluster: Cluster) -> APIRouter:
 
     @routes.post("/jobs/{namespace}/{name}/choices")
     async def choices(namespace: str, name: str) -> Json:
-        status = await review_transfer(cluster.api, _checked(namespace), syntax.object_name(name, "The Job"))
+        status = await review_transfer(cluster.api, namespace, name)
         return {**status.to_json(), "denied": await cluster.why_not("create", kinds.JOB_TRANSFER, namespace)}
 
     @routes.post("/jobs/{namespace}/{name}/transfers")

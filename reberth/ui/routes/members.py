@@ -13,7 +13,7 @@ from reberth.kube.client.errors import NotFound
 from reberth.model.objects import Json, dig, items_at
 from reberth.ui.cluster.base import Cluster
 from reberth.ui.specs import not_installed
-from reberth.views import Failure, syntax
+from reberth.views import Failure
 from reberth.views.members import register_member, remove_namespace_token, set_namespace_token
 from reberth.views.transfer_choices import review_transfer
 
@@ -65,16 +65,16 @@ def router(cluster: Cluster) -> APIRouter:
     @routes.post("/namespaces/{namespace}/members")
     async def open_to(namespace: str) -> Json:
         """Asks the controller, since a namespace's editors may not list MemberClusters."""
-        return (await review_transfer(cluster.api, syntax.namespace(namespace, "The text"), None)).to_json()
+        return (await review_transfer(cluster.api, namespace, None)).to_json()
 
     @routes.put("/namespaces/{namespace}/tokens/{member}")
     async def set_token(namespace: str, member: str, given: _Token) -> Json:
-        await set_namespace_token(cluster.api, syntax.namespace(namespace, "The text"), member, given.token)
+        await set_namespace_token(cluster.api, namespace, member, given.token)
         return {}
 
     @routes.delete("/namespaces/{namespace}/tokens/{member}")
     async def remove_token(namespace: str, member: str) -> Json:
-        await remove_namespace_token(cluster.api, syntax.namespace(namespace, "The text"), member)
+        await remove_namespace_token(cluster.api, namespace, member)
         return {}
 
     return routes

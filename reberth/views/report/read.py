@@ -17,7 +17,7 @@ from reberth.planner.eligibility.sources import select_nodes
 from reberth.planner.request import PlanRequest, request_to_empty, selector_of
 from reberth.planner.waiting_gang.members import WaitingGang
 from reberth.views import Failure
-from reberth.views.preview import as_installed, assumed_consent
+from reberth.views.preview import NOT_PROVISIONED, as_installed, assumed_consent
 from reberth.views.report.changes import Proposer
 from reberth.views.report.defrag import MostNodesFreed, as_defrag
 from reberth.views.report.processes import in_processes
@@ -84,7 +84,7 @@ def read_report(
         models, blockers = by_model(nodes, cluster), ranked_blockers(nodes, cluster)
     notes = assumed_consent(replace(request, free_nodes=1))
     if options.capacity == Capacity.PROVISION:
-        notes.append("This counts the nodes that there are. A drain asks for more where that would help.")
+        notes.append(NOT_PROVISIONED)
     warnings = list(dict.fromkeys([*notes, *installed.notes, *reading.notes]))
     defrag_gain, with_consent, waiting = gains
     return Report(nodes, models, blockers, defrag_gain, with_consent, waiting, warnings)

@@ -6,7 +6,6 @@ A token is read from its Secret for each use, so a new one applies at once and a
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from functools import partial
 
 from reberth.api import kinds, names
 from reberth.api.moves import Blocker
@@ -14,15 +13,12 @@ from reberth.kube.auth.member_tokens import LONGEST_TOKEN, MemberToken, read_tok
 from reberth.kube.client.api import Api
 from reberth.kube.client.errors import ApiError, ConfigError, Forbidden, KubeError
 from reberth.kube.client.parallel import each
-from reberth.model.objects import dig
+from reberth.kube.client.whoami import is_allowed
 from reberth_controller.multicluster.member.member import Member, MemberTransport
 from reberth_controller.runtime.context import Context
 
 RBAC_DENIAL = re.compile(r'User "[^"]+" cannot ')
 
-_ACCESS_REVIEW = kinds.Kind(
-    "authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews", namespaced=False
-)
 _JOB_VERBS = ("get", "create", "patch", "delete")
 _LONGEST_DENIAL = 600
 
@@ -99,13 +95,8 @@ async def check_token(member: Member, token: MemberToken) -> None:
     """
     namespace = member.spec.context.namespace or token.namespace
 
-    async def is_allowed(api: Api, verb: str) -> bool:
-        asked = {"namespace": namespace, "verb": verb, "group": kinds.JOB.group, "resource": kinds.JOB.plural}
-        answer = await api.create(_ACCESS_REVIEW, {"spec": {"resourceAttributes": asked}})
-        return dig(answer, "status", "allowed") is True
-
     async with client_for(member, token) as api:
-        allowed = await each(_JOB_VERBS, partial(is_allowed, api))
+        allowed = await each(_JOB_VERBS, lambda verb: is_allowed(api, verb, kinds.JOB, namespace))
     if lacking := [verb for verb, ok in zip(_JOB_VERBS, allowed, strict=True) if not ok]:
         raise _denied(token, f"it may not {', '.join(lacking)} Jobs in the namespace {namespace}")
 
