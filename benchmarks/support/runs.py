@@ -1,0 +1,33 @@
+"""Repeats a measurement in turn with its peers, and words the result as a median with its range."""
+
+import os
+import statistics
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+RUNS = int(os.environ.get("REBERTH_BENCH_RUNS", "5"))
+"""Published figures need five or more. Fewer will do while tuning."""
+
+
+def alternate(contenders: Mapping[K, Callable[[], T]], runs: int = RUNS) -> dict[K, list[T]]:
+    """Calls each contender once in every round, so that a slow spell of the machine falls on all alike."""
+    results: dict[K, list[T]] = {name: [] for name in contenders}
+    for _ in range(runs):
+        for name, measure in contenders.items():
+            results[name].append(measure())
+    return results
+
+
+def with_range(values: Iterable[float], unit: str = "", digits: int = 0) -> str:
+    """The median and the extremes, such as `2.8 s (2.7 to 2.9)`."""
+    ordered = sorted(values)
+    median, low, high = (f"{x:,.{digits}f}" for x in (statistics.median(ordered), ordered[0], ordered[-1]))
+    return f"{median}{unit and ' '}{unit} ({low} to {high})"
+
+
+def ratio(own: Iterable[float], peer: Iterable[float]) -> str:
+    """The median and the range of the ratios within each round."""
+    return with_range((mine / theirs for mine, theirs in zip(own, peer, strict=True)), digits=2)
