@@ -4,13 +4,13 @@ On a large cluster a call costs what its reply costs: the scheduler decodes each
 scoring on every node that filter returns. With one winner it does not score at all.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from itertools import chain, islice
 
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
-from reberth.placement.scoring.strategies import Strategy
+from reberth.placement.scoring.strategies import Strategy, Tiers
 from reberth_extender import rules
 from reberth_extender.protocol import Candidates
 
@@ -58,7 +58,7 @@ def winners(
     return [slot.node.name for slot in cut(top)]
 
 
-def _offered(tiers: Sequence[Sequence[str]], names: list[str], apart: set[str]) -> Iterator[Iterator[str]]:
+def _offered(tiers: Tiers, names: list[str], apart: set[str]) -> Iterator[Iterator[str]]:
     """Yields, for each tier of equally good nodes, those that are in `names` and not in `apart`.
 
     They come in the scheduler's order, so that a cut tie spans the zones, but from its middle: a node at the
@@ -72,7 +72,8 @@ def _offered(tiers: Sequence[Sequence[str]], names: list[str], apart: set[str]) 
         tied = set(tier) if offered is None else offered.intersection(tier)
         tied -= apart
         if tied:
-            yield filter(tied.__contains__, chain(islice(names, middle, None), islice(names, middle)))
+            in_order = chain(islice(names, middle, None), islice(names, middle))
+            yield islice(filter(tied.__contains__, in_order), len(tied))
 
 
 def _first(pod: PodInfo, tied: Iterator[NodeState]) -> list[NodeState]:

@@ -6,6 +6,7 @@ The Python API, the extender, the planner and the controller all count room here
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -17,10 +18,13 @@ from reberth.model.groups import Groups
 from reberth.model.node import NodeInfo, Taint
 from reberth.model.node_marks import is_marked
 from reberth.model.pod import PodInfo, PodTerm
-from reberth.model.resources import GPU, Resources, is_gpu
+from reberth.model.resources import CPU, GPU, MEMORY, Resources, is_gpu
 
 AntiAffinity = tuple[str, tuple[PodTerm, ...]]
 """A namespace, and the anti-affinity that some of its pods have."""
+Room = tuple[int, int, int, int, int, int]
+"""A node's free GPUs, CPU and memory, and then its allocatable amounts of the three."""
+K = TypeVar("K")
 
 
 class NodeState(Struct, frozen=True, gc=False):
@@ -64,12 +68,24 @@ class Ledger:
         """Sets which extended resources count as GPUs, and indexes the nodes by how much of each is free."""
         self.gpu_resources = tuple(resources)
         self._by_free: dict[str, dict[int, list[str]]] = {name: {} for name in self.gpu_resources}
+        self._by_room: dict[str, dict[Room, list[str]]] = {}
         for name, slot in list(self.slots.items()):
             self._replace(name, None, slot)
 
     def by_free(self, resource: str = GPU) -> Mapping[int, Sequence[str]]:
         """Returns the sorted names of nodes, keyed by how much of this GPU resource they have free."""
         return self._by_free[resource]
+
+    def by_room(self, resource: str = GPU) -> Mapping[Room, Sequence[str]]:
+        """Returns the sorted names of the nodes that have some of this GPU resource free, keyed by room.
+
+        The index is built at the first call, so only those who ask for it pay for keeping it current.
+        """
+        if (index := self._by_room.get(resource)) is None:
+            index = self._by_room[resource] = {}
+            for name, slot in self.slots.items():
+                _rekey(index, name, None, _room(slot, resource))
+        return index
 
     def is_gpu(self, resource: str) -> bool:
         """True for one of `gpu_resources`, and for any name that a GPU device plugin would advertise."""
@@ -143,7 +159,8 @@ class Ledger:
 
     def put_pod(self, pod: PodInfo) -> PodInfo | None:
         """Adds or updates a pod, and returns what it replaced."""
-        old, slot, own = self.remove_pod(pod.uid), self.slots.get(pod.node or ""), 0
+        old = self.remove_pod(pod.uid) if pod.uid in self.pods else None
+        slot, own = self.slots.get(pod.node or ""), 0
         if self.dra.in_use:
             pod, own = self._with_devices(pod, slot)
         self.pods[pod.uid] = pod
@@ -159,7 +176,7 @@ class Ledger:
         if pod.node is None:
             self.waiting[pod.uid] = pod
         elif slot:
-            free = _charge(dict(slot.free), pod.requests, -1)
+            free = _charge({**slot.free}, pod.requests, -1)
             if (counted_twice := own & slot.taken) and slot.node.devices:
                 _charge(free, slot.node.devices.layout.count(counted_twice), +1)
             self._replace(
@@ -279,15 +296,27 @@ class Ledger:
         for resource, index in self._by_free.items():
             before = None if old is None else old.free.get(resource, 0)
             after = None if new is None else new.free.get(resource, 0)
-            if before == after:
-                continue
-            if before is not None:
-                nodes = index[before]
-                del nodes[bisect_left(nodes, name)]
-                if not nodes:
-                    del index[before]
-            if after is not None:
-                insort(index.setdefault(after, []), name)
+            if before != after:
+                _rekey(index, name, before, after)
+        for resource, rooms in self._by_room.items():
+            _rekey(rooms, name, _room(old, resource), _room(new, resource))
+
+
+def _rekey(index: dict[K, list[str]], name: str, before: K | None, after: K | None) -> None:
+    if before is not None:
+        nodes = index[before]
+        del nodes[bisect_left(nodes, name)]
+        if not nodes:
+            del index[before]
+    if after is not None:
+        insort(index.setdefault(after, []), name)
+
+
+def _room(slot: NodeState | None, resource: str) -> Room | None:
+    if slot is None or (gpus := slot.free.get(resource, 0)) <= 0:
+        return None
+    free, has = slot.free.get, slot.node.allocatable.get
+    return gpus, free(CPU, 0), free(MEMORY, 0), has(resource, 0), has(CPU, 0), has(MEMORY, 0)
 
 
 def _capacity(node: NodeInfo) -> tuple[object, ...]:

@@ -3,15 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Final
 
 from reberth.model.ledger import Ledger, NodeState
 from reberth.model.pod import PodInfo
+from reberth.model.resources import CPU, MEMORY
 from reberth.placement.rules.all_rules import misfit
 from reberth.placement.scoring.keep_whole import cpu_pod_ranks, gpu_pod_ranks, recent_mix
 
 Rank = tuple[int, ...]
 """Lower is better. Equally good nodes rank equal, so that the caller's own preferences can break the tie."""
+Tiers = Iterable[Sequence[str]]
+"""For each rank, best first, the sorted names of its nodes. Read them before the ledger changes."""
 
 
 class Strategy(ABC):
@@ -21,8 +25,8 @@ class Strategy(ABC):
     def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[NodeState]) -> list[Rank]:
         """Returns a rank for each node, in order. The caller has checked that the pod fits them."""
 
-    def tiers(self, ledger: Ledger, pod: PodInfo) -> list[Sequence[str]] | None:
-        """Returns node names grouped by rank, best first, fitting or not; None if no index has them."""
+    def tiers(self, ledger: Ledger, pod: PodInfo) -> Tiers | None:
+        """Returns the nodes that may fit, by rank; None if no index has them."""
         return None
 
     def choose(self, ledger: Ledger, pod: PodInfo) -> str | None:
@@ -48,7 +52,7 @@ class _ByFreeGpus(Strategy):
         amounts = ([slot.free.get(resource, 0) for resource in (first, *others)] for slot in slots)
         return [self._rank(min(free) if min(free) < 0 else sum(free)) for free in amounts]
 
-    def tiers(self, ledger: Ledger, pod: PodInfo) -> list[Sequence[str]] | None:
+    def tiers(self, ledger: Ledger, pod: PodInfo) -> Tiers | None:
         resource, *others = _ranked_resources(ledger, pod)
         if others:
             return None
@@ -75,6 +79,26 @@ class _KeepWhole(Strategy):
             return first
         return [tuple(map(sum, zip(*each, strict=True))) for each in zip(first, *others, strict=True)]
 
+    def tiers(self, ledger: Ledger, pod: PodInfo) -> Tiers | None:
+        resource, *others = _ranked_resources(ledger, pod)
+        if others or not pod.requests.get(resource):
+            return None
+        gpus, cpu, memory = (pod.requests.get(name, 0) for name in (resource, CPU, MEMORY))
+        groups = [
+            nodes
+            for (free_gpus, free_cpu, free_memory, *_), nodes in ledger.by_room(resource).items()
+            if free_gpus >= gpus and (free_cpu >= cpu or not cpu) and (free_memory >= memory or not memory)
+        ]
+        if not groups:
+            return ()
+        by_rank: dict[Rank, list[Sequence[str]]] = {}
+        ranks = self.rank(ledger, pod, (ledger.slots[nodes[0]] for nodes in groups))
+        for rank, nodes in zip(ranks, groups, strict=True):
+            by_rank.setdefault(rank, []).append(nodes)
+        return (
+            tied[0] if len(tied := by_rank[rank]) == 1 else sorted(chain(*tied)) for rank in sorted(by_rank)
+        )
+
 
 class SparingGpus(Strategy):
     """Puts a GPU-less pod where it leaves the fewest GPUs short of CPU or memory; others by `strategy`."""
@@ -85,7 +109,7 @@ class SparingGpus(Strategy):
     def rank(self, ledger: Ledger, pod: PodInfo, slots: Iterable[NodeState]) -> list[Rank]:
         return (self._strategy if _asks_for_gpus(ledger, pod) else KEEP_WHOLE).rank(ledger, pod, slots)
 
-    def tiers(self, ledger: Ledger, pod: PodInfo) -> list[Sequence[str]] | None:
+    def tiers(self, ledger: Ledger, pod: PodInfo) -> Tiers | None:
         return self._strategy.tiers(ledger, pod) if _asks_for_gpus(ledger, pod) else None
 
 

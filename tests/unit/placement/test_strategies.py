@@ -1,5 +1,8 @@
 """keep-whole, and the placing of pods with no GPU."""
 
+import random
+from itertools import groupby
+
 import pytest
 
 from reberth import ClusterManager
@@ -7,6 +10,7 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU
+from reberth.placement.rules.misfit import shortfall
 from reberth.placement.scoring.keep_whole import recent_mix
 from reberth.placement.scoring.strategies import BEST_FIT, KEEP_WHOLE, SPREAD, SparingGpus
 
@@ -69,3 +73,29 @@ def test_with_gpus_alone_the_manager_fills_one_node_after_another_and_refuses_no
     for number in range(11):
         manager.add_pod(f"p{number}", 1)
     assert [manager.schedule_pod(f"p{number}") for number in range(11)] == [*"ccaaaabbbb", None]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_index_gives_the_order_of_ranking_every_node_while_pods_and_nodes_come_and_go(seed):
+    dice, ledger, compared = random.Random(seed), Ledger(), 0
+    for _ in range(150):
+        node, name = f"n{dice.randrange(12)}", f"p{dice.randrange(15)}"
+        size = {GPU: dice.choice((0, 2, 8, 8)), CPU: dice.choice((32, 96))}
+        match dice.randrange(8):
+            case 0:
+                ledger.remove_node(node)
+            case 1:
+                ledger.remove_pod(name)
+            case 2 | 3 | 4:
+                ledger.put_node(NodeInfo(name=node, allocatable=size))
+            case _:
+                ledger.put_pod(pod(dice.choice((0, 1, 2, 8)), dice.choice((0, 8, 40)), node, name))
+        new = pod(dice.choice((1, 2, 8)), dice.choice((0, 8, 40)))
+        fitting = [slot for slot in ledger.slots.values() if not shortfall(new.requests, slot.free)]
+        ranked = sorted(
+            zip(KEEP_WHOLE.rank(ledger, new, fitting), (s.node.name for s in fitting), strict=True)
+        )
+        expected = [[name for _, name in tied] for _, tied in groupby(ranked, lambda pair: pair[0])]
+        assert [list(tier) for tier in KEEP_WHOLE.tiers(ledger, new)] == expected
+        compared += len(expected) > 1
+    assert compared
