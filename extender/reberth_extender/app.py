@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
-from fastapi import FastAPI, Request, Response
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from reberth.kube.cache.cluster import ClusterCache
 from reberth.serving.collectors import ClusterCollector
-from reberth.serving.server import add_probes, new_app
+from reberth.serving.server import App, add_probes, new_app
 from reberth_extender import protocol
 from reberth_extender.verbs import Extender
 
@@ -38,14 +39,14 @@ class _TooLarge(Exception):
     """The request's body is over --max-request-mib."""
 
 
-def build_probes(cache: ClusterCache, metrics: Metrics) -> FastAPI:
+def build_probes(cache: ClusterCache, metrics: Metrics) -> App:
     """Returns an app with only the probes and the metrics, which is safe to offer beyond loopback."""
     app = new_app()
     add_probes(app, lambda: _why_unsynced(cache) or _why_stale(cache), metrics.registry)
     return app
 
 
-def build_app(extender: Extender, cache: ClusterCache, metrics: Metrics, max_request_mib: int) -> FastAPI:
+def build_app(extender: Extender, cache: ClusterCache, metrics: Metrics, max_request_mib: int) -> App:
     app = build_probes(cache, metrics)
 
     async def filter_nodes(body: bytes) -> bytes:
@@ -66,38 +67,59 @@ def build_app(extender: Extender, cache: ClusterCache, metrics: Metrics, max_req
     async def preempt(body: bytes) -> bytes:
         return protocol.write_preemption(await extender.preempt(protocol.read_preemption(body)))
 
-    def add(name: str, verb: Verb, *, reports_errors: bool) -> None:
+    for name, verb, reports_errors in (
+        ("filter", filter_nodes, True),
+        ("prioritize", prioritize, False),
+        ("prioritize-claims", prioritize_claims, False),
+        ("bind", bind, True),
+        ("preempt", preempt, False),
+    ):
         seconds = metrics.verb_seconds.labels(name)
-
-        async def route(request: Request) -> Response:
-            try:
-                body = await _read(request, max_request_mib)
-                if reason := _why_unsynced(cache):
-                    # The scheduler shows the text to the user only if it comes with a 200. For the other
-                    # verbs it has no such field, and would take the reply for a verdict.
-                    return _reply(protocol.write_error(reason), 200 if reports_errors else 503)
-                with seconds.time():
-                    return _reply(await verb(body))
-            except (protocol.BadRequest, _TooLarge) as error:
-                log.warning("Refused a call of %s: %s", name, error)
-                return _reply(protocol.write_error(str(error)), 413 if isinstance(error, _TooLarge) else 400)
-            except ClientDisconnect:
-                return _reply(protocol.write_error("The request was cut short"), 400)
-
-        app.add_route(f"/{name}", route, methods=["POST"])
-
-    add("filter", filter_nodes, reports_errors=True)
-    add("prioritize", prioritize, reports_errors=False)
-    add("prioritize-claims", prioritize_claims, reports_errors=False)
-    add("bind", bind, reports_errors=True)
-    add("preempt", preempt, reports_errors=False)
+        app.add_direct_route(f"/{name}", _Route(name, verb, reports_errors, cache, seconds, max_request_mib))
     return app
 
 
-async def _read(request: Request, limit_mib: int) -> bytes:
+@dataclass(frozen=True, slots=True)
+class _Route:
+    """The ASGI endpoint of one verb."""
+
+    name: str
+    verb: Verb
+    reports_errors: bool
+    """Whether the verb's reply has an Error field, which the scheduler shows only if it comes with a 200."""
+    cache: ClusterCache
+    seconds: Histogram
+    limit_mib: int
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        status, body = await self._answer(receive)
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+    async def _answer(self, receive: Receive) -> tuple[int, bytes]:
+        try:
+            body = await _read(receive, self.limit_mib)
+            if reason := _why_unsynced(self.cache):
+                # Without an Error field, the scheduler would take a 200 for a verdict.
+                return 200 if self.reports_errors else 503, protocol.write_error(reason)
+            with self.seconds.time():
+                return 200, await self.verb(body)
+        except (protocol.BadRequest, _TooLarge) as error:
+            log.warning("Refused a call of %s: %s", self.name, error)
+            return 413 if isinstance(error, _TooLarge) else 400, protocol.write_error(str(error))
+        except ClientDisconnect:
+            return 400, protocol.write_error("The request was cut short")
+
+
+async def _read(receive: Receive, limit_mib: int) -> bytes:
     """Returns the body. One that is too large is read to its end, or the client would not see the error."""
-    chunks, size = [], 0
-    async for chunk in request.stream():
+    chunks, size, more = [], 0, True
+    while more:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunk, more = message.get("body", b""), message.get("more_body", False)
         size += len(chunk)
         if size <= limit_mib * MIB:
             chunks.append(chunk)
@@ -107,10 +129,6 @@ async def _read(request: Request, limit_mib: int) -> bytes:
             "Set nodeCacheCapable: true in the scheduler's configuration, or raise --max-request-mib."
         )
     return b"".join(chunks)
-
-
-def _reply(body: bytes, status: int = 200) -> Response:
-    return Response(body, status, media_type="application/json")
 
 
 def _why_unsynced(cache: ClusterCache) -> str | None:

@@ -14,14 +14,36 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, generate_latest
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 KEEP_ALIVE_SECONDS = 120
 """Longer than Go's clients keep an idle connection (90 s). Closing first would race with their next POST."""
 
 
-def new_app() -> FastAPI:
-    """Returns a FastAPI app with no routes, not even those of the interactive docs."""
-    return FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+class App(FastAPI):
+    """A FastAPI app whose busiest routes can skip its middleware."""
+
+    def __init__(self) -> None:
+        super().__init__(docs_url=None, redoc_url=None, openapi_url=None)
+        self._direct: dict[str, ASGIApp] = {}
+
+    def add_direct_route(self, path: str, endpoint: ASGIApp) -> None:
+        """Adds a POST route that skips the middleware and the router, a third of a small request's cost."""
+        self._direct[path] = endpoint
+        self.add_route(path, endpoint, methods=["POST"])  # type: ignore[arg-type]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        direct = self._direct.get(scope["path"]) if scope.get("method") == "POST" else None
+        await (direct or super().__call__)(scope, receive, send)
+
+
+_COLLECT_AFTER = 20_000
+"""New objects between garbage collections: more than a page of a list has, as those are freed without one."""
+
+
+def new_app() -> App:
+    """Returns an app with no routes, not even those of the interactive docs."""
+    return App()
 
 
 def add_probes(
@@ -108,4 +130,5 @@ def run_until_signalled(program: Callable[[], Coroutine[Any, Any, object]]) -> N
             await task
 
     gc.freeze()  # what the imports made lasts for ever, and would be most of each full collection
+    gc.set_threshold(_COLLECT_AFTER)
     uvloop.run(supervise())
