@@ -26,6 +26,10 @@ async def _filter(request: Request) -> Response:
     return _reply({"NodeNames": _decode(await request.body()).node_names})
 
 
+async def _filter_to_one(request: Request) -> Response:
+    return _reply({"NodeNames": _decode(await request.body()).node_names[:1]})
+
+
 async def _prioritize(request: Request) -> Response:
     return _reply([{"Host": name, "Score": 10} for name in _decode(await request.body()).node_names[:10]])
 
@@ -43,6 +47,7 @@ async def _serve() -> None:
     app = new_app()
     add_probes(app, lambda: None)
     app.add_route("/filter", _filter, methods=["POST"])
+    app.add_route("/filter-one", _filter_to_one, methods=["POST"])
     app.add_route("/prioritize", _prioritize, methods=["POST"])
     app.add_route("/admit", _admit, methods=["POST"])
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) if "--secure-port" in sys.argv else None
