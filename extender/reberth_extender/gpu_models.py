@@ -5,7 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NoReturn, TypeVar
 
@@ -88,15 +88,21 @@ class GpuPreference:
     duration: float | None
     """Its stated duration, set only if the strategy completion-time is to queue it."""
     by_speed: bool
+    _objections: dict[str, str | None] = field(default_factory=dict, compare=False, init=False)
+    """By model, since filter asks about every node."""
 
     def speed_on(self, model: str) -> float:
         return self.profile.guess_on(model) if self.profile else 1.0
 
     def objection(self, node: NodeInfo) -> str | None:
         model = node.labels.get(self.label, "")
-        if self.profile and self.profile.speed_on(model) == 0:
-            return f"the pod cannot run on {model}, by the GpuProfile {self.profile.name}"
-        return None
+        if model not in self._objections:
+            self._objections[model] = None
+            if self.profile and self.profile.speed_on(model) == 0:
+                self._objections[model] = (
+                    f"the pod cannot run on {model}, by the GpuProfile {self.profile.name}"
+                )
+        return self._objections[model]
 
     def strategy(self, within_a_model: Strategy) -> Strategy:
         if self.preferred:

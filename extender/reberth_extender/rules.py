@@ -37,6 +37,11 @@ class Demand:
         self._stated = self._requests if pod.stated is None else _checked(pod.stated, gpu_resources)
         self._dynamic = [name for name in dynamic if name in self._stated]
 
+    @property
+    def may_use_dra(self) -> bool:
+        """True if the pod may get its GPUs as DRA devices, which the ledger need not show as free."""
+        return bool(self._dynamic) or self.pod.stated is not None
+
     def shortfall(self, slot: NodeState) -> Shortfall | None:
         short = shortfall(self._stated, slot.free)
         if short is None or self.pod.uid in slot.pods:  # a pod is not in its own way

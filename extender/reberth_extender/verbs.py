@@ -25,6 +25,7 @@ from reberth_extender import rules, shortlist
 from reberth_extender.binding.binder import Binder
 from reberth_extender.binding.in_flight import InFlight
 from reberth_extender.binding.requeue import Requeuer
+from reberth_extender.completion_time.long_list import filter_long_list
 from reberth_extender.completion_time.scheduler import CompletionScheduler
 from reberth_extender.events import PodEvents
 from reberth_extender.gpu_models import GpuPreferences, Profiles
@@ -83,6 +84,12 @@ class Extender:
             if len(winners) == 1:
                 self._in_flight.sent(pod, winners[0])
             return Filtered(winners)
+        elif by_time and (
+            answer := filter_long_list(by_time.admit, self._ledger, demand, request, self._quarantined())
+        ):
+            if len(answer.passed) == 1:
+                self._in_flight.placed(pod, answer.passed)
+            return answer
         else:
             verdict = self._verdict(demand, request)
             # The scheduler saw room on these nodes, so it may well be our view that is late.

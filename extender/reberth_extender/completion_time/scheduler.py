@@ -2,6 +2,9 @@
 
 The scheduler offers a freed GPU to whichever pod is first in its own queue. So all others are refused, and
 the one that the dispatcher chose is woken. All of this is in memory: a restart only restarts the waits.
+
+A short plan is made within the call that needs it. A long one is made in slices, between which calls are
+answered from the plan before it.
 """
 
 import asyncio
@@ -9,6 +12,7 @@ import logging
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from math import inf
 from typing import NoReturn
 
@@ -20,9 +24,10 @@ from reberth.model.ledger import Ledger
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.scoring.completion import CompletionObjective
+from reberth.placement.scoring.completion.steps import Steps
 from reberth_extender.binding.requeue import Requeuer
-from reberth_extender.completion_time.forecast import Occupant, RunningPods
-from reberth_extender.completion_time.queue import GpuQueue, QueuedPod, narrow
+from reberth_extender.completion_time.forecast import Occupant, Occupants, RunningPods
+from reberth_extender.completion_time.queue import UNPLANNED, GpuQueue, QueuedPod, narrow, refuse
 from reberth_extender.events import PodEvents
 from reberth_extender.gpu_models import GpuPreferences
 from reberth_extender.protocol import Filtered
@@ -31,9 +36,16 @@ log = logging.getLogger(__name__)
 
 BOOKING_SECONDS = 15.0
 """How long a GPU waits for its pod, and then for the bind. It exceeds the scheduler's longest back-off."""
-_COOLDOWN_FACTOR = 4
-"""Planning blocks the event loop, so each plan is followed by a cooldown this many times as long."""
-_SLOW_PLAN_SECONDS = 0.05
+SHORT_QUEUE = 250
+"""With more pods waiting, a call does not try to make a plan, as it could not end in time."""
+SMALL_CLUSTER = 100
+"""With a short queue and no more GPU nodes than this, a call always waits for its plan."""
+CALL_SECONDS = 0.005
+"""The CPU time that a call may spend on planning in a larger cluster."""
+_SLICE_SECONDS = 0.0005
+"""A call waits for a slice at each of the several turns of the event loop that it takes."""
+_COOLDOWN_FACTOR, _LONGEST_COOLDOWN = 4, 0.25
+"""Each plan is followed by a pause this many times as long, so that changes are planned for together."""
 
 
 class CompletionScheduler:
@@ -53,37 +65,51 @@ class CompletionScheduler:
         self._schedulers: set[str] = set()  # those that ask us: other schedulers' pods are not booked
         self._granted: dict[str, tuple[Occupant, float]] = {}  # passed by filter, and not bound yet
         self._vetoed: dict[str, tuple[PodInfo, float]] = {}
+        self._gpu_nodes: set[str] = set()
+        self._planned_at = dict.fromkeys(self._queues, -inf)
         self._outdated = False
         self._avoided: Collection[str] = ()
-        self._cooldown_until = 0.0
+        self._planning: Steps[None] | None = None
         self._changed = asyncio.Event()
 
     def admit(self, pod: PodInfo, verdict: Filtered) -> Filtered:
         """Queues a pod that states a duration, and passes only the node where it is to start now, if any."""
         now = time.time()
-        self._catch_up(now)
         if self._granted.pop(pod.uid, None) or pod.scheduler not in self._schedulers:
             self._schedulers.add(pod.scheduler)
             self._invalidate()
         if (queue := self._enqueue(pod, now)) is None:
             return verdict
         member = queue.mark_asked(pod.uid, verdict.passed, now)
-        if now >= self._cooldown_until or not queue.can_answer(member, verdict.passed, now):
-            self._refresh(queue, now, asking=pod.uid)
-        if (node := queue.node_now(pod.uid)) and node not in verdict.passed:
+        until = time.thread_time() + self._seconds_to_plan()
+        current = self._plan_until(until)
+        if current and (node := queue.plan.node_now(pod.uid)) and node not in verdict.passed:
             queue.confine(member, verdict.passed)
-            self._refresh(queue, now, asking=pod.uid)
-        narrowed = narrow(queue, member, verdict, self._events)
-        if node := queue.node_now(pod.uid):
-            member.absent = True
-            occupant = Occupant(pod, node, queue.bookings.pop(pod.uid).finish, counted=False)
-            self._granted[pod.uid] = occupant, now + BOOKING_SECONDS
+            current = self._plan_until(until)
+        if pod.uid not in queue.members:  # a change of the nodes has made its profile useless
+            return verdict
+        if current:
+            member.deferred_at, member.unanswered = -inf, False
+            narrowed = narrow(queue, member, verdict, self._events, current=True)
+        else:
+            narrowed = self._by_old_plan(queue, member, verdict, now)
+        if narrowed.passed:
+            member.woken_at = None
+            self._requeuer.drop(pod.uid)
+            if node := queue.plan.node_now(pod.uid):
+                member.absent = True
+                occupant = Occupant(pod, node, queue.plan.bookings.pop(pod.uid).finish, counted=False)
+                self._granted[pod.uid] = occupant, now + BOOKING_SECONDS
+                if not current:  # the plan in progress may give the same GPUs to another
+                    queue.stale = True
+        self._changed.set()
         return narrowed
 
     def forbids_preemption(self, pod: PodInfo) -> bool:
-        """True if the pod has chosen to wait for a faster GPU. It preempts nobody until its deadline."""
-        queue = self._queue_of(pod.uid)
-        until = queue.dispatcher.deadlines.get(pod.uid, 0) if queue else 0
+        """True if the pod has chosen to wait for a faster GPU, or the next plan may give it a free one."""
+        if (queue := self._queue_of(pod.uid)) is None:
+            return False
+        until = max(queue.deadlines.get(pod.uid, 0), queue.members[pod.uid].deferred_at + BOOKING_SECONDS)
         if until <= time.time():
             return False
         self._vetoed[pod.uid] = pod, until
@@ -111,7 +137,7 @@ class CompletionScheduler:
                 self._enqueue(new, now)
         if before != after:
             for queue in self._queues:
-                if queue.members and (queue.idle or queue.resource in pod.requests):
+                if queue.members and (queue.plan.idle or self._planning or queue.resource in pod.requests):
                     queue.room_changed(before)
                     self._changed.set()
 
@@ -120,12 +146,11 @@ class CompletionScheduler:
             return
         for node in filter(None, (old, new)):
             if any(map(node.allocatable.get, self._ledger.gpu_resources)):
-                self._running.node_changed(node.name)
+                (self._gpu_nodes.add if node is new else self._gpu_nodes.discard)(node.name)
                 self._outdated = True
                 self._changed.set()
 
     def speeds_changed(self) -> None:
-        self._running.speeds_changed()
         self._outdated = True
         self._changed.set()
 
@@ -133,60 +158,144 @@ class CompletionScheduler:
         """Replans the queues at each change, and has pods retried whose turn has come, until cancelled."""
         due = inf
         while True:
-            if (began := time.time()) >= due:
+            if time.time() >= due:
                 self._invalidate()
             self._changed.clear()
+            began = time.thread_time()
             try:
-                due = self._tick(began)
+                due = await self._tick()
             except Exception:
                 log.exception("Cannot plan the turns")
-                due = began + BOOKING_SECONDS
-            await asyncio.sleep(_COOLDOWN_FACTOR * (time.time() - began))
+                due = time.time() + BOOKING_SECONDS
+            await asyncio.sleep(min(_COOLDOWN_FACTOR * (time.thread_time() - began), _LONGEST_COOLDOWN))
             with suppress(TimeoutError):
                 async with asyncio.timeout(None if due == inf else max(due - time.time(), 0.01)):
                     await self._changed.wait()
 
-    def _tick(self, now: float) -> float:
+    async def _tick(self) -> float:
         """Expires overdue turns and replans stale queues. Returns the time by which it must run again."""
         if not self._schedulers:  # as in a replica that stands by
             return inf
-        self._catch_up(now)
-        for uid in [uid for uid, (_, until) in self._granted.items() if until <= now]:
-            del self._granted[uid]
-        for uid in [uid for uid, (_, until) in self._vetoed.items() if until <= now]:
-            self._requeuer.wake(self._vetoed.pop(uid)[0])
+        now = time.time()
+        expiring = self._expire(now)
+        while not _advance(expiring, time.thread_time() + _SLICE_SECONDS):  # noqa: ASYNC110
+            await asyncio.sleep(0)
+        self._begin_plan()
+        while not self._continue_plan(time.thread_time() + _SLICE_SECONDS):  # noqa: ASYNC110
+            await asyncio.sleep(0)
+        if self._is_stale():
+            self._changed.set()
         due = [until for _, until in (*self._granted.values(), *self._vetoed.values())]
         for queue in self._queues:
-            for pod in queue.skip_absent(woken_before=now - BOOKING_SECONDS):
-                self._requeuer.wake(pod)
-            self._refresh(queue, now)
             due += [member.woken_at + BOOKING_SECONDS for member in queue.members.values() if member.woken_at]
             if queue.members and self._avoided:  # nothing tells us when a quarantine ends
                 due.append(now - now % BOOKING_SECONDS + BOOKING_SECONDS)
-            if queue.idle and queue.bookings:
-                due += [until for until in queue.dispatcher.deadlines.values() if until > now]
-                due.append(self._running.next_recheck(now))
+            if queue.plan.idle and queue.plan.bookings:
+                due += [until for until in queue.deadlines.values() if until > self._planned_at[queue]]
+                due.append(queue.plan.hosts.next_recheck())
         return min(due, default=inf)
 
-    def _refresh(self, queue: GpuQueue, now: float, asking: str | None = None) -> None:
-        if not queue.stale:
-            return
-        self._avoided = self._quarantined()
-        queue.plan(self._schedulers, self._occupants(now), self._avoided, now)
-        if (took := time.time() - now) > _SLOW_PLAN_SECONDS:
-            self._cooldown_until = now + took + _COOLDOWN_FACTOR * took
-        self._changed.set()
-        for uid, member in queue.members.items():
-            if queue.node_now(uid) is None:
-                if member.woken_at:
-                    member.woken_at = None
-                    self._requeuer.drop(uid)
-            elif uid != asking and not member.woken_at:
-                member.woken_at = now
-                self._requeuer.wake(member.pod)
+    def _expire(self, now: float) -> Steps[None]:
+        for uid in [uid for uid, (_, until) in self._granted.items() if until <= now]:
+            del self._granted[uid]
+            self._invalidate()
+        for uid in [uid for uid, (_, until) in self._vetoed.items() if until <= now]:
+            self._requeuer.wake(self._vetoed.pop(uid)[0])
+        for queue in self._queues:
+            for pods in queue.skip_absent(woken_before=now - BOOKING_SECONDS):
+                for pod in pods:
+                    self._requeuer.wake(pod)
+                yield
 
-    def _occupants(self, now: float) -> Iterator[Occupant]:
-        yield from self._running.occupants(now)
+    def _by_old_plan(self, queue: GpuQueue, member: QueuedPod, verdict: Filtered, now: float) -> Filtered:
+        """Answers from a plan that is out of date. A turn that it gave still holds; no other is given."""
+        plan, uid = queue.plan, member.pod.uid
+        # A deferral holds the pod back for BOOKING_SECONDS at most, and leaves it as long again to act.
+        if now >= member.deferred_at + 2 * BOOKING_SECONDS:
+            member.deferred_at = now
+        if uid not in plan.considered:
+            member.unanswered = queue.stale = True
+            return refuse(verdict, UNPLANNED)
+        if now < member.deferred_at + BOOKING_SECONDS and queue.is_outranked(member, self._schedulers):
+            member.unanswered = queue.stale = True
+            return refuse(verdict, UNPLANNED)
+        full = self._promised(queue.resource, member.pod.requests[queue.resource])
+        offered = [name for name in verdict.passed if name not in full] if full else verdict.passed
+        if (node := plan.node_now(uid)) and node not in offered and not plan.move(uid, offered):
+            if node not in verdict.passed:
+                queue.confine(member, verdict.passed)
+            member.unanswered = queue.stale = True
+            return refuse(verdict, UNPLANNED)
+        return narrow(queue, member, verdict, self._events, current=False)
+
+    def _promised(self, resource: str, gpus: int) -> set[str]:
+        """Returns the nodes that will have fewer GPUs free, once the pods that filter passed are bound."""
+        free: dict[str, int] = {}
+        for (pod, node, *_), _ in self._granted.values():
+            if slot := self._ledger.slots.get(node):
+                free[node] = free.get(node, slot.free.get(resource, 0)) - pod.requests.get(resource, 0)
+        return {node for node, left in free.items() if left < gpus}
+
+    def _seconds_to_plan(self) -> float:
+        """Returns the CPU time that a call may spend on planning."""
+        if sum(len(queue.members) for queue in self._queues) > SHORT_QUEUE:
+            return 0
+        return inf if len(self._gpu_nodes) <= SMALL_CLUSTER else CALL_SECONDS
+
+    def _plan_until(self, until: float) -> bool:
+        """Plans until the thread's CPU time reaches `until`. Returns True if the plans are now up to date."""
+        while self._planning or self._is_stale():
+            if time.thread_time() >= until:
+                return False
+            self._begin_plan()
+            self._continue_plan(until)
+        return True
+
+    def _is_stale(self) -> bool:
+        return self._outdated or any(queue.stale for queue in self._queues)
+
+    def _begin_plan(self) -> None:
+        if self._planning is None and self._is_stale():
+            self._planning = self._replan()
+
+    def _continue_plan(self, until: float) -> bool:
+        """Runs the plan in progress until the thread's CPU time reaches `until`. True once there is none."""
+        steps, self._planning = self._planning, None  # one that raises is given up
+        if steps and not _advance(steps, until):
+            self._planning = steps
+        return self._planning is None
+
+    def _replan(self) -> Steps[None]:
+        yield from self._catch_up()
+        for queue in self._queues:
+            if queue.stale:
+                now, self._avoided = time.time(), self._quarantined()
+                occupants = Occupants(partial(self._running.on, now=now), self._arriving())
+                yield from queue.replan(self._schedulers, occupants, self._avoided, now)
+                self._planned_at[queue] = now
+                yield from self._wake_booked(queue)
+
+    def _wake_booked(self, queue: GpuQueue) -> Steps[None]:
+        """Has the pods retried whose turn has come, and those with no answer yet if GPUs are left idle."""
+        plan = queue.plan
+        for uid in list(queue.members):
+            if (member := queue.members.get(uid)) is None:
+                continue
+            if plan.node_now(uid):
+                member.unanswered = False
+                if not member.woken_at:
+                    member.woken_at = time.time()
+                    self._requeuer.wake(member.pod)
+            elif member.woken_at:
+                member.woken_at = None
+                self._requeuer.drop(uid)
+            elif member.unanswered and uid in plan.considered:
+                member.unanswered = False
+                if plan.idle:
+                    self._requeuer.wake(member.pod)
+            yield
+
+    def _arriving(self) -> Iterator[Occupant]:
         yield from (occupant for occupant, _ in self._granted.values())
         for pod in self._ledger.waiting.values():
             if pod.nominated and pod.uid not in self._granted:
@@ -216,21 +325,36 @@ class CompletionScheduler:
     def _queue_of(self, uid: str) -> GpuQueue | None:
         return next((queue for queue in self._queues if uid in queue.members), None)
 
-    def _catch_up(self, now: float) -> None:
-        if self._outdated:
-            self._outdated = False
-            for queue in self._queues:
-                queue.nodes_changed()
-            for pod in self._ledger.waiting.values():
-                if DURATION_ANNOTATION in pod.annotations:
-                    was_queued = self._queue_of(pod.uid)
-                    if not self._enqueue(pod, now) and was_queued and pod.scheduler in self._schedulers:
-                        self._requeuer.wake(pod)
+    def _catch_up(self) -> Steps[None]:
+        """Reads each waiting pod's preference again, if the nodes or the profiles have changed."""
+        if not self._outdated:
+            return
+        self._outdated = False
+        for queue in self._queues:
+            queue.nodes_changed()
+        for uid in list(self._ledger.waiting):
+            if (pod := self._ledger.waiting.get(uid)) and DURATION_ANNOTATION in pod.annotations:
+                was_queued = self._queue_of(uid)
+                if not self._enqueue(pod, time.time()) and was_queued and pod.scheduler in self._schedulers:
+                    self._requeuer.wake(pod)
+            yield
 
     def _invalidate(self) -> None:
         for queue in self._queues:
             queue.stale = True
         self._changed.set()
+
+
+def _advance(steps: Steps[None], until: float) -> bool:
+    """Runs steps until the thread's CPU time reaches `until`. Returns True if none is left."""
+    # The CPU clock costs more than most steps, and cannot run faster than the wall's.
+    check_at = time.perf_counter() + until - time.thread_time()
+    for _ in steps:
+        if time.perf_counter() >= check_at:
+            if (left := until - time.thread_time()) <= 0:
+                return False
+            check_at = time.perf_counter() + left
+    return True
 
 
 def _node_of(pod: PodInfo | None) -> str | None:

@@ -9,8 +9,9 @@ from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU
 from reberth.model.selectors import Selector
 from reberth.placement.scoring.completion import CompletionObjective
+from reberth.placement.scoring.completion.steps import finish
 from reberth.placement.speeds import Profile
-from reberth_extender.completion_time.forecast import Occupant
+from reberth_extender.completion_time.forecast import Occupant, Occupants
 from reberth_extender.completion_time.queue import GpuQueue, QueuedPod
 from reberth_extender.events import PodEvents
 from reberth_extender.gpu_models import GpuPreference, GpuPreferences, Profiles
@@ -32,7 +33,7 @@ class Scene:
         pod = PodInfo(uid=name, name=name, requests={GPU: gpu, CPU: cpu}, node=node)
         self.ledger.put_pod(pod)
         if left:
-            self.occupants.append(Occupant(pod, node, left, counted=True))
+            self.occupants.append(Occupant(pod, node, left, counted=True, recheck=0))
 
     def wait(self, name, seconds, gpu=1, cpu=1):
         pod = PodInfo(uid=name, name=name, requests={GPU: gpu, CPU: cpu})
@@ -42,8 +43,9 @@ class Scene:
         return self.queue.members[name]
 
     def starts(self, now=0, avoided=()):
-        self.queue.plan([""], self.occupants, avoided, now)
-        return {uid: node for uid in self.queue.members if (node := self.queue.node_now(uid))}
+        occupants = Occupants(lambda node: [each for each in self.occupants if each.node == node])
+        finish(self.queue.replan([""], occupants, avoided, now))
+        return {uid: node for uid in self.queue.members if (node := self.queue.plan.node_now(uid))}
 
 
 def test_gpus_are_kept_only_for_a_pod_that_will_also_have_its_cpus():
@@ -66,7 +68,7 @@ def test_a_refused_pod_that_is_passed_over_beside_a_stuck_one_is_woken_and_keeps
     assert scene.starts() == {"stuck": "slow"}
     stuck.woken_at = 50
 
-    assert scene.queue.skip_absent(woken_before=50) == [patient.pod]
+    assert [pod for pods in scene.queue.skip_absent(woken_before=50) for pod in pods] == [patient.pod]
     scene.wait("new", 10)
     assert scene.starts(now=65) == {"new": "slow"}
     scene.queue.mark_asked("patient", ["slow"], now=66)
@@ -82,7 +84,7 @@ def test_no_gpus_are_kept_for_a_pod_that_was_deleted_while_its_request_was_on_th
     scene.ledger.remove_pod("gone")
     scene.wait("small", 500)
     assert scene.starts() == {}
-    scene.queue.skip_absent(woken_before=0)
+    list(scene.queue.skip_absent(woken_before=0))
     assert scene.starts() == {"small": "slow"}
 
 
@@ -92,22 +94,6 @@ def test_a_quarantined_node_is_used_once_no_other_has_room():
     assert scene.starts(avoided=["fast"]) == {"pod": "slow"}
     scene.run("other", "slow")
     assert scene.starts(avoided=["fast"]) == {"pod": "fast"}
-
-
-def test_a_stale_plan_answers_only_a_pod_that_has_a_gpu_in_it_or_chose_to_wait():
-    scene = Scene(slow=1, fast=1)
-    scene.run("holder", "fast", 100)
-    patient = scene.wait("patient", 1000)
-    scene.starts()
-    short, last = scene.wait("short", 10), scene.wait("last", 10)
-    scene.starts()
-    assert [scene.queue.can_answer(each, ["slow"], 1) for each in (patient, short, last)] == [
-        True,
-        True,
-        False,
-    ]
-    assert not scene.queue.can_answer(patient, ["slow"], 1000)
-    assert not scene.queue.can_answer(short, ["fast"], 1)
 
 
 def test_the_models_of_another_kind_of_gpu_do_not_count_as_known_to_a_profile():

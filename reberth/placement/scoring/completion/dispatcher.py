@@ -8,7 +8,8 @@ from operator import attrgetter
 import numpy as np
 
 from reberth.placement.scoring.completion.fleet import Booking, Fleet, Job
-from reberth.placement.scoring.completion.objectives import CompletionObjective, rank
+from reberth.placement.scoring.completion.objectives import CompletionObjective, book, rank
+from reberth.placement.scoring.completion.steps import Steps, finish
 
 PATIENCE = 1.0
 """How long a job may be overtaken, or wait for a faster GPU, as a multiple of its longest duration."""
@@ -22,6 +23,9 @@ class Dispatcher:
 
     def bookings(self, fleet: Fleet, jobs: Sequence[Job], now: float) -> dict[str, Booking]:
         """Gives jobs a host and start time until no GPU is idle. Returns those by key; changes `fleet`."""
+        return finish(self.bookings_in_steps(fleet, jobs, now))
+
+    def bookings_in_steps(self, fleet: Fleet, jobs: Sequence[Job], now: float) -> Steps[dict[str, Booking]]:
         if self.deadlines:
             self.deadlines = {job.key: self.deadlines[job.key] for job in jobs if job.key in self.deadlines}
         found: dict[str, Booking] = {}
@@ -29,15 +33,14 @@ class Dispatcher:
         for cohort in self._cohorts(jobs):
             if not fleet.idle:
                 break
-            ranking = rank(self._objective, fleet, cohort)
-            for index in ranking.order:
-                job = cohort[index]
-                waits, ends = fleet.options(job)
-                if booking := fleet.best(waits, ends, ranking.costs(index, ends)):
-                    fleet.book(job, booking)
+            yield
+            ranking = yield from rank(self._objective, fleet, cohort)
+            for job, booking in book(fleet, cohort, ranking):
+                if booking:
                     found[job.key] = booking
                     if not fleet.idle:
                         return found
+                yield
             waiting = [job for job in cohort if job.key in found and found[job.key].wait]
             for job in waiting:
                 if self.deadlines.get(job.key, now) > now:
@@ -45,6 +48,7 @@ class Dispatcher:
                 if (booking := fleet.at_once(job, promised)) and self._is_overdue(job, now):
                     fleet.book(job, booking)
                     found[job.key] = booking
+                yield
             promised[[booking.host for job in waiting if (booking := found[job.key]).wait]] = True
         return found
 

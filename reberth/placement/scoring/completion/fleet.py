@@ -1,9 +1,10 @@
 """Tracks when each GPU will be free: as jobs are booked on it, and as running ones overrun."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,9 @@ class Job:
     """The hosts that it may use; None for all."""
     needs: Floats | None = None
     """What it needs of each resource in the fleet's `room`."""
+
+    def may_use(self, host: int) -> bool:
+        return self.hosts is None or bool(self.hosts[host])
 
     @cached_property
     def longest(self) -> float:
@@ -65,6 +69,17 @@ class Fleet:
         """GPUs that no job has begun on. Some may be kept for one that needs more."""
         self._kept_until = np.zeros(len(models))  # when each host's idle GPUs are needed, if they are
         self._keeps = False
+
+    def copy(self) -> Self:
+        """Returns a fleet on which bookings can be tried without changing this one."""
+        other = copy(self)
+        other.free_in, other._idle = self.free_in.copy(), self._idle.copy()
+        other._kept_until, other._room = self._kept_until.copy(), copy(self._room)
+        return other
+
+    def unclaimed(self) -> NDArray[np.intp]:
+        """Returns how many of each host's GPUs are idle, and not kept for a job."""
+        return np.where(self._kept_until > 0, 0, self._idle)
 
     def options(self, job: Job) -> tuple[Floats, Floats]:
         """Returns, for each host, when the job could begin there and when it would end."""

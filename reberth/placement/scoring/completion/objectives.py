@@ -4,18 +4,21 @@ A job that takes a fast GPU delays others. Both optimising objectives price that
 out among the models, in fractions, as if each model were one pool. That takes a few passes over an array.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
-from reberth.placement.scoring.completion.fleet import Fleet, Floats, Job
+from reberth.placement.scoring.completion.fleet import Booking, Fleet, Floats, Job
+from reberth.placement.scoring.completion.steps import Steps
 
 _ROUNDS = 12
 _SLACK = 1.01
 """Whole jobs cannot end quite as evenly as fractions of them."""
+_MOST_TRIED = 128
+"""Orders are tried out only for so many jobs. It is the last of a batch that decide when it ends."""
 
 
 class CompletionObjective(StrEnum):
@@ -30,12 +33,42 @@ class Ranking(NamedTuple):
     """Returns each host's cost for one job, given when the job would end there."""
 
 
-def rank(objective: CompletionObjective, fleet: Fleet, jobs: Sequence[Job]) -> Ranking:
+def rank(objective: CompletionObjective, fleet: Fleet, jobs: Sequence[Job]) -> Steps[Ranking]:
     """Returns the order in which `jobs` (given by arrival) choose a host, and each host's cost to them."""
     if objective == CompletionObjective.ARRIVAL_ORDER or len(jobs) < 2:
         return Ranking(range(len(jobs)), lambda _, ends: ends)
     pools = _Pools(fleet, jobs)
-    return _for_makespan(pools) if objective == CompletionObjective.MIN_MAKESPAN else _for_mean(pools)
+    yield
+    if objective == CompletionObjective.MIN_MEAN_COMPLETION:
+        return (yield from _for_mean(pools))
+    longest_first = yield from _for_makespan(pools)
+    # Pools hide that a job's GPUs must be free on one host at one time. Left until late, a job that needs
+    # several keeps GPUs idle while it waits for the rest. Put first, it may delay a long job. So try both.
+    order = sorted(longest_first.order, key=lambda index: -jobs[index].gpus)
+    if len(jobs) > _MOST_TRIED or order == list(longest_first.order):
+        return longest_first
+    most_gpus_first = Ranking(order, longest_first.costs)
+    to_beat = yield from _last_end(fleet.copy(), jobs, longest_first)
+    ends = yield from _last_end(fleet.copy(), jobs, most_gpus_first)
+    return most_gpus_first if ends < to_beat else longest_first
+
+
+def book(fleet: Fleet, jobs: Sequence[Job], ranking: Ranking) -> Iterator[tuple[Job, Booking | None]]:
+    """Books each job in turn on its cheapest host, and yields it with its booking, if it can have one."""
+    for index in ranking.order:
+        job = jobs[index]
+        waits, ends = fleet.options(job)
+        if booking := fleet.best(waits, ends, ranking.costs(index, ends)):
+            fleet.book(job, booking)
+        yield job, booking
+
+
+def _last_end(fleet: Fleet, jobs: Sequence[Job], ranking: Ranking) -> Steps[float]:
+    last = 0.0
+    for _, booking in book(fleet, jobs, ranking):
+        last = max(last, booking.finish if booking else 0)
+        yield
+    return last
 
 
 class _Pools:
@@ -68,7 +101,7 @@ class _Pools:
         return durations
 
 
-def _for_mean(pools: _Pools) -> Ranking:
+def _for_mean(pools: _Pools) -> Steps[Ranking]:
     """Ranks jobs to minimise their mean completion time.
 
     Each pool runs its shortest jobs first, so a job waits for the shorter and delays the longer. The total
@@ -88,6 +121,7 @@ def _for_mean(pools: _Pools) -> Ranking:
         tolls = loads * np.maximum(counted[:, -1:] - counted - beside, 0)
         costs = alone + (tolls + work.cumsum(axis=1) - work).take(place)
         shares += (pools.choose(costs) - shares) * (2 / (step + 3))
+        yield
     order = pools.on_likeliest(shares).argsort(kind="stable")
     counted = shares[:, order].cumsum(axis=1)
     later = (counted[:, -1:] - counted)[:, order.argsort()]
@@ -95,7 +129,7 @@ def _for_mean(pools: _Pools) -> Ranking:
     return Ranking(order.tolist(), lambda job, ends: ends + delays[job][pools.models])
 
 
-def _for_makespan(pools: _Pools) -> Ranking:
+def _for_makespan(pools: _Pools) -> Steps[Ranking]:
     """Ranks jobs and their hosts so that the last job ends as early as possible.
 
     It raises the price of busy GPU models until all models finish their work together.
@@ -117,6 +151,7 @@ def _for_makespan(pools: _Pools) -> Ranking:
         level = float((ends * prices).sum() / prices.sum())
         prices *= np.exp(np.minimum(ends / level - 1, 1) / (step + 2))
         horizon = max(floor, level)
+        yield
     fares, horizon = (pools.loads * prices).T, horizon * _SLACK
 
     def costs(job: int, ends: Floats) -> Floats:
