@@ -15,7 +15,7 @@ from reberth.kube.cache.cluster import ClusterCache
 from reberth.kube.client.api import connect
 from reberth.kube.client.errors import KubeError
 from reberth.model.resources import GPU
-from reberth.placement.scoring.completion import CompletionObjective
+from reberth.placement.scoring.completion_objective import CompletionObjective
 from reberth.placement.scoring.strategies import BEST_FIT, STRATEGIES, SparingGpus
 from reberth.serving.flags import GpuModelLabel, GpuResources, checked_namespace
 from reberth.serving.logs import configure_logging

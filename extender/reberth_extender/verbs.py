@@ -8,6 +8,7 @@ import logging
 import time
 from collections.abc import Iterable
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -19,17 +20,19 @@ from reberth.model.ledger import NodeState
 from reberth.model.node import NodeInfo
 from reberth.model.pod import PodInfo
 from reberth.placement.quarantine import Rejections
-from reberth.placement.scoring.completion import CompletionObjective
+from reberth.placement.scoring.completion_objective import CompletionObjective
 from reberth.placement.scoring.strategies import Strategy
 from reberth_extender import rules, shortlist
 from reberth_extender.binding.binder import Binder
 from reberth_extender.binding.in_flight import InFlight
 from reberth_extender.binding.requeue import Requeuer
 from reberth_extender.completion_time.long_list import filter_long_list
-from reberth_extender.completion_time.scheduler import CompletionScheduler
 from reberth_extender.events import PodEvents
 from reberth_extender.gpu_models import GpuPreferences, Profiles
 from reberth_extender.protocol import Binding, Candidates, Filtered, Preemption, Victims
+
+if TYPE_CHECKING:
+    from reberth_extender.completion_time.scheduler import CompletionScheduler
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +60,8 @@ class Extender:
         self._preferences = GpuPreferences(self._ledger, self._profiles, self._events, timed=bool(objective))
         self._by_time: CompletionScheduler | None = None
         if objective:
+            from reberth_extender.completion_time.scheduler import CompletionScheduler  # it loads numpy
+
             self._by_time = CompletionScheduler(
                 self._ledger, objective, self._preferences, self._requeuer, self._events, self._quarantined
             )

@@ -5,6 +5,6 @@ The extender and `reberth simulate mixed-gpus` both ask a `Dispatcher`. It knows
 
 from reberth.placement.scoring.completion.dispatcher import Dispatcher
 from reberth.placement.scoring.completion.fleet import Booking, Fleet, Job, next_recheck, remaining
-from reberth.placement.scoring.completion.objectives import CompletionObjective
+from reberth.placement.scoring.completion_objective import CompletionObjective
 
 __all__ = ["Booking", "CompletionObjective", "Dispatcher", "Fleet", "Job", "next_recheck", "remaining"]

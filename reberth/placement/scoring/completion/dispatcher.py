@@ -8,8 +8,9 @@ from operator import attrgetter
 import numpy as np
 
 from reberth.placement.scoring.completion.fleet import Booking, Fleet, Job
-from reberth.placement.scoring.completion.objectives import CompletionObjective, book, rank
+from reberth.placement.scoring.completion.objectives import book, rank
 from reberth.placement.scoring.completion.steps import Steps, finish
+from reberth.placement.scoring.completion_objective import CompletionObjective
 
 PATIENCE = 1.0
 """How long a job may be overtaken, or wait for a faster GPU, as a multiple of its longest duration."""

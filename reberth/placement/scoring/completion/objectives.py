@@ -5,7 +5,6 @@ out among the models, in fractions, as if each model were one pool. That takes a
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from enum import StrEnum
 from math import inf
 from typing import NamedTuple
 
@@ -13,18 +12,13 @@ import numpy as np
 
 from reberth.placement.scoring.completion.fleet import Booking, Fleet, Floats, Job
 from reberth.placement.scoring.completion.steps import Steps
+from reberth.placement.scoring.completion_objective import CompletionObjective
 
 _ROUNDS = 12
 _SLACK = 1.01
 """Whole jobs cannot end quite as evenly as fractions of them."""
 _MOST_TRIED = 128
 """Orders are tried out only for so many jobs. It is the last of a batch that decide when it ends."""
-
-
-class CompletionObjective(StrEnum):
-    ARRIVAL_ORDER = "arrival-order"
-    MIN_MEAN_COMPLETION = "min-mean-completion"
-    MIN_MAKESPAN = "min-makespan"
 
 
 class Ranking(NamedTuple):
