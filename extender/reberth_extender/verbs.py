@@ -60,9 +60,9 @@ class Extender:
         self._preferences = GpuPreferences(self._ledger, self._profiles, self._events, timed=bool(objective))
         self._by_time: CompletionScheduler | None = None
         if objective:
-            from reberth_extender.completion_time.scheduler import CompletionScheduler  # it loads numpy
+            from reberth_extender.completion_time import scheduler  # it loads numpy
 
-            self._by_time = CompletionScheduler(
+            self._by_time = scheduler.CompletionScheduler(
                 self._ledger, objective, self._preferences, self._requeuer, self._events, self._quarantined
             )
         cache.subscribe(self._changed)
