@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from operator import attrgetter
 from sys import intern
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from reberth.api import names
 from reberth.model import wire
 from reberth.model.annotations import DISRUPTION, DO_NOT_DISRUPT, GANG_NAMES, GANG_PLACEMENT, GANG_SIZES
 from reberth.model.features import required_features
-from reberth.model.gpu_sharing import gpu_share
+from reberth.model.gpu_sharing import KUBESHARE, asks_for_share, gpu_share
 from reberth.model.node import NodeInfo
 from reberth.model.node_marks import MARK_ANNOTATIONS
 from reberth.model.pod import (
@@ -44,6 +46,14 @@ _NOTHING: Labels = {}
 _NO_VOLUMES = Volumes()
 _SHARED = 8192
 
+# These differ among the pods of a workload: a DaemonSet names the node in each one's affinity.
+_OWN_SPEC_FIELDS = ("node_name", "affinity", "volumes", "scheduling_gates", "resource_claims")
+_common_spec = attrgetter(*(name for name in wire.PodSpec.__struct_fields__ if name not in _OWN_SPEC_FIELDS))
+_allocated = attrgetter("container_statuses", "init_container_statuses", "resources", "allocated_resources")
+_encode = msgspec.json.Encoder().encode
+_MOST_TEMPLATES = 1024
+_templates: dict[bytes, PodInfo] = {}
+
 
 def pod_from_json(pod: Mapping[str, Any]) -> PodInfo:
     """Decodes a pod. Raises ValueError, naming the field, if it is malformed."""
@@ -61,20 +71,56 @@ def selector_from_json(selector: Mapping[str, Any] | None) -> Selector | None:
 
 def pod_from_wire(pod: wire.WirePod) -> PodInfo:
     meta, spec, status = pod.metadata, pod.spec, pod.status
-    rules, conditions = bytes(spec.affinity), _true_conditions(status.conditions)
-    from_template = not meta.resource_version and b"LabelKeys" in rules
-    node_affinity, affinity, anti_affinity = _affinity(rules, bytes(meta.labels) if from_template else b"{}")
-    timed = meta.annotations and not _TIMED.isdisjoint(meta.annotations)
-    labels, requests = _labels(bytes(meta.labels)), pod_requests(pod)
-    return PodInfo(
+    ready = surging = False
+    resize = ""
+    for condition in status.conditions or ():
+        if (kind := condition.type) == "Ready":
+            ready |= condition.status == "True"
+        elif kind == names.DETACHED_CONDITION:
+            surging |= condition.status == "True"
+        elif kind == "PodResizePending":
+            resize += condition.reason
+    projections, has_other_volumes = [], False
+    for volume in spec.volumes or ():
+        projections.append(volume.projected)
+        has_other_volumes |= volume.projected == wire.NULL
+
+    # Recognising a template takes a fraction of the time that decoding it does.
+    key = _encode((_common_spec(spec), _allocated(status), resize, projections))
+    if (template := _templates.get(key)) is None:
+        if len(_templates) >= _MOST_TEMPLATES:
+            _templates.clear()
+        template = _templates[key] = _template(pod)
+
+    labels = _labels(bytes(meta.labels))
+    found = replace(
+        template,
         uid=meta.uid,
         name=meta.name,
         namespace=intern(meta.namespace),
-        version=_version(meta),
+        version=wire.version_number(meta.resource_version),
         created=meta.creation_timestamp or "",
         labels=labels,
-        annotations=_annotations(meta.annotations),
         owner=_controller(meta.owner_references),
+        node=intern(spec.node_name) or None,
+        phase=intern(status.phase),
+        ready=ready,
+    )
+    rare = _rare_fields(pod, found)
+    if surging:
+        rare["surging"] = True
+    if has_other_volumes:
+        rare["volumes"] = _volumes(spec.volumes)
+    return replace(found, **rare) if rare else found
+
+
+def _template(pod: wire.WirePod) -> PodInfo:
+    """Decodes what the pods of a workload have in common. It may read only what is in the template's key."""
+    spec, requests = pod.spec, pod_requests(pod)
+    return PodInfo(
+        uid="",
+        name="",
+        annotations=_NOTHING,
         scheduler=intern(spec.scheduler_name),
         priority=spec.priority or 0,
         grace=spec.termination_grace_period_seconds or 0,
@@ -82,30 +128,52 @@ def pod_from_wire(pod: wire.WirePod) -> PodInfo:
         restart_policy=intern(spec.restart_policy or "Always"),
         scheduling_group=spec.group_name(),
         requests=requests,
-        gpu_share=gpu_share(requests, meta.annotations, labels, spec.scheduler_name),
+        gpu_share=gpu_share(requests, None, _NOTHING, spec.scheduler_name),
         devices=devices_by_container(spec),
-        has_init_devices=spec.init_containers is not None and has_init_devices(spec),
-        node=intern(spec.node_name) or None,
-        nominated=status.nominated_node_name or None,
-        gates=tuple(gate.name for gate in spec.scheduling_gates) if spec.scheduling_gates else (),
-        phase=intern(status.phase),
-        reason=status.reason,
-        started=(status.start_time or "") if timed or status.phase == "Failed" else "",
-        ready="Ready" in conditions,
-        surging=names.DETACHED_CONDITION in conditions,
-        terminating=meta.deletion_timestamp is not None,
+        has_init_devices=has_init_devices(spec),
         tolerations=_tolerations(bytes(spec.tolerations)),
         node_selector=_labels(bytes(spec.node_selector)),
-        node_affinity=node_affinity,
-        affinity=affinity,
-        anti_affinity=anti_affinity,
         spread=_spread(bytes(spec.topology_spread_constraints)),
         host_ports=_host_ports(spec),
         features=required_features(spec),
-        volumes=_volumes(spec.volumes),
-        resource_claims=_resource_claims(spec.resource_claims, status) if spec.resource_claims else (),
-        has_extended_claim=status.extended_resource_claim_status is not None,
+        volumes=_NO_VOLUMES,
     )
+
+
+def _rare_fields(pod: wire.WirePod, found: PodInfo) -> dict[str, Any]:
+    """Returns the pod's values for those fields of PodInfo that most pods leave at their defaults."""
+    meta, spec, status = pod.metadata, pod.spec, pod.status
+    rare: dict[str, Any] = {}
+    if KUBESHARE in found.labels or (meta.annotations and any(map(_is_read, meta.annotations))):
+        rare["annotations"] = _annotations(meta.annotations)
+        rare["gpu_share"] = gpu_share(found.requests, meta.annotations, found.labels, found.scheduler)
+        if not _TIMED.isdisjoint(meta.annotations or ()):
+            rare["started"] = status.start_time or ""
+    if spec.affinity != wire.NULL:
+        rules = bytes(spec.affinity)
+        from_template = not meta.resource_version and b"LabelKeys" in rules
+        terms = _affinity(rules, bytes(meta.labels) if from_template else b"{}")
+        rare["node_affinity"], rare["affinity"], rare["anti_affinity"] = terms
+    if spec.scheduling_gates:
+        rare["gates"] = tuple(gate.name for gate in spec.scheduling_gates)
+    if spec.resource_claims:
+        rare["resource_claims"] = _resource_claims(spec.resource_claims, status)
+    if status.extended_resource_claim_status is not None:
+        rare["has_extended_claim"] = True
+    if status.nominated_node_name:
+        rare["nominated"] = status.nominated_node_name
+    if status.reason:
+        rare["reason"] = status.reason
+    if status.phase == "Failed":
+        rare["started"] = status.start_time or ""
+    if meta.deletion_timestamp is not None:
+        rare["terminating"] = True
+    return rare
+
+
+@lru_cache(maxsize=_SHARED)
+def _is_read(annotation: str) -> bool:
+    return annotation.startswith(_KEPT_ANNOTATIONS) or annotation in _TIMED or asks_for_share(annotation)
 
 
 def node_from_wire(node: wire.WireNode) -> NodeInfo:
@@ -113,7 +181,7 @@ def node_from_wire(node: wire.WireNode) -> NodeInfo:
     return NodeInfo(
         name=intern(meta.name),
         uid=meta.uid,
-        version=_version(meta),
+        version=wire.version_number(meta.resource_version),
         created=meta.creation_timestamp or "",
         labels={intern(key): intern(value) for key, value in _read_labels(bytes(meta.labels)).items()},
         allocatable={
@@ -129,10 +197,6 @@ def node_from_wire(node: wire.WireNode) -> NodeInfo:
         conditions=_shared(tuple((c.type, c.status) for c in node.status.conditions or ())),
         terminating=meta.deletion_timestamp is not None,
     )
-
-
-def _version(meta: wire.WireMetadata) -> int:
-    return int(meta.resource_version) if meta.resource_version.isdecimal() else 0
 
 
 def _true_conditions(conditions: list[wire.WireCondition] | None) -> list[str]:
@@ -258,7 +322,7 @@ def _resource_claims(entries: list[wire.ClaimEntry], status: wire.PodStatus) -> 
 
 
 def _volumes(volumes: list[wire.Volume] | None) -> Volumes:
-    # Most pods have tokens, Secrets and ConfigMaps alone.
+    # Many have Secrets and ConfigMaps alone.
     if not volumes or not [v for v in volumes if v != wire.Volume(v.name, projected=v.projected)]:
         return _NO_VOLUMES
     found = Volumes(

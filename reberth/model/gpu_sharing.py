@@ -21,9 +21,9 @@ _RESOURCES = re.compile(f"{_PART_OF_A_CARD}|{_ASSIGNED}", re.IGNORECASE)
 
 _RESERVED = r"gpu-fraction|gpu-memory|nvidia\.com/container\.[^.]+\.gpu-\w+\.request|nvidia\.com/mig-.+"
 _BY_RESERVATION = re.compile(f"({_RESERVED})=")  # KAI and Run:ai
-_KUBESHARE = "sharedgpu/gpu_request"
+KUBESHARE = "sharedgpu/gpu_request"
 _ANNOTATIONS = re.compile(
-    rf"{_RESERVED}|{_KUBESHARE}|hami\.io/[\w-]+-devices-allocated"
+    rf"{_RESERVED}|{KUBESHARE}|hami\.io/[\w-]+-devices-allocated"
     r"|tensor-fusion\.ai/(tflops|vram|compute-percent)-request"
 )
 _HAMI_SCHEDULER = "hami-scheduler"
@@ -37,10 +37,10 @@ def gpu_share(
         if _is_share(resource):
             return f"{resource}={requests[resource]}"
     for key, text in annotations.items() if annotations else ():
-        if _asks_for_share(key) and (value := msgspec.json.decode(text, type=str)).strip("0.;"):
+        if asks_for_share(key) and (value := msgspec.json.decode(text, type=str)).strip("0.;"):
             return f"{key}={value[:40]}"
-    if _KUBESHARE in labels:
-        return f"{_KUBESHARE}={labels[_KUBESHARE]}"
+    if KUBESHARE in labels:
+        return f"{KUBESHARE}={labels[KUBESHARE]}"
     # Its nodes advertise each card many times over, so even a whole one cannot be counted.
     if scheduler == _HAMI_SCHEDULER and any(map(is_gpu, requests)):
         return f"schedulerName={scheduler}"
@@ -58,5 +58,5 @@ def _is_share(resource: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _asks_for_share(annotation: str) -> bool:
+def asks_for_share(annotation: str) -> bool:
     return _ANNOTATIONS.fullmatch(annotation) is not None

@@ -18,26 +18,8 @@ from reberth.model.wire import (
 
 _Amounts = dict[str, int]
 
-_REMEMBERED = 1024
-_encode = msgspec.json.Encoder().encode
-_known: dict[tuple[bytes, bool], Resources] = {}
-
-
-def pod_requests(pod: WirePod) -> Resources:
-    """Returns the pod's total requests. Pods that ask for the same share the result: never change it."""
-    # A list has the pods of a workload side by side, and counting takes far longer than recognising.
-    spec, status = pod.spec, pod.status
-    asked = (spec.containers, spec.init_containers, spec.resources, spec.overhead)
-    resized = (status.resources, status.allocated_resources) if spec.resources else None
-    key = (
-        _encode((asked, resized, status.container_statuses, status.init_container_statuses)),
-        _is_infeasible(status),
-    )
-    if (requests := _known.get(key)) is None:
-        if len(_known) >= _REMEMBERED:
-            _known.clear()
-        requests = _known[key] = _count(pod)
-    return requests
+_decode_resources = msgspec.json.Decoder(ContainerResources | None).decode
+_decode_quantities = msgspec.json.Decoder(Quantities | None).decode
 
 
 def devices_by_container(spec: PodSpec) -> tuple[Resources, ...]:
@@ -63,7 +45,8 @@ def _is_infeasible(status: PodStatus) -> bool:
     return False
 
 
-def _count(pod: WirePod) -> Resources:
+def pod_requests(pod: WirePod) -> Resources:
+    """Returns the pod's total requests. Pods that ask for the same share the result: never change it."""
     spec, status, infeasible = pod.spec, pod.status, _is_infeasible(pod.status)
     statuses = {s.name: s for s in (status.container_statuses or []) + (status.init_container_statuses or [])}
     total: _Amounts = {}
@@ -105,11 +88,11 @@ def _shared(amounts: Iterable[tuple[str, int]]) -> Resources:
 
 def _running(container: Container, status: ContainerStatus | None, infeasible: bool) -> _Amounts:
     """Returns a container's requests. In an in-place resize, the largest of desired, allocated and actual."""
-    if status is None or status.resources is None:
+    if status is None or (actual := _decode_resources(status.resources)) is None:
         return _declared(container.resources)
     requests = {} if infeasible else _declared(container.resources)
-    _raise_to(requests, _amounts(status.resources.requests))
-    _raise_to(requests, _amounts(status.allocated_resources))
+    _raise_to(requests, _amounts(actual.requests))
+    _raise_to(requests, _amounts(_decode_quantities(status.allocated_resources)))
     return requests
 
 

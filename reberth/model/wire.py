@@ -4,6 +4,7 @@ Parts that the pods of a workload have in common stay `Raw`, so that `decode` ca
 text into one shared value.
 """
 
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 from msgspec import Raw, Struct, field, structs
@@ -15,10 +16,11 @@ from reberth.model.selectors import NodeTerm, Requirement
 T = TypeVar("T")
 Quantities = dict[str, str | int | float]
 
-_NULL = Raw(b"null")
+NULL = Raw(b"null")
+"""The value of a `Raw` field that the JSON lacks."""
 
 
-class _Wire(Struct, rename="camel", gc=False):
+class _Wire(Struct, rename="camel", gc=False, omit_defaults=True):
     pass
 
 
@@ -29,9 +31,19 @@ class WireMetadata(_Wire):
     resource_version: str = ""
     creation_timestamp: str | None = None
     deletion_timestamp: str | None = None
-    labels: Raw = _NULL
+    labels: Raw = NULL
     annotations: dict[str, Raw] | None = None
     owner_references: list[Owner] | None = None
+
+
+class WireResource(_Wire):
+    metadata: WireMetadata = field(default_factory=WireMetadata)
+
+
+@lru_cache(maxsize=1)  # a watch and the ledger both keep each object's number, and so share it
+def version_number(resource_version: str) -> int:
+    """Returns a resourceVersion as a number, or 0 if it is none."""
+    return int(resource_version) if resource_version.isdecimal() else 0
 
 
 class WireCondition(_Wire):
@@ -76,8 +88,8 @@ class Container(_Wire):
 
 class ContainerStatus(_Wire):
     name: str = ""
-    resources: ContainerResources | None = None
-    allocated_resources: Quantities | None = None
+    resources: Raw = NULL
+    allocated_resources: Raw = NULL
 
 
 class _Named(_Wire):
@@ -121,7 +133,7 @@ class Volume(_Wire):
     persistent_volume_claim: _Claim | None = None
     ephemeral: _Ephemeral | None = None
     empty_dir: _EmptyDir | None = None
-    projected: Raw = _NULL
+    projected: Raw = NULL
     gce_persistent_disk: _Disk | None = None
     aws_elastic_block_store: _Disk | None = None
     azure_disk: _Disk | None = None
@@ -182,10 +194,10 @@ class PodSpec(GroupedSpec):
     init_containers: list[Container] | None = None
     resources: ContainerResources | None = None
     overhead: Quantities | None = None
-    tolerations: Raw = _NULL
-    node_selector: Raw = _NULL
-    affinity: Raw = _NULL
-    topology_spread_constraints: Raw = _NULL
+    tolerations: Raw = NULL
+    node_selector: Raw = NULL
+    affinity: Raw = NULL
+    topology_spread_constraints: Raw = NULL
     volumes: list[Volume] | None = None
     scheduling_gates: list[_Named] | None = None
     resource_claims: list[ClaimEntry] | None = None
@@ -205,8 +217,7 @@ class PodStatus(_Wire):
     extended_resource_claim_status: _Present | None = None
 
 
-class WirePod(_Wire):
-    metadata: WireMetadata = field(default_factory=WireMetadata)
+class WirePod(WireResource):
     spec: PodSpec = field(default_factory=PodSpec)
     status: PodStatus = field(default_factory=PodStatus)
 
@@ -227,8 +238,7 @@ class NodeStatus(_Wire):
     conditions: list[WireCondition] | None = None
 
 
-class WireNode(_Wire):
-    metadata: WireMetadata = field(default_factory=WireMetadata)
+class WireNode(WireResource):
     spec: NodeSpec = field(default_factory=NodeSpec)
     status: NodeStatus = field(default_factory=NodeStatus)
 

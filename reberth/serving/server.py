@@ -18,6 +18,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 KEEP_ALIVE_SECONDS = 120
 """Longer than Go's clients keep an idle connection (90 s). Closing first would race with their next POST."""
+_COLLECT_AFTER = 20_000
+"""New objects between garbage collections: more than a page of a list has, as those are freed without one."""
 
 
 class App(FastAPI):
@@ -35,10 +37,6 @@ class App(FastAPI):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         direct = self._direct.get(scope["path"]) if scope.get("method") == "POST" else None
         await (direct or super().__call__)(scope, receive, send)
-
-
-_COLLECT_AFTER = 20_000
-"""New objects between garbage collections: more than a page of a list has, as those are freed without one."""
 
 
 def new_app() -> App:

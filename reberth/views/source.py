@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from reberth.kube.client.api import Api
 
 T = TypeVar("T")
+
+_AT_A_STRETCH = 100
+"""How many items of a list are taken in before the fetch of the next page gets a turn."""
 
 
 @dataclass(frozen=True)
@@ -164,12 +167,19 @@ async def _read_ledger(api: "Api") -> Ledger:
             async for page in api.pages(kind):
                 for item in page.items or ():
                     ledger.put_dra(dra_object_from_text(kind.kind, item))
-        async for page in api.pages(kinds.NODE):
-            for item in page.items or ():
-                ledger.put_node(node_from_wire(msgspec.json.decode(item, type=WireNode)))
-        async for page in api.pages(kinds.POD):
-            for item in page.items or ():
-                ledger.put_pod(pod_from_wire(msgspec.json.decode(item, type=WirePod)))
+        await _read_each(api, kinds.POD, WirePod, lambda pod: ledger.put_pod(pod_from_wire(pod)))
+        # Last, since a ledger counts a node's pods faster at once than one by one.
+        await _read_each(api, kinds.NODE, WireNode, lambda node: ledger.put_node(node_from_wire(node)))
     except ValueError as error:
         raise Failure(f"{api.transport.server} sent an object that cannot be read: {error}") from error
     return ledger
+
+
+async def _read_each(api: "Api", kind: kinds.Kind, item_type: type[T], put: Callable[[T], object]) -> None:
+    async with aclosing(api.decoded_pages(kind, item_type)) as pages:
+        async for page in pages:
+            items: Sequence[T | msgspec.Raw] = page.items or ()
+            for count, item in enumerate(items):
+                if count % _AT_A_STRETCH == 0:
+                    await asyncio.sleep(0)
+                put(msgspec.json.decode(item, type=item_type) if isinstance(item, msgspec.Raw) else item)

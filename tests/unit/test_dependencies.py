@@ -2,6 +2,7 @@
 
 import ast
 import re
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -36,3 +37,8 @@ def test_every_package_that_the_programs_import_is_a_dependency():
                 undeclared.add(f"{module} in {path.relative_to(ROOT)}")
     assert undeclared == set()
     assert set(map(normalised, PROJECT["optional-dependencies"]["sandbox"])) == SANDBOX_ONLY
+
+
+def test_the_extender_loads_numpy_only_for_completion_time():
+    check = "import sys, reberth_extender.main; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"

@@ -89,14 +89,18 @@ class ClusterCache:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._dra.run())
             await self._dra.tried.wait()  # or each pod would be counted again when its claim comes
-            tasks.create_task(self._nodes.run())
-            await self._pods.run()
+            # A ledger counts a node's pods faster at once than one by one. But it needs a pod's node to count
+            # its devices, and subscribers must see those.
+            first, second = (self._nodes, self._pods) if self.ledger.dra.in_use else (self._pods, self._nodes)
+            tasks.create_task(first.run())
+            await first.listed.wait()
+            await second.run()
         raise AssertionError("a watch never returns")
 
     async def load(self) -> Ledger:
         """Lists nodes and pods once, with no watch, and returns the ledger. A failure is not retried."""
-        await self._nodes.load()
         await self._pods.load()
+        await self._nodes.load()
         return self.ledger
 
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:

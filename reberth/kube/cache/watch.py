@@ -9,17 +9,18 @@ import asyncio
 import logging
 import math
 import random
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass
-from typing import Generic, NoReturn, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 import msgspec
 
 from reberth.api.kinds import Kind
-from reberth.kube.client.api import Api, Page, Selector, selector_params
+from reberth.kube.client.api import Api, Selector, selector_params
 from reberth.kube.client.errors import ApiError, Gone, KubeError, Unreachable, error_from_reply
 from reberth.kube.retry import Backoff
+from reberth.model.wire import WireResource, version_number
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -54,13 +55,13 @@ class _Head(msgspec.Struct, gc=False):
     metadata: _Identity
 
 
-class _Event(msgspec.Struct, gc=False):
+class _Event(msgspec.Struct, Generic[T], gc=False):
     type: str
-    object: msgspec.Raw
+    object: T
 
 
 _decode_head = msgspec.json.Decoder(_Head, strict=False).decode
-_decode_event = msgspec.json.Decoder(_Event).decode
+_decode_event = msgspec.json.Decoder(_Event[msgspec.Raw]).decode
 
 
 class Watch(Generic[T]):
@@ -86,6 +87,10 @@ class Watch(Generic[T]):
         self._api, self._kind, self._clock = api, kind, api.clock
         self._namespace, self._labels, self._fields = namespace, labels, fields
         self._decode = msgspec.json.Decoder(item_type).decode
+        # A type that has the UID and the version is decoded in one pass; any other, only if it has changed.
+        has_identity = isinstance(item_type, type) and issubclass(item_type, WireResource)
+        self._listed_as: Any = item_type if has_identity else msgspec.Raw
+        self._decode_event = msgspec.json.Decoder(_Event[self._listed_as]).decode  # type: ignore[name-defined]
         self._put, self._remove = put, remove
         self.timing = timing or Timing()
         self.listed = asyncio.Event()
@@ -207,18 +212,25 @@ class Watch(Generic[T]):
 
     def _handle(self, line: bytes) -> None:
         try:
-            event = _decode_event(line)
+            event = self._read_event(line)
             if event.type == "ERROR":
-                raise error_from_reply(0, bytes(event.object), f"the watch of {self._kind.plural}")
-            head = _decode_head(event.object).metadata
+                status = bytes(_decode_event(line).object)
+                raise error_from_reply(0, status, f"the watch of {self._kind.plural}")
+            uid, version, name = _identify(event.object)
         except msgspec.DecodeError as error:
             # Nobody knows what that event said, and asking for it again would give the same bytes.
             raise Gone(410, "Unreadable", f"an event could not be read: {error}") from error
         if event.type == "DELETED":
-            self._drop(head.uid, head.version)
+            self._drop(uid, version)
         elif event.type != "BOOKMARK":
-            self._offer(head, event.object)
-        self._position = head.version
+            self._offer(uid, version, name, event.object)
+        self._position = version
+
+    def _read_event(self, line: bytes) -> _Event[Any]:
+        try:
+            return self._decode_event(line)
+        except (msgspec.DecodeError, UnicodeError):
+            return _decode_event(line)
 
     async def _relist_now_and_then(self) -> NoReturn:
         while True:
@@ -230,10 +242,12 @@ class Watch(Generic[T]):
 
     async def _list(self, namespace: str | None, fields: Selector, expected: _Uids) -> tuple[int, bool]:
         """Lists objects, and calls `put` and `remove`. Returns the resourceVersion, and if any changed."""
-        seen: set[str] = set()
+        seen = dict.fromkeys(expected(), False)  # with the strings that we have, so that no copies are kept
         version, changed, position = 0, False, self._position
         self._reads += 1
-        pages = _read_ahead(self._api.pages(self._kind, namespace, labels=self._labels, fields=fields))
+        pages = self._api.decoded_pages(
+            self._kind, self._listed_as, namespace, labels=self._labels, fields=fields
+        )
         try:
             async for page in pages:
                 version = int(page.metadata.version or 0)
@@ -244,14 +258,14 @@ class Watch(Generic[T]):
                     if count % _AT_A_STRETCH == 0:
                         await asyncio.sleep(0)
                     try:
-                        head = _decode_head(item).metadata
+                        uid, its_version, name = _identify(item)
                     except msgspec.DecodeError as error:
                         self._skip("an object", error)
                         continue
-                    seen.add(head.uid)
-                    changed |= self._offer(head, item)
+                    seen[uid] = True
+                    changed |= self._offer(uid, its_version, name, item)
                 await asyncio.sleep(0)
-            for uid in [uid for uid in expected() if uid not in seen]:
+            for uid in [uid for uid in expected() if not seen.get(uid)]:
                 changed |= self._drop(uid, version)
         finally:
             self._reads -= 1
@@ -267,15 +281,14 @@ class Watch(Generic[T]):
         if self._stream is not None:
             self._stream.cancel()
 
-    def _offer(self, head: _Identity, item: msgspec.Raw) -> bool:
-        uid = head.uid
-        if head.version <= (self._versions.get(uid) or self._removed.get(uid, 0)):
+    def _offer(self, uid: str, version: int, name: str, item: T | msgspec.Raw) -> bool:
+        if version <= (self._versions.get(uid) or self._removed.get(uid, 0)):
             return False
-        self._versions[uid] = head.version
+        self._versions[uid] = version
         try:
-            self._put(self._decode(item))
+            self._put(self._decode(item) if isinstance(item, msgspec.Raw) else item)
         except Exception as error:  # one odd object must not blind us to all the others
-            self._skip(head.name, error)
+            self._skip(name, error)
         return True
 
     def _drop(self, uid: str, version: int) -> bool:
@@ -297,18 +310,15 @@ class Watch(Generic[T]):
         log.error("Skipped %s among the %s: %r", name, self._kind.plural, error)
 
 
-async def _read_ahead(pages: AsyncIterator[Page]) -> AsyncGenerator[Page, None]:
-    """Yields the pages, and fetches the next while the caller takes in this one."""
-    page = await anext(pages)
-    while page.metadata.token:
-        coming = asyncio.ensure_future(anext(pages))
-        try:
-            yield page
-            page = await coming
-        finally:
-            coming.cancel()
-    await anext(pages, None)
-    yield page
+def _identify(item: WireResource | msgspec.Raw) -> tuple[str, int, str]:
+    """Returns an object's UID, resourceVersion and name. Raises DecodeError if it has no version."""
+    if isinstance(item, msgspec.Raw):
+        head = _decode_head(item).metadata
+        return head.uid, head.version, head.name
+    meta = item.metadata
+    if not (version := version_number(meta.resource_version)) and meta.resource_version != "0":
+        raise msgspec.DecodeError(f"{meta.name!r} has the resourceVersion {meta.resource_version!r}")
+    return meta.uid, version, meta.name
 
 
 def _needs_list(error: KubeError) -> bool:

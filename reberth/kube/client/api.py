@@ -4,12 +4,13 @@ The `kubernetes` package's models cost nearly a millisecond a pod, so replies ar
 No call retries by itself: only the caller knows whether a write that may have happened can be repeated.
 """
 
+import asyncio
 import builtins
 import os
 import re
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
-from typing import Any, Literal, TypeVar
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 
@@ -47,6 +48,11 @@ class Page(msgspec.Struct):
 
     metadata: _PageMetadata
     items: list[msgspec.Raw] | None = None
+
+
+class DecodedPage(msgspec.Struct, Generic[T]):
+    metadata: _PageMetadata
+    items: list[T] | None = None
 
 
 class Api:
@@ -109,6 +115,39 @@ class Api:
                 return
             params["continue"] = page.metadata.token
             params.pop("resourceVersion", None)
+
+    async def decoded_pages(
+        self,
+        kind: Kind,
+        item_type: type[T],
+        namespace: str | None = None,
+        *,
+        labels: Selector = None,
+        fields: Selector = None,
+    ) -> AsyncGenerator[DecodedPage[T] | Page, None]:
+        """Lists as `pages` does, but decodes each page in one pass, and fetches the next meanwhile.
+
+        A page with an item that is no `item_type` comes as a `Page`. The caller must await now and then, or
+        the next page is not fetched, and must close the generator.
+        """
+        params = {**selector_params(labels, fields), "limit": str(PAGE_SIZE)}
+        shape = DecodedPage[item_type]  # type: ignore[valid-type]
+
+        async def fetch(params: Mapping[str, str]) -> DecodedPage[T] | Page:
+            reply = await self.transport.call("GET", kind.path(namespace), params)
+            with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+                return msgspec.json.decode(reply, type=shape)
+            return self._decode(reply, Page)
+
+        page = await fetch(params)
+        while page.metadata.token:
+            coming = asyncio.create_task(fetch(params | {"continue": page.metadata.token}))
+            try:
+                yield page
+                page = await coming
+            finally:
+                coming.cancel()
+        yield page
 
     async def create(
         self,

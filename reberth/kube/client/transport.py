@@ -94,7 +94,7 @@ class Transport:
                         yield self.credentials.scrub(bytes(rest) + ended).split(b"\n")
                         rest.clear()
                     rest += begun
-                    self._check_size(rest)
+                    self._check_size(len(rest))
 
     async def _wait_for_log_in(self) -> None:
         """Refreshes credentials that need a person before a deadline starts, which would end the prompt."""
@@ -102,14 +102,14 @@ class Transport:
             await self.credentials.authorization()
 
     async def _read(self, response: aiohttp.ClientResponse) -> bytes:
-        reply = bytearray()
+        chunks, size = [], 0
         async for chunk in response.content.iter_any():
-            reply += chunk
-            self._check_size(reply)
-        return self.credentials.scrub(bytes(reply))
+            chunks.append(chunk)
+            self._check_size(size := size + len(chunk))
+        return self.credentials.scrub(b"".join(chunks))
 
-    def _check_size(self, data: bytearray) -> None:
-        if len(data) > self._largest:
+    def _check_size(self, size: int) -> None:
+        if size > self._largest:
             raise Unreachable(f"{self.server} sent more than {self._largest / 2**20:g} MiB in one piece")
 
     async def _send(
