@@ -71,6 +71,17 @@ def test_error_is_seeded_and_bounded_and_leaves_true_durations_alone():
     assert wrong["min-makespan"] != pytest.approx(exact["min-makespan"])
 
 
+@pytest.mark.parametrize(
+    ("jobs", "gpus", "nodes", "makespan"),
+    [([(1, 3), (4, 1), (3, 3), (5, 2), (4, 2), (5, 3)], 4, 1, 14), ([(9, 1), *[(2, 2)] * 4], 2, 2, 9)],
+    ids=["most GPUs first", "longest first"],
+)
+def test_min_makespan_takes_the_order_that_ends_sooner(jobs, gpus, nodes, makespan):
+    tasks = [Task("job", duration, {"A": 1}, gpus=needed) for duration, needed in jobs]
+    runs = replay(tasks, [NodePool("A", nodes, gpus)], POLICIES["min-makespan"]())
+    assert Figures.of(runs).makespan == makespan
+
+
 def test_completion_counts_from_arrival():
     tasks = [Task("first", 8, {"A": 2}, arrival=100), Task("second", 2, {"A": 1}, arrival=101)]
     assert Figures.of(replay(tasks, [NodePool("A", 1, 1)], POLICIES["arrival-order"]())) == (6, 4.5, 5)
