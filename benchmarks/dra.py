@@ -6,48 +6,49 @@ The two clusters have the same pods on the same nodes, and their runs alternate.
 import gc
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from statistics import median
 
 import msgspec
 
 from benchmarks import large_plans, scale
 from benchmarks.support import fleet
 from benchmarks.support.replay import Replay, replaying
+from benchmarks.support.runs import RUNS, alternate, ratio, with_range
 from reberth.kube.cache.dra import NEEDED
-from reberth.kube.client.api import Page
+from reberth.kube.client.api import PAGE_SIZE, Page
 from reberth.model.decode import node_from_wire, pod_from_wire
 from reberth.model.dra.objects import dra_object_from_text
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
 from reberth.model.wire import WireNode, WirePod
 
-NODES, RUNS = 5_000, 5
+NODES = 5_000
 POPULATIONS = {"GPU pods only": 20_000, "with other pods": 150_000}
 
 
 def run(data: Path) -> None:
     print(f"{NODES:,} nodes. Medians of {RUNS}, with the range.\n")
     print("| Pods | Work | Device plugin | DRA | Ratio |\n|---|---|--:|--:|--:|")
-    for title, pods in POPULATIONS.items():
-        with replaying(NODES, pods, dra=False) as plugin, replaying(NODES, pods, dra=True) as dra:
-            with tempfile.TemporaryDirectory() as folder:
-                starts = [
-                    [scale.start("extender", replay, Path(folder)) for replay in (plugin, dra)]
-                    for _ in range(RUNS)
-                ]
-            row = f"| {pods:,}, {title} |"
-            _print(f"{row} Start-up, s", [[one.ready for one in pair] for pair in starts])
-            _print(f"{row} Peak MB", [[one.peak for one in pair] for pair in starts])
-            plans = [_planner(replay, pods) for replay in (plugin, dra)]
-        _print(f"{row} 20-pod plan, CPU ms", [[_cpu_ms(plan) for plan in plans] for _ in range(RUNS)])
+    with tempfile.TemporaryDirectory() as name:
+        scale.compile_servers(folder := Path(name), "extender")
+        for title, pods in POPULATIONS.items():
+            _compare(f"| {pods:,}, {title} |", pods, folder)
 
 
-def _print(row: str, pairs: Sequence[Sequence[float]]) -> None:
-    plugin, dra = zip(*pairs, strict=True)
-    cells = (f"{median(each):.3g} ({min(each):.3g} to {max(each):.3g})" for each in (plugin, dra))
-    print(f"{row} | {' | '.join(cells)} | {median(dra) / median(plugin):.2f} |", flush=True)
+def _compare(row: str, pods: int, folder: Path) -> None:
+    with replaying(NODES, pods, dra=False) as plugin, replaying(NODES, pods, dra=True) as dra:
+        starts = alternate({each: partial(scale.start, "extender", each, folder) for each in (plugin, dra)})
+        _print(f"{row} Start-up, s", 2, *([one.ready for one in each] for each in starts.values()))
+        _print(f"{row} Peak MB", 0, *([one.peak for one in each] for each in starts.values()))
+        plans = {each: partial(_cpu_ms, _planner(each, pods)) for each in (plugin, dra)}
+    _print(f"{row} 20-pod plan, CPU ms", 1, *alternate(plans).values())
+
+
+def _print(row: str, digits: int, plugin: Sequence[float], dra: Sequence[float]) -> None:
+    cells = with_range(plugin, digits=digits), with_range(dra, digits=digits), ratio(dra, plugin)
+    print(f"{row} | {' | '.join(cells)} |", flush=True)
 
 
 def _cpu_ms(work: Callable[[], object]) -> float:
@@ -75,8 +76,9 @@ def _planner(replay: Replay, pods: int) -> Callable[[], object]:
 
 
 def ledger_of(replay: Replay) -> Ledger:
-    def items(plural: str) -> Sequence[msgspec.Raw]:
-        return msgspec.json.decode(replay.page(plural, 0, 10**6), type=Page).items or ()
+    def items(plural: str) -> Iterator[msgspec.Raw]:
+        for start in range(0, replay.sizes.get(plural, 0), PAGE_SIZE):
+            yield from msgspec.json.decode(replay.page(plural, start, PAGE_SIZE), type=Page).items or ()
 
     ledger = Ledger()
     for kind in NEEDED:

@@ -15,6 +15,7 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
@@ -22,11 +23,14 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from benchmarks.support.replay import Replay, replaying
+from benchmarks.support.runs import RUNS, alternate, with_range
 from reberth.kube.client.api import PAGE_SIZE
 from reberth.serving.certificates import issue
 
 NODES, PODS = 5_000, 150_000
 _PATIENCE = 180
+_PROGRAMS = ("extender", "controller")
+_BYTECODE = "bytecode"
 
 _PEER = """
 import json, sys, time
@@ -37,17 +41,20 @@ print(time.perf_counter() - began, time.process_time(), open("/proc/self/status"
 
 
 def run(data: Path) -> None:
+    print(f"Medians of {RUNS} runs that alternate, with the range.")
     print("A stall is the slowest reply to /readyz, which shares its event loop with every other route.\n")
     print("| Nodes | Pods | Process | Ready, s | Its CPU, s | Peak MB | After a relist | Stall in it, ms |")
     print("|--:|--:|---|--:|--:|--:|--:|--:|")
-    for share in (10, 1):
-        nodes, pods = NODES // share, PODS // share
-        with replaying(nodes, pods) as replay, tempfile.TemporaryDirectory() as folder:
-            for program in ("extender", "controller"):
-                print(f"| {nodes:,} | {pods:,} | {program} | {_measure(program, replay, Path(folder))} |")
-            if share > 1:
-                print(f"| {nodes:,} | {pods:,} | json.loads | {_peer(replay, Path(folder))} | | |")
-            size = len(replay.page("pods", 0, PAGE_SIZE)) / PAGE_SIZE
+    with tempfile.TemporaryDirectory() as name:
+        compile_servers(folder := Path(name), *_PROGRAMS)
+        for nodes, pods in ((NODES // 10, PODS // 10), (NODES, PODS)):
+            with replaying(nodes, pods) as replay:
+                is_whole = pods == PODS
+                servers = {each: partial(start, each, replay, folder, relist=is_whole) for each in _PROGRAMS}
+                peer = {} if is_whole else {"json.loads": partial(_peer, replay, folder)}
+                for program, starts in alternate(servers | peer).items():
+                    print(f"| {nodes:,} | {pods:,} | {program} | {_cells(starts, is_whole)} |", flush=True)
+                size = len(replay.page("pods", 0, PAGE_SIZE)) / PAGE_SIZE
     print(f"\nA pod is {size / 1000:.1f} kB of JSON. The controller leads, with kopf watching.")
 
 
@@ -57,13 +64,26 @@ class Start(NamedTuple):
     ready: float
     cpu: float
     peak: float
-    peak_after: float
-    stall: float
+    peak_after: float = 0
+    stall: float = 0
 
 
-def _measure(program: str, replay: Replay, folder: Path) -> str:
-    ready, cpu, peak, peak_after, stall = start(program, replay, folder, relist=True)
-    return f"{ready:.1f} | {cpu:.1f} | {peak:.0f} | {peak_after:.0f} | {1000 * stall:.0f}"
+def _cells(starts: list[Start], relisted: bool) -> str:
+    ready, cpu, peak, peak_after, stall = zip(*starts, strict=True)
+    later = [with_range(peak_after), with_range(1000 * each for each in stall)] if relisted else ["", ""]
+    return " | ".join([with_range(ready, digits=1), with_range(cpu, digits=1), with_range(peak), *later])
+
+
+def compile_servers(folder: Path, *programs: str) -> None:
+    """Compiles the servers' modules into the folder, for `start`. The image, too, has them compiled."""
+    (folder / _BYTECODE).mkdir()
+    imports = "import uvloop, " + ", ".join(f"reberth_{program}.main" for program in programs)
+    subprocess.run([sys.executable, "-c", imports], env=_environment(folder), check=True)
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    compiled = {"PYTHONPYCACHEPREFIX": str(folder / _BYTECODE), "PYTHONDONTWRITEBYTECODE": ""}
+    return os.environ | (compiled if (folder / _BYTECODE).exists() else {})
 
 
 def start(program: str, replay: Replay, folder: Path, *, relist: bool = False) -> Start:
@@ -74,7 +94,7 @@ def start(program: str, replay: Replay, folder: Path, *, relist: bool = False) -
         (folder / "tls.crt").write_bytes(identity.certificate.public_bytes(Encoding.PEM))
         (folder / "tls.key").write_bytes(identity.key)
         command += [f"--webhook-cert-dir={folder}", f"--webhook-port={_free_port()}"]
-    environment = os.environ | {"KUBECONFIG": str(write_kubeconfig(replay, folder))}
+    environment = _environment(folder) | {"KUBECONFIG": str(write_kubeconfig(replay, folder))}
     replay.compacted = threading.Event()  # the last process's watch may still be waiting on the old one
     replay.pods_watched.clear()
     began = time.monotonic()
@@ -108,14 +128,14 @@ def start(program: str, replay: Replay, folder: Path, *, relist: bool = False) -
     return Start(ready, cpu, first, second, max(waits, default=0))
 
 
-def _peer(replay: Replay, folder: Path) -> str:
+def _peer(replay: Replay, folder: Path) -> Start:
     with (folder / "pages").open("w+b") as pages:
         for plural, size in replay.sizes.items():
             pages.writelines(replay.page(plural, at, PAGE_SIZE) + b"\n" for at in range(0, size, PAGE_SIZE))
         pages.seek(0)
         output = subprocess.check_output([sys.executable, "-c", _PEER], stdin=pages, text=True)
     seconds, cpu, status = output.split(" ", 2)
-    return f"{float(seconds):.1f} | {float(cpu):.1f} | {_peak(status):.0f}"
+    return Start(float(seconds), float(cpu), _peak(status))
 
 
 def write_kubeconfig(replay: Replay, folder: Path) -> Path:

@@ -16,6 +16,7 @@ from benchmarks.support import replay_objects as texts
 from reberth.api.kinds import NODE_DRAIN
 from reberth.api.names import DEFAULT_NAMESPACE
 from reberth.api.resources import RESOURCES
+from reberth.kube.client.api import PAGE_SIZE
 
 _VERSION = 10**9
 
@@ -46,6 +47,8 @@ class Replay(ThreadingHTTPServer):
                 "resourceclaims": claims,
             }
         self.sizes = {plural: len(found) for plural, found in self._texts.items()} | {"pods": pods}
+        # Made beforehand, so that a client's time does not include this server's. They take 4 kB a pod.
+        self._pod_pages = {at: self._render("pods", at, PAGE_SIZE) for at in range(0, pods, PAGE_SIZE)}
         self.lease: bytes | None = None
         self.compacted = threading.Event()
         """Set it, and the watch of pods ends with a 410, so that its client lists them again."""
@@ -53,6 +56,10 @@ class Replay(ThreadingHTTPServer):
         self.drains_watched = threading.Event()
 
     def page(self, plural: str, start: int, limit: int) -> bytes:
+        made = self._pod_pages.get(start) if (plural, limit) == ("pods", PAGE_SIZE) else None
+        return made or self._render(plural, start, limit)
+
+    def _render(self, plural: str, start: int, limit: int) -> bytes:
         size = self.sizes.get(plural, 0)
         end = min(start + limit, size)
         items = (
@@ -62,7 +69,6 @@ class Replay(ThreadingHTTPServer):
         return b'{"metadata":%b,"items":[%b]}' % (json.dumps(metadata).encode(), b",".join(items))
 
     def _pod(self, index: int) -> bytes:
-        """Made when asked for, since all of them together are 600 MB."""
         return self._pods[index][0] % self._fields(index)
 
     def _fields(self, index: int) -> dict[bytes, bytes]:
