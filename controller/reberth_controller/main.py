@@ -26,6 +26,7 @@ from reberth.serving.server import add_probes, new_app, run_until_signalled, ser
 from reberth_controller.manager import Manager
 from reberth_controller.runtime import metrics
 from reberth_controller.runtime.context import Context
+from reberth_controller.runtime.search_pause import SearchPause
 from reberth_controller.runtime.settings import Settings
 from reberth_controller.webhook.evictions.settings import Fallback, Interception, read_options
 from reberth_controller.webhook.server import serve_webhook
@@ -206,7 +207,8 @@ async def _campaign(
     leader: Leader, api: Api, cache: ClusterCache, settings: Settings, activity: metrics.ActivityCollector
 ) -> None:
     async def lead() -> None:
-        manager = Manager(Context(api, cache, settings))
+        pause = SearchPause(asyncio.get_running_loop())
+        manager = Manager(Context(api, cache, settings, pause.pause_if_due))
         activity.operations = manager.coordinator.operations
         await manager.run()
 

@@ -54,9 +54,13 @@ async def search_in_thread(
     """Runs and times a search in a planner thread. Its argument turns true once nobody awaits the answer."""
     abandoned = False
 
+    def is_abandoned() -> bool:
+        coordinator.context.pause_search()
+        return abandoned
+
     def timed() -> T:
         with PLANNER_SECONDS.labels(kind.kind).time():
-            return search(lambda: abandoned)
+            return search(is_abandoned)
 
     try:
         return await asyncio.get_running_loop().run_in_executor(coordinator.threads, timed)

@@ -2,10 +2,13 @@
 
 import math
 import sys
+from functools import partial
+from unittest.mock import Mock
 
 import pytest
 
 from reberth.api.kinds import NODE
+from reberth_controller.runtime.context import Context
 from tests.support import build
 from tests.support.fake.cluster import FakeCluster
 from tests.support.fake.controller import SOURCE_FOLDER
@@ -100,3 +103,12 @@ def lines_run_with_a_queue(length, *, capped):
 def test_work_at_a_wake_up_is_linear_in_the_queued_drains(capped):
     few, many = (lines_run_with_a_queue(length, capped=capped) for length in (20, 80))
     assert 0 < many <= 4.2 * few
+
+
+def test_a_search_offers_to_pause_whenever_it_checks_its_time(fake, monkeypatch):
+    pause = Mock()
+    monkeypatch.setattr("tests.support.fake.controller.Context", partial(Context, pause_search=pause))
+    two_nodes(fake)
+    fake.controller.search_seconds = lambda nodes: 10
+    assert fake.finish(empty_n1(fake))["phase"] == "Succeeded"
+    assert pause.call_count >= 10

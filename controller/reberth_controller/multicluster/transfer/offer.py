@@ -160,8 +160,13 @@ async def _search(
 
     def search() -> Fit | Blocker | OutOfTime:
         deadline = now() + _SEARCH_SECONDS  # from here, since the wait for a thread is no part of it
+
+        def expired() -> bool:
+            context.pause_search()
+            return abandoned or now() > deadline
+
         doubt = unknowns.volume_blocker(snapshot, pods, expected)
-        return doubt or fit(snapshot, pods, expected, shapes, lambda: abandoned or now() > deadline)
+        return doubt or fit(snapshot, pods, expected, shapes, expired)
 
     try:
         found = await asyncio.get_running_loop().run_in_executor(threads, search)
