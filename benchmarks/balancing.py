@@ -10,9 +10,13 @@ import random
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
+from itertools import count
 from pathlib import Path
 from statistics import mean
+from typing import NamedTuple
 
+from benchmarks.support.runs import RUNS, alternate, ratio, with_range
 from reberth.api import names
 from reberth.api.job_transfer import DECIDED, JOB_STAYS
 from reberth.sandbox import builders, members
@@ -20,20 +24,23 @@ from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.waiting import wait_for
 from tests.support.sandbox import Sandbox
 
-JOBS, RUN_SECONDS, NODES, SEED = 24, 10, 2, 1
-PENDING_FOR = "2s"
+JOBS, RUN_SECONDS, NODES, SEED = 24, 4, 2, 1
+PENDING_FOR = "1s"
 
 _NAMESPACE = "default"
+_SERIALS = count()
+
+
+class _Run(NamedTuple):
+    waits: list[float]
+    elsewhere: int
+    twice: int
+    in_vain: int
 
 
 def run(data: Path) -> None:
     sizes = random.Random(SEED).choices((1, 2, 4, 8), k=JOBS)
-    print(
-        f"{JOBS} Jobs of {RUN_SECONDS} s that ask for {sum(sizes)} GPUs; {8 * NODES} GPUs in each cluster\n"
-    )
-    print(
-        "| | Total wait | Mean | Longest | Ran in the idle cluster | Ran twice |\n|---|---|---|---|---|---|"
-    )
+    print(f"{JOBS} Jobs of {RUN_SECONDS} s that ask for {sum(sizes)} GPUs; {8 * NODES} GPUs in each cluster.")
     with Sandbox(extender=False, controller=False) as busy, Sandbox(bare=True) as idle:
         for sandbox in busy, idle:
             for number in range(NODES):
@@ -45,14 +52,42 @@ def run(data: Path) -> None:
             lambda: busy.client.get("MemberCluster", "idle").get("status", {}).get("freeGpus"), "the member"
         )
 
-        _measure("No policy", busy, idle, sizes, [busy] * JOBS)
-        _measure("Split beforehand", busy, idle, sizes, _split(sizes, busy, idle))
-        head = {"apiVersion": names.API_VERSION, "kind": "BalancePolicy", "metadata": {"name": "overflow"}}
-        busy.client.create({**head, "spec": {"pendingFor": PENDING_FOR}})
-        _measure(f"BalancePolicy, `pendingFor: {PENDING_FOR}`", busy, idle, sizes, [busy] * JOBS)
-        phases = [transfer["status"]["phase"] for transfer in busy.client.list("JobTransfer")]
-    in_vain = sum(phase in JOB_STAYS for phase in phases)
-    print(f"\n{len(phases)} transfers, {in_vain} in vain; load at the end {os.getloadavg()[0]:.1f}")
+        measure = partial(_measure, busy, idle, sizes)
+        ways = alternate(
+            {
+                "No policy": partial(measure, [busy] * JOBS),
+                "Split beforehand": partial(measure, _split(sizes, busy, idle)),
+                f"BalancePolicy, `pendingFor: {PENDING_FOR}`": partial(_with_policy, busy, idle, sizes),
+            }
+        )
+    _print_table(ways)
+    print(f"\nLoad at the end {os.getloadavg()[0]:.1f}")
+
+
+def _print_table(ways: dict[str, list[_Run]]) -> None:
+    print(f"{RUNS} runs. Jobs that ran twice and transfers in vain are summed over all of them.\n")
+    print("| | Total wait | Ratio | Mean | Longest | Ran in the idle cluster | Ran twice | In vain |")
+    print(f"|---|{'--:|' * 7}")
+    unbalanced = [sum(one.waits) for one in ways["No policy"]]
+    for title, runs in ways.items():
+        totals = [sum(one.waits) for one in runs]
+        cells = (
+            with_range(totals, "s"),
+            ratio(totals, unbalanced),
+            *(with_range((figure(one.waits) for one in runs), "s", 1) for figure in (mean, max)),
+            with_range(one.elsewhere for one in runs),
+            str(sum(one.twice for one in runs)),
+            str(sum(one.in_vain for one in runs)),
+        )
+        print(f"| {title} | {' | '.join(cells)} |")
+
+
+def _with_policy(busy: Sandbox, idle: Sandbox, sizes: Sequence[int]) -> _Run:
+    head = {"apiVersion": names.API_VERSION, "kind": "BalancePolicy", "metadata": {"name": "overflow"}}
+    busy.client.create({**head, "spec": {"pendingFor": PENDING_FOR}})
+    measured = _measure(busy, idle, sizes, [busy] * JOBS)
+    busy.client.delete("BalancePolicy", "overflow")
+    return measured
 
 
 def _split(sizes: Sequence[int], *sandboxes: Sandbox) -> list[Sandbox]:
@@ -63,9 +98,7 @@ def _split(sizes: Sequence[int], *sandboxes: Sandbox) -> list[Sandbox]:
     return homes
 
 
-def _measure(
-    title: str, busy: Sandbox, idle: Sandbox, sizes: Sequence[int], homes: Sequence[Sandbox]
-) -> None:
+def _measure(busy: Sandbox, idle: Sandbox, sizes: Sequence[int], homes: Sequence[Sandbox]) -> _Run:
     created: dict[str, float] = {}
     starts: dict[str, tuple[str, Sandbox, float]] = {}  # by the pod's UID
 
@@ -81,11 +114,13 @@ def _measure(
         watchers = [watch(busy), watch(idle)]
         for watcher in watchers:
             stack.callback(watcher.stop)
-        for number, (gpus, home) in enumerate(zip(sizes, homes, strict=True)):
-            created[name := f"job-{number:02}"] = time.perf_counter()
+        for gpus, home in zip(sizes, homes, strict=True):
+            created[name := f"job-{next(_SERIALS):04}"] = time.perf_counter()
             home.client.create(_job(name, gpus), _NAMESPACE)
         wait_for(lambda: len({job for job, _, _ in list(starts.values())}) == JOBS, "every Job", timeout=300)
         wait_for(lambda: all(map(_is_decided, busy.client.list("JobTransfer"))), "the transfers")
+        transfers = (found for found in busy.client.list("JobTransfer") if found["spec"]["job"] in created)
+        in_vain = sum(transfer["status"]["phase"] in JOB_STAYS for transfer in transfers)
         for sandbox in busy, idle:
             for name in created:
                 sandbox.client.delete("Job", name, _NAMESPACE)
@@ -95,10 +130,7 @@ def _measure(
         min(at for job, _, at in starts.values() if job == name) - since for name, since in created.items()
     ]
     elsewhere = sum(where is idle for _, where, _ in starts.values())
-    figures = (
-        f"{sum(waits):.0f} s | {mean(waits):.1f} s | {max(waits):.1f} s | {elsewhere} | {len(starts) - JOBS}"
-    )
-    print(f"| {title} | {figures} |", flush=True)
+    return _Run(waits, elsewhere, len(starts) - JOBS, in_vain)
 
 
 def _is_decided(transfer: Json) -> bool:

@@ -7,14 +7,14 @@ that is free, or else the next node. It looks at room alone, and takes no snapsh
 import gc
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from msgspec.structs import replace
 
 from benchmarks.support import fleet
+from benchmarks.support.runs import RUNS, cpu_ms_in_turn
 from reberth.api import names
 from reberth.api.defrag import DefragSpec, PodReference
 from reberth.model.decode import node_from_json, pod_from_json
@@ -40,19 +40,17 @@ CLUSTERS = [
 
 
 def run(data: Path) -> None:
-    print(f"{NODES:,} nodes of 8 GPUs. Medians of five, in ms of CPU time.\n")
+    print(f"{NODES:,} nodes of 8 GPUs. CPU time, {RUNS} runs.\n")
     print("| Cluster | Pods | Reberth | Moves | Proven fewest | Rule of thumb | Its moves |")
     print("|---|--:|--:|--:|---|--:|--:|")
     for title, sizes, holes, rules in CLUSTERS:
         ledger, objects, waiting = fragmented(sizes, holes, rules=rules)
         gc.collect()
         plan, moves = _plan(ledger, objects, waiting), _rule_of_thumb(ledger)
-        own, peer = map(
-            median_ms, (partial(_plan, ledger, objects, waiting), partial(_rule_of_thumb, ledger))
-        )
+        own, peer = cpu_ms_in_turn(partial(_plan, ledger, objects, waiting), partial(_rule_of_thumb, ledger))
         print(
-            f"| {title} | {len(ledger.pods):,} | {own:,.0f} | {len(plan.moves)} "
-            f"| {'yes' if plan.optimal else 'no'} | {peer:,.0f} | {moves or 'none found'} |",
+            f"| {title} | {len(ledger.pods):,} | {own} | {len(plan.moves)} "
+            f"| {'yes' if plan.optimal else 'no'} | {peer} | {moves or 'none found'} |",
             flush=True,
         )
 
@@ -122,12 +120,3 @@ def _rule_of_thumb(ledger: Ledger) -> int | None:
         else:
             return len(wants)
     return None
-
-
-def median_ms(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(5):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return 1000 * median(times)

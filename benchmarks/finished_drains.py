@@ -2,9 +2,11 @@
 
 import re
 import time
+from functools import partial
 from pathlib import Path
 
 from benchmarks.support.plane import bare_plane, concurrently
+from benchmarks.support.runs import RUNS, alternate, with_range
 from reberth.api import names
 from reberth.manifests import install_objects
 from reberth.sandbox import programs
@@ -17,12 +19,17 @@ DRAINS, MOVES = 2000, 20
 
 
 def run(data: Path) -> None:
+    print(f"{RUNS} starts on each of two control planes. A finished drain has {MOVES} moves.\n")
     print("| Finished drains | Until a new drain is planned | CPU | Peak memory |\n|---|---|---|---|")
-    with bare_plane() as (workspace, plane):
-        install(plane)
-        print(f"| 0 | {restart(workspace, plane)} |", flush=True)
-        fill(plane)
-        print(f"| {DRAINS:,} of {MOVES} moves | {restart(workspace, plane)} |")
+    with bare_plane() as empty, bare_plane() as filled:
+        for _, plane in empty, filled:
+            install(plane)
+        fill(filled[1])
+        starts = alternate({0: partial(restart, *empty), DRAINS: partial(restart, *filled)})
+    for drains, runs in starts.items():
+        taken, cpu, peak = zip(*runs, strict=True)
+        figures = with_range(taken, "s", 1), with_range(cpu, "s", 1), with_range(peak, "MB")
+        print(f"| {drains:,} | {' | '.join(figures)} |")
 
 
 def install(plane: ControlPlane) -> None:
@@ -40,7 +47,8 @@ def fill(plane: ControlPlane) -> None:
     concurrently(store, (_drain(f"old-{number}") for number in range(DRAINS)))
 
 
-def restart(workspace: Workspace, plane: ControlPlane) -> str:
+def restart(workspace: Workspace, plane: ControlPlane) -> tuple[float, float, float]:
+    """Returns the seconds until two drains are planned, the CPU seconds, and the peak memory in MB."""
     client, controller = plane.client, programs.controller(workspace, plane, "one")
     # The controller corrects this status once it has listed the finished drains, so that is measured too.
     client.create(_drain("stale"))
@@ -62,7 +70,7 @@ def restart(workspace: Workspace, plane: ControlPlane) -> str:
     [peak] = re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text())
     controller.kill()
     client.delete("Lease", names.CONTROLLER_LEASE, names.DEFAULT_NAMESPACE)
-    return f"{taken:.1f} s | {ticks / 100:.1f} s | {int(peak) / 1024:.0f} MB"
+    return taken, ticks / 100, int(peak) / 1024
 
 
 def _drain(name: str, *, dry_run: bool = False) -> Json:

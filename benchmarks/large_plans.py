@@ -5,15 +5,14 @@ The peer is plain best-fit decreasing over the same nodes. It looks at room alon
 
 import gc
 import random
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from msgspec.structs import replace
 
 from benchmarks.support import fleet
+from benchmarks.support.runs import RUNS, cpu_ms_in_turn
 from reberth.model.decode import node_from_json, pod_from_json
 from reberth.model.ledger import Ledger
 from reberth.model.objects import Objects
@@ -28,17 +27,19 @@ NODES, PODS = 10_000, 100_000
 
 def run(data: Path) -> None:
     workloads = fleet.workloads(NODES, PODS)
-    print(f"{NODES:,} nodes, {PODS:,} pods, {len(workloads):,} Deployments. Medians, in ms of CPU time.\n")
+    print(f"{NODES:,} nodes, {PODS:,} pods, {len(workloads):,} Deployments. CPU time, {RUNS} runs.\n")
     print("| Rules on every pod | Work | Reberth | Best-fit decreasing, room alone |\n|---|---|--:|--:|")
     for rules in (False, True):
         ledger, objects = cluster(workloads, rules=rules)
         gc.collect()
         title = "anti-affinity, spread" if rules else "none"
-        print(f"| {title} | the snapshot alone | {_median_ms(partial(Snapshot, ledger, objects), 9):.1f} | |")
-        for work, sources, repeats in drains(ledger):
-            own = _median_ms(partial(plan, ledger, objects, sources), repeats)
-            peer = _median_ms(partial(_best_fit_decreasing, ledger, sources), repeats // 2)
-            print(f"| {title} | {work} | {own:,.0f} | {peer:,.0f} |", flush=True)
+        [alone] = cpu_ms_in_turn(partial(Snapshot, ledger, objects), digits=1)
+        print(f"| {title} | the snapshot alone | {alone} | |")
+        for work, sources in drains(ledger):
+            own, peer = cpu_ms_in_turn(
+                partial(plan, ledger, objects, sources), partial(_best_fit_decreasing, ledger, sources)
+            )
+            print(f"| {title} | {work} | {own} | {peer} |", flush=True)
 
 
 def cluster(
@@ -60,11 +61,11 @@ def cluster(
     return ledger, Objects(owner for workload in workloads for owner in workload.owners(rules=rules))
 
 
-def drains(ledger: Ledger) -> list[tuple[str, list[str], int]]:
-    """What each is called, its nodes, and how often to time it."""
+def drains(ledger: Ledger) -> list[tuple[str, list[str]]]:
+    """What each is called, and its nodes."""
     twenty = [name for name, slot in ledger.slots.items() if len(slot.pods) == 20]
     ten = [name for name, slot in ledger.slots.items() if len(slot.pods) == 10]
-    return [("1 node, 20 pods", twenty[:1], 9), ("100 nodes, 1,000 pods", ten[:100], 3)]
+    return [("1 node, 20 pods", twenty[:1]), ("100 nodes, 1,000 pods", ten[:100])]
 
 
 def plan(ledger: Ledger, objects: Objects, sources: list[str]) -> Plan:
@@ -82,12 +83,3 @@ def _best_fit_decreasing(ledger: Ledger, sources: list[str]) -> None:
     for gpus, cpu, memory in sorted(((r.get(GPU, 0), r[CPU], r[MEMORY]) for r in wants), reverse=True):
         best = min(room for room in rooms if room[0] >= gpus and room[1] >= cpu and room[2] >= memory)
         rooms[rooms.index(best)] = (best[0] - gpus, best[1] - cpu, best[2] - memory)
-
-
-def _median_ms(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return 1000 * median(times)

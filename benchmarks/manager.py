@@ -1,26 +1,25 @@
 """`ClusterManager.schedule_pod` on GPUs alone, beside a linear scan that makes the same choices."""
 
 import random
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from statistics import median
 
+from benchmarks.support.runs import RUNS, cpu_seconds, with_range
 from reberth import ClusterManager
 
-_GPUS, _BATCH, _ROUNDS = 8, 40, 25
+_GPUS, _BATCH, _ROUNDS = 8, 40, 5 * RUNS
 
 
 def run(data: Path) -> None:
-    print(f"About 70% of the GPUs are taken. The median of {_ROUNDS} rounds, in µs of CPU time a pod.\n")
+    print(f"About 70% of the GPUs are taken. CPU time a pod, {_ROUNDS} runs of {_BATCH} pods.\n")
     print("| Nodes | schedule_pod | Linear scan |\n|--:|--:|--:|")
     for nodes in (100, 10_000):
-        own, peer = _measure(nodes)
-        print(f"| {nodes:,} | {own:,.1f} | {peer:,.1f} |", flush=True)
+        own, peer = (with_range(times, "µs", 1) for times in _measure(nodes))
+        print(f"| {nodes:,} | {own} | {peer} |", flush=True)
 
 
-def _measure(nodes: int) -> tuple[float, float]:
+def _measure(nodes: int) -> tuple[list[float], list[float]]:
     dice, manager = random.Random(4), ClusterManager()
     for index in range(nodes):
         manager.add_node(f"gpu-{index:05}", _GPUS)
@@ -42,7 +41,7 @@ def _measure(nodes: int) -> tuple[float, float]:
             raise SystemExit("schedule_pod and the scan chose different nodes")
         for name in sizes:
             manager.remove_pod(name)
-    return median(own), median(peer)
+    return own, peer
 
 
 def _scan(free: dict[str, int], sizes: dict[str, int], pod: str) -> str | None:
@@ -55,7 +54,6 @@ def _scan(free: dict[str, int], sizes: dict[str, int], pod: str) -> str | None:
 
 
 def _timed(place: Callable[[str], str | None], pods: Sequence[str], times: list[float]) -> list[str | None]:
-    started = time.process_time()
-    chosen = [place(pod) for pod in pods]
-    times.append(1e6 * (time.process_time() - started) / len(pods))
+    chosen: list[str | None] = []
+    times.append(1e6 * cpu_seconds(lambda: chosen.extend(map(place, pods))) / len(pods))
     return chosen

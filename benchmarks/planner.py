@@ -1,8 +1,12 @@
-"""The exact search beside best-fit decreasing and OR-Tools CP-SAT, on labelled drains at one second each."""
+"""The exact search beside best-fit decreasing and OR-Tools CP-SAT, on labelled drains at one second each.
+
+The first run counts the cases that each decides. The medians are of the cases that both exact solvers decided
+in it, since CP-SAT's other cases would only measure the time limit.
+"""
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,8 +15,9 @@ from time import perf_counter
 
 from ortools.sat.python import cp_model
 
+from benchmarks.support.runs import RUNS, with_range
 from reberth import Node, Pod, SearchTimeout, drain
-from reberth.solver.packing import Outcome, Packed, Problem, pack
+from reberth.solver.packing import Outcome, Packed
 from reberth.solver.result import Unsolved
 
 SECONDS = 1.0
@@ -29,29 +34,51 @@ class Case:
 
 
 Timed = tuple[Outcome, float]
+Times = dict[int, float]
+"""Seconds, by the index of the case."""
 
 
 def run(data: Path) -> None:
-    solvers: dict[str, Callable[[Case], Timed]] = {
-        "Reberth, pack": partial(timed, with_pack),
-        "Reberth, drain": with_drain,
-        "Best-fit decreasing": partial(timed, with_best_fit),
-        "CP-SAT": partial(timed, with_cp_sat),
-    }
-    sets = read(data / "drain-cases" / "cases.jsonl")
-    print(f"{'Set':15}{'Solver':21}{'Decided':>12}{'Placed':>8}{'Refuted':>9}{'Median':>12}{'Slowest':>12}")
-    for name, cases in sets.items():
-        results = defaultdict(list)
-        # Case by case, so that a change in the machine's load falls on all the solvers alike.
-        for case in cases:
-            for solver, solve in solvers.items():
-                outcome, seconds = solve(case)
-                if fault := fault_in(case, outcome):
-                    raise SystemExit(f"{solver} is wrong on {name} {case.name}: {fault}")
-                results[solver].append((outcome if seconds <= SECONDS else Unsolved.OUT_OF_TIME, seconds))
-        for solver, rows in results.items():
-            print(f"{name:15}{solver:21}{summary(rows)}", flush=True)
-    print(f"\nEvery placement and verdict was checked. An answer after {SECONDS:g} s counts as undecided.")
+    print(f"Cases decided within {SECONDS:g} s each, and the median time of a case in {RUNS} runs.\n")
+    print("| Set | Cases | Reberth | CP-SAT | Best-fit decreasing | Both | Reberth | CP-SAT | Slowest |")
+    print(f"|---|{'--:|' * 8}")
+    for name, cases in read(data / "drain-cases" / "cases.jsonl").items():
+        own, peer = first = race(name, cases, range(len(cases)))
+        greedy = sum(checked(name, case, partial(timed, with_best_fit)) < SECONDS for case in cases)
+        both = decided(own) & decided(peer)
+        runs = [first, *(race(name, cases, both) for _ in range(RUNS - 1))]
+        own_time, peer_time = (
+            with_range((1000 * median(times[case] for case in both) for times in side), "ms", 2)
+            if both
+            else "none"
+            for side in zip(*runs, strict=True)
+        )
+        slowest = with_range((1000 * max(times.values()) for times, _ in runs), "ms")
+        counts = f"{len(cases)} | {len(decided(own))} | {len(decided(peer))} | {greedy} | {len(both)}"
+        print(f"| {name} | {counts} | {own_time} | {peer_time} | {slowest} |", flush=True)
+    print("\nEvery placement and verdict was checked. The slowest is Reberth's, in the whole set.")
+
+
+def race(name: str, cases: Sequence[Case], for_peer: Container[int]) -> tuple[Times, Times]:
+    """Solves case by case, so that a change in the machine's load falls on both solvers alike."""
+    own, peer = {}, {}
+    for index, case in enumerate(cases):
+        own[index] = checked(name, case, with_drain)
+        if index in for_peer:
+            peer[index] = checked(name, case, partial(timed, with_cp_sat))
+    return own, peer
+
+
+def checked(name: str, case: Case, solve: Callable[[Case], Timed]) -> float:
+    """Returns the seconds that a right answer took, and at least the time limit if there was none."""
+    outcome, seconds = solve(case)
+    if fault := fault_in(case, outcome):
+        raise SystemExit(f"{solve} is wrong on {name} {case.name}: {fault}")
+    return max(seconds, SECONDS) if outcome is Unsolved.OUT_OF_TIME else seconds
+
+
+def decided(times: Times) -> set[int]:
+    return {index for index, seconds in times.items() if seconds < SECONDS}
 
 
 def read(path: Path) -> dict[str, list[Case]]:
@@ -77,22 +104,9 @@ def fault_in(case: Case, outcome: Outcome) -> str | None:
     return None if case.feasible else "its placement holds, but the case is labelled infeasible"
 
 
-def summary(rows: Sequence[Timed]) -> str:
-    counts = Counter(Packed if isinstance(outcome, Packed) else outcome for outcome, _ in rows)
-    placed, refuted = counts[Packed], counts[Unsolved.INFEASIBLE]
-    times = [seconds * 1000 for _, seconds in rows]
-    decided = f"{placed + refuted} of {len(rows)}"
-    return f"{decided:>12}{placed:8}{refuted:9}{median(times):9.3f} ms{max(times):9.1f} ms"
-
-
 def timed(solve: Callable[[Case], Outcome], case: Case) -> Timed:
     start = perf_counter()
     return solve(case), perf_counter() - start
-
-
-def with_pack(case: Case) -> Outcome:
-    deadline = perf_counter() + SECONDS
-    return pack(Problem(case.free, case.pods), lambda: perf_counter() >= deadline)
 
 
 def with_drain(case: Case) -> Timed:

@@ -7,7 +7,6 @@ program, so the observer counts all members whenever a whole gang loses one.
 
 import json
 import subprocess
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -39,19 +38,15 @@ def run(data: Path) -> None:
         "`reberth roll`, `Wait`": partial(_roll, "Wait"),
         "`kubectl drain` loop": _kubectl_loop,
     }
-    print(f"| {_PODS} pods | Restarts | Pods replaced | Restarts of the 8-node gang | Steps | Time |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print(f"| {_PODS} pods | Restarts | Pods replaced | Restarts of the 8-node gang | Steps |")
+    print("|---|--:|--:|--:|--:|")
     for title, upgrade in ways.items():
         with _running_fleet() as (cluster, gangs):
-            started = time.monotonic()
             steps = upgrade(cluster)
             _wait_until_all_run(cluster)
-            seconds, (stops, lone, replaced) = time.monotonic() - started, _observed(cluster, gangs)
+            stops, lone, replaced = _observed(cluster, gangs)
             restarts = lone + sum(times * gangs[key] for key, times in stops.items())
-            print(
-                f"| {title} | {restarts} | {replaced} | {stops[_LARGEST]} | {steps} | {seconds:.0f} s |",
-                flush=True,
-            )
+            print(f"| {title} | {restarts} | {replaced} | {stops[_LARGEST]} | {steps} |", flush=True)
 
 
 def _roll(when_no_room: str, cluster: Cluster) -> str:

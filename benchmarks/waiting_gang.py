@@ -14,7 +14,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchmarks.defrag import CLUSTERS, NODES, fragmented, median_ms
+from benchmarks.defrag import CLUSTERS, NODES, fragmented
+from benchmarks.support.runs import RUNS, cpu_ms_in_turn
 from reberth.api import names
 from reberth.api.defrag import MOST_MOVES, DefragSpec, PodReference
 from reberth.model.ledger import Ledger, NodeState
@@ -32,7 +33,7 @@ _RACK = "example.com/rack"
 
 
 def run(data: Path) -> None:
-    print(f"{NODES:,} nodes of 8 GPUs, in racks of {_NODES_IN_A_RACK}. Medians of five, in ms of CPU time.\n")
+    print(f"{NODES:,} nodes of 8 GPUs, in racks of {_NODES_IN_A_RACK}. CPU time, {RUNS} runs.\n")
     print("| Cluster | Gang | Reberth | Moves | Proven fewest | Rule of thumb | Its moves |")
     print("|---|---|--:|--:|---|--:|--:|")
     for title, sizes, holes, rules in CLUSTERS:
@@ -49,10 +50,11 @@ def run(data: Path) -> None:
                 partial(_rule_of_thumb, ledger, one_rack=one_rack),
             )
             plan = own()
+            own_time, peer_time = cpu_ms_in_turn(own, peer)
             print(
-                f"| {title} | {'in one rack' if one_rack else 'anywhere'} | {median_ms(own):,.0f} "
+                f"| {title} | {'in one rack' if one_rack else 'anywhere'} | {own_time} "
                 f"| {len(plan.moves)} | {'yes' if plan.optimal else 'no'} "
-                f"| {median_ms(peer):,.0f} | {peer() or 'none found'} |",
+                f"| {peer_time} | {peer() or 'none found'} |",
                 flush=True,
             )
 

@@ -13,19 +13,11 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.report.ordinary_pods import ordinary_pods
 from benchmarks.support.fleet_copies import fleet_copies
+from benchmarks.support.runs import RUNS, alternate, with_range
 from reberth.model.objects import Json
 
-_RUNS = 5
-_CASES = (
-    (1, 0, ""),
-    (25, 0, ""),
-    (25, 0, "--gangs Restart"),
-    (25, 0, "--gangs Restart --max-extra-moves 8 --assume-consent"),
-    (25, 30, ""),
-)
-"""Copies of the fleet, further pods on each node, and flags."""
+_COPIES = (1, 25)
 
 
 class _Run(NamedTuple):
@@ -35,38 +27,39 @@ class _Run(NamedTuple):
 
 
 def run(data: Path) -> None:
-    print("Medians of five. CPU time is that of all processes.\n")
-    print("| Nodes | Pods | Flags | Wall | CPU | Decided | Ways out | Freed | One `plan` | Load |")
-    print("|--:|--:|---|--:|--:|--:|--:|--:|--:|--:|")
-    for copies, per_node, flags in _CASES:
+    print(f"{RUNS} runs. CPU time is that of all processes.\n")
+    print("| Nodes | Pods | Wall | CPU | Decided | Ways out | Freed | One `plan`, CPU | Load |")
+    print("|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
+    for copies in _COPIES:
         items = fleet_copies(data, copies)
         nodes = [item["metadata"]["name"] for item in items if item["kind"] == "Node"]
-        items += ordinary_pods(nodes, per_node)
         with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
             json.dump(items, file)
             file.flush()
-            figures = _figures(nodes, ["-f", file.name, "-o", "json", *flags.split()])
+            figures = _figures(nodes, ["-f", file.name, "-o", "json"])
         pods = sum(item["kind"] == "Pod" for item in items)
-        print(f"| {len(nodes):,} | {pods:,} | {flags} | {figures} | {os.getloadavg()[0]:.1f} |", flush=True)
+        print(f"| {len(nodes):,} | {pods:,} | {figures} | {os.getloadavg()[0]:.1f} |", flush=True)
 
 
 def _figures(nodes: list[str], arguments: list[str]) -> str:
-    reports, plans = [], []
-    for node in nodes[:: len(nodes) // _RUNS + 1]:
-        reports.append(_reberth("report", *arguments))
-        plans.append(_reberth("plan", node, *arguments))
-        _check(
-            next(entry for entry in reports[-1].output["nodes"] if entry["name"] == node), plans[-1].output
-        )
+    planned = [nodes[turn * len(nodes) // RUNS] for turn in range(RUNS)]
+    turns = iter(planned)
+    reports, plans = alternate(
+        {
+            "report": lambda: _reberth("report", *arguments),
+            "plan": lambda: _reberth("plan", next(turns), *arguments),
+        }
+    ).values()
     entries = [one.output["nodes"] for one in reports]
+    for node, own, plan in zip(planned, entries, plans, strict=True):
+        _check(next(entry for entry in own if entry["name"] == node), plan.output)
     decided = median(sum(entry["verdict"] != "Undecided" for entry in own) for own in entries)
     needed = median(sum(not entry["drainable"] for entry in own) for own in entries)
     ways_out = median(sum(entry["wayOut"] is not None for entry in own) for own in entries)
     freed = median(len((r.output["defragWithConsent"] or r.output["defrag"])["freedNodes"]) for r in reports)
-    return (
-        f"{median(one.wall for one in reports):.1f} s | {median(one.cpu for one in reports):.1f} s "
-        f"| {decided:,} | {ways_out:,} of {needed:,} | {freed} | {median(one.cpu for one in plans):.1f} s"
-    )
+    wall = with_range((one.wall for one in reports), "s", 1)
+    cpu, peer = (with_range((one.cpu for one in runs), "s", 1) for runs in (reports, plans))
+    return f"{wall} | {cpu} | {decided:,} | {ways_out:,} of {needed:,} | {freed} | {peer}"
 
 
 def _check(entry: Json, status: Json) -> None:

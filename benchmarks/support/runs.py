@@ -2,7 +2,9 @@
 
 import os
 import statistics
+import time
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TypeVar
 
 K = TypeVar("K")
@@ -31,3 +33,16 @@ def with_range(values: Iterable[float], unit: str = "", digits: int = 0) -> str:
 def ratio(own: Iterable[float], peer: Iterable[float]) -> str:
     """The median and the range of the ratios within each round."""
     return with_range((mine / theirs for mine, theirs in zip(own, peer, strict=True)), digits=2)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """The CPU time that this process spends on one call."""
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def cpu_ms_in_turn(*works: Callable[[], object], digits: int = 0) -> list[str]:
+    """Alternates the calls, and words the CPU time of each in milliseconds."""
+    times = alternate({place: partial(cpu_seconds, work) for place, work in enumerate(works)})
+    return [with_range((1000 * seconds for seconds in own), "ms", digits) for own in times.values()]
