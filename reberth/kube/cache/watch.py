@@ -89,8 +89,9 @@ class Watch(Generic[T]):
         self._decode = msgspec.json.Decoder(item_type).decode
         # A type that has the UID and the version is decoded in one pass; any other, only if it has changed.
         has_identity = isinstance(item_type, type) and issubclass(item_type, WireResource)
-        self._listed_as: Any = item_type if has_identity else msgspec.Raw
-        self._decode_event = msgspec.json.Decoder(_Event[self._listed_as]).decode  # type: ignore[name-defined]
+        self._first_read_as: Any = item_type if has_identity else msgspec.Raw
+        event_type: Any = _Event
+        self._decode_event = msgspec.json.Decoder(event_type[self._first_read_as]).decode
         self._put, self._remove = put, remove
         self.timing = timing or Timing()
         self.listed = asyncio.Event()
@@ -245,9 +246,9 @@ class Watch(Generic[T]):
         seen = dict.fromkeys(expected(), False)  # with the strings that we have, so that no copies are kept
         version, changed, position = 0, False, self._position
         self._reads += 1
-        pages = self._api.decoded_pages(
-            self._kind, self._listed_as, namespace, labels=self._labels, fields=fields
-        )
+        # In a later list few objects have changed, and the others need not be decoded.
+        item_type = msgspec.Raw if self.synced else self._first_read_as
+        pages = self._api.decoded_pages(self._kind, item_type, namespace, labels=self._labels, fields=fields)
         try:
             async for page in pages:
                 version = int(page.metadata.version or 0)

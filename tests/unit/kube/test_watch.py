@@ -3,10 +3,15 @@
 import asyncio
 
 import msgspec
+import pytest
 
 from reberth.api.kinds import POD
+from reberth.kube.cache.cluster import ClusterCache
+from reberth.kube.cache.dra import DraWatches
 from reberth.kube.cache.watch import Watch
 from reberth.kube.client.api import Api
+from reberth.model.node import NodeInfo
+from reberth.model.pod import PodInfo
 from reberth.model.wire import WirePod
 
 
@@ -70,3 +75,22 @@ def test_a_malformed_pod_is_still_removed_by_its_event():
 
     asyncio.run(follow())
     assert (list(found), watch.skipped, watch.error) == (["c"], 1, None)
+
+
+@pytest.mark.parametrize(("dra", "order"), [(False, [PodInfo, NodeInfo]), (True, [NodeInfo, PodInfo])])
+def test_nodes_are_listed_before_pods_only_if_devices_must_be_counted(dra, order, monkeypatch):
+    async def list_devices(watches):
+        cache.ledger.dra.in_use = dra
+        watches.tried.set()
+
+    monkeypatch.setattr(DraWatches, "run", list_devices)
+    cache, told = ClusterCache(Api(Pages([pod("a")]))), []
+    cache.subscribe(lambda _, new: told.append(type(new)))
+
+    async def follow():
+        task = asyncio.create_task(cache.run())
+        await cache.until(lambda: len(told) == 2, None)
+        task.cancel()
+
+    asyncio.run(follow())
+    assert told == order
