@@ -89,9 +89,9 @@ class Watch(Generic[T]):
         self._decode = msgspec.json.Decoder(item_type).decode
         # A type that has the UID and the version is decoded in one pass; any other, only if it has changed.
         has_identity = isinstance(item_type, type) and issubclass(item_type, WireResource)
-        self._first_read_as: Any = item_type if has_identity else msgspec.Raw
+        self._read_as: Any = item_type if has_identity else msgspec.Raw
         event_type: Any = _Event
-        self._decode_event = msgspec.json.Decoder(event_type[self._first_read_as]).decode
+        self._events: msgspec.json.Decoder[_Event[Any]] = msgspec.json.Decoder(event_type[self._read_as])
         self._put, self._remove = put, remove
         self.timing = timing or Timing()
         self.listed = asyncio.Event()
@@ -229,7 +229,7 @@ class Watch(Generic[T]):
 
     def _read_event(self, line: bytes) -> _Event[Any]:
         try:
-            return self._decode_event(line)
+            return self._events.decode(line)
         except (msgspec.DecodeError, UnicodeError):
             return _decode_event(line)
 
@@ -247,7 +247,7 @@ class Watch(Generic[T]):
         version, changed, position = 0, False, self._position
         self._reads += 1
         # In a later list few objects have changed, and the others need not be decoded.
-        item_type = msgspec.Raw if self.synced else self._first_read_as
+        item_type = msgspec.Raw if self.synced else self._read_as
         pages = self._api.decoded_pages(self._kind, item_type, namespace, labels=self._labels, fields=fields)
         try:
             async for page in pages:
