@@ -285,6 +285,7 @@ class Mover:
     async def _prune_holds(self) -> None:
         holds = self._operation.holds()
         needed = {h.uid for m in self._status.moves if m.state in _KEEPS_A_HOLD and (h := holds.of(m))}
+        needed |= self._hand_overs.releasing  # each is terminating for a moment, and so no move's
         spare = [hold for hold in holds.all if hold.uid not in needed and not hold.finished]
         # A hold that is being created again has no devices at first.
         await release(self._context, [h for h in spare if not (h.node in self._tasks and claim_names(h))])

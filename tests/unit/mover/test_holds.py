@@ -1,13 +1,17 @@
 """Held room that is refused, or lost before or after the eviction."""
 
+import asyncio
+
 import pytest
 
+from reberth.actions.hold_claims import delete_hold
 from reberth.api.kinds import NODE, POD
 from reberth.model.resources import GPU
 from reberth.sandbox.kubelet.behaviour import FAULT_ANNOTATION
 from tests.support import build
 from tests.support.fake.faults import is_eviction
 from tests.support.fake.scenes import empty_n1, two_nodes
+from tests.support.fake.transport import FakeTransport
 
 
 def patch_n2(fake, patch):
@@ -241,3 +245,32 @@ def test_a_hold_that_is_being_deleted_does_not_count_beside_its_replacement(fake
 
     assert [(end["phase"], end["warnings"]) for end in map(fake.finish, drains)] == [("Succeeded", [])] * 2
     assert fake.nodes_of("quick") + fake.nodes_of("slow") == ["n2", "n2"]
+
+
+def is_hold_deletion(request):
+    return request.method == "DELETE" and request.kind == POD and request.name.startswith("hold-")
+
+
+def test_hold_that_is_slow_to_go_in_its_hand_over_is_deleted_once(fake, monkeypatch):
+    two_nodes(fake)
+    drain = empty_n1(fake)
+    fake.reach(drain, "Evicting")
+    (hold,) = fake.holds()
+    fake.patch(hold, {"metadata": {"finalizers": ["example.com/slow"]}})
+    monkeypatch.setattr(FakeTransport, "latency", 1)
+    fake.run_until(lambda: any(map(is_hold_deletion, fake.requests)))
+    fake.run(0.8)  # the watch shows it terminating, and the hand-over has yet to read it
+    fake.patch(hold, {"metadata": {"finalizers": None}})
+    assert fake.finish(drain)["phase"] == "Succeeded"
+    assert sum(map(is_hold_deletion, fake.requests)) == 1
+
+
+def test_hold_that_the_watch_has_shown_gone_is_not_read_again(fake, monkeypatch):
+    async def delete_slowly(api, hold):
+        await delete_hold(api, hold)
+        await asyncio.sleep(0.1)
+
+    monkeypatch.setattr("reberth_controller.mover.holds.pods.delete_hold", delete_slowly)
+    two_nodes(fake)
+    assert fake.finish(empty_n1(fake))["phase"] == "Succeeded"
+    assert not [one for one in fake.requests if "metadata.name=hold-" in one.params.get("fieldSelector", "")]

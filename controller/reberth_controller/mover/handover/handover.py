@@ -43,6 +43,8 @@ class HandOvers:
         self._coordinator, self._context = coordinator, coordinator.context
         self._operation, self._goal = operation, goal
         self.gangs = GangOrder(self._context, operation)
+        self.releasing: set[str] = set()
+        """The UIDs of the holds that a hand-over is deleting at this moment."""
         self._fallback = Fallback(coordinator, operation)
         self._devices = DeviceQueue(coordinator, operation)
         self._behind_old_pod: set[str] = set()
@@ -105,8 +107,13 @@ class HandOvers:
         context = self._context
         holds = self._operation.holds()
         await each(pairs, lambda pair: nominate(context.api, pair[1], node))
-        await release(context, own := [hold for move, _ in pairs if (hold := holds.of(move))])
-        await self._wait_until_freed(node, {hold.uid for hold in own} | {move.uid for move, _ in pairs})
+        own = {hold.uid: hold for move, _ in pairs if (hold := holds.of(move))}
+        self.releasing.update(own)
+        try:
+            await release(context, own.values())
+        finally:
+            self.releasing.difference_update(own)
+        await self._wait_until_freed(node, {*own, *(move.uid for move, _ in pairs)})
         await context.settle()
         if slot := context.ledger.slots.get(node):
             for risk in filter(None, (preemption_risk(context.ledger, slot, pod) for _, pod in pairs)):

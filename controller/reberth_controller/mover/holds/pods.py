@@ -142,8 +142,10 @@ async def release(context: Context, holds: Iterable[PodInfo]) -> None:
     """Deletes holds with no grace period, so that a successor is admitted at once. Updates the ledger."""
 
     async def delete(hold: PodInfo) -> None:
+        was_known = hold.uid in context.ledger.pods
         await delete_hold(context.api, hold)
-        await context.cache.confirm_pod(hold.namespace, hold.name, hold.uid)
+        if not was_known or hold.uid in context.ledger.pods:  # else the watch has shown it go
+            await context.cache.confirm_pod(hold.namespace, hold.name, hold.uid)
 
     await each(holds, delete)
 
