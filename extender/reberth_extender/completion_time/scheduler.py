@@ -42,7 +42,7 @@ SMALL_CLUSTER = 100
 """With a short queue and no more GPU nodes than this, a call always waits for its plan."""
 CALL_SECONDS = 0.005
 """The CPU time that a call may spend on planning in a larger cluster."""
-_SLICE_SECONDS = 0.0005
+_SLICE_SECONDS = 0.00025
 """A call waits for a slice at each of the several turns of the event loop that it takes."""
 _COOLDOWN_FACTOR, _LONGEST_COOLDOWN = 4, 0.25
 """Each plan is followed by a pause this many times as long, so that changes are planned for together."""
@@ -100,9 +100,11 @@ class CompletionScheduler:
                 member.absent = True
                 occupant = Occupant(pod, node, queue.plan.bookings.pop(pod.uid).finish, counted=False)
                 self._granted[pod.uid] = occupant, now + BOOKING_SECONDS
+                self._changed.set()
                 if not current:  # the plan in progress may give the same GPUs to another
                     queue.stale = True
-        self._changed.set()
+        if not current:
+            self._changed.set()
         return narrowed
 
     def forbids_preemption(self, pod: PodInfo) -> bool:
@@ -177,11 +179,12 @@ class CompletionScheduler:
         if not self._schedulers:  # as in a replica that stands by
             return inf
         now = time.time()
+        seconds = inf if self._seconds_to_plan() == inf else _SLICE_SECONDS
         expiring = self._expire(now)
-        while not _advance(expiring, time.thread_time() + _SLICE_SECONDS):  # noqa: ASYNC110
+        while not _advance(expiring, time.thread_time() + seconds):  # noqa: ASYNC110
             await asyncio.sleep(0)
         self._begin_plan()
-        while not self._continue_plan(time.thread_time() + _SLICE_SECONDS):  # noqa: ASYNC110
+        while not self._continue_plan(time.thread_time() + seconds):  # noqa: ASYNC110
             await asyncio.sleep(0)
         if self._is_stale():
             self._changed.set()
@@ -257,6 +260,7 @@ class CompletionScheduler:
     def _begin_plan(self) -> None:
         if self._planning is None and self._is_stale():
             self._planning = self._replan()
+            self._changed.set()
 
     def _continue_plan(self, until: float) -> bool:
         """Runs the plan in progress until the thread's CPU time reaches `until`. True once there is none."""
