@@ -3,23 +3,30 @@
 An hour takes half a second. Each job is a pod with its own GpuProfile, and all wait before the scheduler
 starts. The time runs from the first bind. A pod is deleted when it has had its node for its duration on that
 model, so all that the scheduler and the extender take counts against them.
+
+Each round has its own seed. Its three schedulers run at the same time, each in a sandbox of its own: they
+mostly wait, and a slow spell of the machine falls on all alike.
 """
 
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import repeat
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from threading import Timer
 
 from benchmarks.support.plane import concurrently
+from benchmarks.support.runs import RUNS, ratio, with_range
 from reberth.api import names
 from reberth.sandbox import builders
 from reberth.sandbox.client import Json, Watcher
 from reberth.sandbox.sandbox import Sandbox
 from reberth.sandbox.waiting import wait_for
-from reberth.simulation.mixed.comparison import compare, means
+from reberth.simulation.mixed.comparison import compare
 from reberth.simulation.mixed.workload import STUDY_POOLS, STUDY_SEEDS, Task, study
 
-HOUR, SEEDS = 0.5, STUDY_SEEDS[:4]
+HOUR, SEEDS = 0.5, STUDY_SEEDS[:RUNS]
 
 _STOCK = "first-free"
 _POLICIES = (_STOCK, "arrival-order", "min-mean-completion")
@@ -28,24 +35,25 @@ _POLICIES = (_STOCK, "arrival-order", "min-mean-completion")
 def run(data: Path) -> None:
     print("| Seed | Scheduler | Makespan | Mean completion |\n|---|---|--:|--:|", flush=True)
     live: dict[str, list[tuple[float, float]]] = {policy: [] for policy in _POLICIES}
-    for seed in SEEDS:
-        with Sandbox(extender=False, controller=False) as sandbox:
-            _prepare(sandbox, study(seed))
-            for policy, results in live.items():
-                ends = _play(sandbox, study(seed), policy)
-                results.append((max(ends), fmean(ends)))
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(len(_POLICIES)))
+        sandboxes = [stack.enter_context(Sandbox(extender=False, controller=False)) for _ in _POLICIES]
+        for seed in SEEDS:
+            list(pool.map(_prepare, sandboxes, repeat(study(seed))))
+            played = pool.map(_play, sandboxes, repeat(study(seed)), _POLICIES)
+            for policy, ends in zip(_POLICIES, played, strict=True):
+                live[policy].append((max(ends), fmean(ends)))
                 print(f"| {seed} | {_title(policy)} | {max(ends):.1f} | {fmean(ends):.1f} |", flush=True)
 
-    simulated = means(compare(study, STUDY_POOLS, _POLICIES, SEEDS))
-    stock = [fmean(column) for column in zip(*live[_STOCK], strict=True)]
-    print("\n| Scheduler | Makespan | Mean completion | Simulated |\n|---|--:|--:|--:|")
+    simulated = compare(study, STUDY_POOLS, _POLICIES, SEEDS)
+    print("\n| Scheduler | Makespan | To stock | Mean completion | To stock | The same, simulated |")
+    print("|---|--:|--:|--:|--:|--:|")
     for policy, results in live.items():
-        figures = (fmean(column) for column in zip(*results, strict=True))
-        cells = " | ".join(
-            f"{own:.1f} ({own / peer - 1:+.0%})" for own, peer in zip(figures, stock, strict=True)
-        )
-        ideal = simulated[policy]
-        print(f"| {_title(policy)} | {cells} | {ideal.makespan:.1f}, {ideal.mean_completion:.1f} |")
+        cells = [_title(policy)]
+        for own, stock in zip(zip(*results, strict=True), zip(*live[_STOCK], strict=True), strict=True):
+            cells += [with_range(own, digits=1), ratio(own, stock)]
+        makespan, mean, _ = map(median, zip(*simulated[policy], strict=True))
+        print("|", " | ".join(cells), f"| {makespan:.1f}, {mean:.1f} |")
 
 
 def _title(policy: str) -> str:
@@ -67,7 +75,9 @@ def _prepare(sandbox: Sandbox, tasks: list[Task]) -> None:
         }
         for task in tasks
     ]
-    concurrently(sandbox.client.create, nodes + profiles)
+    for process in sandbox.default_scheduler, sandbox.reberth_scheduler, sandbox.extender:
+        process.kill()
+    concurrently(sandbox.client.apply, profiles if sandbox.client.list("Node") else nodes + profiles)
 
 
 def _play(sandbox: Sandbox, tasks: list[Task], policy: str) -> list[float]:
@@ -85,8 +95,6 @@ def _play(sandbox: Sandbox, tasks: list[Task], policy: str) -> list[float]:
             timers[-1].start()
             runs[name] = time.perf_counter(), seconds
 
-    for process in sandbox.default_scheduler, sandbox.reberth_scheduler, sandbox.extender:
-        process.kill()
     if policy != _STOCK:
         sandbox.extender.start("--strategy=completion-time", f"--objective={policy}")
     for task in tasks:
