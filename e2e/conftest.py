@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from e2e import released
 from e2e.cluster import GPUS, RealCluster, gpu_nodes
 from e2e.connection import KubeconfigClient
 from e2e.release import NAMESPACE, RESTRICTED, Release, split_image
@@ -21,6 +22,7 @@ def pytest_addoption(parser):
     group = parser.getgroup("e2e")
     group.addoption("--kubeconfig", help="The cluster to test. KUBECONFIG and ~/.kube are never read.")
     group.addoption("--image", help="Reberth's image, as repository:tag.")
+    group.addoption("--released-image", help=f"The image of {released.COMMIT}, to test an upgrade from it.")
     group.addoption("--scheduler-image", help="kube-scheduler's image, if not the chart's default.")
     group.addoption("--pause-image", default="registry.k8s.io/pause:3.10", help="For holds and test pods.")
 
@@ -34,7 +36,7 @@ def pytest_configure(config):
     if not Path(options.kubeconfig).is_file():
         raise pytest.UsageError(f"There is no kubeconfig at {options.kubeconfig}.")
     try:
-        for image in filter(None, (options.image, options.scheduler_image)):
+        for image in filter(None, (options.image, options.released_image, options.scheduler_image)):
             split_image(image)
     except ValueError as error:
         raise pytest.UsageError(error) from error
@@ -59,6 +61,14 @@ def reberth_definitions(client):
         for found in client.list(DEFINITION)
         if found["spec"]["group"] == names.GROUP
     ]
+
+
+def remove_with_definitions(client, release):
+    if release.installed:
+        release.uninstall()
+    for name in reberth_definitions(client):
+        client.delete(DEFINITION, name)
+    wait_for(lambda: not reberth_definitions(client), "Reberth's CRDs to go")
 
 
 @pytest.fixture(scope="session")
@@ -92,11 +102,21 @@ def chart(pytestconfig, client, node_names):
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": RESTRICTED}}
     )
     yield release
-    if release.installed:
-        release.uninstall()
-    for name in reberth_definitions(client):
-        client.delete(DEFINITION, name)
+    remove_with_definitions(client, release)
     client.delete("Namespace", NAMESPACE)
+
+
+@pytest.fixture
+def last_release(pytestconfig, client, chart, tmp_path):
+    """The last release, installed with its own chart, CRDs and image. Name it before `cluster`."""
+    if not released.extract(tmp_path):
+        pytest.skip(f"git has no commit {released.COMMIT} here. Fetch the whole history.")
+    if not (image := pytestconfig.option.released_image):
+        pytest.skip(f"Give --released-image=, built from the commit {released.COMMIT}.")
+    remove_with_definitions(client, chart)
+    chart.install_from(tmp_path / "charts/reberth", image)
+    yield chart
+    chart.uninstall()
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ CHART = Path(__file__).resolve().parents[1] / "charts/reberth"
 NAMESPACE = "reberth-e2e"
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 TIMEOUT = 300
+_EVICTIONS = "--set=evictions.enabled=true"
 
 
 def split_image(image):
@@ -21,23 +22,35 @@ def split_image(image):
     return repository, tag
 
 
+def _image_values(key, image):
+    repository, tag = split_image(image)
+    return {f"{key}.repository": repository, f"{key}.tag": tag}
+
+
 class Release:
     def __init__(self, client, binaries, options):
         self._client, self._binaries, self._kubeconfig = client, binaries, options.kubeconfig
-        self._values = {"hold.image": options.pause_image}
-        for key, image in ("image", options.image), ("scheduler.image", options.scheduler_image):
-            if image:
-                self._values[f"{key}.repository"], self._values[f"{key}.tag"] = split_image(image)
+        self._image = _image_values("image", options.image)
+        self._values = {"hold.image": options.pause_image, **self._image}
+        if options.scheduler_image:
+            self._values |= _image_values("scheduler.image", options.scheduler_image)
 
     @property
     def installed(self):
         return self._run(self._binaries.helm, "status", "reberth").returncode == 0
 
     def install(self):
-        self._deploy("install", self._values)
+        self._deploy("install", CHART, self._values, _EVICTIONS)
+
+    def install_from(self, chart, image):
+        self._deploy("install", chart, self._values | _image_values("image", image))
 
     def upgrade(self, values):
-        self._deploy("upgrade", {**self._values, **values})
+        self._deploy("upgrade", CHART, self._values | values, _EVICTIONS)
+
+    def upgrade_image(self, *flags):
+        """Upgrades to this checkout's chart, setting no value but its image. Returns Helm's output."""
+        return self._deploy("upgrade", CHART, self._image, *flags)
 
     def uninstall(self):
         self._helm("uninstall", "reberth", "--wait", f"--timeout={TIMEOUT}s")
@@ -46,6 +59,11 @@ class Release:
         """Those that are not being deleted, by name."""
         pods = self._client.list("Pod", NAMESPACE, labels=f"app.kubernetes.io/component={component}")
         return {pod["metadata"]["name"]: pod for pod in pods if "deletionTimestamp" not in pod["metadata"]}
+
+    def images(self):
+        """The images of the controllers and the extenders."""
+        pods = (*self.pods("controller").values(), *self.pods("scheduler").values())
+        return {c["image"] for pod in pods for c in pod["spec"]["containers"] if c["name"] != "scheduler"}
 
     def holder(self):
         lease = self._client.find("Lease", names.CONTROLLER_LEASE, NAMESPACE)
@@ -71,10 +89,9 @@ class Release:
         )
         return done.stdout + done.stderr
 
-    def _deploy(self, verb, values):
+    def _deploy(self, verb, chart, values, *flags):
         settings = [f"--set-string={key}={value}" for key, value in values.items()]
-        settings.append("--set=evictions.enabled=true")
-        self._helm(verb, "reberth", CHART, "--wait", f"--timeout={TIMEOUT}s", *settings)
+        return self._helm(verb, "reberth", chart, "--wait", f"--timeout={TIMEOUT}s", *settings, *flags)
 
     def _helm(self, *arguments):
         done = self._run(self._binaries.helm, *arguments)

@@ -1,10 +1,13 @@
 """Reberth's own pods, installed by Helm, against real kubelets."""
 
+import json
+
 import pytest
 
 from e2e.cluster import MINE, PREFIX
 from e2e.release import NAMESPACE
 from reberth.api import names
+from reberth.api.nodedrain import NodeDrainSpec
 from tests.integration.drain import scenes
 from tests.support import build
 from tests.support.cluster import is_ready
@@ -277,3 +280,37 @@ def test_uninstall_in_mid_drain_leaves_nothing_but_the_definitions(cluster, rele
     assert all(cluster.wait_ready(app) for app in SIZES)
     assert_runs_with_no_failure(cluster, "llama", 2)
     assert cluster.observer.rejected() == []
+
+
+def test_drain_begun_by_the_last_release_finishes_after_an_upgrade(last_release, cluster, pytestconfig):
+    def held():
+        return {pod["metadata"]["uid"] for pod in (*cluster.holds(), *cluster.gated())}
+
+    def drain_options():
+        (version,) = cluster.get("CustomResourceDefinition", f"nodedrains.{names.GROUP}")["spec"]["versions"]
+        return version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"].keys()
+
+    def manifest(flag):
+        return json.loads(last_release.upgrade_image(flag, "--dry-run=server", "--output=json"))["manifest"]
+
+    name = drain_halfway(cluster)
+    assert last_release.images() == {pytestconfig.option.released_image}
+    servers, before = {*last_release.pods("controller"), *last_release.pods("scheduler")}, held()
+    # With this flag Helm sees none of the defaults that were added since.
+    assert manifest("--reuse-values") == manifest("--reset-then-reuse-values")
+
+    last_release.upgrade_image("--reset-then-reuse-values")
+
+    cluster.wait_for(
+        lambda: not servers & {pod["metadata"]["name"] for pod in cluster.list("Pod", NAMESPACE)}
+    )
+    last_release.leader()
+    assert last_release.images() == {pytestconfig.option.image}
+    assert drain_options() == {field.alias for field in NodeDrainSpec.model_fields.values()}
+    assert held() == before
+    finish(cluster, name)
+    assert sorted(change.app for change in cluster.observer.bound() if change.app in SIZES) == sorted(
+        [*SIZES, *SIZES]
+    )
+    cluster.wait_for(lambda: not cluster.get("NodeDrain", name)["metadata"].get("finalizers"))
+    cluster.wait_for(lambda: not cluster.list("Node", labels=names.GUARD_LABEL), "the guards to go")

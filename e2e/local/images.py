@@ -14,6 +14,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+from e2e import released
 from e2e.local import packages
 from e2e.local.shell import run
 
@@ -21,6 +22,8 @@ from e2e.local.shell import run
 PAUSE = "e2e.invalid/pause:local"
 SCHEDULER = "e2e.invalid/kube-scheduler:local"
 REBERTH = "e2e.invalid/reberth:local"
+RELEASED = f"e2e.invalid/reberth:{released.COMMIT}"
+RELEASED_ARCHIVE = "released.tar"
 
 SOURCE = Path(__file__).resolve().parents[2]
 PYTHON = "3.11"
@@ -32,27 +35,33 @@ _UNUSED = ("usr/local/include", "usr/local/share", "usr/local/conda-meta", "usr/
 
 
 def build(folder: Path, scheduler: Path) -> None:
-    """Writes an archive for each image into `folder`."""
+    """Writes an archive for each image into `folder`; for the release's, only if git has its source."""
     libc = packages.debian("libc", "libc6")
     busybox = next(packages.debian("busybox", "busybox-static").glob("**/bin/busybox"))
     python = packages.conda_forge("python", f"python {PYTHON}.*", "libstdcxx")
-    dependencies = _dependencies(python)
     idle = ["/busybox", "sh", "-c", "trap 'exit 0' INT TERM; /busybox sleep 2147483647 & wait"]
     _write(folder / "pause.tar", PAUSE, {"busybox": busybox}, Entrypoint=idle)
     _write(folder / "scheduler.tar", SCHEDULER, {".": libc, "usr/local/bin/kube-scheduler": scheduler})
+    _write_reberth(folder / "reberth.tar", REBERTH, SOURCE, libc, python)
+    with tempfile.TemporaryDirectory() as source:
+        if released.extract(Path(source)):
+            _write_reberth(folder / RELEASED_ARCHIVE, RELEASED, Path(source), libc, python)
+
+
+def _write_reberth(path: Path, name: str, source: Path, libc: Path, python: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        venv = _virtual_environment(Path(scratch), python)
-        contents = {".": libc, "usr/local": python, VENV: venv, SITE: dependencies}
-        _write(folder / "reberth.tar", REBERTH, contents, Cmd=["reberth", "--help"])
+        venv = _virtual_environment(Path(scratch), source, python)
+        contents = {".": libc, "usr/local": python, VENV: venv, SITE: _dependencies(source, python)}
+        _write(path, name, contents, Cmd=["reberth", "--help"])
 
 
 def _pip(python: Path, *arguments: str | Path) -> None:
     run(sys.executable, "-m", "pip", "--python", python / "bin/python3", *arguments)
 
 
-def _dependencies(python: Path) -> Path:
-    wanted = tomllib.loads((SOURCE / "pyproject.toml").read_text())["project"]["dependencies"]
-    pins = SOURCE / "constraints.txt"
+def _dependencies(source: Path, python: Path) -> Path:
+    wanted = tomllib.loads((source / "pyproject.toml").read_text())["project"]["dependencies"]
+    pins = source / "constraints.txt"
     return packages.cached(
         "dependencies",
         (PYTHON, wanted, pins.read_text()),
@@ -60,9 +69,9 @@ def _dependencies(python: Path) -> Path:
     )
 
 
-def _virtual_environment(scratch: Path, python: Path) -> Path:
-    """With the wheel of this checkout in it, and every path as it will be in the image."""
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", scratch, SOURCE)
+def _virtual_environment(scratch: Path, source: Path, python: Path) -> Path:
+    """With the wheel of `source` in it, and every path as it will be in the image."""
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", scratch, source)
     venv, site = scratch / VENV, scratch / SITE
     _pip(python, "install", "--no-deps", "--no-index", "--target", site, *scratch.glob("*.whl"))
     (site / "bin").rename(venv / "bin")

@@ -34,6 +34,8 @@ def main(programs: Path, kubelet: Path, runtime: Path, archives: Path, pytest_ar
             f"--scheduler-image={images.SCHEDULER}",
             f"--pause-image={images.PAUSE}",
         ]
+        if (archives / images.RELEASED_ARCHIVE).exists():
+            options.append(f"--released-image={images.RELEASED}")
         env = {**os.environ, "REBERTH_BINARIES": str(programs)}
         command = [sys.executable, "-m", "pytest", "e2e", "--verbose", *options, *pytest_arguments]
         return subprocess.run(command, cwd=images.SOURCE, env=env).returncode
