@@ -6,6 +6,7 @@ devices.py      the DRA devices and claims of some scenarios; a new kind of pool
 first_pods.py   binds the first pods of those, and allocates their claims
 shuffles.py     Defrags and drains with extra moves, and the fewest moves that one needs
 maintenance.py  a rollout's user: their tool's answers (ANSWERS), their retries, and their tidying up
+requesters.py   a RepairPolicy or another tool, where one of those asks for the drain
 churn.py        what a busy cluster does meanwhile; a new kind joins CHURN
 faults.py       what breaks in one scenario (FAULTS), or under a whole batch (OUTAGES)
 batch.py        plays scenarios side by side on one control plane

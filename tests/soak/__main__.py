@@ -46,6 +46,9 @@ def main():
     parser.add_argument(
         "--cap", type=int, help="on nodes draining at once; by default, 3 in every fourth batch"
     )
+    parser.add_argument(
+        "--requesters", action="store_true", help="play only the drains of RepairPolicies and other tools"
+    )
     options = parser.parse_args()
     if options.cap is not None and options.cap < 2:
         parser.error("--cap must be 2 or more, since a drain may select two nodes")
@@ -58,13 +61,15 @@ def main():
         parser.error("--claims needs Kubernetes 1.34 or newer; unset REBERTH_KUBERNETES_VERSION")
 
     def is_wanted(scenario):
-        return (scenario.gang or not options.gangs) and (scenario.dra or not options.claims)
+        has = {"gangs": scenario.gang, "claims": scenario.dra, "requesters": scenario.asked_by}
+        return all(found or not getattr(options, flag) for flag, found in has.items())
 
     if options.replay:
         groups = [[generate(seed, has_dra) for seed in options.replay]]
     else:
         groups = batches(options.seed, options.drains, options.batch, is_wanted, has_dra)
-        groups += rollout_batches(options.seed, options.rollouts, _ROLLOUTS_AT_ONCE, is_wanted, has_dra)
+        rollouts = 0 if options.requesters else options.rollouts
+        groups += rollout_batches(options.seed, rollouts, _ROLLOUTS_AT_ONCE, is_wanted, has_dra)
 
     began, plays, strikes = time.monotonic(), [], Counter()
     turns = itertools.cycle([None] if options.replay else _TURNS)
@@ -146,6 +151,8 @@ def _summarise(plays):
             used = options_of(drain["spec"]) + ["node cap"] * bool(play.cap) or ["none"]
             found = [*(f"fault: {fault}" for fault in play.struck_by), *(f"option: {one}" for one in used)]
             found += [f"gang: {play.scenario.gang.kind}"] if play.scenario.gang else []
+            found += [f"asked by {play.scenario.asked_by}"] if play.scenario.asked_by else []
+            found += ["a tool's eviction passed"] if play.history.passed else []
             if play.scenario.dra:
                 found += [f"all {drain['kind']}s with claims", f"claims: {play.scenario.dra}"]
             waits = {_waits_for(then) for _, then in play.history.life_of(name)} - {None}

@@ -8,6 +8,7 @@ from functools import partial
 
 from reberth.api import names
 from reberth.api.kinds import Kind
+from reberth.sandbox import evictions
 from reberth.sandbox.dra import device_classes
 from reberth.sandbox.errors import RequestFailed
 from reberth.sandbox.waiting import TimedOut, wait_for
@@ -19,6 +20,8 @@ from tests.soak.first_pods import FirstPods
 from tests.soak.history import DRA_KINDS, KINDS, RUN_KINDS, History, Pod, is_over
 from tests.soak.late_schedulers import LAGS, late_schedulers
 from tests.soak.maintenance import User
+from tests.soak.options import EVICTIONS
+from tests.soak.requesters import INTERCEPTING, Repair, Tool, requester_for
 from tests.soak.rules.gang_rules import left_suspended
 from tests.soak.rules.judge import Excuses, judge
 from tests.soak.rules.option_rules import over_the_cap
@@ -44,6 +47,7 @@ class Play:
     strikes: int = 0
     """How often the outage struck before it was over."""
     user: User | None = None
+    requester: Repair | Tool | None = None
     history: History | None = None
     breaches: list[str] = field(default_factory=list)
 
@@ -65,6 +69,7 @@ class Play:
             may_take_room=bool(fault and fault.may_take_room),
             webhook_was_down=self.strikes > 0,
             cancelled=bool(fault and fault.name in ("drain deleted", "rollout deleted")),
+            evictions_may_pass=self.strikes > 0 or bool(self.requester and self.requester.was_unanswered),
         )
 
     def report(self):
@@ -93,10 +98,15 @@ def _play(cluster, scenarios, outage, cap, operators):
     for kind in KINDS + DRA_KINDS * any(scenario.dra for scenario in scenarios):
         cluster.observer.follow(kind)
     controller = cluster.sandbox.controller
-    controller.restart(*[f"--max-draining-nodes={cap}"] * bool(cap), via=cluster.proxy.url, wait=False)
+    flags = [f"--max-draining-nodes={cap}"] * bool(cap)
+    if intercepts := any(scenario.asked_by == EVICTIONS for scenario in scenarios):
+        evictions.install_webhook(cluster.sandbox)
+    controller.restart(*flags, *INTERCEPTING * intercepts, via=cluster.proxy.url, wait=False)
     assert cluster.extender.running
     _build(cluster, scenarios)
     controller.wait_until_ready()
+    if intercepts:
+        evictions.wait_until_called(cluster.sandbox, controller.url)
 
     plays, drains = [Play(scenario, outage, cap) for scenario in scenarios], 0
     for play in plays:
@@ -127,6 +137,8 @@ def _play(cluster, scenarios, outage, cap, operators):
             for name in play.history.end.all(kind):
                 cluster.delete(kind, name)
     _judge_at_rest(cluster, sound)
+    for play in (play for play in plays if play.requester and not play.over):
+        play.breaches.append(f"{play.scenario.asked_by} had no end in {_PATIENCE} s")
     for play in (play for play in plays if play.scenario.gang):
         *_, owner = _gang_objects(play.scenario)
         path = _kind_of(owner).path(play.scenario.name, play.scenario.gang.name)
@@ -211,6 +223,10 @@ def _prepare(cluster, play):
     back_off = 20 * any(workload.kind == "Job" for workload in scenario.workloads)
     timeout = {"podReadyTimeout": f"{fault.timeout + back_off}s"} if fault and fault.timeout else {}
     for name, spec in scenario.drains.items():
+        if scenario.asked_by:
+            play.requester = requester_for(cluster, scenario, spec | timeout)
+            play.cues += play.requester.cues()
+            continue
         drain = build.node_drain(name=name, **spec | timeout)
         play.cues.append(Cue(START, dice.choice([0, 0, 1]), partial(cluster.create, drain)))
     for name, spec in scenario.defrags.items():
@@ -231,6 +247,10 @@ def _advance(play, drains):
     play.created.update(drain["metadata"]["name"] for drain in drains)
     play.over = len(play.created) == len(play.scenario.runs) and all(map(is_over, drains))
     play.over = play.user.is_through if play.user else play.over
+    if play.requester:
+        play.over = False
+        with suppress(RequestFailed):  # it is tried again in the next round
+            play.over = play.requester.finish(drains, play.created)
     now = time.monotonic()
     for moment in moments_reached(drains):
         play.reached.setdefault(moment, now)

@@ -13,6 +13,8 @@ from tests.soak.cues import EVICTED, PLANNED, RESERVED, SERVICING, Cue
 from tests.soak.devices import publish
 from tests.soak.history import Claim, models_in
 from tests.soak.late_schedulers import LATE_ALL, LATE_CLAIMS, LATE_NODES, LATE_PODS
+from tests.soak.options import EVICTIONS
+from tests.soak.requesters import cordon_as_tool
 from tests.support import build
 
 
@@ -121,7 +123,14 @@ def _late_pod(cluster, scenario, dice, struck):
 
 def _cancel(cluster, scenario, dice, struck):
     def act():
-        cluster.delete("Defrag" if scenario.defrags else "NodeDrain", next(iter(scenario.runs)))
+        if scenario.asked_by == EVICTIONS:  # the tool gives up
+            cordon_as_tool(cluster, *scenario.sources, closed=False)
+        elif scenario.asked_by:
+            for drain in cluster.observer.latest("NodeDrain"):
+                if drain["spec"].get("nodeNames") == scenario.sources:
+                    cluster.delete("NodeDrain", drain["metadata"]["name"])
+        else:
+            cluster.delete("Defrag" if scenario.defrags else "NodeDrain", next(iter(scenario.runs)))
         struck()
 
     return [Cue(dice.choice([PLANNED, RESERVED, EVICTED]), dice.uniform(0, 0.5), act)]

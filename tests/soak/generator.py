@@ -6,7 +6,7 @@ from collections import Counter
 from tests.soak.devices import draw_devices, draw_pool
 from tests.soak.faults import fault_for
 from tests.soak.maintenance import ANSWERS, SILENT
-from tests.soak.options import LOW, OPTIONS, POLITE, URGENT
+from tests.soak.options import EVICTIONS, LOW, OPTIONS, POLITE, URGENT, requester
 from tests.soak.rules.rollout_rules import SHORT_TIMEOUT
 from tests.soak.scenario import GANGS, LEFT_TO_END, SCHEDULERS, Scenario, Workload
 from tests.soak.shuffles import MOST_MOVES, Piece, fewest_moves
@@ -20,8 +20,9 @@ def generate(seed, claims=True):
     """With `claims` false, a scenario that would have DRA nodes has device plugins."""
     scenario = Scenario(seed)
     shuffles = scenario.dice("shuffle").random() < 0.22
-    steps = (_scatter,) if shuffles else (_lay_out, _add_workloads, *_TWISTS, *OPTIONS, _size_nodes)
-    steps = (_add_gang,) if scenario.dice("gang").random() < 0.2 else steps
+    steps = (_lay_out, _add_workloads, *_TWISTS, *OPTIONS, requester, _size_nodes)
+    steps = (_scatter,) if shuffles else steps
+    steps = (_add_gang, requester) if scenario.dice("gang").random() < 0.2 else steps
     steps = (_add_rollout, _fill_pool) if seed % _SEEDS >= _FIRST_ROLLOUT else steps
     for step in (*[draw_pool] * claims, *steps, _avoid_volcano, draw_devices, _avoid_a_leak, _avoid_a_race):
         step(scenario, scenario.dice(step.__name__))
@@ -64,9 +65,10 @@ def _avoid_a_leak(scenario, _):
 
 
 def _avoid_a_race(scenario, _):
-    """A pod that a fault leaves with no room kept for it seeks free room too, beside the rivals."""
+    """A pod that a fault or a tool leaves with no room kept for it seeks free room too, beside the rivals."""
     fault = fault_for(scenario)
-    if fault and (fault.may_take_room or (fault.may_stop and scenario.waiting)):
+    by_fault = fault and (fault.may_take_room or (fault.may_stop and scenario.waiting))
+    if by_fault or (scenario.asked_by == EVICTIONS and scenario.scheduler in SCHEDULERS):
         for workload in filter(None, (*scenario.workloads, scenario.waiting)):
             workload.scheduler = scenario.scheduler
 

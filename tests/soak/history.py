@@ -11,9 +11,11 @@ from tests.soak.shuffles import is_shuffle
 
 RUN_KINDS = ("NodeDrain", "Defrag")
 _WORKLOAD_KINDS = ("Deployment", "StatefulSet", "Job")
-KINDS = ("Pod", "Node", *RUN_KINDS, "NodeRollout", "PodDisruptionBudget", "ResourceQuota", *_WORKLOAD_KINDS)
+_POLICY_KINDS = ("RepairPolicy", "PodDisruptionBudget", "ResourceQuota")
+KINDS = ("Pod", "Node", *RUN_KINDS, "NodeRollout", *_POLICY_KINDS, *_WORKLOAD_KINDS)
 DRA_KINDS = ("ResourceSlice", "ResourceClaim", "ResourceClaimTemplate")
 FINAL_PHASES = ("Previewed", "Succeeded", "PartiallyDrained", "Refused", "Failed")
+BY_TOOL = "soak.example.com/cordoned-by-tool"
 
 
 def condition(item, kind):
@@ -33,6 +35,10 @@ def maintenance_of(node):
     return node["metadata"].get("labels", {}).get(names.MAINTENANCE_LABEL)
 
 
+def is_cordoned_by_tool(node):
+    return node["metadata"].get("annotations", {}).get(BY_TOOL) == "True"
+
+
 def uses(drain, option):
     """A dry run plans as the drain would, but neither waits, asks for nodes, cordons nor lifts a cordon."""
     idle = drain["spec"].get("dryRun") and option in ("Wait", "Provision", "Immediately", "Uncordon")
@@ -40,10 +46,23 @@ def uses(drain, option):
 
 
 def selects(drain, pod):
-    """Scenarios select pods only by leaving out some apps."""
+    """Scenarios select pods only by leaving out some apps, or as a tool asks for them."""
     terms = drain["spec"].get("podSelector", {}).get("matchExpressions", ())
     spared = any(pod.app in term["values"] for term in terms)
-    return pod.node in drain["spec"]["nodeNames"] and not pod.hold_of and not spared
+    return _covers(drain, pod) and not pod.hold_of and not spared
+
+
+def _covers(drain, pod):
+    listed = [one["uid"] for one in drain["spec"].get("pods", ())]
+    return pod.node in drain["spec"]["nodeNames"] and (not listed or pod.uid in listed)
+
+
+def _is_stopping(drain, pod):
+    """True if the status shows that the drain means to evict the pod now."""
+    status = drain.get("status", {})
+    moves = [move for move in status.get("moves", ()) if move["uid"] == pod.uid]
+    is_gang_stopping = any(gang.get("state", "Planned") != "Planned" for gang in status.get("gangs", ()))
+    return any(is_gang_stopping or move.get("evictionSentAt") or move.get("startedAt") for move in moves)
 
 
 def is_target(drain, node, kind):
@@ -264,11 +283,23 @@ class History:
         self.end = state
         self.shuffles = {name: run for name, run in self.runs.items() if is_shuffle(run["spec"])}
         self.gang_drains = {name: run for name, run in self.runs.items() if run["spec"].get("gangs")}
-        self.drains = {n: run for n, run in self.runs.items() if n not in self.shuffles | self.gang_drains}
-        self.gang = next((name for name in self.gang_drains), None)
-        """The app of the scenario's gang. The drain or the rollout that restarts it has the same name."""
+        self.gang = next(iter(self.gang_drains), None)
+        """The app of the scenario's gang. A user's drain or rollout that restarts it has the same name."""
         if self.rollout:
             self.gang = self.rollout["metadata"]["name"] if self.gang_drains else None
+        self.passed = []
+        """The evictions that another tool made itself, each with its state."""
+        by_tool = any(
+            BY_TOOL in node["metadata"].get("annotations", {}) for node in state.all("Node").values()
+        )
+        if by_tool or state.all("RepairPolicy"):
+            apps = (pod.app or "" for _, pod in self.first(lambda pod: True))
+            self.gang = next((app for app in apps if app.endswith("-g")), None)
+            self.gang_drains = self.gang_drains if self.gang else {}
+        for then, pod in self.first(lambda pod: pod.evicted) if by_tool else ():
+            if not any(_is_stopping(drain, pod) for drain in then.all("NodeDrain").values()):
+                self.passed.append((then, pod))
+        self.drains = {n: run for n, run in self.runs.items() if n not in self.shuffles | self.gang_drains}
 
     def warns(self, words):
         warnings = (line for run in self.runs.values() for line in run.get("status", {}).get("warnings", ()))
@@ -304,9 +335,10 @@ class History:
             {owner["metadata"].get("generation"): owner["spec"] for owner in owners if owner}.values()
         )
 
-    @staticmethod
-    def _from(drain, found):
-        return [(state, pod) for state, pod in found if not drain or pod.node in drain["spec"]["nodeNames"]]
+    def _from(self, drain, found):
+        """Leaves out what another tool evicted itself."""
+        passed = {pod.uid for _, pod in self.passed}
+        return [(s, pod) for s, pod in found if pod.uid not in passed and (not drain or _covers(drain, pod))]
 
     def life_of(self, name):
         """Each state in which the drain existed, with the drain as it was then."""

@@ -2,6 +2,7 @@
 
 LOW, POLITE, URGENT = "soak-low", "soak-polite", "soak-urgent"
 UPGRADED = {"kernel": "new"}
+REPAIR, EVICTIONS = "a RepairPolicy", "another tool's evictions"
 
 
 def _some(scenario, dice, share):
@@ -64,6 +65,21 @@ def surge(scenario, dice):
 def on_delete(scenario, dice):
     for spec in _some(scenario, dice, 0.25):
         spec["onDelete"] = "Uncordon"
+
+
+def requester(scenario, dice):
+    """Has a RepairPolicy or another tool ask for some drains of one node, with the options that they take."""
+    if len(scenario.sources) != 1 or any(workload.kind == "Pod" for workload in scenario.moved):
+        return
+    [spec] = scenario.drains.values()
+    scenario.asked_by = dice.choice([None, None, REPAIR, EVICTIONS])
+    if scenario.asked_by == REPAIR:
+        for field in "dryRun", "onDelete":
+            spec.pop(field, None)
+        spec |= {"cordon": "Immediately", "allowPartial": True}
+    elif scenario.asked_by == EVICTIONS:
+        for field in spec.keys() - {"nodeNames"}:
+            del spec[field]
 
 
 OPTIONS = (dry_run, cordon, allow_partial, targets, pod_selector, objective, patience, surge, on_delete)

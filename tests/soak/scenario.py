@@ -61,6 +61,8 @@ class Scenario:
     workloads: list[Workload] = field(default_factory=list)
     drains: dict[str, dict] = field(default_factory=dict)
     """The spec of each."""
+    asked_by: str | None = None
+    """What creates its one drain, unless a user does."""
     defrags: dict[str, dict] = field(default_factory=dict)
     waiting: Workload | None = None
     """The pod that its Defrag is for."""

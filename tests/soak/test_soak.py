@@ -10,7 +10,7 @@ from tests.soak.faults import fault_for
 from tests.soak.generator import batches, generate, rollout_batches
 from tests.soak.history import phase_of
 from tests.soak.maintenance import FAILS, SILENT
-from tests.soak.options import options_of
+from tests.soak.options import EVICTIONS, REPAIR, options_of
 from tests.soak.rules.rollout_rules import failures, paused_a_gang
 
 
@@ -38,12 +38,19 @@ def a_rollout(test):
     return scenario
 
 
-def a_plain_drain(test, **keywords):
+def a_plain_drain(test, asked_by=None, **keywords):
     """Returns the first quick one that passes the test and has one drain, with no option and no fault."""
 
     def is_wanted(scenario):
-        is_plain = scenario.meant_for and [options_of(spec) for spec in scenario.drains.values()] == [[]]
-        return is_plain and is_quick(scenario) and not fault_for(scenario) and test(scenario)
+        usual = ["allowPartial", "Immediately"] if asked_by == REPAIR else []
+        is_plain = scenario.meant_for and [options_of(spec) for spec in scenario.drains.values()] == [usual]
+        return (
+            is_plain
+            and scenario.asked_by == asked_by
+            and is_quick(scenario)
+            and not fault_for(scenario)
+            and test(scenario)
+        )
 
     [[scenario]] = batches(seed=22, drains=1, size=1, only=is_wanted, **keywords)
     return scenario
@@ -53,6 +60,7 @@ def test_a_dozen_drains_and_two_rollouts_under_churn_and_faults_keep_every_promi
     [scenarios] = batches(seed=21, drains=12, size=12, only=is_quick, claims=False)
     # The others are refused or not as the churn has it, and a bare pod always is.
     scenarios.append(a_plain_drain(lambda s: any(w.kind == "Pod" for w in s.moved), claims=False))
+    scenarios += [a_plain_drain(bool, asked_by, claims=False) for asked_by in (REPAIR, EVICTIONS)]
     if cluster.sandbox.binaries.version >= FIRST_WITH_DRA:
         scenarios += [a_plain_drain(lambda s, pool=pool: s.dra == pool) for pool in (COUNTS, UNLIKE_GPUS)]
     scenarios += [
@@ -74,6 +82,8 @@ def test_a_dozen_drains_and_two_rollouts_under_churn_and_faults_keep_every_promi
     shuffled = {(run["kind"], phase_of(run)) for play in plays for run in play.history.shuffles.values()}
     assert {("Defrag", "Succeeded"), ("NodeDrain", "Succeeded")} <= shuffled
     assert any(phase_of(run) == "Succeeded" for play in plays for run in play.history.gang_drains.values())
+    creators = {name.partition("-")[0] for play in plays for name in play.history.runs}
+    assert {"repair", "evict"} <= creators
     assert any(play.fault for play in plays)
     assert all(play.history.evictions() for play in plays if play.scenario.dra)
 

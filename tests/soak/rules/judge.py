@@ -3,12 +3,28 @@
 A stated limit excuses a breach only if a fault that can cause it struck, and the status owns up to it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reberth.api import names
 from tests.soak.feasible import FEASIBLE, INFEASIBLE, feasibility
-from tests.soak.history import RUN_KINDS, condition, is_over, phase_of, selects, size_of, uses
-from tests.soak.rules import claim_rules, gang_rules, option_rules, rollout_rules, shuffle_rules
+from tests.soak.history import (
+    RUN_KINDS,
+    condition,
+    is_cordoned_by_tool,
+    is_over,
+    phase_of,
+    selects,
+    size_of,
+    uses,
+)
+from tests.soak.rules import (
+    claim_rules,
+    gang_rules,
+    option_rules,
+    requester_rules,
+    rollout_rules,
+    shuffle_rules,
+)
 
 _DRAINED = ("Succeeded", "PartiallyDrained")
 
@@ -19,6 +35,7 @@ class Excuses:
     may_take_room: bool = False
     webhook_was_down: bool = False
     cancelled: bool = False
+    evictions_may_pass: bool = False
 
 
 def drains_end_as_they_should(history, excuses):
@@ -121,6 +138,7 @@ def nothing_is_left_behind(history, _):
         for node in drain["spec"].get("nodeNames", ())
         if not history.rollout and _must_stay_cordoned(history, name, node)
     }
+    drained |= {name for name, node in history.end.all("Node").items() if is_cordoned_by_tool(node)}
     for name, node in history.end.all("Node").items():
         if any(taint["key"] == names.FENCE for taint in node["spec"].get("taints", ())):
             yield f"{name} is left fenced"
@@ -195,6 +213,7 @@ RULES = (
     *shuffle_rules.RULES,
     *gang_rules.RULES,
     *claim_rules.RULES,
+    *requester_rules.RULES,
 )
 IN_THE_END = (
     nothing_is_left_behind,
@@ -202,8 +221,11 @@ IN_THE_END = (
     option_rules.no_pod_is_left_detached,
     gang_rules.gang_runs_whole_in_the_end,
     *claim_rules.IN_THE_END,
+    *requester_rules.IN_THE_END,
 )
 """Those that time can still mend once the drains are over."""
+_UNLESS_AN_EVICTION_PASSED = (no_pod_is_left_waiting, no_bystander_is_disturbed, *gang_rules.RULES)
+"""A pod that another tool evicts has no room kept for it, as without Reberth."""
 
 ROLLOUT_RULES = (
     no_node_is_over_capacity,
@@ -222,11 +244,16 @@ def judge(history, excuses, *, only_the_end=False):
         rules = ROLLOUT_IN_THE_END if only_the_end else ROLLOUT_RULES
     else:
         rules = IN_THE_END if only_the_end else RULES
+    if history.passed:
+        rules = [rule for rule in rules if rule not in _UNLESS_AN_EVICTION_PASSED]
+        excuses = replace(excuses, may_stop=excuses.may_stop or excuses.evictions_may_pass)
     return [f"{rule.__name__}: {breach}" for rule in rules for breach in rule(history, excuses)]
 
 
 def _must_stay_cordoned(history, name, node):
     drain = history.runs[name]
+    if drain["spec"].get("cordon") == "External":  # that is the tool's
+        return False
     if uses(drain, "Uncordon") and ("NodeDrain", name) not in history.end.objects:
         return False
     if uses(drain, "Immediately"):  # one that is deleted at once may not come as far as its cordon

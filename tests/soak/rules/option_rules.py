@@ -76,7 +76,7 @@ def only_selected_pods_leave(history, _):
 def waiting_is_harmless_and_lasts(history, excuses):
     for name, last in history.drains.items():
         allowed = {"finalizer"} | ({"hold", "label"} if uses(last, "Provision") else set())
-        allowed |= {"cordon"} if uses(last, "Immediately") else set()
+        allowed |= {"cordon"} if last["spec"].get("cordon") in ("Immediately", "External") else set()
         waiting = (pair for pair in history.life_of(name) if phase_of(pair[1]) == "Waiting")
         for trace in sorted({trace for pair in waiting for trace in _traces(*pair)} - allowed):
             yield f"{name} had a {trace} while it was Waiting"

@@ -7,7 +7,7 @@ import pytest
 from reberth.api import names
 from tests.soak.feasible import EITHER, FEASIBLE, INFEASIBLE, feasibility
 from tests.soak.history import History
-from tests.soak.rules import claim_rules, gang_rules, option_rules, shuffle_rules
+from tests.soak.rules import claim_rules, gang_rules, option_rules, requester_rules, shuffle_rules
 from tests.soak.rules.judge import RULES, Excuses, judge
 from tests.support import build
 from tests.support.observer import Change
@@ -117,6 +117,7 @@ def test_spoiled_drain_fails(words):
 def test_every_rule_is_shown_to_fail():
     failed = {line.partition(":")[0] for steps in SPOILED.values() for line in breaches(steps)}
     tested_elsewhere = option_rules.RULES + shuffle_rules.RULES + gang_rules.RULES + claim_rules.RULES
+    tested_elsewhere += requester_rules.RULES
     assert failed == {rule.__name__ for rule in RULES if rule not in tested_elsewhere}
 
 
