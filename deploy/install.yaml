@@ -604,7 +604,7 @@ spec:
                 description: What it is doing, or why it does nothing.
               observedGeneration:
                 type: integer
-                description: The latest generation of the spec that the operator has seen.
+                description: The latest generation of the spec that the controller has seen.
               movesInLastHour:
                 default: 0
                 description: What counts against maxMovesPerHour now.
@@ -907,7 +907,7 @@ spec:
                 description: How many GPUs those pods have, which do no work meanwhile. A surge idles none.
               observedGeneration:
                 type: integer
-                description: The latest generation of the spec that the operator has seen.
+                description: The latest generation of the spec that the controller has seen.
               nodes:
                 description: The nodes being emptied, fixed when first selected; in a Defrag, those that room is
                   made on.
@@ -1597,8 +1597,7 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
-                description: A Secret in the operator's namespace, with the key kubeconfig. The member local has
-                  none.
+                description: A Secret in Reberth's namespace, with the key kubeconfig. The member local has none.
               namespaces:
                 description: The namespaces whose Jobs may be sent here, or, unless it is local, taken from here.
                   * is all.
@@ -2395,7 +2394,7 @@ spec:
                 description: How many GPUs those pods have, which do no work meanwhile. A surge idles none.
               observedGeneration:
                 type: integer
-                description: The latest generation of the spec that the operator has seen.
+                description: The latest generation of the spec that the controller has seen.
               nodes:
                 description: The nodes being emptied, fixed when first selected; in a Defrag, those that room is
                   made on.
@@ -3353,7 +3352,7 @@ spec:
                   fewer steps.'
               observedGeneration:
                 type: integer
-                description: The latest generation of the spec that the operator has seen.
+                description: The latest generation of the spec that the controller has seen.
               nodes:
                 items:
                   properties:
@@ -4137,7 +4136,7 @@ spec:
                 description: What it is doing, or why it does nothing.
               observedGeneration:
                 type: integer
-                description: The latest generation of the spec that the operator has seen.
+                description: The latest generation of the spec that the controller has seen.
               selectedNodes:
                 default: 0
                 description: How many nodes it watches.

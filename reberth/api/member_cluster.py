@@ -75,7 +75,7 @@ class CloneOverrides(Model):
 
 class MemberClusterSpec(Model):
     kubeconfig_secret: str | None = Field(None, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$", max_length=253)
-    """A Secret in the operator's namespace, with the key kubeconfig. The member local has none."""
+    """A Secret in Reberth's namespace, with the key kubeconfig. The member local has none."""
     namespaces: list[
         Annotated[str, Field(pattern=r"^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$", max_length=63)]
     ] = Field(default_factory=list, max_length=1024, json_schema_extra={"x-kubernetes-list-type": "set"})

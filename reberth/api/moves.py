@@ -257,7 +257,7 @@ class MoveStatus(Conditioned):
     idled_gpus: int | None = None
     """How many GPUs those pods have, which do no work meanwhile. A surge idles none."""
     observed_generation: int | None = None
-    """The latest generation of the spec that the operator has seen."""
+    """The latest generation of the spec that the controller has seen."""
     conditions: list[Condition] = Field(
         default_factory=list,
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},

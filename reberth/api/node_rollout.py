@@ -191,7 +191,7 @@ class RolloutStatus(Conditioned):
     optimal: bool | None = None
     """In a preview: whether it is proven that no order has fewer restarts, or as many in fewer steps."""
     observed_generation: int | None = None
-    """The latest generation of the spec that the operator has seen."""
+    """The latest generation of the spec that the controller has seen."""
     conditions: list[Condition] = Field(
         default_factory=list,
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},

@@ -143,7 +143,7 @@ class RepairPolicyStatus(Conditioned):
     message: str | None = None
     """What it is doing, or why it does nothing."""
     observed_generation: int | None = None
-    """The latest generation of the spec that the operator has seen."""
+    """The latest generation of the spec that the controller has seen."""
     conditions: list[Condition] = Field(
         default_factory=list,
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},

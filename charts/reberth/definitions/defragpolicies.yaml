@@ -240,7 +240,7 @@ spec:
                 description: What it is doing, or why it does nothing.
               observedGeneration:
                 type: integer
-                description: The latest generation of the spec that the operator has seen.
+                description: The latest generation of the spec that the controller has seen.
               movesInLastHour:
                 default: 0
                 description: What counts against maxMovesPerHour now.

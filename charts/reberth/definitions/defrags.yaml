@@ -249,7 +249,7 @@ spec:
                 description: How many GPUs those pods have, which do no work meanwhile. A surge idles none.
               observedGeneration:
                 type: integer
-                description: The latest generation of the spec that the operator has seen.
+                description: The latest generation of the spec that the controller has seen.
               nodes:
                 description: The nodes being emptied, fixed when first selected; in a Defrag, those that room is
                   made on.

@@ -57,8 +57,7 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
-                description: A Secret in the operator's namespace, with the key kubeconfig. The member local has
-                  none.
+                description: A Secret in Reberth's namespace, with the key kubeconfig. The member local has none.
               namespaces:
                 description: The namespaces whose Jobs may be sent here, or, unless it is local, taken from here.
                   * is all.

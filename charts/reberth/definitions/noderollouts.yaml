@@ -638,7 +638,7 @@ spec:
                   fewer steps.'
               observedGeneration:
                 type: integer
-                description: The latest generation of the spec that the operator has seen.
+                description: The latest generation of the spec that the controller has seen.
               nodes:
                 items:
                   properties:

@@ -599,7 +599,7 @@ spec:
                 description: What it is doing, or why it does nothing.
               observedGeneration:
                 type: integer
-                description: The latest generation of the spec that the operator has seen.
+                description: The latest generation of the spec that the controller has seen.
               selectedNodes:
                 default: 0
                 description: How many nodes it watches.
