@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reberth.placement.scoring.completion import Booking, Fleet, Job
 from reberth_extender.completion_time.forecast import Hosts
@@ -18,6 +19,8 @@ class Plan:
     bookings: dict[str, Booking] = field(default_factory=dict)
     fleet: Fleet | None = None
     """The GPUs with all bookings made. None if there was nothing to book."""
+    wanted: NDArray[np.bool_] | None = None
+    """For each host, whether any of the jobs could use it. The fleet has only those."""
 
     @property
     def idle(self) -> int:
@@ -35,10 +38,10 @@ class Plan:
         return [name for name in offered if name not in booked]
 
     def left_idle(self, offered: list[str], gpus: int) -> list[str]:
-        """Returns the offered nodes on which it found that many GPUs idle, and gave them to nobody."""
-        if self.fleet is None:
+        """Returns the offered nodes that none of its jobs can use, or where it left that many GPUs idle."""
+        if self.fleet is None or self.wanted is None:
             return []
-        spare = np.flatnonzero((self.fleet.unclaimed() >= gpus) & self.hosts.mask(offered))
+        spare = np.flatnonzero(((self.fleet.unclaimed() >= gpus) | ~self.wanted) & self.hosts.mask(offered))
         return [self.hosts.names[host] for host in spare.tolist()]
 
     def move(self, uid: str, offered: Collection[str]) -> bool:

@@ -46,7 +46,7 @@ class QueuedPod:
     deferred_at: float = -inf
     """When it was first refused because the plan was out of date."""
     unanswered: bool = False
-    """It was refused before any plan had considered it."""
+    """It was refused before any plan had considered it, or the GPUs that it was offered."""
 
     def void_job(self) -> None:
         self.job, self.revision = None, self.revision + 1
@@ -126,6 +126,8 @@ class GpuQueue:
 
     def nodes_changed(self) -> None:
         self._hosts, self.stale = None, True
+        for member in self.members.values():
+            member.void_job()
 
     def is_outranked(self, member: QueuedPod, schedulers: Collection[str]) -> bool:
         """True if a pod of higher priority waits that the plan has not considered."""
@@ -159,7 +161,8 @@ class GpuQueue:
                     jobs[job.key] = job
                     wanted |= job.hosts
                 yield
-            plan.jobs, plan.fleet = jobs, (yield from hosts.fleet(occupants, wanted, avoided, now))
+            plan.jobs, plan.wanted = jobs, wanted
+            plan.fleet = yield from hosts.fleet(occupants, wanted, avoided, now)
             dispatcher.deadlines = self.deadlines.copy()
             plan.bookings = yield from dispatcher.bookings_in_steps(plan.fleet, list(jobs.values()), now)
         for uid in [uid for uid in plan.bookings if uid not in self.members or self.members[uid].absent]:
@@ -173,8 +176,6 @@ class GpuQueue:
         hosts = Hosts(self._ledger, self.resource)
         yield from hosts.load()
         self._hosts = hosts
-        for member in self.members.values():
-            member.void_job()
         return hosts
 
     def _job(self, member: QueuedPod, hosts: Hosts) -> Steps[Job]:

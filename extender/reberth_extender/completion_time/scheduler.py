@@ -229,6 +229,7 @@ class CompletionScheduler:
                 queue.confine(member, verdict.passed)
             member.unanswered = queue.stale = True
             return refuse(verdict, UNPLANNED)
+        member.unanswered |= plan.fleet is None
         return narrow(queue, member, verdict, self._events, current=False)
 
     def _promised(self, resource: str, gpus: int) -> set[str]:
@@ -280,7 +281,7 @@ class CompletionScheduler:
                 yield from self._wake_booked(queue)
 
     def _wake_booked(self, queue: GpuQueue) -> Steps[None]:
-        """Has the pods retried whose turn has come, and those with no answer yet if GPUs are left idle."""
+        """Has the pods retried whose turn has come, and those with no answer yet that may find idle GPUs."""
         plan = queue.plan
         for uid in list(queue.members):
             if (member := queue.members.get(uid)) is None:
@@ -295,7 +296,7 @@ class CompletionScheduler:
                 self._requeuer.drop(uid)
             elif member.unanswered and uid in plan.considered:
                 member.unanswered = False
-                if plan.idle:
+                if plan.idle or uid not in plan.jobs:
                     self._requeuer.wake(member.pod)
             yield
 

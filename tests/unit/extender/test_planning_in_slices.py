@@ -12,7 +12,7 @@ from reberth.model.pod import PodInfo
 from reberth.model.resources import CPU, GPU
 from reberth.placement.scoring.completion import CompletionObjective
 from reberth_extender import rules
-from reberth_extender.completion_time import scheduler
+from reberth_extender.completion_time import queue, scheduler
 from reberth_extender.completion_time.long_list import filter_long_list
 from reberth_extender.completion_time.queue import FASTER, UNPLANNED
 from reberth_extender.completion_time.scheduler import BOOKING_SECONDS, CompletionScheduler
@@ -48,7 +48,7 @@ class Scene:
             self.preferences.node_changed(None, node)
             self.by_time.node_changed(None, node)
 
-    def pod(self, name, seconds=100, node=None, gpu=1, cpu=1, priority=0):
+    def pod(self, name, seconds=100, node=None, gpu=1, cpu=1, priority=0, **fields):
         self.now += 1
         pod = PodInfo(
             uid=name,
@@ -59,6 +59,7 @@ class Scene:
             created=timestamp(self.now),
             requests={GPU: gpu, CPU: cpu},
             annotations={names.DURATION_ANNOTATION: f"{seconds}s"},
+            **fields,
         )
         self.by_time.pod_changed(self.ledger.put_pod(pod), pod)
         return pod
@@ -235,3 +236,29 @@ def test_a_long_list_of_useless_nodes_gets_the_full_verdict(scene):
     scene.nodes(**{f"useless{number}": 1 for number in range(150)})
     scene.pod("pod")
     assert scene.ask_of_many("pod") is None
+
+
+def test_a_pod_beyond_the_planned_ones_gets_a_node_that_none_of_them_can_use(scene, monkeypatch):
+    monkeypatch.setattr(queue, "MOST_PLANNED", 1)
+    scene.nodes(slow=1, fast=1)
+    scene.pod("holder", node="fast")
+    scene.pod("planned", node_selector={names.MODEL_LABEL: "fast"})
+    scene.pod("beyond")
+    assert scene.ask("beyond").unresolvable == {"slow": UNPLANNED}
+    scene.settle()
+    assert scene.woken == {"beyond"}
+    scene.delete("holder")
+    assert scene.ask("beyond").passed == ["slow"]
+
+
+@after_any_step
+def test_a_pod_may_leave_while_a_plan_reads_the_nodes_anew(scene, steps):
+    scene.nodes(slow1=1, slow2=1)
+    scene.pod("leaves")
+    scene.pod("stays")
+    scene.settle()
+    scene.nodes(slow3=1)
+    scene.step(1 + steps)
+    scene.delete("leaves")
+    scene.settle()
+    assert len(scene.ask("stays").passed) == 1
