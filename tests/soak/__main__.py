@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -71,6 +72,7 @@ def main():
         rollouts = 0 if options.requesters else options.rollouts
         groups += rollout_batches(options.seed, rollouts, _ROLLOUTS_AT_ONCE, is_wanted, has_dra)
 
+    os.environ.setdefault("GOGC", "400")  # the control planes then take more memory, and less time
     began, plays, strikes = time.monotonic(), [], Counter()
     turns = itertools.cycle([None] if options.replay else _TURNS)
     for scenarios, turn, cap in zip(groups, turns, itertools.cycle(_CAPS)):

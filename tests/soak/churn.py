@@ -1,5 +1,6 @@
 """What a busy cluster does during a drain. None of it is a fault, so none of it excuses a failure."""
 
+from collections import defaultdict
 from functools import partial
 
 from reberth.sandbox.dra import A100, H100
@@ -57,19 +58,23 @@ def new_node(cluster, scenario, dice):
 
 
 def autoscaler(cluster, scenario, _):
-    """A stand-in: for each unschedulable hold, one node of just its size."""
-    served = set()
+    """A stand-in: for each unschedulable hold, one node of just its size, and another if that is taken."""
+    added = defaultdict(list)
 
     def act():
-        for item in cluster.observer.latest("Pod"):
+        pods = cluster.observer.latest("Pod")
+        in_use = {item["spec"].get("nodeName") for item in pods}
+        for item in pods:
             if (
                 f"hold-{scenario.name}-" in item["metadata"]["name"]
                 and condition(item, "PodScheduled") == "False"
             ):
                 hold = Pod.read(item)
-                if hold.uid not in served and (asked := _asked_by_hold(cluster, item)):
-                    _add_node(cluster, scenario, hold.uid[:8], asked[0], hold.size[1], asked[1])
-                    served.add(hold.uid)
+                nodes = added[hold.uid]
+                if not hold.node and in_use.issuperset(nodes) and (asked := _asked_by_hold(cluster, item)):
+                    name = f"{hold.uid[:8]}{len(nodes)}"
+                    _add_node(cluster, scenario, name, asked[0], hold.size[1], asked[1])
+                    nodes.append(f"{scenario.name}-{name}")
 
     if scenario.uses("Provision"):
         yield Cue(BLOCKED, 0, act, repeats=True)
