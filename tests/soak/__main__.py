@@ -20,7 +20,7 @@ from tests.soak.feasible import feasibility
 from tests.soak.generator import batches, generate, rollout_batches
 from tests.soak.history import phase_of
 from tests.soak.options import options_of
-from tests.soak.rules.claim_rules import scheduler_raced_itself
+from tests.soak.rules.claim_rules import lost_to_their_scheduler, scheduler_raced_itself
 from tests.soak.rules.gang_rules import has_room
 from tests.soak.rules.rollout_rules import failures, paused_a_gang
 from tests.soak.rules.shuffle_rules import is_possible
@@ -176,6 +176,8 @@ def _summarise(plays):
     )
     if raced := [play.scenario.seed for play in plays if scheduler_raced_itself(play.history)]:
         print(f"Not judged, since kube-scheduler gave out a device twice: {raced}.")
+    if lost := [play.scenario.seed for play in plays if lost_to_their_scheduler(play.history)]:
+        print(f"kube-scheduler deleted the claim of a bound pod that was not moved: {lost}.")
     print(f"{evictions} evictions in {scenarios}. Broke a promise: {failed or 'none'}.\n", flush=True)
 
 

@@ -26,6 +26,21 @@ def scheduler_raced_itself(history):
     return all(not both & gated or both <= members for both in owners)
 
 
+def lost_to_their_scheduler(history):
+    """Returns the UIDs of the bound pods, never gated, whose claim for an extended resource was deleted.
+
+    kube-scheduler 1.34 does that if it hears of pods late, and so tries one again that it has bound.
+    """
+    gated, lost = {pod.uid for _, pod in history.first(lambda pod: pod.gated)}, set()
+    for before, state in pairwise(history.states):
+        for uid in before.claims.keys() - state.claims.keys() if state.claims is not before.claims else ():
+            claim = before.claims[uid]
+            pod = state.pods.get(claim.owner)
+            if pod and pod.node and pod.live and claim.devices and "-extended-resources-" in claim.name:
+                lost.add(pod.uid)
+    return lost - gated
+
+
 def devices_are_held_before_any_eviction(history, excuses):
     """That there is a hold at all is for the rules about room.
 
@@ -72,7 +87,8 @@ def pods_run_with_their_devices(history, _):
         if not _serve(history, state, pod, pod):
             yield f"{pod.name} started on {pod.node} at {state.revision} without the devices that it asks for"
     end = history.end
-    for pod in (pod for pod in end.pods.values() if pod.node and needs_devices(pod)):
+    lost = lost_to_their_scheduler(history)
+    for pod in (pod for pod in end.pods.values() if pod.node and needs_devices(pod) and pod.uid not in lost):
         node = end.objects.get(("Node", pod.node))
         if not _serve(history, end, pod, pod):
             yield f"{pod.name} is left on {pod.node} without the devices that it asks for"
