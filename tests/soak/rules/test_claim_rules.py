@@ -108,6 +108,17 @@ def test_a_device_of_two_pods_is_the_schedulers_fault_unless_reberth_let_one_in(
     assert any("which new-gpu had" in line for line in breaches(clash | {"late": gated}))
 
 
+def test_a_bound_pods_deleted_claim_is_the_schedulers_fault_only_for_an_extended_resource_and_no_gate():
+    special = claim("new", "t", 0, 1)
+    special["metadata"]["name"] = "new-extended-resources-x"
+    deleted = {"new_claim": special, "after": gone(special)}
+    gated = claiming("new", None, phase="Pending")
+    gated["spec"]["schedulingGates"] = [{"name": names.GATE}]
+    assert breaches(deleted) == []
+    for steps in deleted | {"late": gated}, {"after": gone(SOUND["new_claim"])}:
+        assert any("new is left on t without the devices" in line for line in breaches(steps))
+
+
 def test_every_rule_is_shown_to_fail():
     failed = {line.partition(":")[0] for steps in SPOILED.values() for line in breaches(steps)}
     assert failed >= {rule.__name__ for rule in claim_rules.RULES}
