@@ -99,8 +99,8 @@ class ClusterCache:
 
     async def load(self) -> Ledger:
         """Lists nodes and pods once, with no watch, and returns the ledger. A failure is not retried."""
-        await self._pods.load()
         await self._nodes.load()
+        await self._pods.load()
         return self.ledger
 
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
