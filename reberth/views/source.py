@@ -167,9 +167,8 @@ async def _read_ledger(api: "Api") -> Ledger:
             async for page in api.pages(kind):
                 for item in page.items or ():
                     ledger.put_dra(dra_object_from_text(kind.kind, item))
-        await _read_each(api, kinds.POD, WirePod, lambda pod: ledger.put_pod(pod_from_wire(pod)))
-        # Last, since a ledger counts a node's pods faster at once than one by one.
         await _read_each(api, kinds.NODE, WireNode, lambda node: ledger.put_node(node_from_wire(node)))
+        await _read_each(api, kinds.POD, WirePod, lambda pod: ledger.put_pod(pod_from_wire(pod)))
     except ValueError as error:
         raise Failure(f"{api.transport.server} sent an object that cannot be read: {error}") from error
     return ledger
