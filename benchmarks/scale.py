@@ -23,7 +23,7 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from benchmarks.support.replay import Replay, replaying
-from benchmarks.support.runs import RUNS, alternate, with_range
+from benchmarks.support.runs import RUNS, alternate, process_cpu_seconds, with_range
 from reberth.kube.client.api import PAGE_SIZE
 from reberth.serving.certificates import issue
 
@@ -114,7 +114,7 @@ def start(program: str, replay: Replay, folder: Path, *, relist: bool = False) -
 
         try:
             until(lambda: replay.pods_watched.is_set() and _is_ready(port))
-            ready, cpu = time.monotonic() - began, _cpu_seconds(process.pid)
+            ready, cpu = time.monotonic() - began, process_cpu_seconds(process.pid)
             until(lambda: program != "controller" or replay.drains_watched.is_set())
             status, waits = Path(f"/proc/{process.pid}/status"), list[float]()
             first = _peak(status.read_text())
@@ -167,8 +167,3 @@ def _free_port() -> int:
 
 def _peak(status: str) -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
-
-
-def _cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

@@ -15,7 +15,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.support.plane import bare_plane, concurrently, gpu_nodes
-from benchmarks.support.runs import alternate, ratio, with_range
+from benchmarks.support.runs import alternate, process_cpu_seconds, ratio, with_range
 from reberth.api import names
 from reberth.manifests import scheduler_config
 from reberth.model.resources import GPU
@@ -142,5 +142,4 @@ def _bind_all(workspace: Workspace, plane: ControlPlane, case: Case, contender: 
 
 def _cpu_seconds(process: Process) -> float:
     assert process.child
-    user, system = Path(f"/proc/{process.child.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / 100
+    return process_cpu_seconds(process.child.pid)
